@@ -1,0 +1,40 @@
+"""Which of the expected columns an estate really has."""
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.db import connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from apps.estate.models import EstateModel
+
+LIST_COLUMNS = {
+    "sqlite": "SELECT name FROM pragma_table_info(%s)",
+    "mysql": "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = %s",
+}
+
+_known: WeakKeyDictionary[BaseDatabaseWrapper, dict[str, frozenset[str]]] = WeakKeyDictionary()
+
+
+def forget_columns(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
+    _known.pop(connection, None)
+
+
+def columns_of(model: type[EstateModel]) -> frozenset[str]:
+    """In lower case, and empty if the table is missing. Asked once for each connection."""
+    connection, table = connections[model.source], model._meta.db_table
+    connection.ensure_connection()
+    tables = _known.setdefault(connection, {})
+    if table not in tables:
+        with connection.cursor() as cursor:
+            cursor.execute(LIST_COLUMNS[connection.vendor], [table])
+            tables[table] = frozenset(name.lower() for (name,) in cursor.fetchall())
+    return tables[table]
+
+
+def missing_fields(model: type[EstateModel], names: Iterable[str]) -> list[str]:
+    """Those of `names` that are fields of the model with no column in this estate."""
+    present = columns_of(model)
+    column = {field.attname: str(field.column).lower() for field in model._meta.concrete_fields}
+    return [name for name in names if name in column and column[name] not in present]

@@ -1,0 +1,105 @@
+"""Serial number to TID to MID to MMS merchant. A hop that finds no row, or several, is never guessed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import QuerySet
+
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal
+
+KEYS_PER_QUERY = 5000
+TO_ACQUIRER = "terminallink__acquirer_terminal"
+TO_MID = f"{TO_ACQUIRER}__acquirer_merchant__mid"
+
+
+@dataclass
+class SwitchChain:
+    """Everything that the switch holds for one serial number."""
+
+    pos_terminal_ids: set[int] = field(default_factory=set)
+    tids: set[str] = field(default_factory=set)
+    mids: set[str] = field(default_factory=set)
+
+    @property
+    def tid(self) -> str | None:
+        return min(self.tids) if len(self.pos_terminal_ids) == len(self.tids) == 1 else None
+
+    @property
+    def mid(self) -> str | None:
+        return min(self.mids) if self.tid and len(self.mids) == 1 else None
+
+
+def having(rows: QuerySet[Any, Any], column: str, keys: Iterable[Any]) -> list[Any]:
+    """The rows whose `column` is among `keys`, however many keys there are."""
+    ordered = sorted(set(keys))
+    batches = (ordered[start : start + KEYS_PER_QUERY] for start in range(0, len(ordered), KEYS_PER_QUERY))
+    return [row for batch in batches for row in rows.filter(**{f"{column}__in": batch})]
+
+
+def switch_chains(serials: Iterable[str]) -> dict[str, SwitchChain]:
+    chains: dict[str, SwitchChain] = defaultdict(SwitchChain)
+    rows = PosTerminal.unscoped.values_list("serial_number", "id", f"{TO_ACQUIRER}__tid", TO_MID)
+    for serial, pos_terminal_id, tid, mid in having(rows, "serial_number", serials):
+        chains[serial].pos_terminal_ids.add(pos_terminal_id)
+        chains[serial].tids.update([tid] if tid else [])
+        chains[serial].mids.update([mid] if mid else [])
+    return chains
+
+
+def owners(serials: Iterable[str]) -> dict[str, str]:
+    """The MID of each terminal that has one beyond doubt: the switch's, or else the one typed into the TMS."""
+    rows = having(Terminal.unscoped.values_list("serial_number", "merchant_id"), "serial_number", serials)
+    typed = {serial: (merchant_id or "").strip() for serial, merchant_id in rows}
+    chains, real_mids = switch_chains(typed), existing_mids(typed.values())
+    found = {}
+    for serial, merchant_id in typed.items():
+        chain = chains[serial]
+        if merchant_id not in real_mids:
+            found[serial] = chain.mid
+        elif merchant_id in chain.mids or not chain.mids:
+            found[serial] = merchant_id
+    return {serial: mid for serial, mid in found.items() if mid}
+
+
+def serials_of(mids: Collection[str]) -> set[str]:
+    by_switch = having(PosTerminal.unscoped.values_list("serial_number", flat=True), TO_MID, mids)
+    by_tms = having(Terminal.unscoped.values_list("serial_number", flat=True), "merchant_id", mids)
+    return {serial for serial, mid in owners(filter(None, by_switch + by_tms)).items() if mid in mids}
+
+
+def serials_with_tid(tid: str) -> list[str]:
+    rows = PosTerminal.objects.filter(**{f"{TO_ACQUIRER}__tid": tid}).values_list("serial_number", flat=True)
+    return sorted({serial for serial in rows if serial})
+
+
+def tids_of(mids: Collection[str]) -> set[str]:
+    """Without any TID that another merchant has too."""
+    tids = set(having(AcquirerTerminal.unscoped.values_list("tid", flat=True), "acquirer_merchant__mid", mids))
+    holders = having(AcquirerTerminal.unscoped.values_list("tid", "acquirer_merchant__mid"), "tid", tids)
+    return tids - {tid for tid, mid in holders if mid not in mids}
+
+
+def mms_users_of(mids: Collection[str]) -> set[int]:
+    return set(having(MerchantMetadata.unscoped.values_list("user_id", flat=True), "merchant_refrence_number", mids))
+
+
+def existing_mids(candidates: Iterable[str]) -> set[str]:
+    return set(having(AcquirerMerchant.unscoped.values_list("mid", flat=True), "mid", candidates))
+
+
+def known_identifiers(candidates: Collection[str]) -> set[str]:
+    """Those that are serial numbers or MIDs here. A source that is down vouches for none, so they are masked."""
+    known: set[str] = set()
+    for model, column in (
+        (Terminal, "serial_number"),
+        (AcquirerMerchant, "mid"),
+        (PosTerminal, "serial_number"),
+        (MerchantMetadata, "merchant_refrence_number"),
+    ):
+        with suppress(SourceUnavailable), explaining_failures():
+            known.update(having(model.unscoped.values_list(column, flat=True), column, set(candidates) - known))
+    return known

@@ -1,0 +1,90 @@
+"""The estate's tables, unmanaged and read-only. The indexes listed are the only ones that a query can count on."""
+
+from apps.estate.models.base import EstateModel
+from apps.estate.models.configuration import ConfigFile, Push, Template, TemplateContent
+from apps.estate.models.fleet import GroupRuleChange, RemoteLog, StatusItem, StatusLog, Terminal
+from apps.estate.models.jobs import ObanJob
+from apps.estate.models.merchants import (
+    CardType,
+    KycRequest,
+    Mcc,
+    MccMdrRate,
+    MdrRate,
+    MdrTemplate,
+    Merchant,
+    MerchantMetadata,
+    Store,
+)
+from apps.estate.models.risk import RiskAuditLog, RiskHit, RiskRule
+from apps.estate.models.rollouts import DeviceUpgrade, Package, Rollout
+from apps.estate.models.settlement import (
+    Checkpoint,
+    CoreTransaction,
+    DumpFile,
+    Mis,
+    MisItem,
+    PayoutBatch,
+    PayoutItem,
+    QrDumpRecord,
+    QrPayment,
+    ReconException,
+    SwitchDumpRecord,
+)
+from apps.estate.models.switch import (
+    AcquirerMerchant,
+    AcquirerTerminal,
+    ApprovedPayment,
+    CardPayment,
+    FailedPayment,
+    PosTerminal,
+    Reversal,
+    TerminalLink,
+)
+
+__all__ = [
+    "AcquirerMerchant",
+    "AcquirerTerminal",
+    "ApprovedPayment",
+    "CardPayment",
+    "CardType",
+    "Checkpoint",
+    "ConfigFile",
+    "CoreTransaction",
+    "DeviceUpgrade",
+    "DumpFile",
+    "EstateModel",
+    "FailedPayment",
+    "GroupRuleChange",
+    "KycRequest",
+    "Mcc",
+    "MccMdrRate",
+    "MdrRate",
+    "MdrTemplate",
+    "Merchant",
+    "MerchantMetadata",
+    "Mis",
+    "MisItem",
+    "ObanJob",
+    "Package",
+    "PayoutBatch",
+    "PayoutItem",
+    "PosTerminal",
+    "Push",
+    "QrDumpRecord",
+    "QrPayment",
+    "ReconException",
+    "RemoteLog",
+    "Reversal",
+    "RiskAuditLog",
+    "RiskHit",
+    "RiskRule",
+    "Rollout",
+    "StatusItem",
+    "StatusLog",
+    "Store",
+    "SwitchDumpRecord",
+    "Template",
+    "TemplateContent",
+    "Terminal",
+    "TerminalLink",
+]

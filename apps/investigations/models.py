@@ -1,0 +1,63 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.investigations.report import LedgerEntry, Report, Status
+
+REF_PREFIX = "INV-"
+
+
+class InvestigationQuerySet(models.QuerySet["Investigation"]):
+    def visible_to(self, user: User | None) -> "InvestigationQuerySet":
+        """A user limited to some merchants sees only the reports that were made under that very limit."""
+        return self if user is None or user.mids is None else self.filter(merchant_scope=scope_key(user))
+
+    def by_ref(self, ref: str) -> "Investigation":
+        number = ref.upper().removeprefix(REF_PREFIX)
+        if not (number.isascii() and number.isdigit() and len(number) < 19):
+            raise Investigation.DoesNotExist(ref)
+        return self.get(pk=number)
+
+
+def scope_key(user: User | None) -> str | None:
+    return None if user is None or user.mids is None else ",".join(sorted(user.mids))
+
+
+class Investigation(models.Model):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="investigations")
+    merchant_scope = models.TextField(null=True, help_text="The asker's MIDs at the time, if limited.")  # noqa: DJ001
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    question = models.TextField()
+    as_of = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    provider = models.CharField(max_length=32, blank=True, help_text="Forces a model on, in place of the policy's.")
+    model = models.CharField(max_length=128, blank=True)
+
+    status = models.CharField(max_length=16, default=Status.RUNNING.value)
+    cause = models.CharField(max_length=64, blank=True, db_index=True)
+    body = models.JSONField(default=dict, help_text="The report so far, without its ledger.")
+
+    objects = InvestigationQuerySet.as_manager()
+
+    class Meta:
+        db_table = "agent_investigations"
+
+    @property
+    def ref(self) -> str:
+        return f"{REF_PREFIX}{self.pk}"
+
+    def report(self) -> Report:
+        ledger = [LedgerEntry.model_validate(row.entry) for row in self.ledger.order_by("number")]
+        facts = {"ref": self.ref, "question": self.question, "as_of": self.as_of, "status": self.status}
+        return Report.model_validate(self.body | facts | {"evidence": ledger})
+
+
+class StoredEvidence(models.Model):
+    investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="ledger")
+    number = models.PositiveSmallIntegerField()
+    entry = models.JSONField()
+
+    class Meta:
+        db_table = "agent_evidence"
+        constraints = [models.UniqueConstraint(fields=["investigation", "number"], name="one_entry_a_number")]

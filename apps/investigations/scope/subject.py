@@ -1,0 +1,61 @@
+"""What a question is about, once its names are looked up and its times are worked out."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+
+
+class Scope(BaseModel):
+    kind: str | None = None  # the topic that answers it
+
+    serial_number: str | None = None
+    tid: str | None = None
+    mid: str | None = None
+    segment: dict[str, str] = {}  # terminals' attributes as the estate spells them: area, carrier, model, ...
+
+    rrn: str | None = None
+    auth_number: str | None = None
+    stan: str | None = None
+    invoice_number: str | None = None
+    core_id: int | None = None
+    amount: Decimal | None = None
+    response_code: str | None = None
+    channel: str | None = None  # card | qr
+
+    config_type: str | None = None  # parameter | emv_config | keys_config | application
+    template_id: int | None = None
+    package_id: int | None = None
+    wave: int | None = None
+    rule_id: int | None = None
+    checkpoint: str | None = None  # recon | mis_generated | mis_approved
+    settlement_date: date | None = None  # "the morning of the 12th" is the run for the 11th
+
+    # Both or neither. A day runs from midnight to midnight in business time.
+    start: datetime | None = None
+    end: datetime | None = None
+    focus: datetime | None = None  # the time named in "around 22:15", which the window surrounds
+
+    assumptions: list[str] = []  # what was inferred rather than said; the report states each
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_known(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # noqa: ANN202
+        fields: dict[str, Any] = serialize(self)
+        return {name: value for name, value in fields.items() if value not in (None, {}, [])}
+
+
+class Choice(BaseModel):
+    """One possible answer to a question back, as a whole question that can be asked in its place."""
+
+    label: str
+    question: str
+
+
+class NeedsInput(Exception):
+    """Ends an investigation with a question back."""
+
+    def __init__(self, clarification: str, choices: Iterable[Choice] = ()) -> None:
+        super().__init__(clarification)
+        self.choices = list(choices)

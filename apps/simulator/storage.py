@@ -1,0 +1,67 @@
+"""Creates and fills a simulated estate's databases, over connections that are not the portal's."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.utils import ConnectionHandler
+
+from apps.core.databases import writable_database
+from apps.estate.models import EstateModel
+from apps.estate.names import models_by_table
+
+
+class EstateWriter:
+    def __init__(self, transactions_url: str, mms_url: str) -> None:
+        self.urls = {"tms": transactions_url, "jpos": transactions_url, "mms": mms_url}
+        self._connections = ConnectionHandler(
+            {
+                "default": {},
+                "transactions": writable_database(transactions_url),
+                "merchants": writable_database(mms_url),
+            }
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._connections.close_all()
+
+    def connection_of(self, model: type[EstateModel]) -> BaseDatabaseWrapper:
+        return self._connections["merchants" if model.source == "mms" else "transactions"]
+
+    def create_tables(self) -> None:
+        for table, models in models_by_table().items():
+            model, connection = models[0], self.connection_of(models[0])
+            quote = connection.ops.quote_name
+            columns = [
+                f"{quote(field.column)} {field.db_type(connection)}{'' if field.null else ' NOT NULL'}"
+                f"{' UNIQUE' if field.unique and not field.primary_key else ''}"
+                for field in _fields_of(model).values()
+            ]
+            key = ", ".join(quote(str(field.column)) for field in model._meta.pk_fields)
+            self.execute(model, f"CREATE TABLE {quote(table)} ({', '.join(columns)}, PRIMARY KEY ({key}))")
+            for index in model._meta.indexes:
+                self.execute(model, str(index.create_sql(model, connection.schema_editor())))
+
+    def insert(self, model: type[EstateModel], rows: Iterable[Mapping[str, Any]]) -> None:
+        """A column that a row leaves out is null."""
+        connection, fields = self.connection_of(model), _fields_of(model)
+        values = [[field.get_db_prep_save(row.get(name), connection) for name, field in fields.items()] for row in rows]
+        columns = ", ".join(connection.ops.quote_name(field.column) for field in fields.values())
+        statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"  # noqa: S608
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN")
+            cursor.executemany(statement, values)
+            cursor.execute("COMMIT")
+
+    def execute(self, model: type[EstateModel], statement: str, parameters: Iterable[Any] = ()) -> None:
+        with self.connection_of(model).cursor() as cursor:
+            cursor.execute(statement, list(parameters))
+
+
+def _fields_of(model: type[EstateModel]) -> dict[str, Any]:
+    """Of every model on this model's table."""
+    siblings = models_by_table()[model._meta.db_table]
+    return {field.attname: field for sibling in siblings for field in sibling._meta.concrete_fields}

@@ -1,0 +1,109 @@
+"""The one way to the estate's data: validate, scope, limit, run, cap, redact, record."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Generic
+
+from django.utils import timezone
+from pydantic import ValidationError
+
+from apps.accounts.models import User
+from apps.core.redaction import redact, redact_text
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.identity import known_identifiers
+from apps.estate.visibility import WHOLE_ESTATE, View, limited_to
+from apps.tools.contract import ROW_CAP, A, R, ReadTool
+from apps.tools.models import ToolCall
+from apps.tools.queries import Call, during
+
+FLEET_SCANS_PER_MINUTE = 120
+
+# Fields that hold one identifier from the estate's own column for it. One in ten passes for a card number.
+IDENTIFIER_FIELDS = frozenset({"serial_number", "serial_numbers", "mid", "mids", "merchant_mid", "rrn", "tid"})
+
+
+class BadArguments(Exception):
+    pass
+
+
+class TooManyScans(SourceUnavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            f"Your account has made {FLEET_SCANS_PER_MINUTE} fleet-wide reads in a minute. Try again soon."
+        )
+
+
+@dataclass(frozen=True)
+class Caller:
+    via: str  # for the record: a report's ref, "mcp:tms", "trace"
+    user: User | None = None
+    view: View = WHOLE_ESTATE
+    rate_limited: bool = True
+
+    @classmethod
+    def of(cls, user: User | None, via: str, *, rate_limited: bool = True) -> "Caller":
+        return cls(via, user, View(user.mids if user else None), rate_limited)
+
+
+@dataclass(frozen=True)
+class Reading(Generic[R]):
+    params: dict[str, Any]
+    result: R
+    as_json: dict[str, Any]
+
+
+def read(tool: ReadTool[A, R], given: Mapping[str, Any], caller: Caller, row_cap: int | None = ROW_CAP) -> Reading[R]:
+    """Raises BadArguments or SourceUnavailable, whose messages are fit to show. Only downloads lift the row cap."""
+    record = ToolCall(user=caller.user, via=caller.via, tool=tool.name, params={}, scans_fleet=tool.scans_fleet)
+    started = time.perf_counter()
+    try:
+        record.params = checked_params(tool, given)
+        if tool.scans_fleet and _has_scanned_too_often(caller):
+            record.scans_fleet = False  # a refusal must not prolong itself
+            raise TooManyScans
+        reading = _run(tool, record.params, caller.view, Call(row_cap))
+        record.row_count = reading.result.row_count()
+        return reading
+    except (BadArguments, SourceUnavailable) as error:
+        record.error = str(error)
+        raise
+    finally:
+        record.duration_ms = round(1000 * (time.perf_counter() - started))
+        record.save()
+
+
+def checked_params(tool: ReadTool[A, R], given: Mapping[str, Any]) -> dict[str, Any]:
+    """In canonical form, and redacted, so that a tool cannot echo a card number that was given as a key."""
+    params = _validated(tool, given).model_dump(mode="json", exclude_defaults=True)
+    return dict(redact(params, known_identifiers))
+
+
+def _validated(tool: ReadTool[A, R], given: Mapping[str, Any]) -> A:
+    try:
+        return tool.arguments.model_validate(given)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc']))[:60]}: {problem['msg'].removeprefix('Value error, ')}".lstrip(": ")
+            for problem in error.errors()[:5]
+        ]
+        raise BadArguments(redact_text(f"{tool.name} cannot take these arguments: {'; '.join(problems)}.")) from None
+
+
+def _has_scanned_too_often(caller: Caller) -> bool:
+    if not (caller.user and caller.rate_limited):
+        return False
+    recent = ToolCall.objects.filter(user=caller.user, at__gte=timezone.now() - timedelta(minutes=1), scans_fleet=True)
+    return recent.count() >= FLEET_SCANS_PER_MINUTE
+
+
+def _run(tool: ReadTool[A, R], params: dict[str, Any], view: View, call: Call) -> Reading[R]:
+    with limited_to(view), during(call), explaining_failures():
+        data = tool.query(_validated(tool, params)).model_dump(mode="json")
+    for name, value in data.items():
+        if call.row_cap and isinstance(value, list) and len(value) > call.row_cap:
+            data[name], data["capped"] = value[: call.row_cap], True
+    data["notes"] += call.notes
+    data = redact(data, known_identifiers, IDENTIFIER_FIELDS)
+    return Reading(params, tool.result.model_validate(data), data)

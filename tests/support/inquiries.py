@@ -1,0 +1,29 @@
+from apps.core import clock
+from apps.investigations import loop
+from apps.investigations.inquiry import Inquiry
+from apps.investigations.report import Report, Status
+from apps.investigations.scope.subject import Scope
+from apps.tools import boundary
+
+
+def call(tool, user=None, **arguments):
+    """A tool's result, as it leaves the boundary."""
+    return boundary.read(tool, arguments, boundary.Caller.of(user, "test")).result
+
+
+def investigate(question="", user=None, budget=None, **scope):
+    """The built-in reasoner's report on a question, or on a scope given by its fields. It must be well formed."""
+    report = Report(question=question, as_of=clock.now(), scope=Scope(**scope))
+    report.status = loop.reason(Inquiry(report, boundary.Caller.of(user, "test"), budget))
+    if report.status is Status.COMPLETE:
+        decided = [hypothesis for hypothesis in report.hypotheses if hypothesis.verdict != "untested"]
+        assert report.finding
+        assert report.limitations
+        for claim in [*report.finding, *report.timeline, *report.context, *decided]:
+            assert claim.evidence_ids
+            assert set(claim.evidence_ids) <= {entry.id for entry in report.evidence}
+    return report
+
+
+def verdicts(report):
+    return {hypothesis.cause: hypothesis.verdict for hypothesis in report.hypotheses}
