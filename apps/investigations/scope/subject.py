@@ -56,6 +56,7 @@ class Choice(BaseModel):
 class NeedsInput(Exception):
     """Ends an investigation with a question back."""
 
-    def __init__(self, clarification: str, choices: Iterable[Choice] = ()) -> None:
+    def __init__(self, clarification: str, choices: Iterable[Choice] = (), scope: Scope | None = None) -> None:
         super().__init__(clarification)
         self.choices = list(choices)
+        self.scope = scope  # what was understood, for a follow-up to build on
