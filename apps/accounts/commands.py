@@ -2,7 +2,7 @@
 
 from argparse import ArgumentTypeError
 from datetime import datetime
-from typing import Any
+from typing import Any, overload
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
@@ -41,9 +41,13 @@ def parse_moment(text: str) -> datetime:
         raise ArgumentTypeError(f"{text!r} is not an ISO 8601 time, such as 2031-03-20T09:00:00Z") from None
 
 
+@overload
+def user_named(name: str) -> User: ...
+@overload
+def user_named(name: None) -> None: ...
 def user_named(name: str | None) -> User | None:
     if name is None:
         return None
-    if user := User.objects.filter(username=name, is_active=True).first():
+    if name.isprintable() and (user := User.objects.filter(username=name, is_active=True).first()):
         return user
     raise CommandError(f"There is no active user called {name!r}. Add one with `manage.py adduser`.")
