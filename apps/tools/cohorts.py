@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from pydantic import Field
 
 from apps.core import wording
@@ -56,6 +56,10 @@ class Cohort(Arguments):
         if self.mid:
             condition &= Q(**{f"{path}serial_number__in": sorted(identity.serials_of([self.mid]))})
         return condition
+
+    def serial_numbers(self) -> QuerySet[Terminal, str]:
+        """A subquery, by which a table that is indexed on serial number is reached."""
+        return Terminal.objects.filter(self.terminal_filter()).values_list("serial_number", flat=True)
 
 
 def attribute_columns(names: Iterable[str] = ATTRIBUTES, path: str = "") -> dict[str, str]:
