@@ -1,0 +1,7 @@
+"""Tables as people save them, and cells that a spreadsheet will leave alone."""
+
+from apps.core.spreadsheets.cells import csv_cell, plain_cell
+from apps.core.spreadsheets.limits import UnreadableTable
+from apps.core.spreadsheets.tables import NoHeader, Table, parse_table, read_table
+
+__all__ = ["NoHeader", "Table", "UnreadableTable", "csv_cell", "parse_table", "plain_cell", "read_table"]
