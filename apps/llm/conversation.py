@@ -53,12 +53,12 @@ class Conversation:
             raise self._not_local()
         self._adapter: Adapter = import_string(ADAPTERS[choice.provider])(choice, brief)
         self._ends_at = time.monotonic() + seconds
-        self._size = estimate_tokens(brief.system + json.dumps([vars(tool) for tool in brief.tools]))
+        self.size = estimate_tokens(brief.system + json.dumps([vars(tool) for tool in brief.tools]))
 
     @property
     def room(self) -> int:
         """About how many more tokens may be sent, while leaving space for a reply."""
-        return self._adapter.context_tokens - self._adapter.reply_tokens - self._size
+        return self._choice.context_tokens - self._adapter.reply_tokens - self.size
 
     @property
     def seconds_left(self) -> float:
@@ -71,14 +71,14 @@ class Conversation:
 
     def send(self, text: str = "", results: Sequence[ToolResult] = (), *, final: bool = False) -> Reply:
         """`results` answer every request of the last reply, in order. With `final`, no tool may be called."""
-        self._size += estimate_tokens(text + "".join(result.text for result in results))
+        self.size += estimate_tokens(text + "".join(result.text for result in results))
         if self.room < 0:  # Ollama would silently drop the oldest messages, the question among them
             raise LimitReached("The model's context is too small for this question.")
         self._adapter.add(results, text)
         reply = self._request(final)
         self._guard.charge(reply.usage)
         if reply.stop in {Stop.ANSWERED, Stop.WANTS_TOOLS, Stop.PAUSED}:
-            self._size = max(self._size, reply.usage.input) + reply.usage.output
+            self.size = max(self.size, reply.usage.input) + reply.usage.output
         return reply
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class Conversation:
         return self._attempt(final)
 
     def _attempt(self, final: bool) -> Reply:
-        self._guard.permit(self._size)
+        self._guard.permit(self.size)
         if self._guard.is_local_only() and not self._in_time(self._adapter.is_local):
             raise self._not_local()
         return self._in_time(lambda seconds: self._adapter.request(seconds, final=final))

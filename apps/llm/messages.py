@@ -24,6 +24,7 @@ class Effort(TextChoices):
 
 DEFAULT_MODELS = {Provider.ANTHROPIC: "claude-opus-4-8"}
 DEFAULT_CONTEXT_TOKENS = 32_768
+HOSTED_CONTEXT_TOKENS = 180_000  # a cautious figure, since no API is asked for its own
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,11 @@ class ModelChoice:
     provider: Provider
     model: str
     effort: str = ""  # blank leaves it to the model
-    context_tokens: int = DEFAULT_CONTEXT_TOKENS  # Ollama's; hosted models have a context of their own
+    ollama_context_tokens: int = DEFAULT_CONTEXT_TOKENS
+
+    @property
+    def context_tokens(self) -> int:
+        return self.ollama_context_tokens if self.provider == Provider.OLLAMA else HOSTED_CONTEXT_TOKENS
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Price(models.Model):
         return millionths_of_a_dollar / 10_000
 
 
-class Spend(models.Model):
+class ModelCall(models.Model):
     """One reply from a model. It is written at once, so that a worker's death cannot lose it."""
 
     at = models.DateTimeField(default=timezone.now)
@@ -58,5 +58,4 @@ class Spend(models.Model):
     cost_cents = models.DecimalField(max_digits=14, decimal_places=6, null=True, help_text="Unknown without a price.")
 
     class Meta:
-        verbose_name_plural = "spending"
         indexes = [models.Index(fields=["agent", "at"])]

@@ -10,7 +10,7 @@ from apps.core import clock, wording
 from apps.llm.conversation import Conversation
 from apps.llm.errors import LimitReached, ModelError
 from apps.llm.messages import Brief, ModelChoice, Usage
-from apps.llm.models import Price, Spend
+from apps.llm.models import ModelCall, Price
 from apps.policy import switches
 from apps.policy.models import Policy
 
@@ -24,6 +24,10 @@ class Meter:
         self.input_tokens = self.output_tokens = 0
         self.cost_cents = Decimal(0)
 
+    @property
+    def tokens_left(self) -> int:
+        return self.policy.tokens - self.input_tokens - self.output_tokens
+
     def converse(self, brief: Brief) -> Conversation:
         return Conversation(self.choice, brief, self, self.policy.model_seconds)
 
@@ -32,7 +36,7 @@ class Meter:
 
     def permit(self, input_tokens: int) -> None:
         policy, today = self.policy, clock.local(timezone.now()).date()
-        if self.input_tokens + self.output_tokens + input_tokens > policy.tokens:
+        if input_tokens > self.tokens_left:
             raise LimitReached(f"The budget of {wording.count(policy.tokens, 'token')} was reached.")
         spent_today = self._since(today).aggregate(sum=Sum(F("input_tokens") + F("output_tokens"), default=0))["sum"]
         if spent_today + input_tokens > policy.daily_tokens:
@@ -47,7 +51,7 @@ class Meter:
 
     def charge(self, usage: Usage) -> None:
         cents = self.price.cents(usage) if self.price else None
-        Spend.objects.create(
+        ModelCall.objects.create(
             agent=self.policy.agent,
             ref=self.ref,
             provider=self.choice.provider,
@@ -60,5 +64,5 @@ class Meter:
         self.output_tokens += usage.output
         self.cost_cents += cents or 0
 
-    def _since(self, day: date) -> QuerySet[Spend]:
-        return Spend.objects.filter(agent=self.policy.agent, at__gte=clock.at(day))
+    def _since(self, day: date) -> QuerySet[ModelCall]:
+        return ModelCall.objects.filter(agent=self.policy.agent, at__gte=clock.at(day))

@@ -64,7 +64,7 @@ class Policy(models.Model):
         default=240, validators=_between(1, 420), help_text="For one question, retries included."
     )
     tokens = models.PositiveIntegerField(
-        default=400_000, validators=[MinValueValidator(1)], help_text="For one question: sent, cached and received."
+        default=600_000, validators=[MinValueValidator(1)], help_text="For one question: sent, cached and received."
     )
 
     daily_tokens = models.PositiveBigIntegerField(default=10_000_000, help_text="For this agent, in a business day.")

@@ -6,15 +6,11 @@ from typing import Any
 from apps.llm.errors import ModelError
 from apps.llm.messages import Brief, ModelChoice, Reply, ToolResult
 
-HOSTED_CONTEXT_TOKENS = 180_000  # within the smallest context of the hosted models that take tools and reason
-HOSTED_REPLY_TOKENS = 16_000  # thinking counts towards it
-
 
 class Adapter(ABC):
     """One conversation, in a provider's own format. Its history only ever grows."""
 
-    context_tokens = HOSTED_CONTEXT_TOKENS
-    reply_tokens = HOSTED_REPLY_TOKENS
+    reply_tokens = 16_000  # thinking counts towards it
     answers_apart = False  # whether the answer's schema can be enforced only in a request that offers no tools
 
     def __init__(self, choice: ModelChoice, brief: Brief) -> None:

@@ -27,7 +27,6 @@ class OllamaChat(Adapter):
 
     def __init__(self, choice: ModelChoice, brief: Brief) -> None:
         super().__init__(choice, brief)
-        self.context_tokens = choice.context_tokens
         self.reply_tokens = min(LONGEST_REPLY_TOKENS, choice.context_tokens // 8)
         self.history.append({"role": "system", "content": brief.system})
 
@@ -43,7 +42,7 @@ class OllamaChat(Adapter):
                 self.history,
                 tools=None if final else [_flat(tool) for tool in self.brief.tools],
                 format=self.brief.answer_schema if final else None,
-                options={"num_ctx": self.context_tokens, "num_predict": self.reply_tokens},
+                options={"num_ctx": self.choice.context_tokens, "num_predict": self.reply_tokens},
             )
         stop = STOPS.get(response.done_reason or "", Stop.UNKNOWN)
         usage = Usage(fresh_input=response.prompt_eval_count or 0, output=response.eval_count or 0)
