@@ -67,7 +67,10 @@ def read(tool: ReadTool[A, R], given: Mapping[str, Any], caller: Caller, row_cap
         record.row_count = reading.result.row_count()
         return reading
     except (BadArguments, SourceUnavailable) as error:
-        record.error = str(error)
+        record.error = redact_text(str(error))
+        raise
+    except Exception as error:
+        record.error = f"The tool failed with {type(error).__name__}."
         raise
     finally:
         record.duration_ms = round(1000 * (time.perf_counter() - started))
@@ -99,11 +102,16 @@ def _has_scanned_too_often(caller: Caller) -> bool:
 
 
 def _run(tool: ReadTool[A, R], params: dict[str, Any], view: View, call: Call) -> Reading[R]:
-    with limited_to(view), during(call), explaining_failures():
-        data = tool.query(_validated(tool, params)).model_dump(mode="json")
-    for name, value in data.items():
-        if call.row_cap and isinstance(value, list) and len(value) > call.row_cap:
-            data[name], data["capped"] = value[: call.row_cap], True
-    data["notes"] += call.notes
-    data = redact(data, known_identifiers, IDENTIFIER_FIELDS)
+    arguments = _validated(tool, params)
+    try:
+        with limited_to(view), during(call), explaining_failures():
+            result = tool.query(arguments)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, (error.title, *problem["loc"])))
+        raise SourceUnavailable(redact_text(f"{tool.name} cannot read a row ({where}: {problem['msg']}).")) from error
+    cap = call.row_cap
+    cut = {name: rows[:cap] for name, rows in result if cap and isinstance(rows, list) and len(rows) > cap}
+    added = {"capped": result.capped or bool(cut), "notes": result.notes + call.notes}
+    data = redact(result.model_copy(update=cut | added), known_identifiers, IDENTIFIER_FIELDS)
     return Reading(params, tool.result.model_validate(data), data)
