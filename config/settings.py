@@ -1,5 +1,6 @@
 """Every setting comes from the environment or `.env`; docs/settings.md describes them."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "unfold",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # config.urls loads the admin, so that commands need not
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -51,7 +52,10 @@ INSTALLED_APPS = [
 
 # Databases
 
-DEMO_HOME = TILLWATCH_HOME / "demo"
+# `manage.py demo` starts itself again with the demo's folder as its home, and none of the owner's settings.
+INSIDE_DEMO: bool = env.bool("TILLWATCH_INSIDE_DEMO", False)
+DEMO_HOME = TILLWATCH_HOME if INSIDE_DEMO else TILLWATCH_HOME / "demo"
+DEMO_EXAMPLES = DEMO_HOME / "examples.json"
 DATABASE_URL: str = env.str("DATABASE_URL", "")
 TMS_DATABASE_URL: str = env.str("TMS_DATABASE_URL", "")
 JPOS_DATABASE_URL: str = env.str("JPOS_DATABASE_URL", "") or TMS_DATABASE_URL
@@ -61,7 +65,8 @@ ESTATE_QUERY_SECONDS: float = env.float("ESTATE_QUERY_SECONDS", 10)
 ARTIFACT_ROOT: str = env.str("ARTIFACT_ROOT", "")
 
 # The demo stands in only for a whole estate: simulated merchants must never be joined to real terminals.
-_stand_in = TILLWATCH_HOME / "unset" if TMS_DATABASE_URL or JPOS_DATABASE_URL or MMS_DATABASE_URL else DEMO_HOME
+READS_DEMO_ESTATE = INSIDE_DEMO or not (TMS_DATABASE_URL or JPOS_DATABASE_URL or MMS_DATABASE_URL)
+_stand_in = DEMO_HOME if READS_DEMO_ESTATE else TILLWATCH_HOME / "unset"
 DATABASES = {
     "default": writable_database(DATABASE_URL or f"sqlite:///{TILLWATCH_HOME}/portal.sqlite3"),
     "tms": read_only_database(TMS_DATABASE_URL or f"sqlite:///{_stand_in}/transactions.sqlite3", ESTATE_QUERY_SECONDS),
@@ -78,6 +83,18 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 ROOT_URLCONF = "config.urls"
 AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "investigations"
+CSRF_FAILURE_VIEW = "apps.console.views.errors.stale_form"
+SESSION_COOKIE_AGE = 12 * 3600
+
+BEHIND_TLS_PROXY: bool = env.bool("BEHIND_TLS_PROXY", False)
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS_PROXY
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS_PROXY else None
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -86,9 +103,12 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "apps.accounts.access.bearer_token_middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "apps.console.middleware.browser_policy_middleware",
+    "apps.api.errors.wrong_method_middleware",
 ]
 
 TEMPLATES = [
@@ -101,22 +121,43 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "apps.console.navigation.frame",
             ]
         },
     }
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [BASE_DIR / "static"]
+# Swagger UI ships with django-ninja. Listing that as an app would make every command import it.
+_ninja = find_spec("ninja")
+STATICFILES_DIRS = [BASE_DIR / "static", Path(str(_ninja and _ninja.origin)).with_name("static")]
 WHITENOISE_USE_FINDERS = True
+
+_HUE = 200  # as --hue in static/portal/tokens.css
+_SHADES = {50: 98, 100: 95, 200: 90, 300: 83, 400: 73, 500: 60, 600: 49, 700: 42, 800: 33, 900: 24, 950: 17}
+UNFOLD = {
+    "SITE_TITLE": "Tillwatch",
+    "SITE_HEADER": "Tillwatch",
+    "SITE_URL": "/agents/investigations",
+    "SITE_ICON": f"{STATIC_URL}portal/icon.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}portal/icon.svg"}],
+    "COLORS": {"primary": {str(shade): f"oklch({light}% .085 {_HUE})" for shade, light in _SHADES.items()}},
+}
 
 # Workers
 
 REDIS_URL: str = env.str("REDIS_URL", "")
+JOB_LEASE_SECONDS: float = max(1, env.float("JOB_LEASE_SECONDS", 20))
+
+# The socket's timeout must outlast the layer's five-second blocking read, or an idle listener dies.
+_redis = {"address": REDIS_URL, "socket_timeout": 15, "socket_connect_timeout": 2}
+_hints = {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": {"hosts": [_redis], "prefix": "tillwatch"}}
+CHANNEL_LAYERS = {"hints": _hints} if REDIS_URL else {}
 
 Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
-    "orm": "default",
+    "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes
+    "poll": 0.1,
     "workers": env.int("WORKERS", 2),
     "timeout": 600,
     "retry": 1800,
@@ -138,5 +179,5 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacted"}},
     "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
-    "loggers": {"django": {"handlers": []}},
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
 }

@@ -1,4 +1,17 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
+from django.views.generic import RedirectView
 
-urlpatterns = [path("admin/", admin.site.urls)]
+from apps.console.views import errors
+
+admin.autodiscover()
+
+urlpatterns = [
+    path("", include("apps.console.urls")),
+    path("api/v1/", include("apps.api.urls")),
+    # The admin's own login form has no limit on guesses.
+    path("admin/login/", RedirectView.as_view(pattern_name="login", query_string=True)),
+    path("admin/", admin.site.urls),
+]
+
+handler403, handler404 = errors.forbidden, errors.not_found

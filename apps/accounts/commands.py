@@ -1,5 +1,6 @@
 """What Tillwatch's management commands share."""
 
+import fcntl
 from argparse import ArgumentTypeError
 from datetime import datetime
 from typing import Any, overload
@@ -18,15 +19,25 @@ class PortalCommand(BaseCommand):
     requires_system_checks: list[str] = []
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        try:
-            has_tables = User._meta.db_table in connection.introspection.table_names()
-        except DatabaseError as error:
-            raise CommandError(f"The portal's database cannot be opened; check DATABASE_URL. {error}") from None
-        if not has_tables:
+        if _lacks_tables():
             if settings.DATABASE_URL:
-                raise CommandError("The portal's database has no tables yet. Run `manage.py migrate`.")
-            call_command("migrate", interactive=False, verbosity=0)
+                raise CommandError("The portal's database lacks some of its tables. Run `manage.py migrate`.")
+            migrate_own_database()
         return super().execute(*args, **options)
+
+
+def migrate_own_database() -> None:
+    with (settings.TILLWATCH_HOME / "migrate.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # commands that start together take turns
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _lacks_tables() -> bool:
+    try:
+        present = connection.introspection.table_names()
+    except DatabaseError as error:
+        raise CommandError(f"The portal's database cannot be opened; check DATABASE_URL. {error}") from None
+    return not set(connection.introspection.django_table_names()) <= set(present)
 
 
 def add_viewpoint(parser: CommandParser) -> None:
@@ -36,9 +47,12 @@ def add_viewpoint(parser: CommandParser) -> None:
 
 def parse_moment(text: str) -> datetime:
     try:
-        return clock.as_utc(datetime.fromisoformat(text))
+        moment = clock.as_utc(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
         raise ArgumentTypeError(f"{text!r} is not an ISO 8601 time, such as 2031-03-20T09:00:00Z") from None
+    if not 1971 <= moment.year < 2200:
+        raise ArgumentTypeError("the year must be from 1971 to 2199")
+    return moment
 
 
 @overload

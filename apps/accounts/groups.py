@@ -19,6 +19,7 @@ def set_up_roles(app_config: AppConfig, using: str, **signal: Any) -> None:
         return
     if not _is_migrated(signal.get("apps", apps)):
         return
+    admin.autodiscover()
     groups = {role: Group.objects.get_or_create(name=role.value)[0] for role in Role}
     for model in app_config.get_models() if app_config.label in SUPERVISED_APPS else ():
         if admin.site.is_registered(model):

@@ -11,7 +11,9 @@ REF_PREFIX = "INV-"
 class InvestigationQuerySet(models.QuerySet["Investigation"]):
     def visible_to(self, user: User | None) -> "InvestigationQuerySet":
         """A user limited to some merchants sees only the reports that were made under that very limit."""
-        return self if user is None or user.mids is None else self.filter(merchant_scope=scope_key(user))
+        if (key := scope_key(user)) is None:
+            return self
+        return self.filter(merchant_scope=key, merchant_scope__contains=key)  # MySQL's = ignores case; this does not
 
     def by_ref(self, ref: str) -> "Investigation":
         number = ref.upper().removeprefix(REF_PREFIX)
@@ -29,6 +31,7 @@ class Investigation(models.Model):
     merchant_scope = models.TextField(null=True, help_text="The asker's MIDs at the time, if limited.")  # noqa: DJ001
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     question = models.TextField()
+    given_scope = models.JSONField(default=dict, help_text="What the asker picked, from which a retry starts again.")
     as_of = models.DateTimeField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     provider = models.CharField(max_length=32, blank=True, help_text="Forces a model on, in place of the policy's.")
@@ -37,6 +40,7 @@ class Investigation(models.Model):
     status = models.CharField(max_length=16, default=Status.RUNNING.value)
     cause = models.CharField(max_length=64, blank=True, db_index=True)
     body = models.JSONField(default=dict, help_text="The report so far, without its ledger.")
+    revision = models.PositiveIntegerField(default=0, help_text="Rises with each stored step; 0 while queued.")
 
     objects = InvestigationQuerySet.as_manager()
 
@@ -47,10 +51,26 @@ class Investigation(models.Model):
     def ref(self) -> str:
         return f"{REF_PREFIX}{self.pk}"
 
+    @property
+    def mids(self) -> frozenset[str] | None:
+        return None if self.merchant_scope is None else frozenset(filter(None, self.merchant_scope.split(",")))
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == Status.RUNNING
+
+    @property
+    def hint_group(self) -> str:
+        return f"investigation.{self.pk}"
+
     def report(self) -> Report:
-        ledger = [LedgerEntry.model_validate(row.entry) for row in self.ledger.order_by("number")]
+        report = self.report_without_ledger()
+        report.evidence = [LedgerEntry.model_validate(row.entry) for row in self.ledger.order_by("number")]
+        return report
+
+    def report_without_ledger(self) -> Report:
         facts = {"ref": self.ref, "question": self.question, "as_of": self.as_of, "status": self.status}
-        return Report.model_validate(self.body | facts | {"evidence": ledger})
+        return Report.model_validate({"scope": self.given_scope} | self.body | facts)
 
 
 class StoredEvidence(models.Model):
@@ -61,3 +81,19 @@ class StoredEvidence(models.Model):
     class Meta:
         db_table = "agent_evidence"
         constraints = [models.UniqueConstraint(fields=["investigation", "number"], name="one_entry_a_number")]
+
+
+class Rating(models.Model):
+    class Verdict(models.TextChoices):
+        USEFUL = "useful"
+        PARTLY = "partly"
+        WRONG = "wrong"
+
+    investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="ratings")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    verdict = models.CharField(max_length=8, choices=Verdict)
+    at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        db_table = "agent_investigation_ratings"
+        constraints = [models.UniqueConstraint(fields=["investigation", "user"], name="one_rating_a_user")]

@@ -1,19 +1,42 @@
 """Asking a question and running it, for every interface alike."""
 
-import time
+import re
 from datetime import datetime
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.core import clock
+from apps.core import clock, jobs
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
-from apps.investigations import reasoning
-from apps.investigations.models import Investigation, StoredEvidence, scope_key
-from apps.investigations.report import Report
+from apps.investigations.jobs import INVESTIGATE
+from apps.investigations.models import Investigation, InvestigationQuerySet, Rating, scope_key
+from apps.investigations.report import Report, Status
 from apps.investigations.scope.subject import Scope
-from apps.tools.boundary import Caller
+
+LONGEST_QUESTION = 2000
+MOST_RUNNING_FOR_A_USER = 20
+NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+
+
+class BadQuestion(Exception):
+    pass
+
+
+class TooManyRunning(Exception):
+    def __init__(self) -> None:
+        super().__init__(f"You have {MOST_RUNNING_FOR_A_USER} investigations under way. Ask again when one has ended.")
+
+
+def fault_in(question: str) -> str | None:
+    if len(question) > LONGEST_QUESTION:
+        return f"A question has {LONGEST_QUESTION:,} characters at most, and this has {len(question):,}. Shorten it."
+    if NOT_TEXT.search(question):
+        return "The question holds a NUL, or bytes that are not UTF-8 text. Type it again as plain text."
+    if not question.strip():
+        return "The question is empty. Name a terminal, a payment, a merchant or an area, and a time."
+    return None
 
 
 def open_investigation(
@@ -26,36 +49,81 @@ def open_investigation(
     provider: str = "",
     model: str = "",
 ) -> Investigation:
-    """A `scope` with a kind is taken as given, and the question is then only its title."""
-    return Investigation.objects.create(
-        user=user,
-        merchant_scope=scope_key(user),
-        question=redact_text(question.strip(), known_identifiers),
-        as_of=as_of or clock.now(),
-        body={"scope": scope.model_dump(mode="json")} if scope else {},
-        parent=parent,
-        provider=provider,
-        model=model,
-    )
+    """A `scope` with a kind is taken as given, and the question is then only its title.
+
+    A question that cannot be taken is not kept: its investigation is born finished, with a question back.
+    """
+    investigation = _unsaved(question, user, as_of, scope, parent)
+    investigation.provider, investigation.model = provider, model
+    investigation.save()
+    return investigation
 
 
 def run_now(investigation: Investigation) -> Report:
     """In this process, as commands do."""
-    started, report = time.perf_counter(), investigation.report()
-    caller = Caller.of(investigation.user, investigation.ref, rate_limited=False)
-    with clock.stopped_at(investigation.as_of):
-        report.status = reasoning.answer(investigation, report, caller, None)
-    report.duration_ms = round(1000 * (time.perf_counter() - started))
-    _store(investigation, report)
-    return report
+    INVESTIGATE.run_here(investigation.pk)
+    investigation.refresh_from_db()
+    return investigation.report()
 
 
-@transaction.atomic
-def _store(investigation: Investigation, report: Report) -> None:
-    investigation.status, investigation.cause = report.status.value, report.cause or ""
-    investigation.body = report.model_dump(mode="json", exclude={"evidence"})
-    investigation.save()
-    StoredEvidence.objects.bulk_create(
-        StoredEvidence(investigation=investigation, number=number, entry=entry.model_dump(mode="json"))
-        for number, entry in enumerate(report.evidence, 1)
+def start_investigation(
+    question: str,
+    user: User | None = None,
+    *,
+    as_of: datetime | None = None,
+    scope: Scope | None = None,
+    parent: Investigation | None = None,
+) -> Investigation:
+    """Queue it for a worker. Raises PermissionDenied, BadQuestion or TooManyRunning."""
+    if user and not user.may_ask:
+        raise PermissionDenied("Your role may read reports, but not start them.")
+    if fault := fault_in(question):
+        raise BadQuestion(fault)
+    jobs.recover()
+    if user and user.investigations.filter(status=Status.RUNNING).count() >= MOST_RUNNING_FOR_A_USER:
+        raise TooManyRunning
+    investigation = _unsaved(question, user, as_of, scope, parent)  # reads the estate, so before any lock is taken
+    with transaction.atomic():
+        investigation.save()
+        INVESTIGATE.enqueue(investigation.pk)
+    return investigation
+
+
+def find(ref: str, user: User | None) -> Investigation:
+    """As it stands now, so never left running by a worker that died. Raises DoesNotExist, also for another's."""
+    jobs.recover()
+    return Investigation.objects.visible_to(user).by_ref(ref)
+
+
+def history(user: User | None, *, status: Status | None = None, containing: str = "") -> InvestigationQuerySet:
+    """Newest first."""
+    jobs.recover()
+    found = Investigation.objects.visible_to(user).prefetch_related("user").order_by("-pk")
+    if status:
+        found = found.filter(status=status)
+    if containing:
+        found = found.none() if fault_in(containing) else found.filter(question__icontains=containing)
+    return found
+
+
+def rate(investigation: Investigation, user: User, verdict: Rating.Verdict) -> None:
+    """A user's later rating replaces their earlier one."""
+    Rating.objects.update_or_create(investigation=investigation, user=user, defaults={"verdict": verdict})
+
+
+def _unsaved(
+    question: str, user: User | None, as_of: datetime | None, scope: Scope | None, parent: Investigation | None
+) -> Investigation:
+    if parent and not Investigation.objects.visible_to(user).filter(pk=parent.pk).exists():
+        raise Investigation.DoesNotExist(parent.ref)
+    fault = fault_in(question)
+    return Investigation(
+        user=user,
+        merchant_scope=scope_key(user),
+        question="" if fault else redact_text(question.strip(), known_identifiers),
+        status=(Status.NEEDS_INPUT if fault else Status.RUNNING).value,
+        body={"clarification": fault} if fault else {},
+        as_of=as_of or clock.now(),
+        given_scope=scope.model_dump(mode="json") if scope else {},
+        parent=parent,
     )

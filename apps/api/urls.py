@@ -1,0 +1,44 @@
+from http import HTTPStatus
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.docs import DocsBase
+
+from apps.accounts.access import for_readers
+from apps.api import errors, investigations
+from apps.api.auth import Session, Token
+
+
+class LocalSwagger(DocsBase):
+    """Swagger UI from our own static files, inside the portal's frame."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: Any) -> HttpResponse:
+        settings = {"url": self.get_openapi_url(api, kwargs), "validatorUrl": None, "defaultModelsExpandDepth": 0}
+        return render(request, "api/docs.html", {"swagger_settings": settings})
+
+
+api = NinjaAPI(
+    title="Tillwatch API",
+    version="1",
+    description="Send `Authorization: Bearer TOKEN`, with a token from `manage.py token NAME`.",
+    urls_namespace="api",
+    auth=[Token(), Session()],
+    docs=LocalSwagger(),
+    docs_decorator=for_readers,  # type: ignore[arg-type]
+)
+for kind in (Exception, AuthenticationError, HttpError, ValidationError):
+    api.add_exception_handler(kind, errors.explain)
+api.add_router("investigations", investigations.router)
+
+
+@csrf_exempt
+def unknown_call(request: HttpRequest) -> HttpResponse:
+    return errors.failure(HTTPStatus.NOT_FOUND, "There is no such call. /api/v1/docs lists them.")
+
+
+urlpatterns = [path("", api.urls), re_path("", unknown_call)]

@@ -1,0 +1,28 @@
+from django.contrib.auth import views as auth
+from django.urls import path, reverse_lazy
+from django.views.generic import RedirectView
+
+from apps.accounts.login import ThrottledLoginForm
+from apps.console.views import health, investigations
+
+login = auth.LoginView.as_view(template_name="accounts/login.html", authentication_form=ThrottledLoginForm)
+change_password = auth.PasswordChangeView.as_view(
+    template_name="accounts/password.html", success_url=reverse_lazy("investigations")
+)
+to_investigations = RedirectView.as_view(pattern_name="investigations")
+
+urlpatterns = [
+    path("", to_investigations),
+    path("agents/", to_investigations),
+    path("agents/investigations/", to_investigations),
+    path("healthz", health.healthz, name="healthz"),
+    path("accounts/login/", login, name="login"),
+    path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
+    path("accounts/password/", change_password, name="password"),
+    path("agents/investigations", investigations.home, name="investigations"),
+    path("agents/investigations/<slug:ref>", investigations.report, name="report"),
+    path("agents/investigations/<slug:ref>/evidence/E<int:number>", investigations.evidence, name="evidence"),
+    path("agents/investigations/<slug:ref>/rating", investigations.rate, name="rate"),
+    path("agents/investigations/<slug:ref>/report.md", investigations.markdown, name="markdown"),
+    path("agents/investigations/<slug:ref>/affected.csv", investigations.affected, name="affected"),
+]

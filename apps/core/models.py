@@ -1,0 +1,20 @@
+from django.db import models
+
+
+class Job(models.Model):
+    """Work that is owed. The row goes when the work is done or given up; django-q's queue only points at it."""
+
+    kind = models.CharField(max_length=64)
+    subject_id = models.BigIntegerField()
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Also the fence: only the latest may write.")
+    most_attempts = models.PositiveSmallIntegerField()
+    holder = models.CharField(max_length=300, blank=True, help_text="host:pid, or nothing while the job waits.")
+    waiting_since = models.DateTimeField()
+    due_at = models.DateTimeField(db_index=True, help_text="When the lease ends, or the queue is told again.")
+
+
+class Pulse(models.Model):
+    """When a kind of process last showed that it works."""
+
+    name = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField()

@@ -1,0 +1,33 @@
+// Small conveniences for any page, each asked for by a data attribute. Every page works without them.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing && event.target.matches("[data-enter-sends]")) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  }
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.closest(".menu")) document.querySelector(".menu[open]")?.removeAttribute("open");
+
+  if (target.matches("[data-pattern]")) {
+    const box = document.getElementById("question");
+    box.value = target.textContent;
+    box.focus();
+    box.setSelectionRange(box.value.indexOf("["), box.value.indexOf("]") + 1);
+  }
+
+  if (target.matches("[data-copy]")) {
+    const source = document.getElementById(target.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(source.textContent);
+      target.textContent = "Copied";
+    }
+  }
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const wasReplaced = detail.successful === undefined && !detail.error;
+  if (!wasReplaced) document.querySelector(".toast").hidden = Boolean(detail.successful);
+});
