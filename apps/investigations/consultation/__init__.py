@@ -1,0 +1,1 @@
+"""Consulting a model after the built-in reasoner, and checking what it says."""

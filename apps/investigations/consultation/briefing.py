@@ -1,0 +1,55 @@
+"""What a model is told. Change a prompt by adding a version, so that a stored report still names what was sent."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from django.conf import settings
+
+from apps.core import clock
+from apps.investigations.consultation.answer import Answer
+from apps.investigations.consultation.exhibits import exhibit, fenced, outline
+from apps.investigations.report import Report
+from apps.llm.messages import Brief, ToolSpec
+from apps.llm.schemas import plain_schema
+from apps.policy.models import Policy
+
+PROMPT_VERSION = "v1"
+
+
+def prompt(name: str, **values: Any) -> str:
+    return _template(name).substitute(values).strip()
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath("prompts", PROMPT_VERSION, f"{name}.md").read_text("utf-8"))
+
+
+def brief(tools: tuple[ToolSpec, ...]) -> Brief:
+    """Nothing here varies with the question or the time, or the provider's cache would miss."""
+    schema = plain_schema(Answer)
+    return Brief(prompt("system", schema=json.dumps(schema, separators=(",", ":"))), tools, schema)
+
+
+def opening(report: Report, earlier: Sequence[Report], policy: Policy, ledger_tokens: int) -> str:
+    # An earlier report's evidence ids are its own, and would be mistaken for this ledger's.
+    thread = [
+        {"question": each.question, "headline": each.headline, "finding": [claim.text for claim in each.finding]}
+        for each in earlier
+    ]
+    ledger = [exhibit(entry, ledger_tokens // len(report.evidence)) for entry in report.evidence]
+    return prompt(
+        "opening",
+        now=clock.local(report.as_of).isoformat(timespec="minutes"),
+        zone=settings.TIME_ZONE,
+        rounds=policy.model_rounds,
+        calls=policy.model_tool_calls,
+        earlier=fenced(thread),
+        question=fenced(report.question),
+        built_in=fenced(outline(report)),
+        ledger="\n".join(ledger) or "It is empty.",
+    )

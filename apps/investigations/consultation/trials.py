@@ -1,0 +1,117 @@
+"""Tests that a model may order and code carries out. Only these can change a report's cause."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from apps.analysis.chance import fisher_tail, poisson_tail
+from apps.core import wording
+from apps.investigations import loop
+from apps.investigations.consultation.grounds import Grounds
+from apps.investigations.inquiry import Inquiry, Read, cite
+from apps.investigations.report import UNDETERMINED, Confidence, Hypothesis, Report, Status
+from apps.investigations.scope.subject import Scope
+from apps.tools.boundary import BadArguments
+from apps.tools.cohorts import Cohort, describe
+from apps.tools.contract import Arguments
+from apps.tools.read_tools.fleet import get_heartbeat_gaps
+
+CONCENTRATED = "offline.concentrated"
+LUCK = 1e-6  # strict, since the model chose this group from many, after seeing the data
+LEAST_SHARE_OF_GROUP = 0.5
+LEAST_SHARE_OF_EXCESS = 0.8
+LEAST_RATIO = 5
+SUBJECT_FIELDS = {
+    *("serial_number", "tid", "mid", "rrn", "auth_number", "stan", "invoice_number", "core_id", "amount"),
+    *("response_code", "template_id", "rule_id"),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    report: Report  # what the test found
+    objection: str = ""  # why it cannot settle the question, if it cannot
+
+
+class Group(Cohort):
+    """Test whether the outage asked about falls on one group of its terminals, and spares the rest.
+
+    Code compares the group with the others, and with its own usual days, over the question's window.
+    """
+
+
+class PlainQuestion(Arguments):
+    """Run the built-in tests on a plainly worded question: a clearer form of the one asked, or one beside it."""
+
+    question: str = Field(min_length=1)
+
+
+def ask_builtin(inquiry: Inquiry, grounds: Grounds, asked: PlainQuestion, *, may_settle: bool) -> Trial:
+    """A rewording settles only a question that was not understood, and only about the subject which that names."""
+    with inquiry.aside(grounds.tidied(asked.question)) as aside:
+        report = aside.report
+        report.status = loop.reason(aside)
+    if not may_settle:
+        return Trial(report, "The question was understood, so the answer to another one cannot replace its answer.")
+    if report.status is not Status.COMPLETE:
+        return Trial(report, "It gave no complete answer.")
+    subjects = _subjects(report.scope)
+    if not all(map(grounds.is_asked_about, subjects)):
+        return Trial(report, "It is about a subject that the question does not name.")
+    if not (subjects or grounds.names_a_time()):
+        return Trial(report, "The question names neither a subject nor a time, so this would be a guess.")
+    report.confidence = (report.confidence or Confidence.LOW).at_most(Confidence.MEDIUM_HIGH)
+    report.limitations.insert(0, f"A model read the question as: {report.question}")
+    return Trial(report)
+
+
+def _subjects(scope: Scope) -> list[Any]:
+    named = [getattr(scope, name) for name in sorted(SUBJECT_FIELDS)]
+    return [*filter(None, named), *scope.segment.values()]
+
+
+def compare_group(inquiry: Inquiry, group: Group) -> Trial:
+    """Code picks the measure, the window and the others, so that the model cannot pick flattering ones."""
+    before, scope = inquiry.report, inquiry.scope
+    asked = {name: value for name, value in scope.segment.items() if name in Cohort.model_fields}
+    asked |= scope.model_dump(include={"mid", "serial_number"})
+    culprit = {name: value for name, value in group.model_dump(exclude_none=True).items() if name not in asked}
+    if scope.kind != "offline" or not scope.start or not culprit:
+        raise BadArguments("This test is for a question about an outage, and needs a group within its terminals.")
+    whole = Read.of(get_heartbeat_gaps, asked | {"start": scope.start, "end": scope.end})
+    everyone = inquiry.read(get_heartbeat_gaps, **whole.params)
+    members = inquiry.read(get_heartbeat_gaps, **whole.params, **culprit)
+    inside, overall = members.data, everyone.data
+    others_dropped, others = overall.dropped - inside.dropped, overall.terminals - inside.terminals
+
+    report = Report(question=before.question, as_of=before.as_of, scope=scope, status=Status.COMPLETE)
+    if not inside.terminals or others <= 0 or not 0 <= others_dropped <= others:
+        return Trial(report, "The group must hold some of the terminals asked about, but not all.")
+    contrast = cite(
+        f"With {describe(culprit)}, {inside.dropped:,} of {wording.count(inside.terminals, 'terminal')} dropped, "
+        f"against {inside.usual:g} on a usual day. Counting those, {overall.dropped:,} of all "
+        f"{overall.terminals:,} did.",
+        members,
+        everyone,
+    )
+    report.finding, rate = [*before.finding, contrast], inside.dropped / inside.terminals
+    if not (
+        rate >= max(LEAST_SHARE_OF_GROUP, LEAST_RATIO * others_dropped / others)
+        and inside.dropped - inside.usual >= LEAST_SHARE_OF_EXCESS * (overall.dropped - overall.usual)
+        and fisher_tail(inside.dropped, inside.terminals, others_dropped, others) < LUCK
+        and poisson_tail(inside.dropped, inside.usual) < LUCK
+    ):
+        return Trial(report, "The difference is too small, or explains too few of the drops.")
+    if before.cause != UNDETERMINED:
+        return Trial(report, "The built-in tests have settled the question.")
+    if inquiry.caller.view.mids is not None or any("unavailable" in entry.result for entry in before.evidence):
+        return Trial(report, "Some data could not be read, and the cause may lie there.")
+    statement = "The outage is confined to one group of terminals."
+    supported = Hypothesis(statement=statement, cause=CONCENTRATED, verdict="supported", reason=contrast.text)
+    supported.evidence_ids = contrast.evidence_ids
+    report.cause, report.culprit, report.confidence = CONCENTRATED, culprit, Confidence.MEDIUM
+    report.headline = f"The outage fell on the terminals with {describe(culprit)}."
+    report.hypotheses = [supported]
+    report.limitations = ["The comparison shows which terminals dropped, and not why they did."]
+    return Trial(report)

@@ -1,0 +1,1 @@
+from tests.support.providers import providers  # noqa: F401
