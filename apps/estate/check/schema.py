@@ -1,0 +1,80 @@
+"""The tables, columns and indexes that an estate lacks."""
+
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from django.db import connections
+from pydantic import BaseModel
+
+from apps.estate.columns import columns_of
+from apps.estate.models import EstateModel
+from apps.estate.names import models_by_own_name
+
+LIST_INDEXES = {
+    "sqlite": (
+        "SELECT i.name, c.name FROM pragma_index_list(%s) i, pragma_index_info(i.name) c"
+        " WHERE NOT i.partial ORDER BY i.name, c.seqno"
+    ),
+    "mysql": (
+        "SELECT index_name, column_name FROM information_schema.statistics"
+        " WHERE table_schema = DATABASE() AND table_name = %s ORDER BY index_name, seq_in_index"
+    ),
+}
+
+
+class Gap(BaseModel):
+    """`table` and `column` are Tillwatch's own names, by which the names file knows them."""
+
+    kind: Literal["table", "column", "index"]
+    table: str
+    column: str | None = None
+    looked_for: str
+    similar: list[str] = []
+
+
+def gaps_in(source: str) -> Iterator[Gap]:
+    tables = models_by_own_name()
+    spare = set(connections[source].introspection.table_names(include_views=True))
+    spare -= {models[0]._meta.db_table for models in tables.values()}
+    for table, models in sorted(tables.items()):
+        if models[0].source != source:
+            continue
+        if present := columns_of(models[0]):
+            yield from _missing_columns(table, models, present)
+            yield from _missing_indexes(table, models[0], present)
+        else:
+            stored_as = models[0]._meta.db_table
+            yield Gap(kind="table", table=table, looked_for=stored_as, similar=_similar(stored_as, spare))
+
+
+def _missing_columns(table: str, models: list[type[EstateModel]], present: frozenset[str]) -> Iterator[Gap]:
+    wanted = {field.attname: str(field.column) for model in models for field in model._meta.concrete_fields}
+    spare = present - {column.lower() for column in wanted.values()}
+    for name, column in wanted.items():
+        if column.lower() not in present:
+            yield Gap(kind="column", table=table, column=name, looked_for=column, similar=_similar(column, spare))
+
+
+def _missing_indexes(table: str, model: type[EstateModel], present: frozenset[str]) -> Iterator[Gap]:
+    """Any index that begins with the same columns will do, whatever its name."""
+    found: dict[str, list[str]] = {}
+    connection = connections[model.source]
+    with connection.cursor() as cursor:
+        cursor.execute(LIST_INDEXES[connection.vendor], [model._meta.db_table])
+        for index, column in cursor.fetchall():
+            found.setdefault(index, []).append(str(column).lower())
+    for fields in _expected_indexes(model):
+        columns = [field.column.lower() for field in fields]
+        if present.issuperset(columns) and columns not in (index[: len(columns)] for index in found.values()):
+            yield Gap(kind="index", table=table, looked_for=", ".join(columns))
+
+
+def _expected_indexes(model: type[EstateModel]) -> Iterator[list[Any]]:
+    yield from ([field] for field in model._meta.concrete_fields if field.unique and not field.primary_key)
+    yield from ([model._meta.get_field(name) for name in index.fields] for index in model._meta.indexes)
+
+
+def _similar(name: str, spare: Collection[str]) -> list[str]:
+    by_lower_case = {candidate.lower(): candidate for candidate in sorted(spare)}
+    return [by_lower_case[close] for close in get_close_matches(name.lower(), by_lower_case, n=3)]
