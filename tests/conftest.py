@@ -3,6 +3,7 @@ from django.test import SimpleTestCase
 from hypothesis import HealthCheck, settings
 
 from tests.support.estates import any_estate, empty_estate_folder, estate, mariadb_estate  # noqa: F401
+from tests.support.fleets import fleet  # noqa: F401
 from tests.support.servers import mariadb  # noqa: F401
 from tests.support.users import make_user  # noqa: F401
 

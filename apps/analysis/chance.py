@@ -1,7 +1,7 @@
 """How likely a count is by chance alone. Exact, so that small numbers are judged fairly."""
 
-from collections.abc import Callable
-from math import exp, inf, lgamma, log, log1p, sqrt
+from collections.abc import Callable, Iterable
+from math import erfc, exp, inf, lgamma, log, log1p, sqrt
 
 
 def binomial_tail(failed: int, total: int, rate: float) -> float:
@@ -35,6 +35,17 @@ def fisher_tail(failed: int, total: int, others_failed: int, others_total: int) 
         min(total, failures),
         total * failures / everyone,
     )
+
+
+def stratified_tail(tables: Iterable[tuple[int, int, int, int]]) -> float:
+    """As `fisher_tail`, comparing only like with like: one table for each stratum (Mantel and Haenszel's test)."""
+    excess = variance = 0.0
+    for failed, total, others_failed, others_total in tables:
+        failures, everyone = failed + others_failed, total + others_total
+        if total and others_total:
+            excess += failed - total * failures / everyone
+            variance += total * others_total * failures * (everyone - failures) / (everyone**2 * (everyone - 1))
+    return erfc((excess - 0.5) / sqrt(2 * variance)) / 2 if variance else 1.0
 
 
 def rate_bounds(failed: int, total: int, z: float = 1.96) -> tuple[float, float]:

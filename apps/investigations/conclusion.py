@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 
 from apps.investigations.report import UNDETERMINED, Confidence, Hypothesis, Report
-from apps.investigations.topics import Refuted, Situation, Supported, Untested, Verdict
-
-
-class Missing(Untested):
-    """The test could not run: its data is missing, hidden or beyond the budget."""
+from apps.investigations.topics import Missing, Refuted, Situation, Supported, Untested, Verdict
 
 
 def record(hypothesis: Hypothesis, verdict: Verdict) -> None:

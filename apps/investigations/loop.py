@@ -7,12 +7,23 @@ from apps.core.redaction import redact, redact_text
 from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import limited_to
-from apps.investigations.conclusion import Missing, conclude, record
+from apps.investigations.conclusion import conclude, record
 from apps.investigations.inquiry import BudgetReached, Inquiry, Unreadable, cite
+from apps.investigations.precedents import mention_precedents
 from apps.investigations.report import NOTHING_UNUSUAL, Hypothesis, Status
 from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
-from apps.investigations.topics import Answer, Cause, NothingUnusual, Refuted, Situation, Topic, Verdict, all_topics
+from apps.investigations.topics import (
+    Answer,
+    Cause,
+    Missing,
+    NothingUnusual,
+    Refuted,
+    Situation,
+    Topic,
+    Verdict,
+    all_topics,
+)
 from apps.tools.boundary import BadArguments
 
 
@@ -28,6 +39,8 @@ def reason(inquiry: Inquiry, earlier: Scope | None = None) -> Status:
         choices = unclear.choices if isinstance(unclear, NeedsInput) else []
         report.choices = [Choice(**redact(choice.model_dump(), known_identifiers)) for choice in choices]
         report.hypotheses = []
+        if isinstance(unclear, NeedsInput) and unclear.scope:
+            report.scope = _redacted(unclear.scope)
         return Status.NEEDS_INPUT
     except SourceUnavailable as failure:
         report.error, report.hypotheses = str(failure), []
@@ -36,7 +49,10 @@ def reason(inquiry: Inquiry, earlier: Scope | None = None) -> Status:
 
 def _scope_of(inquiry: Inquiry, earlier: Scope | None) -> Scope:
     with limited_to(inquiry.caller.view), explaining_failures():
-        scope = parse_question(inquiry.report.question, earlier)
+        return _redacted(parse_question(inquiry.report.question, earlier))
+
+
+def _redacted(scope: Scope) -> Scope:
     return Scope.model_validate(redact(scope.model_dump(mode="json"), known_identifiers))
 
 
@@ -102,6 +118,7 @@ def _explain(inquiry: Inquiry, topic: Topic[Any], situation: Situation) -> None:
     for elaborate in topic.elaborations:
         with suppress(Unreadable):  # already among the limitations
             elaborate(inquiry, situation)
+    mention_precedents(inquiry)
 
 
 def _test(inquiry: Inquiry, cause: Cause[Any], situation: Situation) -> Verdict:

@@ -2,6 +2,7 @@
 
 from apps.investigations.inquiry import Evidence, Inquiry
 from apps.investigations.scope.subject import NeedsInput
+from apps.tools.cohorts import describe
 from apps.tools.read_tools.terminals import FoundTerminal, TerminalDetail, find_terminals, get_terminal
 
 
@@ -23,3 +24,14 @@ def read_terminal(inquiry: Inquiry, serial_number: str) -> tuple[TerminalDetail,
     if not found.data.terminal:
         raise NeedsInput(f"There is no terminal with serial number {serial_number}. Could you check it?")
     return found.data.terminal, found
+
+
+def cohort_asked_about(inquiry: Inquiry) -> tuple[dict[str, str], str]:
+    """The arguments that select the question's terminals in any cohort tool, and a name for them."""
+    scope = inquiry.scope
+    if serial_number := serial_asked_about(inquiry):
+        return {"serial_number": serial_number}, f"terminal {serial_number}"
+    segment = {name: value for name, value in scope.segment.items() if name != "merchant_id"}
+    if mid := scope.mid or scope.segment.get("merchant_id"):
+        return segment | {"mid": mid}, describe({"merchant_id": mid} | segment)
+    return segment, describe(segment) or ("the fleet" if inquiry.caller.view.mids is None else "your merchants")

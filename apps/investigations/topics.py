@@ -47,10 +47,14 @@ class Refuted:
 
 @dataclass
 class Untested:
-    """The data is there, but cannot decide. A test need not return this for a failed read: the loop does."""
+    """The data is there, but cannot decide. A read that fails needs no handling: the loop records it as Missing."""
 
     reason: str
     would_confirm: str = ""
+
+
+class Missing(Untested):
+    """The test could not run: its data is missing, hidden or beyond the budget."""
 
 
 Verdict = Supported | Refuted | Untested

@@ -1,0 +1,193 @@
+"""One outage: how far it reached, and whom it hurt. Give these a burst's own span, not a whole day."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import reduce
+from operator import or_
+
+from django.db.models import Q, Sum
+from pydantic import Field
+
+from apps.analysis.segments import Cell, find_segments
+from apps.core import clock, wording
+from apps.estate import identity
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.models import CoreTransaction, Terminal
+from apps.estate.visibility import OutOfScope, is_limited
+from apps.tools.cohorts import ATTRIBUTES, describe
+from apps.tools.contract import Result, Row, read_tool
+from apps.tools.outages.census import Census, Profiles
+from apps.tools.outages.drops import Drop
+from apps.tools.queries import note, present
+from apps.tools.read_tools.fleet import CohortWindow
+
+MERCHANTS_COMPARED = 5
+DAYS_OF_TAKINGS = 7
+
+
+class DropRate(Row):
+    segment: dict[str, str]
+    dropped: int
+    online_before: int
+
+    @property
+    def rate(self) -> float:
+        return self.dropped / self.online_before if self.online_before else 0
+
+
+class DroppedSegment(DropRate):
+    rest_dropped: int
+    rest_online_before: int
+    cohort_dropped: int = Field(description="how many of its drops are in the cohort asked about")
+    merchants: int = Field(description="how many merchants its drops belong to")
+    lookalikes: list[dict[str, str]]
+
+
+class OutageSpread(Result):
+    dropped: int
+    online_before: int
+    cohort_dropped: int
+    missing_attributes: list[str]
+    segments: list[DroppedSegment]
+    by_network: list[DropRate] = Field(description="each area and each carrier")
+
+    def summary(self) -> str:
+        where = f"most among {describe(self.segments[0].segment)}" if self.segments else "in no one segment"
+        return f"Across the fleet {self.dropped:,} of {wording.count(self.online_before, 'terminal')} dropped, {where}."
+
+
+@read_tool("tms", scans_fleet=True)
+def segment_outage(args: CohortWindow) -> OutageSpread:
+    """Which segments of the whole fleet dropped in a burst's span, and how far each overlaps the cohort given."""
+    if is_limited():
+        raise OutOfScope
+    census = Census(args.start, args.end)
+    wanted = [name for name in ATTRIBUTES if name != "merchant_id"]
+    profiles = Profiles(census, wanted)
+    cells = [
+        Cell(dict(zip(profiles.attributes, profile, strict=True)), profiles.dropped[profile], total)
+        for profile, total in sorted(profiles.at_risk.items(), key=repr)
+    ]
+    fallen = {
+        serial: dict(zip(profiles.attributes, profile, strict=True)).items()
+        for serial, profile in profiles.of(census.dropped).items()
+    }
+    in_cohort = set(identity.having(args.serial_numbers(), "serial_number", fallen))
+    segments = []
+    for found in find_segments(cells, profiles.attributes):
+        members = {serial for serial, attributes in fallen.items() if found.attributes.items() <= attributes}
+        segments.append(
+            DroppedSegment(
+                segment=found.attributes,
+                dropped=found.failed,
+                online_before=found.total,
+                rest_dropped=found.rest_failed,
+                rest_online_before=found.rest_total,
+                cohort_dropped=len(members & in_cohort),
+                merchants=_merchant_count(members),
+                lookalikes=found.lookalikes,
+            )
+        )
+    return OutageSpread(
+        dropped=len(fallen),
+        online_before=profiles.at_risk.total(),
+        cohort_dropped=len(in_cohort),
+        missing_attributes=[name for name in wanted if name not in profiles.attributes],
+        segments=segments,
+        by_network=[rate for name in ("area", "carrier") for rate in _rates_by(profiles, name)],
+    )
+
+
+def _merchant_count(serials: set[str]) -> int:
+    if not present(Terminal, "merchant_id"):
+        return len(serials)
+    typed = identity.having(Terminal.objects.values_list("merchant_id", flat=True), "serial_number", serials)
+    return len(set(filter(None, typed))) + sum(not merchant for merchant in typed)
+
+
+def _rates_by(profiles: Profiles, attribute: str) -> list[DropRate]:
+    dropped = profiles.by(profiles.dropped, attribute)
+    totals = {key[0]: total for key, total in profiles.by(profiles.at_risk, attribute).items() if key and key[0]}
+    return [
+        DropRate(segment={attribute: value}, dropped=dropped[(value,)], online_before=total)
+        for value, total in sorted(totals.items())
+    ]
+
+
+class AffectedTerminal(Row):
+    serial_number: str
+    mid: str | None
+    dropped_at: datetime
+    back_at: datetime | None
+
+
+class AffectedMerchant(Row):
+    mid: str
+    dropped: int
+    online_before: int
+
+
+class OutageImpact(Result):
+    dropped: int
+    merchant_count: int
+    recovered: int
+    still_offline: int
+    last_back_at: datetime | None
+    median_minutes: int
+    usual_takings: Decimal | None = Field(description="what they take in as long an outage, on the 7 days before")
+    merchants: list[AffectedMerchant] = Field(description="those with the most drops")
+    terminals: list[AffectedTerminal]
+
+    def summary(self) -> str:
+        affected = f"{wording.count(self.dropped, 'terminal')} of {wording.count(self.merchant_count, 'merchant')}"
+        return f"{affected} dropped; {self.recovered:,} came back."
+
+
+@read_tool("tms", scans_fleet=True)
+def get_outage_impact(args: CohortWindow) -> OutageImpact:
+    """A cohort's terminals and merchants that dropped in a burst's span, their recovery and their usual takings."""
+    census = Census(args.start, args.end, args)
+    drops, owners = list(census.dropped.values()), identity.owners(census.dropped)
+    by_merchant = Counter(sorted(owners.values()))
+    returns = [drop.back_at for drop in drops if drop.back_at]
+    median = sorted(drop.length() for drop in drops)[len(drops) // 2] if drops else timedelta()
+    return OutageImpact(
+        dropped=len(drops),
+        merchant_count=len(by_merchant),
+        recovered=len(returns),
+        still_offline=len(drops) - len(returns),
+        last_back_at=max(returns, default=None),
+        median_minutes=median // timedelta(minutes=1),
+        usual_takings=_usual_takings(drops, median),
+        merchants=[
+            AffectedMerchant(mid=mid, dropped=count, online_before=len(identity.serials_of([mid]) - census.absent))
+            for mid, count in by_merchant.most_common(MERCHANTS_COMPARED)
+        ],
+        terminals=[
+            AffectedTerminal(
+                serial_number=drop.serial_number,
+                mid=owners.get(drop.serial_number),
+                dropped_at=drop.at,
+                back_at=drop.back_at,
+            )
+            for drop in drops
+        ],
+    )
+
+
+def _usual_takings(drops: list[Drop], length: timedelta) -> Decimal | None:
+    if not drops or length > timedelta(days=1):  # the days compared would overlap the outage
+        return None
+    began = clock.local(drops[len(drops) // 2].at)
+    starts = [began - timedelta(days=days) for days in range(1, DAYS_OF_TAKINGS + 1)]
+    hours = reduce(or_, (Q(transaction_at__gte=start, transaction_at__lt=start + length) for start in starts))
+    try:
+        with explaining_failures():
+            tids = {chain.tid for chain in identity.switch_chains(drop.serial_number for drop in drops).values()}
+            by_tid = CoreTransaction.objects.filter(hours).values_list("tid").annotate(Sum("amount")).order_by()
+            total = sum((amount for tid, amount in by_tid if tid and tid in tids), Decimal())
+    except SourceUnavailable as failure:
+        note(f"Usual takings are unknown. {failure}")
+        return None
+    return round(total / DAYS_OF_TAKINGS, 2)
