@@ -1,6 +1,6 @@
 """Creates and fills a simulated estate's databases, over connections that are not the portal's."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -32,25 +32,38 @@ class EstateWriter:
         return self._connections["merchants" if model.source == "mms" else "transactions"]
 
     def create_tables(self) -> None:
+        self.create_bare_tables()
+        self.create_indexes()
+
+    def create_bare_tables(self) -> None:
         for table, models in models_by_table().items():
             model, connection = models[0], self.connection_of(models[0])
             quote = connection.ops.quote_name
             columns = [
                 f"{quote(field.column)} {field.db_type(connection)}{'' if field.null else ' NOT NULL'}"
                 f"{' UNIQUE' if field.unique and not field.primary_key else ''}"
-                for field in _fields_of(model).values()
+                for field in fields_of(model).values()
             ]
             key = ", ".join(quote(str(field.column)) for field in model._meta.pk_fields)
             self.execute(model, f"CREATE TABLE {quote(table)} ({', '.join(columns)}, PRIMARY KEY ({key}))")
+
+    def create_indexes(self) -> None:
+        for model, *_ in models_by_table().values():
+            connection = self.connection_of(model)
             for index in model._meta.indexes:
                 self.execute(model, str(index.create_sql(model, connection.schema_editor())))
 
     def insert(self, model: type[EstateModel], rows: Iterable[Mapping[str, Any]]) -> None:
         """A column that a row leaves out is null."""
-        connection, fields = self.connection_of(model), _fields_of(model)
+        connection, fields = self.connection_of(model), fields_of(model)
         values = [[field.get_db_prep_save(row.get(name), connection) for name, field in fields.items()] for row in rows]
-        columns = ", ".join(connection.ops.quote_name(field.column) for field in fields.values())
-        statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"  # noqa: S608
+        self.insert_prepared(model, [field.column for field in fields.values()], values)
+
+    def insert_prepared(self, model: type[EstateModel], columns: Sequence[str], values: Sequence[Any]) -> None:
+        """Rows whose values are already as the database driver wants them."""
+        connection = self.connection_of(model)
+        names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
+        statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({places})"  # noqa: S608
         with connection.cursor() as cursor:
             cursor.execute("BEGIN")
             cursor.executemany(statement, values)
@@ -61,7 +74,7 @@ class EstateWriter:
             cursor.execute(statement, list(parameters))
 
 
-def _fields_of(model: type[EstateModel]) -> dict[str, Any]:
+def fields_of(model: type[EstateModel]) -> dict[str, Any]:
     """Of every model on this model's table."""
     siblings = models_by_table()[model._meta.db_table]
     return {field.attname: field for sibling in siblings for field in sibling._meta.concrete_fields}

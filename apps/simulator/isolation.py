@@ -1,0 +1,55 @@
+"""Runs Tillwatch in a child process that can reach only the databases in one folder, whatever is configured here."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.conf import settings
+
+ESTATE_FILES = ("transactions.sqlite3", "mms.sqlite3")
+MANAGE = (sys.executable, "-m", "django")
+
+# An allow-list, so that a setting added later cannot leak into a simulation.
+SYSTEM_NAMES = {"PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH", "SYSTEMROOT"}
+NETWORK_NAMES = {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+
+
+class ChildFailed(Exception):
+    pass
+
+
+def estate_urls(folder: Path) -> tuple[str, str]:
+    transactions, mms = (f"sqlite:///{folder.resolve() / name}" for name in ESTATE_FILES)
+    return transactions, mms
+
+
+def isolated_environment(folder: Path, time_zone: str = "UTC", provider: str = "") -> dict[str, str]:
+    """The portal's tables and the estate both live in `folder`. Only the named provider's variables pass."""
+
+    def passes(name: str) -> bool:
+        is_providers = name.startswith(f"{provider.upper()}_") or name.upper() in NETWORK_NAMES
+        return name in SYSTEM_NAMES or (bool(provider) and is_providers)
+
+    transactions, mms = estate_urls(folder)
+    return {name: value for name, value in os.environ.items() if passes(name)} | {
+        "DJANGO_SETTINGS_MODULE": "config.settings",
+        "PYTHONPATH": str(settings.BASE_DIR),
+        "PYTHONSAFEPATH": "1",
+        "PYTHONUTF8": "1",
+        "TILLWATCH_ENV_FILE": os.devnull,
+        "TILLWATCH_HOME": str(folder.resolve()),
+        "TIME_ZONE": time_zone,
+        "TMS_DATABASE_URL": transactions,
+        "MMS_DATABASE_URL": mms,
+    }
+
+
+def run_command(environment: Mapping[str, str], *arguments: str | Path) -> str:
+    """The standard output of a management command."""
+    child = subprocess.run([*MANAGE, *arguments], env=environment, capture_output=True, encoding="utf-8", check=False)
+    if child.returncode:
+        last_words = child.stderr.strip().rpartition("\n")[2]
+        raise ChildFailed(f"`{arguments[0]}` ended with status {child.returncode}: {last_words}")
+    return child.stdout
