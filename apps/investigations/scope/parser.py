@@ -1,69 +1,165 @@
+"""From an operator's words to a scope, or to a question back."""
+
 import re
-from datetime import date, time, timedelta
-from typing import Any
 
-from apps.core import clock
-from apps.estate.models import Package, Terminal
-from apps.investigations.scope.subject import NeedsInput, Scope
+from apps.core import clock, wording
+from apps.investigations.scope import catalogue, names
+from apps.investigations.scope.cues import DETAILS
+from apps.investigations.scope.directory import Directory
+from apps.investigations.scope.draft import Draft
+from apps.investigations.scope.follow_up import inherit
+from apps.investigations.scope.identifiers import PAYMENT_KEYS, read_identifiers, read_unknown_numbers
+from apps.investigations.scope.kinds import Kind, all_kinds, likeliest
+from apps.investigations.scope.subject import Choice, NeedsInput, Scope
+from apps.investigations.scope.subjects import PLACES, fit_to_kind, has_place, settle_subjects, subject_in_words
+from apps.investigations.scope.text import WORD, Text, fold
+from apps.investigations.scope.timing import apply_window
+from apps.investigations.scope.window import read_window
+from apps.investigations.scope.words import is_ordinary, respelt
+from apps.investigations.scope.zones import read_zone
 
-KEYS = {
-    "serial_number": r"(?:terminal|sn) (\d{9,})",
-    "mid": r"(?:merchant|mid) (\d+)",
-    "tid": r"tid (\d+)",
-    "rrn": r"rrn (\d+)",
-    "auth_number": r"auth code (\d+)",
-    "stan": r"stan (\d+)",
-    "invoice_number": r"invoice (\d+)",
-    "core_id": r"core transaction (\d+)",
-    "package_id": r"package (\d+)",
-    "template_id": r"template (\d+)",
-    "rule_id": r"rule (\d+)",
+LONGEST_QUESTION = 2000
+WHAT_TO_SAY = "Say what went wrong or what to look up, and name a terminal, a payment, a merchant or an area."
+RESOLVERS = {
+    "package": catalogue.resolve_package,
+    "template": catalogue.resolve_template,
+    "rule": catalogue.resolve_rule,
 }
-KINDS = {
-    "txn": "rrn|auth code|invoice|stan |core transaction",
-    "changes": "what changed",
-    "lookup.kyc": "kyc",
-    "lookup.mdr": "mdr",
-    "offline": "offline|outage",
-    "rollout": "rollout|install",
-    "push": "push|latest",
-    "sla": "sla|settlement late",
-    "risk": "risk",
-    "payments": "declin|qr",
-}
-MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
 
 
 def parse_question(question: str, earlier: Scope | None = None) -> Scope:
     """A follow-up keeps whatever of the `earlier` scope it does not restate."""
-    text = question.lower()
-    keys: dict[str, Any] = {name: found[1] for name, key in KEYS.items() if (found := re.search(key, text))}
-    scope = Scope(kind=next((kind for kind, cue in KINDS.items() if re.search(cue, text)), None), **keys)
-    if not scope.kind:
-        raise NeedsInput("What would you like to know? Name a terminal, a payment, a merchant or an area, and a time.")
-    for area in Terminal.objects.values_list("area", flat=True).distinct():
-        if area and re.search(rf"\b{re.escape(area.lower())}\b", text):
-            scope.segment = {"area": area}
-    if version := re.search(r"\bv(\d[\d.]*\d)", text):
-        scope.package_id = Package.objects.filter(version=version[1]).values_list("id", flat=True).first()
-    if scope.kind == "push":
-        scope.config_type = "emv_config" if "emv" in text else "parameter" if "param" in text else None
-    day = _day(text)
-    if day and scope.kind == "sla":
-        scope.settlement_date = day - timedelta(days=1)
-        scope.checkpoint = "recon" if "recon" in text else "mis_approved" if "approval" in text else None
-    elif day:
-        times = [clock.at(day, time.fromisoformat(hour)) for hour in re.findall(r"\d\d:\d\d", text)]
-        scope.start, scope.end = times if len(times) == 2 else clock.day_bounds(day)
-        if len(times) == 1:
-            scope.focus, scope.start, scope.end = times[0], times[0] - timedelta(hours=1), times[0] + timedelta(hours=1)
+    draft = _begin(question)
+    scope = draft.scope
+    zone = read_zone(draft)
+    if needs_names := _may_hold_names(draft.text):
+        names.read_whole_names(draft, everyday=False)
+    catalogue.read_references(draft)
+    read_identifiers(draft)
+    catalogue.read_response_codes(draft)
+    window = read_window(draft, zone, clock.local(earlier.start).date() if earlier and earlier.start else None)
+    if needs_names or not draft.mentions:
+        names.read_whole_names(draft, everyday=True)
+        if not draft.mentioned(*PAYMENT_KEYS):
+            names.read_partial_names(draft, NAMED_PLACES)
+    read_unknown_numbers(
+        draft, of_payment=all(kind.name in ("txn", "payments", "lookup.settlement") for kind in _kinds_cued(draft))
+    )
+
+    kinds = _kinds_cued(draft) or ([all_kinds()[earlier.kind]] if earlier and earlier.kind in all_kinds() else [])
+    kind = kinds[0] if len(kinds) == 1 else None
+    scope.kind = kind.name if kind else None
+    _read_details(draft, kind, is_follow_up=earlier is not None)
+    settle_subjects(draft, kind)
+    if window:
+        apply_window(draft, window, scope.kind)
+    for subject in RESOLVERS.keys() & kind.subjects if kind else ():
+        RESOLVERS[subject](draft)
+    if earlier:
+        inherit(draft, earlier, kind)
+    if kind:
+        fit_to_kind(draft, kind)
+    else:
+        _ask_what_about(draft, kinds)
+    if draft.doubts:
+        first = draft.doubts[0]
+        raise NeedsInput(str(first).strip(), first.choices, scope)
     return scope
 
 
-def _day(text: str) -> date | None:
-    if found := re.search(r"\d{4}-\d\d-\d\d", text):
-        return date.fromisoformat(found[0])
-    if found := re.search(rf"\b(\d\d?) ({'|'.join(MONTHS)})[a-z]*(?: (\d{{4}}))?", text):
-        day = date(int(found[3] or clock.today().year), MONTHS.index(found[2]) + 1, int(found[1]))
-        return day if found[3] or day <= clock.today() else day.replace(year=day.year - 1)
-    return None
+def _begin(question: str) -> Draft:
+    if len(question) > LONGEST_QUESTION or len(fold(question)) > 2 * LONGEST_QUESTION:
+        raise NeedsInput(f"That is too long: a question has {LONGEST_QUESTION:,} characters at most. {WHAT_TO_SAY}")
+    if not any(map(str.isalnum, question)):
+        raise NeedsInput(f"What would you like to know? {WHAT_TO_SAY}")
+    text, directory = Text(question), Directory()
+
+    def unless_a_name(word: str) -> str:
+        is_name = respelt(word) != word and any(word in index.by_token for index in directory.indexes())
+        return word if is_name else respelt(word)
+
+    text.respell(unless_a_name)
+    return Draft(text, directory)
+
+
+def _may_hold_names(text: Text) -> bool:
+    """A long number among everyday words is the commonest question, and need not wait for the estate's names."""
+    is_plain = text.whole.isascii() and all(map(is_ordinary, WORD.findall(text.whole)))
+    return not (is_plain and re.search(r"\d{8}", text.whole)) or bool(
+        re.search(r"rule|template|profile|area|\bin\b", text.whole)
+    )
+
+
+def _words(draft: Draft, *, asides: bool) -> str:
+    edges = [0, *(edge for span in draft.asides if not asides for edge in span), len(draft.text.rest)]
+    words = " , ".join(draft.text.tagged(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    spaced = re.sub(r"<\w+>|[,;?!.()\"]", r" \g<0> ", re.sub(r"(?<=>)'s|'", "", words))
+    return " ".join(re.sub(r"(?<=emv)_|(?<=keys)_|(?<=parameter)_|[():\"]", " ", spaced).split())
+
+
+def _kinds_cued(draft: Draft) -> list[Kind]:
+    if draft.mentioned(*PAYMENT_KEYS):
+        return [all_kinds()["txn"]]
+    return likeliest(_words(draft, asides=False), _words(draft, asides=True))
+
+
+def _read_details(draft: Draft, kind: Kind | None, *, is_follow_up: bool) -> None:
+    """What can be read only once the kind is known, and whatever is left that looks like a subject."""
+    if kind and kind.name in DETAILS:
+        field, cues = DETAILS[kind.name]
+        words = _words(draft, asides=False)
+        if len(said := [value for value, cue in cues.items() if re.search(rf"\b(?:{cue})\b", words)]) == 1:
+            setattr(draft.scope, field, said[0])
+    for mention in (
+        draft.mentioned("masked") if not draft.mentioned(*PAYMENT_KEYS, "serial_number", "tid", "mid") else ()
+    ):
+        draft.doubt(
+            f"{mention.value} was masked, since it looks like a card number and is no serial number or MID known here. "
+            "If it was meant as one, could you check it? To find a payment, give its RRN, or its TID and auth code."
+        )
+    if kind and (kind.name == "txn" or not kind.subjects):
+        return
+    own = [subject for subject in RESOLVERS if kind and subject in kind.subjects]
+    has_subject = bool(draft.mentioned(*PLACES, *own, *(f"{each}_id" for each in own), *["version"] * bool(own)))
+    if not all(map(is_ordinary, re.findall(r"[^\W\d_]+", draft.text.rest))) or (own and not has_subject):
+        names.read_partial_names(draft, own)
+        has_subject = has_subject or bool(draft.mentioned(*own))
+        if kind or not has_subject or is_follow_up:
+            names.question_strange_words(draft, [*own, *NAMED_PLACES], has_subject=has_subject)
+
+
+def _ask_what_about(draft: Draft, tied: list[Kind]) -> None:
+    scope = draft.scope
+    subject = (
+        "terminal"
+        if scope.serial_number or scope.tid
+        else "merchant"
+        if scope.mid
+        else "segment"
+        if scope.segment
+        else "fleet"
+    )
+    fitting = tied or [
+        kind for kind in all_kinds().values() if subject in kind.subjects or (subject == "fleet" and not kind.subjects)
+    ]
+    when = f" {wording.period(scope.start, scope.end)}" if scope.start and scope.end else ""
+    choices = [
+        Choice(
+            label=kind.label,
+            question=kind.example[:-1].format(subject=subject_in_words(scope)) + when + kind.example[-1],
+        )
+        for kind in fitting
+        if kind.name != "txn"
+    ]
+    if has_place(scope) or tied:
+        options = wording.listed(
+            (
+                choice.label[0].lower() + choice.label[1:] if choice.label[1].islower() else choice.label
+                for choice in choices
+            ),
+            "or",
+        )
+        draft.doubt(f"What would you like to know about {subject_in_words(scope)}: {options}?", choices)
+    else:
+        draft.doubt(f"What would you like to know? {WHAT_TO_SAY}", choices)

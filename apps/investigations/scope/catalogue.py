@@ -1,0 +1,163 @@
+"""Packages, templates and risk rules, by number, version or name."""
+
+import re
+
+from apps.core import clock
+from apps.estate.models import Package, RiskRule, Rollout, Template
+from apps.investigations.scope.days import MONTH
+from apps.investigations.scope.directory import Table
+from apps.investigations.scope.draft import Draft, Mention
+
+NUMBER = rf"(?:[ _-]?(?:id|no\.?|number))?[ :=#-]{{0,3}}(?P<value>\d{{1,9}})(?![^\W_]|[.:/]\d|-\d\d-| ?[ap]m\b| (?:times|days|hours)| {MONTH}\b(?! \d\d?\b(?![:-])))"
+BY_NUMBER = {
+    "package_id": (re.compile(rf"\b(?:package|release){NUMBER}"), "package"),
+    "rollout_id": (re.compile(rf"\broll[ -]?out{NUMBER}"), "package"),
+    "template_id": (re.compile(rf"\btemplate{NUMBER}"), "template"),
+    "rule_id": (re.compile(rf"\brule{NUMBER}"), "rule"),
+    "wave": (re.compile(rf"\bwave{NUMBER}"), "wave"),
+}
+ORDINALS = ("first", "second", "third", "fourth", "fifth")
+NTH_WAVE = re.compile(rf"\b(?:(?P<value>\d)(?:st|nd|rd|th)|(?P<word>{'|'.join(ORDINALS)})) wave\b|\bcanary\b")
+RESPONSE_CODE = re.compile(
+    r"\b(?:rc|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code)[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)\b(?![:.]\d)"
+)
+FIRMWARE = re.compile(
+    r"\b(?:firmware|fw)(?: version| band)?[ :=]{0,2}v?(?P<value>\d{1,4}\.\d{1,4})(?:\.[\dx]+)*|\bv?(?P<before>\d{1,4}\.\d{1,4})(?:\.[\dx]+)* (?:firmware|fw)\b"
+)
+VERSION = re.compile(
+    r"(?<![\w.:])(?P<said>v(?:er(?:sion)?)?[ .]?)?(?P<value>\d{1,4}(?:\.\d{1,6}){1,3}(?:-?(?:rc|beta|hotfix|b)\.?\d*)?)(?:\.x)?(?![^\W_]|\.\d| ?[ap]m\b)"
+)
+DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.20\d\d|20\d\d\.\d\d?\.\d\d?|\d\d\.\d\d\.\d\d")
+VERSIONED = r"<package>|<template>|app|package|release|rollout(?: of)?|update|upgrade|ota|build|params?|parameters?|emv|config|template"
+LEFT_BEHIND = r"from|(?:stuck|still|stays?|staying) (?:on|at|running)"
+NEWEST = re.compile(r"\b(?:latest|last|newest|current|new|recent|ongoing)\b")
+
+
+def read_references(draft: Draft) -> None:
+    text = draft.text
+    for match in text.find(FIRMWARE):
+        draft.note(match.span(), "firmware_band", match["value"] or match["before"])
+    for match in text.find(VERSION):
+        span, value = match.span(), match["value"]
+        labelled = match["said"] or text.follows(VERSIONED, span) or text.precedes(f"{VERSIONED}|rollout|install", span)
+        could_be_time = re.fullmatch(r"\d\d?\.\d\d", value) or DOTTED_DATE.fullmatch(value)
+        if labelled or not (could_be_time or text.follows("on|last|past|for", span) and value.count(".") == 1):
+            is_package = any(_fits(version, value) for (version,) in draft.directory.rows(Package, "version"))
+            draft.note(span, "version", value, "package" if is_package else "version")
+    for field, (pattern, tag) in BY_NUMBER.items():
+        for match in text.find(pattern):
+            draft.note(match.span(), field, str(int(match["value"])), tag)
+    for match in text.find(NTH_WAVE):
+        draft.note(match.span(), "wave", match["value"] or str(ORDINALS.index(match["word"] or "first") + 1))
+
+
+def read_response_codes(draft: Draft) -> None:
+    for match in draft.text.find(RESPONSE_CODE):
+        draft.note(match.span(), "response_code", match["value"].upper().zfill(2))
+
+
+def resolve_rule(draft: Draft) -> None:
+    mentions = draft.mentioned("rule", "rule_id")
+    rules = dict(draft.directory.rows(RiskRule, "id", "name"))
+    labels = {key: f"rule {key} ({name})" for key, name in rules.items()}
+    draft.scope.rule_id = _agreed(draft, RiskRule, "rule", [(each, _ids(each)) for each in mentions], labels)
+
+
+def resolve_package(draft: Draft) -> None:
+    packages = draft.directory.rows(Package, "id", "name", "version")
+    rollouts = dict(draft.directory.rows(Rollout, "id", "package_id"))
+    said = []
+    for mention in [*draft.mentioned("package", "package_id", "rollout_id"), *_versions(draft)]:
+        ids = _ids(mention) if mention.field != "version" else _with_version(packages, mention.value)
+        said.append((mention, {rollouts.get(key, -1) for key in ids} if mention.field == "rollout_id" else ids))
+    # A product's name alone fits all its releases, and the topic takes the latest that bears on the question.
+    if (
+        said
+        and all(mention.field == "package" and ids == {row[0] for row in packages} for mention, ids in said)
+        and len(packages) > 1
+    ):
+        said = []
+    if NEWEST.search(draft.text.rest) and not _versions(draft) and not (draft.scope.serial_number or draft.scope.start):
+        started = [
+            key
+            for _, _, key in draft.directory.rows(
+                Rollout, "inserted_at", "id", "package_id", inserted_at__lte=clock.now()
+            )
+        ]
+        if fitting := [key for key in started if all(key in ids for _, ids in said)]:
+            draft.scope.package_id = fitting[-1]
+            draft.assume(f"The latest rollout is that of package {fitting[-1]}.")
+            return
+    labels = {key: f"package {key} ({name} {version})" for key, name, version in reversed(packages)}
+    draft.scope.package_id = _agreed(draft, Package, "package", said, labels)
+
+
+def resolve_template(draft: Draft) -> None:
+    scope, named = draft.scope, draft.mentioned("template", "template_id")
+    versions = _versions(draft) if named or not scope.serial_number else []
+    if not named and not versions:
+        return
+    rows = draft.directory.rows(Template, "id", "name", "version", "config_type", "is_active")
+    typed = [row for row in rows if named or scope.config_type in (None, row[3])]
+    said = [(each, _ids(each)) for each in named] + [(each, _with_version(typed, each.value)) for each in versions]
+    fitting = [row for row in rows if all(row[0] in ids for _, ids in said)]
+    if len(fitting) > 1 and len(active := [row for row in fitting if row[4]]) == 1:
+        said = [(said[0][0], {active[0][0]})]
+        draft.assume(f"Of the templates that fit, the active one was taken: {active[0][1]} {active[0][2]}.")
+    labels = {row[0]: f"template {row[0]} ({row[1]} {row[2]})" for row in reversed(rows)}
+    scope.template_id = _agreed(draft, Template, "template", said, labels)
+
+
+def _ids(mention: Mention) -> set[int]:
+    return {int(name.value) for name in mention.names}
+
+
+def _versions(draft: Draft) -> list[Mention]:
+    """Without the version that a terminal is leaving."""
+    return [each for each in draft.mentioned("version") if not draft.text.follows(LEFT_BEHIND, each.span)]
+
+
+def _fits(version: str, written: str) -> bool:
+    return f"{version.lower().removeprefix('v')}.".replace("-", ".").startswith(f"{written}.".replace("-", "."))
+
+
+def _with_version(rows: list[tuple[int, str, str]], written: str) -> set[int]:
+    exact = {row[0] for row in rows if row[2].lower().removeprefix("v") == written}
+    return exact or {row[0] for row in rows if _fits(row[2], written)}
+
+
+def _agreed(
+    draft: Draft, table: Table, what: str, said: list[tuple[Mention, set[int]]], labels: dict[int, str]
+) -> int | None:
+    """The one row that fits everything said of it."""
+    said = [each for each in said if not draft.is_aside(each[0].span)] or said
+    if not said:
+        return None
+    if failure := draft.directory.failures.get(table):
+        if said[0][0].field != f"{what}_id":
+            raise failure
+        return int(said[0][0].value)
+    for mention, ids in said:
+        if not ids & labels.keys():
+            stem = mention.value.rpartition(".")[0] or mention.value
+            near = [key for key, label in labels.items() if f" {stem}" in label.partition("(")[2]] or labels
+            draft.ask(
+                f"No {what} fits {draft.quote(mention.span)}.",
+                mention.span,
+                {labels[key]: f"{what} {key}" for key in near},
+                "Could you check it?",
+            )
+            return None
+    fitting = [key for key in labels if all(key in ids for _, ids in said)]
+    if len(fitting) == 1:
+        if not any(mention.field == f"{what}_id" for mention, _ in said):
+            draft.assume(f"{draft.quote(said[-1][0].span)} is {labels[fitting[0]]}.")
+        return fitting[0]
+    if fitting:
+        span = said[-1][0].span
+        draft.ask(
+            f"More than one {what} fits {draft.quote(span)}.", span, {labels[key]: f"{what} {key}" for key in fitting}
+        )
+    else:
+        draft.ask_for_one(what, [mention.span for mention, _ in said])
+    return None

@@ -1,0 +1,98 @@
+"""A question part-way through being read."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from apps.core import wording
+from apps.investigations.scope.directory import Directory
+from apps.investigations.scope.name_index import Name
+from apps.investigations.scope.subject import Choice, NeedsInput, Scope
+from apps.investigations.scope.text import Span, Text
+
+MOST_CHOICES = 8
+CHANGE = r"(?:update|upgrade|push|rollout|release|install|deploy|deployment|change|ota|patch|template|config|params?)"
+# Where the asker guesses at a cause or draws a comparison, rather than saying what is wrong.
+ASIDE = re.compile(
+    r"(?<!why )(?<!how )\b(?:(?:was|is|isn'?t|wasn'?t|could|might) (?:it|that|this)\b"
+    r"(?! (?:only|just|true|normal|possible|morning|week|terminal|merchant|area))"
+    r"|because|due to|caused by|related to|linked to|thanks to|(?:i|we) (?:suspect|bet|reckon)|maybe|perhaps|probably"
+    r"|blam(?:es|ing)|compared (?:to|with)|than|unlike|(?:was|were|worked) (?:all )?(?:fine|ok|okay))"
+    r"(?:(?! but | why | and now | - )[^,;?!.]|\.(?=\d)){0,80}"
+    rf"|\b(?:after|since|following) (?:(?:the|that|we|our|a|an|[a-z]+(?: night)?'s) (?:[^\s,;?!]+ ){{0,4}}?)?{CHANGE}"
+    rf"(?:e?d|e?s|l?ing)?\b(?: (?:{CHANGE}|v?\d+\.[\d.]+))*"
+    r"|(?<=[,;?.] )(?:[^\s,;?!]+ ){1,3}(?:issue|problem|fault|again)\?"
+)
+
+
+@dataclass
+class Mention:
+    """Something that the question names. Several `names` mean that it could be any of them."""
+
+    span: Span
+    names: list[Name]
+
+    @property
+    def field(self) -> str:
+        return self.names[0].field
+
+    @property
+    def value(self) -> str:
+        return self.names[0].value
+
+
+class Draft:
+    """Doubts are kept rather than raised, so that the rest is still understood and a reply can build on it."""
+
+    def __init__(self, text: Text, directory: Directory) -> None:
+        self.text, self.directory = text, directory
+        self.scope = Scope()
+        self.mentions: list[Mention] = []
+        self.doubts: list[NeedsInput] = []
+        self.asides = [aside.span() for aside in ASIDE.finditer(text.whole)]
+
+    def note(self, span: Span, field: str, value: str, tag: str = "") -> None:
+        self.mention(span, [Name(field, value, value)], tag)
+
+    def mention(self, span: Span, names: list[Name], tag: str = "") -> None:
+        self.mentions.append(Mention(span, names))
+        self.text.take(span, tag or names[0].field)
+
+    def mentioned(self, *fields: str) -> list[Mention]:
+        return [mention for mention in self.mentions if mention.field in fields]
+
+    def is_aside(self, span: Span) -> bool:
+        return any(start <= span[0] < end for start, end in self.asides)
+
+    def assume(self, sentence: str) -> None:
+        if sentence not in self.scope.assumptions:
+            self.scope.assumptions.append(sentence)
+
+    def quote(self, span: Span) -> str:
+        return f'"{self.text.written(span)[:80]}"'
+
+    def doubt(self, question: str, choices: Iterable[Choice] = ()) -> None:
+        self.doubts.append(NeedsInput(question, choices))
+
+    def ask(self, problem: str, span: Span, readings: Mapping[str, str], otherwise: str = "") -> None:
+        """`readings` has, by its label, the words that would stand for `span` in a question with no such doubt."""
+        shown = list(readings.items())[:MOST_CHOICES]
+        choices = [Choice(label=label, question=self.text.rewritten({span: words})) for label, words in shown]
+        labels = [choice.label for choice in choices]
+        labels += [f"one of {len(readings) - len(shown):,} others"] * (len(readings) > len(shown))
+        self.doubt(
+            f"{problem} Did you mean {wording.listed(labels, 'or')}?" if shown else f"{problem} {otherwise}", choices
+        )
+
+    def ask_for_one(self, what: str, spans: list[Span]) -> None:
+        """Each choice keeps one of `spans`, in the place of the first."""
+        spans = sorted(spans)
+        joined = [(spans[0][0], spans[-1][1])]
+        between = " ".join(self.text.whole[a[1] : b[0]] for a, b in zip(spans, spans[1:], strict=False))  # noqa: RUF007
+        first, *others = joined if set(re.findall(r"\w+", between)) <= {"and", "or", "on", "in", "vs"} else spans
+        choices = [
+            Choice(label=label, question=self.text.rewritten({**dict.fromkeys(others, ""), first: label}))
+            for label in map(self.text.written, spans[:MOST_CHOICES])
+        ]
+        labels = wording.listed([choice.label for choice in choices], "or")
+        self.doubt(f"A question covers one {what} at a time. Which first: {labels}?", choices)

@@ -1,0 +1,262 @@
+"""Areas, merchants, carriers, models, packages, templates and rules, found by name: whole, in part, or nearly."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from apps.investigations.scope.directory import ATTRIBUTES
+from apps.investigations.scope.draft import Draft
+from apps.investigations.scope.name_index import TOKEN, UNSAID, Name, key_of, tokens_of
+from apps.investigations.scope.text import Span
+from apps.investigations.scope.words import is_ordinary
+
+Run = Sequence[re.Match[str]]
+LONGEST_NAME = 10  # tokens
+MOST_STRANGE_WORDS = 12  # each costs a search for near misses
+DEVICES = r"terminals?|devices?|pos|machines?|units?|fleet|estate|tills?|readers?|merchants|shops|stores|sites|boxes"
+LABELS = {
+    "area": r"area|region|district|zone|neighbou?rhood|sector|city|town",
+    "carrier": r"carrier|network|telco|provider|sims?",
+    "connectivity": r"connectivity|connection",
+    "model": r"model",
+    "vendor": r"vendor|make|manufacturer|brand",
+    "group_name": r"group",
+    "tier": r"tier",
+    "merchant": r"merchant|shop|store|retailer|client",
+    "package": r"package|app|rollout|release",
+    "template": r"template|profile",
+    "rule": r"rule",
+}
+TITLES = {**{field: field for field in LABELS}, "group_name": "group", "firmware_band": "firmware"}
+PLACED = r"(?:in|at|across|around|near|throughout|for|of|on|over|from|to)(?: the| all)?"
+# Such values are everyday words wherever they are used: retail, gold, wifi.
+DESCRIPTIVE = ("group_name", "tier", "connectivity")
+SYNONYMS = {
+    **dict.fromkeys(("sim", "gprs", "gsm", "lte", "mobile", "#4g", "#3g"), "cellular"),
+    "lan": "ethernet",
+    "wired": "ethernet",
+}
+NUMBERED = re.compile(rf"\b(?:{LABELS['area']})s? ?(?:no\.? ?|#|-)?(\d{{1,4}}|[b-z])\b(?![:.']\w)")
+ANOTHER = re.compile(r"(?:, ?| and | or | ?& ?)(\d{1,3})\b(?![:./-]\d| ?[ap]m)")
+
+
+def read_whole_names(draft: Draft, *, everyday: bool) -> None:
+    """Names made of `everyday` words, such as March or Three, wait until the times are taken, and need a context."""
+    indexes = draft.directory.indexes()
+    found = []
+    for run in _runs(draft):
+        key = key_of(token[0] for token in run)
+        for spelling in (key, key.removesuffix("s"), SYNONYMS.get(key)):
+            if spelling and (names := [name for index in indexes for name in index.by_key.get(spelling, ())]):
+                found.append((run, names))
+                break
+    for run, names in sorted(found, key=lambda each: -len(each[0])):
+        span = _span(run)
+        if not _is_free(draft, span) or not _stands_alone(draft, span) or _begins_a_longer_name(draft, run):
+            continue
+        if names := [name for name in names if _is_meant(draft, run, name, everyday)]:
+            draft.mention(span, _labelled(draft, span, names) or names)
+
+
+def read_partial_names(draft: Draft, fields: Sequence[str]) -> None:
+    """The longest run of words that is part of a name, for each of `fields` that no whole name has filled."""
+    if "area" in fields:
+        _numbered_areas(draft)
+    for run in sorted(_runs(draft, longest=4), key=lambda run: -len(run)):
+        span, words = _span(run), [token[0] for token in run]
+        if not _is_free(draft, span) or not _stands_alone(draft, span):
+            continue
+        strange = not all(map(is_ordinary, words))
+        if not strange and not (labelled := [field for field in fields if _has_label(draft, span, field)]):
+            continue
+        names = _containing(draft, words) or _containing(draft, [*words[:-1], words[-1].removesuffix("s")])
+        names = [
+            name for name in names if name.field in (fields if strange else labelled) and _is_open(draft, name.field)
+        ]
+        if not strange:
+            names = [name for name in names if name.field != "merchant" and _says_enough(words, name.field)]
+        elif len(run) == 1 and not _is_placed(draft, span):
+            names = _labelled(draft, span, names) or [name for name in names if name.field != "merchant"]
+        if names := _labelled(draft, span, names) or [name for name in names if name.field != "merchant"] or names:
+            draft.mention(span, names)
+            if len({name.spelling for name in names}) == 1:
+                draft.assume(f"{draft.quote(span)} was read as {describe(names[0])}.")
+
+
+def question_strange_words(draft: Draft, fields: Sequence[str], *, has_subject: bool) -> None:
+    """Ask about a word that seems to name something, rather than answer about more than was meant."""
+    runs = [run for run in _runs(draft, longest=3) if not all(is_ordinary(token[0]) for token in run)]
+    strange = [run[0] for run in runs if len(run) == 1 and not draft.is_aside(run[0].span())][:MOST_STRANGE_WORDS]
+    wanted = [field for field in fields if _is_open(draft, field)]
+    for word in strange if wanted else ():
+        pointed_at = _is_placed(draft, word.span()) or any(_has_label(draft, word.span(), field) for field in wanted)
+        for run in (
+            sorted((run for run in runs if word in run), key=lambda run: -len(run))
+            if pointed_at or not has_subject
+            else ()
+        ):
+            near = [name for index in draft.directory.indexes() for name in index.near([token[0] for token in run])]
+            near = [name for name in near if name.field in wanted and (name.field != "merchant" or not has_subject)]
+            if near := [name for name in near if name.field != "merchant"] or (
+                near if pointed_at or len(run) > 1 else []
+            ):
+                draft.ask(f"Nothing here is called {draft.quote(_span(run))}.", _span(run), readings_of(near))
+                return
+    for word in strange:
+        span = _span(max((run for run in runs if word in run and set(run) <= set(strange)), key=len))
+        labelled = [field for field in wanted if _has_label(draft, span, field) and _is_placed(draft, span)]
+        if not has_subject and (labelled := labelled or [field for field in wanted if _has_label(draft, span, field)]):
+            return unknown_name(draft, span, labelled[0])
+        if (
+            not has_subject
+            and wanted
+            and (_is_placed(draft, span) or draft.text.precedes("is|was|went|are|down|offline", span))
+        ):
+            return unknown_name(draft, span, "")
+        if draft.text.is_capitalised(span) and draft.text.follows(PLACED, span):
+            draft.assume(f"{draft.quote(span)} names nothing that narrows this question, and was left aside.")
+
+
+def unknown_name(draft: Draft, span: Span, field: str) -> None:
+    draft.directory.require_tms()
+    known = [] if field == "merchant" else draft.directory.names(field or "area")
+    what = TITLES[field] if field else "area, merchant, carrier or model"
+    unread = "".join(f" {failure}" for failure in {str(failure) for failure in draft.directory.failures.values()})
+    problem = f"No {what} is known as {draft.quote(span)}.{unread}"
+    draft.text.take(span, field or "area")
+    draft.ask(problem, span, readings_of(known), "Could you check the name, or give a number instead?")
+
+
+def describe(name: Name) -> str:
+    if name.field == "merchant":
+        return f"{name.spelling} (MID {name.value})"
+    title = TITLES[name.field]
+    return name.spelling if title in name.spelling.lower() else f"{title} {name.spelling}"
+
+
+def readings_of(names: Sequence[Name]) -> dict[str, str]:
+    """For each name, the words that mean it and nothing else."""
+    distinct = {(name.field, name.value if name.field == "merchant" else name.spelling): name for name in names}
+    in_order = sorted(
+        distinct.values(),
+        key=lambda name: [token.zfill(9) if token.isdigit() else token for token in tokens_of(name.spelling)],
+    )
+    return {describe(name): f"MID {name.value}" if name.field == "merchant" else describe(name) for name in in_order}
+
+
+def _runs(draft: Draft, longest: int = LONGEST_NAME) -> Iterator[Run]:
+    tokens = list(TOKEN.finditer(draft.text.rest))
+    for first, token in enumerate(tokens):
+        for last in range(first, min(first + longest, len(tokens)) if token[0] not in UNSAID else first):
+            if last > first and draft.text.rest[tokens[last - 1].end() : tokens[last].start()].strip(" -'&.,_()/+"):
+                break
+            if tokens[last][0] not in UNSAID:
+                yield tokens[first : last + 1]
+
+
+def _span(run: Run) -> Span:
+    return run[0].start(), run[-1].end()
+
+
+def _is_free(draft: Draft, span: Span) -> bool:
+    return draft.text.rest[slice(*span)] == draft.text.whole[slice(*span)]
+
+
+def _is_open(draft: Draft, field: str) -> bool:
+    rivals = ("area", "merchant", "mid", "serial_number", "tid") if field in ("area", "merchant") else ()
+    return not draft.mentioned(field, f"{field}_id", *rivals)
+
+
+def _stands_alone(draft: Draft, span: Span) -> bool:
+    """Not the start of a serial number or of a time of day, nor the end of a contraction."""
+    before, last, after = draft.text.whole[: span[0]][-1:], draft.text.whole[span[1] - 1], draft.text.whole[span[1] :]
+    glued = re.match(r"s\b|(?![^\W_]|[-/]\d{3}| ?[ap]m\b)" if last.isdigit() else r"(?![^\W_]|-\d{3})", after) is None
+    return not (before.isalnum() or glued or (before == "'" and span[1] - span[0] < 3))
+
+
+def _containing(draft: Draft, words: list[str]) -> list[Name]:
+    said = [word for word in words if word not in UNSAID]
+    return [name for index in draft.directory.indexes() for name in index.containing(said)] if said else []
+
+
+def _begins_a_longer_name(draft: Draft, run: Run) -> bool:
+    """The area Creek is not meant by "Creek Grill", if a merchant's name holds both words."""
+    following = TOKEN.match(draft.text.rest, run[-1].end() + 1)
+    if not following or is_ordinary(following[0]) or draft.text.rest[run[-1].end()] != " ":
+        return False
+    longer = _containing(draft, [token[0] for token in (*run, following)])
+    return any(name.field in ("merchant", "area") for name in longer)
+
+
+def _has_label(draft: Draft, span: Span, field: str) -> bool:
+    label = LABELS[field]
+    return draft.text.follows(rf"(?:{label})(?: called| named)?", span) or draft.text.precedes(
+        rf"(?:risk )?(?:{label})", span
+    )
+
+
+def _labelled(draft: Draft, span: Span, names: list[Name]) -> list[Name]:
+    fields = {name.field for name in names}
+    before = {field for field in fields if draft.text.follows(LABELS[field], span)}
+    labelled = before or {field for field in fields if _has_label(draft, span, field)}
+    return [name for name in names if name.field in labelled]
+
+
+def _is_placed(draft: Draft, span: Span) -> bool:
+    text = draft.text
+    foreign = not text.whole[slice(*span)].isascii()
+    return (
+        foreign
+        or text.follows(PLACED, span)
+        or text.precedes(rf"(?:s )?(?:{DEVICES}|outage)|(?<=')s", span)
+        or text.is_capitalised(span)
+    )
+
+
+def _says_enough(words: list[str], field: str) -> bool:
+    """Everyday words beside a label name a thing only if they are more than grammar, a count or the label again."""
+    telling = [
+        word for word in words if len(word) > 3 and not re.fullmatch(f"{LABELS[field]}|risk|this|that|with|from", word)
+    ]
+    return len(telling) == len(words) and (field in ("rule", "area") or words[0].isdigit())
+
+
+def _is_meant(draft: Draft, run: Run, name: Name, everyday: bool) -> bool:
+    text, span, words = draft.text, _span(run), [token[0] for token in run]
+    if name.field in DESCRIPTIVE:
+        used = text.precedes(DEVICES, span) or text.follows(rf"(?:{DEVICES}) (?:on|over|using|in)", span)
+        return everyday and (used or _has_label(draft, span, name.field))
+    if not all(map(is_ordinary, words)):
+        return True
+    is_phrase = (
+        len(words) > 1
+        and len(words) == len([token for token in tokens_of(name.spelling)])
+        or words[-1].isdigit()
+        and len(words) > 1
+    )
+    if is_phrase and (name.field != "merchant" or _is_placed(draft, span)) and not words[0].isdigit():
+        return True
+    if not everyday:
+        return _has_label(draft, span, name.field) and text.is_capitalised(span)
+    if name.field == "area" and (text.follows("in|across|around", span) or text.precedes(DEVICES, span)):
+        return True
+    on_it = name.field in ATTRIBUTES and text.follows(rf"(?:{DEVICES}) (?:on|using)", span)
+    return on_it or _has_label(draft, span, name.field) or (text.is_capitalised(span) and not text.original.istitle())
+
+
+def _numbered_areas(draft: Draft) -> None:
+    for mention in draft.mentioned("area"):
+        stem = tokens_of(mention.names[0].spelling)
+        if stem[-1].isdigit() and (more := ANOTHER.match(draft.text.rest, mention.span[1])):
+            if names := _containing(draft, [*stem[:-1], more[1]]):
+                draft.ask(
+                    "A question covers one area at a time.",
+                    (mention.span[0], more.end()),
+                    readings_of([*mention.names, *names]),
+                )
+    for match in draft.text.find(NUMBERED) if _is_open(draft, "area") else ():
+        if names := [name for name in _containing(draft, [match[1]]) if name.field == "area"]:
+            draft.mention(match.span(), names)
+            draft.assume(f"{draft.quote(match.span())} was read as {describe(names[0])}.")
+            _numbered_areas(draft)
+            return
+        unknown_name(draft, match.span(), "area")

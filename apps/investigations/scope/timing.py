@@ -1,0 +1,40 @@
+"""What a window means to each kind of question: a period, a payment's day, or a settlement run."""
+
+from datetime import date, timedelta
+
+from apps.core import clock, wording
+from apps.investigations.scope.draft import Draft
+from apps.investigations.scope.window import Window
+
+DAY = timedelta(days=1)
+SETTLEMENT_DATE = r"(?:(?:settlement|settle|business|trading|value|txn|transaction)[ _-](?:date|day)|dated|(?:transactions|sales|takings) (?:of|from|on))(?: of| is| was)?(?: the)?"
+FOR_THE_DAY = r"for(?: the)?|(?:settlement|mis|recon|reconciliation|dump|report) of(?: the)?"
+
+
+def apply_window(draft: Draft, window: Window, kind: str | None) -> None:
+    scope = draft.scope
+    first, last = clock.local(window.start).date(), clock.local(window.end - timedelta(microseconds=1)).date()
+    if kind == "sla" and window.end - window.start <= timedelta(hours=25):
+        scope.settlement_date = _settlement_date(draft, window, first, last)
+    elif kind == "txn":  # a receipt's clock and the switch's need not agree, so the time only picks the day
+        scope.start, scope.end, scope.focus = clock.at(first), clock.at(last + DAY), window.focus
+        if window.focus:
+            scope.start, scope.end = clock.day_bounds(clock.local(window.focus).date())
+    else:
+        scope.start, scope.end, scope.focus = window.start, window.end, window.focus
+
+
+def _settlement_date(draft: Draft, window: Window, first: date, last: date) -> date:
+    text, span = draft.text, window.span
+    names_a_morning = "<part>" in text.tagged(span[0] - 24, span[1] + 12) or text.precedes(r"'?s? ?run", span)
+    is_date = text.follows(SETTLEMENT_DATE, span) or text.precedes(
+        r"'?s? ?(?:transactions|sales|takings|trading|business|settlement date)", span
+    )
+    if is_date or (text.follows(FOR_THE_DAY, span) and not names_a_morning and first < clock.today()):
+        draft.assume(f"Settlement date {wording.day(first)} is run on the morning of {wording.day(first + DAY)}.")
+        return first
+    morning = first + DAY if window.is_night else clock.local(window.focus).date() if window.focus else last
+    draft.assume(
+        f"The run on the morning of {wording.day(morning)} is for settlement date {wording.day(morning - DAY)}."
+    )
+    return morning - DAY
