@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from apps.simulator.faults.planting import ALL_FAULTS, Fault, plant
+from apps.simulator.faults.incident import Incident
+from apps.simulator.faults.planting import ALL_FAULTS, plant
+from apps.simulator.faults.stage import Fault
 from apps.simulator.isolation import isolated_environment, run_command
 from apps.simulator.questions.cases import Paper, ask_about
 from apps.simulator.script import Script
@@ -17,14 +19,18 @@ from apps.simulator.world.world import Blueprint, create_world
 PAPER_FILE = "cases.json"
 
 
+def write_script(blueprint: Blueprint, faults: Sequence[Fault] = ALL_FAULTS) -> tuple[Script, list[Incident]]:
+    script = Script(create_world(blueprint))
+    write_routine(script)
+    return script, plant(script, faults)
+
+
 def generate(blueprint: Blueprint, transactions_url: str, mms_url: str, faults: Sequence[Fault] = ALL_FAULTS) -> Paper:
     """Into two empty databases, SQLite or MySQL."""
-    world = create_world(blueprint)
-    script = Script(world)
-    write_routine(script)
-    incidents = plant(script, faults)
+    script, incidents = write_script(blueprint, faults)
     with EstateWriter(transactions_url, mms_url) as writer:
         record_history(script, writer)
+    world = script.world
     return Paper(
         seed=blueprint.seed,
         as_of=datetime.fromtimestamp(world.calendar.now, UTC),

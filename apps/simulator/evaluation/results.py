@@ -72,7 +72,8 @@ def _miss(mark: Mark) -> Iterator[str]:
     if not mark.is_right:
         wanted = "a question back" if case.needs_input else " or ".join(case.causes or map(repr, case.mentions))
         yield f"    wanted {wanted} {case.culprit or ''}".rstrip()
-        yield f"    got {mark.cause or mark.status} {mark.culprit or ''} ({mark.confidence or 'no confidence'}): {mark.said!r}"
+        got = " ".join(str(part) for part in (mark.cause or mark.status, mark.culprit, mark.confidence) if part)
+        yield f"    got {got}: {mark.said!r}"
     if mark.uncited_claims:
         yield f"    uncited claims: {mark.uncited_claims}"
     if mark.leaked_secrets:

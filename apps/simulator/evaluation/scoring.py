@@ -1,6 +1,7 @@
 """Judges reports, as JSON, against the planted answers."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -76,7 +77,7 @@ def _is_right(case: Case, report: Report) -> bool:
         return bool(report["status"] == "needs_input")
     if case.mentions:
         finding = " ".join(claim["text"] for claim in report.get("finding", [])).replace(",", "").lower()
-        return any(mention.lower() in finding for mention in case.mentions)
+        return any(re.search(rf"\b{re.escape(mention.lower())}\b", finding) for mention in case.mentions)
     return report.get("cause") in case.causes and _culprit_fits(case, report)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
-from apps.simulator.faults.stage import Stage, commonest_area
+from apps.simulator.faults.stage import Fault, Stage, commonest_area
 from apps.simulator.script import Campaign, Release, Span
 from apps.simulator.traffic.routine import LAST_CAMPAIGN_DAYS, some_change
 from apps.simulator.world import names
@@ -55,7 +55,7 @@ def _asked_all_round(stage: Stage, incident: Incident, dropped: list[Terminal]) 
     else:
         fell = set(dropped)
         merchant = stage.merchant(
-            lambda shop: not shop.hours and 1 < len(shop.terminals) < 9 and fell.issuperset(shop.terminals)
+            lambda shop: not shop.hours and len(shop.terminals) > 1 and fell >= set(shop.terminals)
         )
         yield replace(incident, form="offline.merchant", merchant=merchant)
 
@@ -175,7 +175,7 @@ def quiet_day(stage: Stage) -> Iterator[Incident]:
     )
 
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     bad_config,
     partial(network, keys=("area", "carrier")),
     quiet_day,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Payment, Span, Storm
 
 LEAST_VICTIMS = 14  # fewer could be chance, and then no question is asked
@@ -93,7 +93,7 @@ def usual_day(stage: Stage) -> Iterator[Incident]:
         yield Incident("payments/false_premise", form, (NOTHING_UNUSUAL,), span=span)
 
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     host_failure,
     issuer,
     qr_wallet,

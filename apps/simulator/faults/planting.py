@@ -1,14 +1,12 @@
 """Plants every kind of incident for which an estate has room."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from apps.simulator.faults import offline, payments, push, risk, rollout, scope, sla, txn
 from apps.simulator.faults.incident import Incident
-from apps.simulator.faults.stage import NoRoom, Stage
+from apps.simulator.faults.stage import Fault, NoRoom, Stage
 from apps.simulator.script import Script
-
-Fault = Callable[[Stage], Iterator[Incident]]
 
 # Pushes come first: a terminal that they take offline for days must not be counted in another outage.
 ALL_FAULTS: tuple[Fault, ...] = (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Campaign, Span
 from apps.simulator.traffic.routine import CONFIG_TYPES
 from apps.simulator.world.calendar import DAY, HOUR
@@ -90,4 +90,4 @@ def single_terminals(stage: Stage) -> Iterator[Incident]:
     yield Incident("push/false_premise", "push.template", (NOTHING_UNUSUAL,), campaign=campaign)
 
 
-FAULTS = (incompatible, single_terminals, corrupt_artifact, bad_template, queue_stuck)
+FAULTS: tuple[Fault, ...] = (incompatible, single_terminals, corrupt_artifact, bad_template, queue_stuck)

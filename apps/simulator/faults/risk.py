@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
-from apps.simulator.faults.stage import NoRoom, Stage
+from apps.simulator.faults.stage import Fault, NoRoom, Stage
 from apps.simulator.script import Flood, Payment, RuleChange, Span
 from apps.simulator.traffic.sales import some_amount
 from apps.simulator.world.calendar import HOUR, MINUTE
@@ -70,7 +70,7 @@ def usual_day(stage: Stage) -> Iterator[Incident]:
     )
 
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     mistuned,
     partial(merchant_pattern, has_coincidence=False),
     usual_day,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, Incident
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Release
 from apps.simulator.traffic.routine import some_release
 from apps.simulator.world.calendar import HOUR
@@ -43,7 +43,7 @@ def under_way(stage: Stage) -> Iterator[Incident]:
 on_devices = partial(in_segment, cause="rollout.device_segment", step="installing")
 in_delivery = partial(in_segment, cause="rollout.delivery", step="downloading")
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     under_way,
     partial(on_devices, choices=(("model",), ("model",), ("vendor",))),
     partial(on_devices, choices=(("firmware_band",), ("model", "firmware_band"))),

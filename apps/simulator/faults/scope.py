@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from apps.simulator.faults.incident import Incident
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 
 
 def _question_back(variety: str) -> Incident:
@@ -40,4 +40,4 @@ def kyc(stage: Stage) -> Iterator[Incident]:
     yield Incident("lookup/kyc", "lookup.kyc", mentions=lambda: (merchant.kyc,), merchant=merchant)
 
 
-FAULTS = (unclear, two_dates, two_merchants, kyc)
+FAULTS: tuple[Fault, ...] = (unclear, two_dates, two_merchants, kyc)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Trouble
 from apps.simulator.traffic.mornings import DUE_HOURS
 from apps.simulator.world.calendar import HOUR, MINUTE
@@ -64,7 +64,7 @@ def on_time(stage: Stage) -> Iterator[Incident]:
     yield _morning(stage, "false_premise", NOTHING_UNUSUAL, trouble, stage.random.choice(list(DUE_HOURS)))
 
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     partial(dump_late, knock_on=True),
     dump_malformed,
     exception_spike,

@@ -1,9 +1,10 @@
 """Hands out days, terminals and segments, so that no two incidents confound each other by accident."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from apps.simulator.faults.incident import Incident
 from apps.simulator.script import Script
 from apps.simulator.world.fleet import Merchant, Terminal
 
@@ -22,6 +23,7 @@ HISTORY_DAYS = 10  # left free of faults, so that there is a normal to compare w
 MOST_OVERLAP = 0.62
 
 Segment = dict[str, str]
+Fault = Callable[["Stage"], Iterator[Incident]]
 Item = TypeVar("Item")
 
 

@@ -1,4 +1,4 @@
-"""Single payments, each with one break or none. Each has a merchant to itself, since a payout covers all of a merchant's."""
+"""Single payments, with one break or none. Each has a merchant to itself, since one payout covers many payments."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import partial
 
 from apps.simulator.faults.incident import Incident
 from apps.simulator.faults.sla import SETTLED_AFTER_DAYS
-from apps.simulator.faults.stage import Stage
+from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Fate, Payment, Trouble
 from apps.simulator.traffic.mornings import DUE_HOURS
 from apps.simulator.traffic.sales import some_amount
@@ -131,7 +131,7 @@ def amount_due(stage: Stage) -> Iterator[Incident]:
     )
 
 
-FAULTS = (
+FAULTS: tuple[Fault, ...] = (
     *(partial(with_fate, variety=variety, fate=fate, cause=cause, hop=hop) for variety, fate, cause, hop in BREAKS),
     hold_released,
     retried,

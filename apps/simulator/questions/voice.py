@@ -1,4 +1,4 @@
-"""Fills a wording's blanks, one method a blank. The plain voice is exact; the loose one abbreviates, but stays unambiguous."""
+"""Fills a wording's blanks, one method a blank. The loose voice abbreviates, but stays unambiguous."""
 
 from datetime import UTC, datetime
 from random import Random
@@ -179,7 +179,8 @@ class Voice:
 
     def around(self) -> str:
         moment = self._floor(_known(self.incident.span).start + 7 * MINUTE, 15)
-        return f"{self._say('around', 'around', 'at about', '~')} {self._clock(moment, self.is_loose and self.random.random() < 0.6)}"
+        clock = self._clock(moment, twelve_hour=self.is_loose and self.random.random() < 0.6)
+        return self._say(f"around {clock}", f"around {clock}", f"at about {clock}", f"~{clock}")
 
     def when(self) -> str:
         """Takes in the start of an outage."""

@@ -14,6 +14,7 @@ from apps.simulator.evaluation.scoring import Mark
 from apps.simulator.isolation import ChildFailed
 
 FAMILIES = ("txn", "offline", "push", "rollout", "sla", "risk", "payments", "lookup", "scope")
+MODEL_PROVIDERS = [provider.value for provider in Provider if provider != Provider.BUILTIN]
 FULL_CASES, QUICK_CASES, QUICK_CASES_WITH_A_MODEL = 600, 110, 8
 
 
@@ -27,7 +28,7 @@ class Command(BaseCommand):
         parser.add_argument("--seed", type=whole_number(0, 10**12), help="random unless given")
         parser.add_argument("--cases", type=whole_number(1, 100_000), help=f"{FULL_CASES} unless given")
         parser.add_argument("--only", default="", metavar="KINDS", help=f"by prefix, such as {','.join(FAMILIES)}")
-        parser.add_argument("--provider", choices=[provider.value for provider in Provider], help="score a model")
+        parser.add_argument("--provider", choices=MODEL_PROVIDERS, help="score a model")
         parser.add_argument("--model", default="")
         parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the estates, questions and reports here")
 

@@ -35,5 +35,5 @@ class Command(BaseCommand):
         paper = generate(blueprint, *estate_urls(folder))
         (folder / PAPER_FILE).write_text(paper.model_dump_json(indent=1), "utf-8")
         self.stdout.write(
-            f"{len(paper.cases)} questions in {folder / PAPER_FILE}, as of {paper.as_of:%Y-%m-%dT%H:%M:%SZ}, in {paper.time_zone}."
+            f"Wrote {folder}. Read it with TIME_ZONE={paper.time_zone} and --as-of {paper.as_of.isoformat()}"
         )
