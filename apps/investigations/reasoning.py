@@ -13,6 +13,7 @@ from apps.policy.models import Agent, Consult, Policy
 from apps.tools.boundary import Caller
 
 EARLIER_REPORTS_SHOWN = 3
+NOT_UNDERSTOOD = "What would you like to know"  # how the parser asks back when it has no other doubt
 
 
 def answer(
@@ -61,5 +62,5 @@ def _thread_before(investigation: Investigation) -> list[Report]:
 
 def _is_for_a_model(report: Report, status: Status, is_insisted_on: bool) -> bool:
     if status is Status.NEEDS_INPUT:  # a real ambiguity is for the asker to resolve, whoever insists
-        return not (report.scope.kind or report.choices)
+        return (report.clarification or "").startswith(NOT_UNDERSTOOD)
     return status is Status.COMPLETE and (is_insisted_on or report.confidence is Confidence.LOW)

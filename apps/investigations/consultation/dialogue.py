@@ -54,8 +54,7 @@ class _Dialogue:
         self.inquiry, self.report, self.meter, self.earlier = inquiry, inquiry.report, meter, earlier
         asked = [self.report.question, *(f"{each.question} {each.headline} {each.culprit}" for each in earlier)]
         self.grounds = Grounds(self.report, " ".join(asked))
-        understood = bool(self.report.scope.kind)
-        self.toolbox = Toolbox(inquiry, self.grounds, meter.choice.context_tokens, understood=understood)
+        self.toolbox = Toolbox(inquiry, self.grounds, meter.choice.context_tokens)
         self.rounds = 0
         self.limit = ""  # the budget that ended the rounds, if one did
 

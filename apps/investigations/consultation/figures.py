@@ -25,13 +25,14 @@ EVERYDAY_NAMES = {*MONTHS, *(day.lower() for day in calendar.day_name), "tillwat
 _MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-# The first alternative that fits claims the text, so a date's parts are never taken for counts.
+# The first alternative that fits claims the text, so a date's parts are never taken for counts. A number with a
+# leading zero, or of eight digits in a row, is an identifier, and must match as a word.
 TOKEN = re.compile(
     rf"""(?P<instant>\d{{4}}-\d\d-\d\d[T\ ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|\ UTC|[+-]\d\d:\d\d)?)
     |(?P<date>\d{{4}}-\d\d-\d\d|(?:{_DAY}\ (?:{_MONTH})|(?:{_MONTH})\ {_DAY})\b(?:,?\ \d{{4}}\b)?(?!:))
     |(?P<time>\d\d?:\d\d(?::\d\d)?(?:\ UTC)?)
     |(?P<percent>{_NUMBER})\ ?(?:%|per\ ?cent)
-    |(?P<number>{_NUMBER})(?![\w*]|\.\d)
+    |(?P<number>(?!0\d|\d{{8}}){_NUMBER})(?![\w*]|\.\d)
     |(?P<word>[\w*]+(?:\.\d[\w*]*)*)""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -94,7 +95,7 @@ class Facts:
             is_reading = stated in self.numbers and self.words & {"pct", "percent"}
             return bool(is_reading) or _rounds_to(stated, self.shares | worked_out)
         if token["number"]:
-            return _rounds_to(_decimal(token[0]), self.numbers)
+            return _rounds_to(_decimal(token[0]), self.numbers) or token[0].replace(",", "") in self.words
         return self._knows_word(token)
 
     def _knows_word(self, token: re.Match[str]) -> bool:

@@ -13,7 +13,9 @@ from apps.investigations.report import Claim, LedgerEntry, Report
 LONGEST_TEXT = 500
 EVIDENCE_ID = re.compile(r"\bE\d+\b")
 LINK = re.compile(r"://|\bwww\.|\]\(|\w@\w|<\S", re.IGNORECASE)
-TIME_WORD = re.compile(r"\d|\blast \w|(yester|mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE)
+FIELD_NAME = re.compile(r"'(\w+)':|'([a-z]+_\w+)'")
+# A question may use these and still not say what it wants to know.
+SAYS_NOTHING = {"termin", "mercha", "serial", "number", "area", "with", "note", "name", "time", "last", "check", "from"}
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.+Z-]+)?")
 
 
@@ -68,17 +70,13 @@ class Grounds:
         ]
         return _names(str(found), value)
 
-    def names_a_time(self) -> bool:
-        return bool(TIME_WORD.search(self._asked))
+    def shares_a_word_with(self, names: str) -> bool:
+        return bool(_stems(names) & _stems(self._asked) - SAYS_NOTHING)
 
-    def is_topical(self, tool: str) -> bool:
-        """Whether the question uses a word of the tool's name."""
-        stems = [word.removesuffix("s")[:6] for word in re.findall(r"[a-z]{3,}", tool.partition("_")[2])]
-        return any(re.search(rf"\b{stem}", self._asked.lower()) for stem in stems)
-
-    def bears_on_the_question(self, entry: LedgerEntry) -> bool:
-        """A read that shares nothing with the question cannot be its answer, however true it is."""
-        return self.is_topical(entry.tool) or any(map(self.is_asked_about, entry.params.values()))
+    def bear_on_the_question(self, claims: Iterable[Claim]) -> bool:
+        """Evidence that measures nothing which the question mentions cannot be its answer, however true it is."""
+        cited = (entry for claim in claims for entry in self.entries(claim.evidence_ids))
+        return any(self.shares_a_word_with(f"{entry.tool} {FIELD_NAME.findall(str(entry.result))}") for entry in cited)
 
     def _held_by(self, entry: LedgerEntry) -> list[Any]:
         for unseen in self._report.evidence[len(self._held) :]:
@@ -103,3 +101,7 @@ class Grounds:
 def _names(text: str, value: Any) -> bool:
     wanted = str(value).strip()
     return bool(wanted) and bool(re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", text, re.IGNORECASE))
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s")[:6] for word in re.findall(r"[a-z]{4,}", text.lower())}

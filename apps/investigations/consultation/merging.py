@@ -38,7 +38,7 @@ def merge(
         report.confidence = verified.confidence.at_most(Confidence.LOW if report.cause else Confidence.MEDIUM)
         report.finding, claims = claims, []
         inquiry.admit("No built-in test covers this question. The model's figures were checked, its reasoning was not.")
-    report.clarification, report.context = None, [*claims, *report.context]
+    report.clarification, report.choices, report.context = None, [], [*claims, *report.context]
     if report.confidence is not Confidence.HIGH:
         report.would_confirm += [SUGGESTION + step for step in verified.would_confirm]
         _suggest(report, verified, conjectures)
@@ -56,10 +56,8 @@ def _adopt(inquiry: Inquiry, tested: Report, stated: Confidence) -> None:
 
 
 def _answers_an_open_question(verified: Verified, grounds: Grounds) -> bool:
-    if verified.faults or not verified.headline:  # here no test stands behind the model, so it must be faultless
-        return False
-    cited = [entry for claim in verified.claims for entry in grounds.entries(claim.evidence_ids)]
-    return any(entry.row_count and grounds.bears_on_the_question(entry) for entry in cited)
+    """Here no test stands behind the model, so its answer must be faultless."""
+    return bool(verified.headline) and not verified.faults and grounds.bear_on_the_question(verified.claims)
 
 
 def _suggest(report: Report, verified: Verified, conjectures: Sequence[Hypothesis]) -> None:

@@ -43,8 +43,8 @@ OWN_TOOLS: dict[str, type[Arguments]] = {
 
 
 class Toolbox:
-    def __init__(self, inquiry: Inquiry, grounds: Grounds, context_tokens: int, *, understood: bool) -> None:
-        self._inquiry, self._grounds, self._understood = inquiry, grounds, understood
+    def __init__(self, inquiry: Inquiry, grounds: Grounds, context_tokens: int) -> None:
+        self._inquiry, self._grounds = inquiry, grounds
         self._outside = {} if is_local_only() else {tool.name: tool for tool in outside_tools(inquiry.caller.user)}
         self._tools: dict[str, ReadTool[Any, Any]] = self._outside | all_tools()
         self._shown: set[str] = set()
@@ -77,7 +77,7 @@ class Toolbox:
         ranked = sorted(
             self._tools.values(),
             key=lambda tool: (
-                not (tool.name in used or self._grounds.is_topical(tool.name)),
+                not (tool.name in used or self._grounds.shares_a_word_with(tool.name)),
                 tool.server not in servers,
             ),
         )
@@ -107,8 +107,7 @@ class Toolbox:
                 case trials.Group() as group:
                     return self._keep(trials.compare_group(self._inquiry, group))
                 case trials.PlainQuestion() as asked:
-                    may_settle = not self._understood
-                    return self._keep(trials.ask_builtin(self._inquiry, self._grounds, asked, may_settle=may_settle))
+                    return self._keep(trials.ask_builtin(self._inquiry, self._grounds, asked))
             raise AssertionError(request.name)
         except ValidationError as error:
             return BadArguments("; ".join(f"{fault['loc']}: {fault['msg']}" for fault in error.errors()[:5]))

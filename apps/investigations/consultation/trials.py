@@ -9,11 +9,12 @@ from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
 from apps.investigations import loop
 from apps.investigations.consultation.grounds import Grounds
-from apps.investigations.inquiry import Inquiry, Read, cite
-from apps.investigations.report import UNDETERMINED, Confidence, Hypothesis, Report, Status
+from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Hypothesis, Report, Status
 from apps.investigations.scope.subject import Scope
+from apps.investigations.terminal_subject import cohort_asked_about
 from apps.tools.boundary import BadArguments
-from apps.tools.cohorts import Cohort, describe
+from apps.tools.cohorts import NETWORK_ATTRIBUTES, Cohort, describe
 from apps.tools.contract import Arguments
 from apps.tools.read_tools.fleet import get_heartbeat_gaps
 
@@ -47,41 +48,48 @@ class PlainQuestion(Arguments):
     question: str = Field(min_length=1)
 
 
-def ask_builtin(inquiry: Inquiry, grounds: Grounds, asked: PlainQuestion, *, may_settle: bool) -> Trial:
-    """A rewording settles only a question that was not understood, and only about the subject which that names."""
+def ask_builtin(inquiry: Inquiry, grounds: Grounds, asked: PlainQuestion) -> Trial:
     with inquiry.aside(grounds.tidied(asked.question)) as aside:
         report = aside.report
         report.status = loop.reason(aside)
-    if not may_settle:
-        return Trial(report, "The question was understood, so the answer to another one cannot replace its answer.")
-    if report.status is not Status.COMPLETE:
-        return Trial(report, "It gave no complete answer.")
-    subjects = _subjects(report.scope)
-    if not all(map(grounds.is_asked_about, subjects)):
-        return Trial(report, "It is about a subject that the question does not name.")
-    if not (subjects or grounds.names_a_time()):
-        return Trial(report, "The question names neither a subject nor a time, so this would be a guess.")
+    if objection := _against_rewording(inquiry.scope, report, grounds):
+        return Trial(report, objection)
     report.confidence = (report.confidence or Confidence.LOW).at_most(Confidence.MEDIUM_HIGH)
     report.limitations.insert(0, f"A model read the question as: {report.question}")
     return Trial(report)
 
 
-def _subjects(scope: Scope) -> list[Any]:
-    named = [getattr(scope, name) for name in sorted(SUBJECT_FIELDS)]
-    return [*filter(None, named), *scope.segment.values()]
+def _against_rewording(read: Scope, reworded: Report, grounds: Grounds) -> str:
+    """`read` is as much of the operator's question as the parser made out."""
+    if read.kind:
+        return "The question was understood, so the answer to another one cannot replace its answer."
+    if reworded.status is not Status.COMPLETE or reworded.cause in {UNDETERMINED, NOTHING_UNUSUAL}:
+        return "It found no cause, and the operator may have meant something else."
+    given, subjects = _subjects(read), _subjects(reworded.scope)
+    if not (given <= subjects and all(map(grounds.is_asked_about, subjects - given))):
+        return "Its subject is not the question's."
+    if read.start and reworded.scope.start and (read.start, read.end) != (reworded.scope.start, reworded.scope.end):
+        return "Its time is not the question's."
+    if not (subjects or read.start):
+        return "The question names neither a subject nor a time, so this would be a guess."
+    if not (reworded.cause or grounds.bear_on_the_question(reworded.finding)):
+        return "It looks up something that the question does not mention."
+    return ""
+
+
+def _subjects(scope: Scope) -> set[Any]:
+    return {*scope.model_dump(include=SUBJECT_FIELDS).values(), *scope.segment.values()}
 
 
 def compare_group(inquiry: Inquiry, group: Group) -> Trial:
     """Code picks the measure, the window and the others, so that the model cannot pick flattering ones."""
     before, scope = inquiry.report, inquiry.scope
-    asked = {name: value for name, value in scope.segment.items() if name in Cohort.model_fields}
-    asked |= scope.model_dump(include={"mid", "serial_number"})
+    asked = cohort_asked_about(inquiry)[0] if scope.kind == "offline" else {}
     culprit = {name: value for name, value in group.model_dump(exclude_none=True).items() if name not in asked}
     if scope.kind != "offline" or not scope.start or not culprit:
         raise BadArguments("This test is for a question about an outage, and needs a group within its terminals.")
-    whole = Read.of(get_heartbeat_gaps, asked | {"start": scope.start, "end": scope.end})
-    everyone = inquiry.read(get_heartbeat_gaps, **whole.params)
-    members = inquiry.read(get_heartbeat_gaps, **whole.params, **culprit)
+    everyone = inquiry.read(get_heartbeat_gaps, start=scope.start, end=scope.end, **asked)
+    members = inquiry.read(get_heartbeat_gaps, start=scope.start, end=scope.end, **asked, **culprit)
     inside, overall = members.data, everyone.data
     others_dropped, others = overall.dropped - inside.dropped, overall.terminals - inside.terminals
 
@@ -105,8 +113,10 @@ def compare_group(inquiry: Inquiry, group: Group) -> Trial:
         return Trial(report, "The difference is too small, or explains too few of the drops.")
     if before.cause != UNDETERMINED:
         return Trial(report, "The built-in tests have settled the question.")
-    if inquiry.caller.view.mids is not None or any("unavailable" in entry.result for entry in before.evidence):
-        return Trial(report, "Some data could not be read, and the cause may lie there.")
+    if any(hypothesis.verdict == "untested" for hypothesis in before.hypotheses):
+        return Trial(report, "A built-in cause is untested, and may be what sets this group apart.")
+    if "mid" in culprit or culprit.keys() <= set(NETWORK_ATTRIBUTES):
+        return Trial(report, "This is a site or a network under another name, and the built-in tests refuted those.")
     statement = "The outage is confined to one group of terminals."
     supported = Hypothesis(statement=statement, cause=CONCENTRATED, verdict="supported", reason=contrast.text)
     supported.evidence_ids = contrast.evidence_ids
