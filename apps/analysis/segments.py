@@ -34,6 +34,6 @@ def find_segments(cells: Sequence[Cell], attributes: Sequence[str]) -> list[Segm
 
     Where two attributes select the same cells, the earlier in `attributes` is named. An unknown value names no segment.
     """
-    from apps.analysis.segment_search import search  # numpy loads only when a search runs
+    from apps.analysis.segment_search import Tuning, search  # numpy loads only when a search runs
 
-    return search([cell for cell in cells if cell.total > 0], attributes)
+    return search(cells, attributes, Tuning())

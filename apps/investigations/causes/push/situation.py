@@ -1,0 +1,58 @@
+"""A template that has not reached a terminal, or a group of them, and the reads that its causes' tests share."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from apps.core import wording
+from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.report import SuggestedAction
+from apps.investigations.topics import Refuted, Situation
+from apps.tools.read_tools import pushes
+from apps.tools.read_tools.pushes import PushRow, Stage, TemplateDelivery
+from apps.tools.read_tools.templates import TemplateRow
+from apps.tools.read_tools.terminals import FoundTerminal, TerminalDetail
+
+TYPE_NAMES = {"parameter": "parameter", "emv_config": "EMV", "keys_config": "keys", "application": "application"}
+
+
+@dataclass(kw_only=True)
+class OneBehind:
+    terminal: TerminalDetail
+    found: Evidence[FoundTerminal]
+    attempts: list[PushRow]  # of this template, newest first
+
+
+@dataclass(kw_only=True)
+class StalledPush(Situation):
+    template: TemplateRow
+    cohort: dict[str, str]  # tools' arguments for the terminals asked about
+    one: OneBehind | None = None
+    stages: dict[Stage, int]  # where it is stuck, with how many terminals
+    outcomes: Evidence[Any]  # what shows that
+
+    @property
+    def whom(self) -> str:
+        return f"terminal {self.one.terminal.serial_number}" if self.one else "the terminals"
+
+    def everywhere(self, inquiry: Inquiry) -> Evidence[TemplateDelivery]:
+        return inquiry.read(pushes.get_template_delivery, template_id=self.template.template_id)
+
+    def not_stuck_at(self, of_one: str, of_many: str) -> Refuted:
+        return Refuted(cite(of_one if self.one else of_many, self.outcomes))
+
+    def action(self, description: str, tier: Literal["T1", "T2", "T3"]) -> SuggestedAction:
+        """Whatever touches keys is for people alone."""
+        if self.template.config_type == "keys_config":
+            return SuggestedAction(description="Tell the key custodians. Key drift is only reported.", risk_tier="T4")
+        return SuggestedAction(description=description, risk_tier=tier)
+
+    def push_again(self, when: str) -> SuggestedAction:
+        return self.action(f"Push the template again {when}.", "T1" if self.one else "T2")
+
+
+def type_name(config_type: str) -> str:
+    return TYPE_NAMES.get(config_type, config_type)
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count) or wording.count(count, "time")

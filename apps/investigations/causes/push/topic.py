@@ -1,0 +1,55 @@
+"""Why a configuration has not reached a terminal, or a group of them."""
+
+from apps.investigations.causes.push.group import orient_on_group
+from apps.investigations.causes.push.situation import StalledPush
+from apps.investigations.causes.push.terminal import orient_on_terminal
+from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.report import UNDETERMINED, Affected
+from apps.investigations.terminal_subject import serial_asked_about
+from apps.investigations.topics import Answer, Topic
+from apps.tools.read_tools.pushes import Stage
+from apps.tools.read_tools.templates import diff_versions
+
+FAULTS_OF_THE_CONTENT = ("push.bad_template", "push.incompatible")
+FAULTS_BEYOND_ONE_TERMINAL = (*FAULTS_OF_THE_CONTENT, "push.corrupt_artifact", "push.queue_stuck")
+
+
+def orient(inquiry: Inquiry) -> StalledPush | Answer:
+    serial = serial_asked_about(inquiry)
+    return orient_on_terminal(inquiry, serial) if serial else orient_on_group(inquiry)
+
+
+PUSH = Topic[StalledPush](
+    "push",
+    orient,
+    "Devices' error texts differ by vendor and were not relied on. Versions and attributes are those reported now.",
+)
+
+
+@PUSH.elaborates
+def show_what_changed(inquiry: Inquiry, push: StalledPush) -> None:
+    if inquiry.report.cause in FAULTS_OF_THE_CONTENT:
+        diff = inquiry.read(diff_versions, template_id=push.template.template_id)
+        if diff.data.compared:
+            inquiry.report.finding.append(cite(diff.data.summary(), diff))
+
+
+@PUSH.elaborates
+def list_those_behind(inquiry: Inquiry, push: StalledPush) -> None:
+    if not push.one:
+        delivery = push.outcomes
+    elif inquiry.report.cause in FAULTS_BEYOND_ONE_TERMINAL:
+        delivery = push.everywhere(inquiry)
+    else:
+        return
+    if delivery.data.behind:
+        inquiry.report.affected = Affected(
+            count=delivery.data.behind, evidence_id=delivery.id, field="terminals_behind"
+        )
+
+
+@PUSH.elaborates
+def suggest_a_closer_look(inquiry: Inquiry, push: StalledPush) -> None:
+    if inquiry.report.cause == UNDETERMINED and push.one and Stage.UNSENT not in push.stages:
+        action = push.action("Start a remote log session, and push again while it runs.", "T1")
+        inquiry.report.suggested_actions.append(action)
