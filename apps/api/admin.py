@@ -1,4 +1,4 @@
-"""Outside MCP servers. They are edited from this app because saving one must heed "local only", which tools cannot see."""
+"""Outside MCP servers, edited from here because saving one must heed "local only", which tools cannot see."""
 
 from typing import Any
 

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal
+from apps.estate.visibility import current_view
 
 KEYS_PER_QUERY = 5000
 TO_ACQUIRER = "terminallink__acquirer_terminal"
@@ -92,8 +93,11 @@ def existing_mids(candidates: Iterable[str]) -> set[str]:
 
 
 def known_identifiers(candidates: Collection[str]) -> set[str]:
-    """Those that are serial numbers or MIDs here. A source that is down vouches for none, so they are masked."""
-    known: set[str] = set()
+    """Those that are serial numbers or MIDs here. A source that is down vouches for none, so they are masked.
+
+    Under a merchant scope only its own count: a number left whole would say that another merchant has it.
+    """
+    known = set(candidates) & (current_view().mids or set())
     for model, column in (
         (Terminal, "serial_number"),
         (AcquirerMerchant, "mid"),
@@ -101,5 +105,5 @@ def known_identifiers(candidates: Collection[str]) -> set[str]:
         (MerchantMetadata, "merchant_refrence_number"),
     ):
         with suppress(SourceUnavailable), explaining_failures():
-            known.update(having(model.unscoped.values_list(column, flat=True), column, set(candidates) - known))
+            known.update(having(model.objects.values_list(column, flat=True), column, set(candidates) - known))
     return known

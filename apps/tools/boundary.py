@@ -59,11 +59,12 @@ def read(tool: ReadTool[A, R], given: Mapping[str, Any], caller: Caller, row_cap
     record = ToolCall(user=caller.user, via=caller.via, tool=tool.name, params={}, scans_fleet=tool.scans_fleet)
     started = time.perf_counter()
     try:
-        record.params = checked_params(tool, given)
-        if tool.scans_fleet and _has_scanned_too_often(caller):
-            record.scans_fleet = False  # a refusal must not prolong itself
-            raise TooManyScans
-        reading = _run(tool, record.params, caller.view, Call(row_cap))
+        with limited_to(caller.view):
+            record.params = checked_params(tool, given)
+            if tool.scans_fleet and _has_scanned_too_often(caller):
+                record.scans_fleet = False  # a refusal must not prolong itself
+                raise TooManyScans
+            reading = _run(tool, record.params, Call(row_cap))
         record.row_count = reading.result.row_count()
         return reading
     except (BadArguments, SourceUnavailable) as error:
@@ -101,17 +102,20 @@ def _has_scanned_too_often(caller: Caller) -> bool:
     return recent.count() >= FLEET_SCANS_PER_MINUTE
 
 
-def _run(tool: ReadTool[A, R], params: dict[str, Any], view: View, call: Call) -> Reading[R]:
+def _run(tool: ReadTool[A, R], params: dict[str, Any], call: Call) -> Reading[R]:
     arguments = _validated(tool, params)
     try:
-        with limited_to(view), during(call), explaining_failures():
+        with during(call), explaining_failures():
             result = tool.query(arguments)
-    except ValidationError as error:
+        data = redact(_capped(result, call), known_identifiers, IDENTIFIER_FIELDS)
+        return Reading(params, tool.result.model_validate(data), data)
+    except ValidationError as error:  # the estate's data has another shape, or a number had to be masked
         problem = error.errors()[0]
         where = ".".join(map(str, (error.title, *problem["loc"])))
         raise SourceUnavailable(redact_text(f"{tool.name} cannot read a row ({where}: {problem['msg']}).")) from error
+
+
+def _capped(result: R, call: Call) -> R:
     cap = call.row_cap
     cut = {name: rows[:cap] for name, rows in result if cap and isinstance(rows, list) and len(rows) > cap}
-    added = {"capped": result.capped or bool(cut), "notes": result.notes + call.notes}
-    data = redact(result.model_copy(update=cut | added), known_identifiers, IDENTIFIER_FIELDS)
-    return Reading(params, tool.result.model_validate(data), data)
+    return result.model_copy(update=cut | {"capped": result.capped or bool(cut), "notes": result.notes + call.notes})

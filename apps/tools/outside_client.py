@@ -58,7 +58,7 @@ class _Conversation:
             headers={"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {token}"} if token else {}),
             event_hooks={"response": [self._admit]},
             max_redirects=0,
-            timeout=None,  # noqa: S113 - one deadline covers the whole conversation
+            timeout=None,  # one deadline covers the whole conversation
             trust_env=False,
         )
         with anyio.move_on_after(settings.ESTATE_QUERY_SECONDS) as self.deadline:

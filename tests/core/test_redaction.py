@@ -2,6 +2,7 @@ import json
 import logging
 import random
 import uuid
+from decimal import Decimal
 from hashlib import sha256
 
 import pytest
@@ -49,6 +50,9 @@ REDACTED = {
     f"read %B{CARD}^DOE/JANE M^3312101000 00123000? ok": "read [removed] ok",
     f"read B{CARD}^DOE/JANE^331210100000123 ok": "read [removed] ok",
     f"read {CARD}^DOE/JANE^331210100000123 ok": "read [removed] ok",
+    f"read {CARD}^DOE/JANE^3312101  00123 ok": "read [removed] ok",
+    f"read {CARD} = 33121011234 ok": "read [removed] ok",
+    "key: q83vEjRWeJCrze8SNFZ4kA==": "key: [removed]",
     "cvv 123, CVC2=4567, cvv123": "cvv [removed], CVC2=[removed], cvv[removed]",
     "<cvv>123</cvv>": "<cvv>[removed]</cvv>",
     "exp 12/33, Expiry date: 3312, valid thru 12/2033": "exp [removed], Expiry date: [removed], valid thru [removed]",
@@ -85,7 +89,7 @@ def test_secrets_in_text(text, expected):
     [
         "The password expired; wrong PIN: try again. Key exchange failed, keys_config is 2031.03.1",
         "certificate expires 2031-03-20 09:00, token refresh failed, expected 1234",
-        "ota/keys/109.zip on track 3, spinning 1234, shipping 12345678",
+        "key ota/parameter/27/vendor/model9, ota/keys/109.zip on track 3, spinning 1234, shipping 12345678",
         "error code 1234, response_code=05",
     ],
 )
@@ -176,7 +180,7 @@ def test_a_row_that_names_a_secret_loses_its_values():
 
 
 def test_numbers_and_keys_are_masked():
-    data = {CARD: [int(CARD), float(CARD), -int(CARD), 1931000000002, 0.5], int(CARD) + 1: (CARD,)}
+    data = {CARD: [int(CARD), float(CARD), -int(CARD), 1931000000002, 0.5], int(CARD) + 1: (Decimal(CARD),)}
     assert redact(data) == {MASKED: [MASKED, MASKED, f"-{MASKED}", 1931000000002, 0.5], int(CARD) + 1: [MASKED]}
 
 

@@ -25,6 +25,7 @@ class Lookup(Arguments):
 
 class Found(Row):
     id: int = 0
+    reading: int = 0
     serial_number: str
     mid: str = ""
     rrn: str = ""
@@ -129,6 +130,8 @@ def test_a_row_of_the_wrong_shape_makes_the_read_unavailable_without_quoting_it(
     with pytest.raises(SourceUnavailable, match=r"probe cannot read a row \(Found.id: ") as failure:
         call(returning(id="hunter2"))
     assert "hunter2" not in str(failure.value)
+    with pytest.raises(SourceUnavailable, match="cannot read a row"):
+        call(returning(reading=int(CARD)))
 
 
 def test_fleet_scans_are_limited_for_each_user(estate, make_user, monkeypatch):

@@ -34,16 +34,15 @@ def _is_model(data: Any) -> bool:
 
 
 def _declared(data: Any, whole_fields: Collection[str]) -> Iterator[str]:
-    """What models hold in their identifier fields and as integers, which are the ids and sizes of rows."""
+    """What models hold in their identifier fields and as the ids of rows."""
     if isinstance(data, list | tuple | dict):
         for item in data.values() if isinstance(data, dict) else data:
             yield from _declared(item, whole_fields)
     elif _is_model(data):
-        for name, field in type(data).model_fields.items():
-            value = getattr(data, name)
+        for name, value in data:
             if name in whole_fields:
                 yield from (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
-            elif field.annotation in (int, int | None):
+            elif isinstance(value, int) and name.rpartition("_")[2] == "id":
                 yield str(value)
             elif not isinstance(value, str):
                 yield from _declared(value, whole_fields)

@@ -43,8 +43,8 @@ _CARD_LABEL = re.compile(r"(?i)(?<![a-z])(?:pan|card|cc)[ _-]?(?:no|num|number)?
 _OTHER_LABEL = re.compile(r"(?i)(?<![a-z])(?:[tm]id|rrn|stan|auth|invoice|batch|sn|serial|terminal)s?[\W_]{0,6}\Z")
 
 _TRACK = re.compile(
-    rf"(?:%?B?{MASKED_CARD}|%?B\d{{13,19}})\^[^^\n]{{0,40}}\^(?:[\w ]{{0,60}}\?|\w*)"
-    rf"|(?:;?{MASKED_CARD}|;\d{{13,19}}|(?<!\d)\d{{6}}\*{{3,}}+)[=D]\d{{4}}[\dA-F=]*\??",
+    rf"(?:%?B?{MASKED_CARD}|%?B\d{{13,19}})\^[^^\n]{{0,40}}\^(?:[\w ]{{0,60}}\?|\w*(?: {{1,20}}\d{{4,}}+(?![-:./*]))*)"
+    rf"|(?:;?{MASKED_CARD}|;\d{{13,19}}|(?<!\d)\d{{6}}\*{{3,}}+)(?:[=D]| = )\d{{4}}[\dA-F=]*\??",
     re.IGNORECASE,
 )
 _EXPIRY_AFTER = re.compile(

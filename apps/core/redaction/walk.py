@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
 from apps.core.redaction import cards, ibans, labels
@@ -38,13 +37,13 @@ class Walk:
             return data if data in ("", [], {}) else REMOVED
         if isinstance(data, str) and holds:
             return self._field(data, holds)
-        if isinstance(data, int | float | Decimal):
+        if isinstance(data, int | float):
             return self._number(data, holds)
         if isinstance(data, dict):
             return self._mapping(data)
         if isinstance(data, list | tuple | set | frozenset):
             return [self.over(item, holds) for item in data]
-        return data
+        return data if (hidden := self.over(str(data), holds)) == str(data) else hidden
 
     def _mapping(self, data: dict[Any, Any]) -> dict[Any, Any]:
         names = (data[field] for field in NAMING_FIELDS.intersection(data))
@@ -56,7 +55,7 @@ class Walk:
             for key, value in data.items()
         }
 
-    def _number(self, number: float | Decimal, holds: Holds | None) -> Any:
+    def _number(self, number: float, holds: Holds | None) -> Any:
         if not SMALLEST_CARD <= abs(number) < float("inf"):
             return number
         written = str(int(number))
