@@ -4,6 +4,7 @@ import random
 import uuid
 from decimal import Decimal
 from hashlib import sha256
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -30,6 +31,8 @@ REDACTED = {
     " ".join(CARD): MASKED,
     "45395787 63621486 1233": "453957**************",
     "5A 08 45 39 57 87 63 62 14 86 5F": "5A 084539*************F",
+    "1250-45395787 63621486": f"1250-{MASKED}",
+    "2031-03-20 45395787 63621486": f"2031-03-20 {MASKED}",
     "4,539,578,763,621,486": MASKED,
     "RRN 612345678901 453957 8763621486": f"RRN 612345678901 {MASKED}",
     "card 4539578763621487": "card 453957******1487",
@@ -141,13 +144,13 @@ def test_no_card_number_survives_and_a_second_pass_changes_nothing(case):
     assert redact_text(redacted) == redacted
 
 
-@settings(max_examples=200)
-@given(st.lists(st.sampled_from(sorted(REDACTED)), min_size=2, max_size=5), st.sampled_from([" and ", ".\n", "; "]))
-def test_secrets_side_by_side_are_all_found(texts, gap):
-    redacted = redact_text(gap.join(texts))
-    assert CARD[6:12] not in digits_in(redacted)
-    assert not any(secret in redacted for secret in (KEY, IBAN, "hunter2", "DOE/JANE", "3312101"))
-    assert redact_text(redacted) == redacted
+@pytest.mark.parametrize("gap", [" and ", ".\n", "; "])
+def test_secrets_side_by_side_are_all_found(gap):
+    for pair in product(REDACTED, repeat=2):
+        redacted = redact_text(gap.join(pair))
+        assert CARD[6:12] not in digits_in(redacted)
+        assert not any(secret in redacted for secret in (KEY, IBAN, "hunter2", "DOE/JANE", "3312101"))
+        assert redact_text(redacted) == redacted
 
 
 @given(st.text("0123456789", min_size=1, max_size=19))

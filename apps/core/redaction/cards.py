@@ -15,7 +15,7 @@ USUAL_GROUPINGS = frozenset(
 LONGEST_IDENTIFIER = 32
 LABEL_REACH = 24
 
-_GAP = r"(?:[\s\-._/+\u00ad\u00b7\u200b-\u2015\u2022\u2060\u2212\u30fb\ufeff\uff0d]{1,3}|,)"
+_GAP = r"(?:(?!\.\s)[\s\-._/+\u00ad\u00b7\u200b-\u2015\u2022\u2060\u2212\u30fb\ufeff\uff0d]{1,3}|,)"
 _GROUP = r"(?!\d{6}\*{3})\d{1,13}+(?!\d)"
 _DONE = rf"(?:{MASKED_CARD}|{MASKED_IBAN})(?!\d)"
 _HEX = "[0-9a-fA-F]"
@@ -72,8 +72,13 @@ def mask_plain_cards(text: str, is_spared: IsSpared) -> str:
 
 def mask_odd_cards(text: str, is_spared: IsSpared) -> str:
     """Those grouped in any other way, and the expiry and CVV that follow a card with no label."""
-    text = _EVEN_CHAIN.sub(partial(_mask_odd_groups, is_spared), text)
-    return _EXPIRY_AFTER.sub(rf"\1{REMOVED}", text)
+    pieces, done = [], 0
+    for found in _even_chains(text):
+        hidden = _without_odd_card(found) if found.start() >= done and len(found[0]) > 13 else None
+        if hidden and not is_spared(found[0], *_words_around(found)):
+            pieces += [text[done : found.start()], hidden]
+            done = found.end()
+    return _EXPIRY_AFTER.sub(rf"\1{REMOVED}", "".join([*pieces, text[done:]]))
 
 
 def mask_card_field(value: str) -> str:
@@ -163,14 +168,18 @@ def _grouped_cards(parts: list[str], goes_on: bool) -> Iterator[tuple[int, int]]
                 yield first, last
 
 
-def _mask_odd_groups(is_spared: IsSpared, found: re.Match[str]) -> str:
-    if not found["chain"] or len(found[0]) < 14:
-        return found[0]
-    hidden = _without_odd_card(found, [_digits(group) for group in found[0].split(found["gap"])])
-    return found[0] if hidden is None or is_spared(found[0], *_words_around(found)) else hidden
+def _even_chains(text: str) -> Iterator[re.Match[str]]:
+    """Groups with one separator throughout. Where it changes, the group between may belong to either side."""
+    for found in _EVEN_CHAIN.finditer(text):
+        if found["chain"]:
+            yield found
+            last_group = found.start() + found[0].rindex(found["gap"]) + len(found["gap"])
+            if (following := _EVEN_CHAIN.match(text, last_group)) and following["chain"]:
+                yield following
 
 
-def _without_odd_card(found: re.Match[str], groups: list[str]) -> str | None:
+def _without_odd_card(found: re.Match[str]) -> str | None:
+    groups = [_digits(group) for group in found[0].split(found["gap"])]
     digits, sizes = "".join(groups), [len(group) for group in groups]
     is_labelled = _follows(_CARD_LABEL, found)
     is_version = found["gap"] == "." and len(set(sizes[:-1])) > 1
