@@ -26,7 +26,7 @@ def answer(
     except ModelError as error:
         report.error = str(error)
         return Status.FAILED
-    if _questions_before(investigation) >= policy.daily_questions:
+    if _is_over_quota(investigation, policy):
         quota = f"Your daily quota of {wording.count(policy.daily_questions, 'question')} was reached"
         report.headline, report.cause, report.confidence = f"{quota}.", UNDETERMINED, Confidence.LOW
         report.limitations = [f"{quota}, so nothing was read. It renews at midnight, or a supervisor can raise it."]
@@ -43,12 +43,13 @@ def answer(
     return status
 
 
-def _questions_before(investigation: Investigation) -> int:
-    """Its user's, on the real day on which it was asked. With no user there is no quota."""
+def _is_over_quota(investigation: Investigation, policy: Policy) -> bool:
+    """By the real day on which it was asked, and by the order of asking, so that workers cannot race past it."""
     if investigation.user is None:
-        return -1
+        return False
     midnight = clock.at(clock.local(investigation.created_at).date())
-    return investigation.user.investigations.filter(created_at__gte=midnight, pk__lt=investigation.pk).count()
+    before = investigation.user.investigations.filter(created_at__gte=midnight, pk__lt=investigation.pk)
+    return before.count() >= policy.daily_questions
 
 
 def _thread_before(investigation: Investigation) -> list[Report]:

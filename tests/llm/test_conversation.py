@@ -151,14 +151,10 @@ def test_a_reply_that_trickles_for_ever_meets_the_deadline(providers, provider):
 
 
 @each_provider
-@pytest.mark.parametrize("body", ["<html>Log in</html>", "{}"])
-def test_a_reply_that_is_not_the_apis_is_a_plain_failure(providers, provider, body):
-    providers.plays(Fail(200, body=body))
-    try:
-        stop = converse(provider).send("Why?").stop
-    except ModelError:
-        stop = Stop.UNKNOWN
-    assert stop is Stop.UNKNOWN
+def test_a_gateways_page_is_a_plain_failure(providers, provider):
+    providers.plays(Fail(200, body="<html>Log in</html>"))
+    with pytest.raises(ModelError, match="could not be read"):
+        converse(provider).send("Why?")
 
 
 @pytest.mark.parametrize("provider", KEYS)

@@ -81,7 +81,8 @@ def shops_for_a_test(seen):
     if seen.turn == 1:
         shares = having(seen, "result")[-1]["result"].get("shares", [])
         groups = [("compare_group", {share["attribute"]: share["value"]}) for share in shares if share["value"]]
-        questions = ["What caused the outage?", "Why are parameter pushes failing?"]
+        questions = ["What caused the outage?", *(choice["question"] for choice in built_in(seen).get("choices", []))]
+        questions = questions[:4]
         return Say(calls=[*(("ask_builtin", {"question": question}) for question in questions), *groups[-8:]])
     test = max(having(seen, "can_settle"), key=lambda trial: trial["can_settle"], default={"test": "T1"})["test"]
     return answer(f"It was {INVENTION}.", f"{_kind(seen)}.{INVENTION}", [("It shows.", "E1")], test)

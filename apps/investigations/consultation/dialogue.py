@@ -125,7 +125,7 @@ class _Dialogue:
     def _conclude(self, conversation: Conversation, text: str, results: Sequence[ToolResult] = ()) -> Reply:
         reply = self._send(conversation, text, results, final=True)
         if reply.stop is Stop.WANTS_TOOLS:
-            raise LimitReached(f"{self.limit} It went on asking for tools.".strip())
+            raise LimitReached(self.limit) if self.limit else ModelError("It asked for tools in place of an answer.")
         return reply
 
     def _send(

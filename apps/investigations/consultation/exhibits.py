@@ -19,7 +19,7 @@ def fenced(data: Any) -> str:
 
 def outline(report: Report) -> dict[str, Any]:
     told = {"scope", "clarification", "error", "headline", "cause", "culprit", "confidence", "finding", "hypotheses"}
-    return report.model_dump(mode="json", include=told, exclude_defaults=True)
+    return report.model_dump(mode="json", include=told | {"choices"}, exclude_defaults=True)
 
 
 def exhibit(entry: LedgerEntry, tokens: int) -> str:

@@ -66,6 +66,8 @@ def _suggest(report: Report, verified: Verified, conjectures: Sequence[Hypothesi
     if verified.suggested_cause and verified.headline:
         proposed[verified.suggested_cause] = verified.headline, "The model favours this one."
     on_record = {hypothesis.cause for hypothesis in report.hypotheses}
+    if verified.suggested_cause in on_record and verified.headline:
+        report.would_confirm.append(SUGGESTION + verified.headline)
     report.hypotheses += [
         Hypothesis(statement=SUGGESTION + statement, cause=cause, verdict="untested", reason=reason)
         for cause, (statement, reason) in proposed.items()

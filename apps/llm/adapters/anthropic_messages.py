@@ -60,7 +60,9 @@ class AnthropicMessages(Adapter):
             for block in blocks
             if block.type == "tool_use"
         )
-        return Reply(Stop.WANTS_TOOLS if requests else stop, usage, text, requests)
+        if requests:
+            return Reply(Stop.WANTS_TOOLS, usage, text, requests)
+        return Reply(stop if stop is Stop.PAUSED else Stop.ANSWERED, usage, text)
 
     def close(self) -> None:
         self._client.close()

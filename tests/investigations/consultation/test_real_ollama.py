@@ -64,7 +64,6 @@ def test_a_useless_model_changes_no_conclusion(network_outage, policy, question)
     assert (report.model_id, report.input_tokens > 1000, report.output_tokens > 0) == ("smol", True, True)
     conclusion = {"status", "headline", "cause", "culprit", "confidence", "finding"}
     assert report.model_dump(include=conclusion) == alone.model_dump(include=conclusion)
-    print(report.input_tokens, report.output_tokens, report.duration_ms, report.limitations)
 
 
 def test_a_model_that_was_never_pulled_is_named(policy):

@@ -76,7 +76,7 @@ def planted(name, fleet):
         fleet.drop(exposed)
     if name == "network":
         fleet.drop(fleet.where(0.9, area="Old Port"))
-    if name == "hidden network":
+    if name == "half-hidden network":
         fleet.drop(fleet.where(0.9, carrier="Aurora", area="Old Port"))
         fleet.estate.drop(tables.Terminal, "carrier")
     if name == "template that cannot be read":
@@ -99,7 +99,7 @@ def planted(name, fleet):
         ("quiet", "nothing_unusual"),
         ("scattered", "undetermined"),
         ("one terminal", "undetermined"),
-        ("hidden network", "undetermined"),
+        ("half-hidden network", "offline.network"),
         ("template that cannot be read", "undetermined"),
     ],
 )
