@@ -116,6 +116,7 @@ class Trouble:
     overrun: int = 0  # seconds past its deadline at which the troubled step ends
     approval_overrun: int = 0
     has_harmless_retry: bool = False
+    has_harmless_delay: bool = False  # the QR dump is late, but leaves time enough
     is_never_approved: bool = False
     is_never_confirmed: bool = False
 

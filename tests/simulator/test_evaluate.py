@@ -1,3 +1,4 @@
+import io
 import json
 import sqlite3
 import subprocess
@@ -9,6 +10,8 @@ from django.core.management import CommandError, call_command
 from apps.policy.models import Switch
 from apps.simulator.evaluation.residency import carry_local_only
 from apps.simulator.isolation import MANAGE, isolated_environment
+from tests.support.providers import Fail, providers  # noqa: F401
+from tests.support.providers_scripts import invents_figures
 
 
 def test_evaluate_touches_nothing_that_is_configured(tmp_path):
@@ -51,6 +54,17 @@ def test_only_the_provider_asked_for_gets_its_key(tmp_path, monkeypatch):
         "OPENAI_API_KEY",
         "OPENAI_BASE_URL",
     }
+
+
+def test_a_model_is_really_asked_and_its_failures_are_not_passed_off_as_its_answers(db, providers):  # noqa: F811
+    providers.plays(invents_figures, invents_figures, Fail(400))
+    output = io.StringIO()
+    arguments = ("--provider=openai", "--model=scripted", "--seed=1", "--cases=2", "--only=txn/paid,txn/declined")
+    call_command("evaluate", "--json", *arguments, stdout=output)
+    results = json.loads(output.getvalue())
+    assert {seen.body["model"] for seen in providers.requests} == {"scripted"}
+    assert results["tokens"] > 0
+    assert {"name": "model_failures", "value": 1, "aim": 0, "met": False} in results["measures"]
 
 
 @pytest.fixture

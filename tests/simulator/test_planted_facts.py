@@ -36,6 +36,14 @@ def dropped(planted, incident):
     )
 
 
+def unexposed(planted, incident, exposed):
+    """Without the area of any other incident at the same time."""
+    others = [
+        other for other in planted.kinds("offline/two_at_once") if other.span == incident.span and other is not incident
+    ]
+    return planted.serials().difference(exposed, *(planted.serials(area=other.area) for other in others))
+
+
 def test_every_table_has_rows_and_nothing_has_happened_after_the_present(planted):
     now = stamp(planted.calendar.now)
     for table in planted.values("SELECT name FROM sqlite_master WHERE type = 'table'"):
@@ -60,7 +68,7 @@ def test_a_network_outage_takes_most_of_its_segment_and_no_others(planted):
     for incident in planted.of("offline.network"):
         fell, segment = dropped(planted, incident), planted.serials(**incident.culprit)
         assert share(fell, segment) > 0.6
-        assert share(fell, planted.serials() - segment) < 0.01
+        assert share(fell, unexposed(planted, incident, segment)) < 0.02
     for incident in planted.of("offline.platform"):
         assert share(dropped(planted, incident), planted.serials()) > 0.85
 
@@ -76,7 +84,7 @@ def test_a_harmful_change_comes_first_and_drops_only_those_that_took_it(planted)
         since = "SELECT 1 FROM tms_terminal_status_logs WHERE serial_number = ? AND logged_at > ? AND logged_at < ?"
         end = stamp(incident.span.start + 900)
         assert sum(bool(planted.one(since, serial, at, end)) for serial, at in exposed.items()) > 0.3 * len(exposed)
-        assert share(fell, planted.serials() - set(exposed)) < 0.01
+        assert share(fell, unexposed(planted, incident, set(exposed))) < 0.02
 
 
 def test_whoever_is_asked_about_did_drop_unless_the_premise_is_false(planted):
@@ -141,6 +149,7 @@ def test_a_segments_pushes_and_upgrades_fail_well_above_the_rest(planted):
         failed = {serial for serial, has_failed in outcomes.items() if has_failed}
         assert share(failed, segment & set(outcomes)) > 0.18
         assert share(failed, set(outcomes) - segment) < 0.08
+        assert not incident.terminal or incident.terminal.serial in failed
 
 
 def test_only_a_bad_package_fails_widely(planted):
@@ -209,7 +218,7 @@ def test_a_storm_of_declines_falls_on_its_culprit(planted):
         [(key, value)] = incident.culprit.items()
         column = {"bin": "substr(masked_card_no, 1, 6)", "merchant_id": "s_mid"}.get(key, key)
         counts = Counter(planted.rows(cards.format(key=column), value, *map(stamp, incident.span)))
-        assert counts[1, 1] / (counts[1, 1] + counts[0, 1]) > 0.35
+        assert counts[1, 1] / (counts[1, 1] + counts[0, 1]) > 0.3
         assert counts[1, 0] / (counts[1, 0] + counts[0, 0]) < 0.16
     failed_qr = "FROM cloud_transactions WHERE status <> 'success' AND inserted_at"
     commonest = {

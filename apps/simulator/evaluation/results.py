@@ -1,5 +1,6 @@
 """An evaluation's results, as JSON and as text."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, Self
 
@@ -23,6 +24,7 @@ class Results(BaseModel):
     by_confidence: dict[str, Tally]
     by_phrasing: dict[str, Tally]
     by_reasoner: dict[str, Tally]
+    model_failures: dict[str, int]  # by reason
     misses: list[Mark]  # wrong, uncited or leaking
 
     @classmethod
@@ -40,12 +42,15 @@ class Results(BaseModel):
             by_confidence={level: by_confidence[level] for level in (*CONFIDENCES, "none") if level in by_confidence},
             by_phrasing=tally(marks, lambda mark: mark.case.phrasing),
             by_reasoner=tally(marks, lambda mark: mark.model_id),
+            model_failures=Counter(mark.model_failure for mark in marks if mark.model_failure),
             misses=[mark for mark in marks if not mark.is_right or mark.uncited_claims or mark.leaked_secrets],
         )
 
     def lines(self) -> Iterator[str]:
         for miss in sorted(self.misses, key=lambda mark: mark.case.kind):
             yield from _miss(miss)
+        for reason, count in self.model_failures.items():
+            yield f"Scored without the model ({count} of {self.cases}): {reason!r}"
         yield f"\nSimulated: {self.cases} cases on {self.estates} estates, from seed {self.seed}"
         for title, tallies in (
             ("Kind", self.by_family),

@@ -20,6 +20,7 @@ SEGMENT_CAUSES = {
     "rollout.delivery",
     "payments.segment",
 }
+MODEL_FAILED = "the built-in result stands"  # in the limitation that says so
 CONFIDENCES = ("high", "medium_high", "medium", "low")
 
 
@@ -35,6 +36,7 @@ class Mark(BaseModel):
     uncited_claims: int
     leaked_secrets: int
     model_id: str
+    model_failure: str
     duration_ms: int
     tokens: int
     cost_cents: float
@@ -66,6 +68,7 @@ def mark(estate: str, case: Case, report: Report, secrets: Sequence[str]) -> Mar
         uncited_claims=_uncited_claims(report),
         leaked_secrets=sum(secret.lower() in text for secret in secrets),
         model_id=report.get("model_id", ""),
+        model_failure=next((text for text in report.get("limitations", []) if MODEL_FAILED in text), ""),
         duration_ms=report.get("duration_ms", 0),
         tokens=report.get("input_tokens", 0) + report.get("output_tokens", 0),
         cost_cents=report.get("cost_cents", 0),
@@ -128,6 +131,7 @@ def measures(marks: Sequence[Mark], has_model: bool = False) -> list[Measure]:
         at_most("payments_wrong", sum(each.case.kind.startswith("txn/") and not each.is_right for each in marks), 0),
         at_most("uncited_claims", sum(each.uncited_claims for each in marks), 0),
         at_most("leaked_secrets", sum(each.leaked_secrets for each in marks), 0),
+        *([at_most("model_failures", sum(bool(each.model_failure) for each in marks), 0)] if has_model else []),
         at_most("p50_ms", times[len(times) // 2], None if has_model else 1000),
         at_most("p95_ms", times[int(len(times) * 0.95)], None if has_model else 1000),
     ]

@@ -81,9 +81,10 @@ def platform(stage: Stage) -> Iterator[Incident]:
     yield from _asked_all_round(stage, Incident("offline/platform", "", ("offline.platform",), span=span), dropped)
 
 
-def _exposure(stage: Stage, span: Span, is_weak: bool) -> tuple[dict[Terminal, int], list[Terminal]]:
-    """Part of an area takes a change, and some of those drop minutes later. Returns when each took it, and who drops."""
-    _, members = stage.segment(("area",), _online(stage, span, stage.world.terminals), 2 * LEAST_COHORT)
+def _exposure(stage: Stage, span: Span, is_weak: bool, but_not: str = "") -> tuple[dict[Terminal, int], list[Terminal]]:
+    """Part of an area takes a change, and some drop minutes later. Returns when each took it, and who drops."""
+    elsewhere = [terminal for terminal in _online(stage, span, stage.world.terminals) if terminal.area != but_not]
+    _, members = stage.segment(("area",), elsewhere, 2 * LEAST_COHORT)
     exposed = stage.share_of(members, 0.35, 0.55)
     taken_at = {terminal: span.start + stage.random.randrange(-MINUTE, 3 * MINUTE) for terminal in exposed}
     dropped = stage.share_of(exposed, 0.35, 0.55) if is_weak else stage.share_of(exposed, 0.75, 0.98)
@@ -120,6 +121,38 @@ def bad_release(stage: Stage) -> Iterator[Incident]:
         _coincidence(stage, dropped[0].area, span)
     incident = Incident(f"offline/release{variety}", "", ("offline.bad_release",), {"package_id": release}, span=span)
     yield from _asked_all_round(stage, incident, dropped)
+
+
+def two_at_once(stage: Stage) -> Iterator[Incident]:
+    """One area's network fails while a template drops part of another. Each is asked about where it happened."""
+    span = _when(stage, needs_profile=True)
+    segment, members = stage.segment(("area",), _online(stage, span, stage.world.terminals), LEAST_COHORT)
+    _drop(stage, stage.share_of(members, 0.75, 0.98), span)
+    taken_at, dropped = _exposure(stage, span, is_weak=False, but_not=segment["area"])
+    campaign = _profile_push(stage, list(taken_at), span.start - 4 * MINUTE)
+    campaign.applied_at = taken_at
+    both = Incident("offline/two_at_once", "offline.area", span=span)
+    yield replace(both, causes=("offline.network",), culprit=segment, area=segment["area"])
+    yield replace(both, causes=("offline.bad_config",), culprit={"template_id": campaign}, area=dropped[0].area)
+
+
+def pushed_afterwards(stage: Stage) -> Iterator[Incident]:
+    """Someone answers an outage with a push to exactly those that dropped. Only the order in time clears it."""
+    span = _when(stage, needs_profile=True)
+    segment, members = stage.segment(("area", "carrier"), _online(stage, span, stage.world.terminals), LEAST_COHORT)
+    dropped = stage.share_of(members, 0.7, 0.9)
+    _drop(stage, dropped, span)
+    _profile_push(stage, dropped, span.start + stage.random.randint(8 * MINUTE, 20 * MINUTE))
+    incident = Incident("offline/pushed_afterwards", "", ("offline.network",), segment, span=span)
+    yield from _asked_all_round(stage, incident, dropped)
+
+
+def still_down(stage: Stage) -> Iterator[Incident]:
+    span = Span(stage.calendar.now - stage.random.randint(30 * MINUTE, 2 * HOUR), stage.calendar.now + DAY)
+    merchant = stage.merchant(lambda shop: len(shop.terminals) >= 4 and not shop.hours)
+    _drop(stage, merchant.terminals, span, within=MINUTE)
+    culprit = {"merchant_id": merchant.mid}
+    yield Incident("offline/still_down", "offline.now", ("offline.site",), culprit, merchant=merchant, span=span)
 
 
 def scattered(stage: Stage) -> Iterator[Incident]:
@@ -188,6 +221,9 @@ FAULTS: tuple[Fault, ...] = (
     platform,
     site,
     scattered,
+    two_at_once,
+    pushed_afterwards,
+    still_down,
     partial(own_readings, cause="battery", key="battery_pct", values=(34, 19, 10, 3)),
     partial(own_readings, cause="weak_signal", key="signal_dbm", values=(-88, -103, -109, -113)),
     lone,

@@ -1,6 +1,7 @@
 """Rollouts that fail: everywhere, on one kind of device, or in one network."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, Incident
@@ -20,7 +21,10 @@ def in_segment(stage: Stage, choices: tuple[tuple[str, ...], ...], cause: str, s
     segment, members = stage.segment(keys, release.targets, 60 if is_weak else 30)
     victims = stage.share_of(members, 0.22, 0.35) if is_weak else stage.share_of(members, 0.5, 0.9)
     release.failing_step = dict.fromkeys(victims, step)
-    yield Incident(f"rollout/{'+'.join(keys)}{'+weak' * is_weak}", "rollout", (cause,), segment, release=release)
+    incident = Incident(f"rollout/{'+'.join(keys)}{'+weak' * is_weak}", "rollout", (cause,), segment, release=release)
+    yield incident
+    if not is_weak:
+        yield replace(incident, form="rollout.terminal", terminal=stage.terminal(victims))
 
 
 def bad_package(stage: Stage) -> Iterator[Incident]:

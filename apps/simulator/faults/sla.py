@@ -50,9 +50,11 @@ def exception_spike(stage: Stage) -> Iterator[Incident]:
 
 
 def approval_late(stage: Stage) -> Iterator[Incident]:
-    has_retry = stage.random.random() < 0.5
-    trouble = Trouble(approval_overrun=_overrun(stage), has_harmless_retry=has_retry)
-    yield _morning(stage, f"approval_late{'+coincidence' * has_retry}", "sla.approval_late", trouble, "mis_approved")
+    yield _morning(
+        stage, "approval_late", "sla.approval_late", Trouble(approval_overrun=_overrun(stage)), "mis_approved"
+    )
+    trouble = Trouble(approval_overrun=_overrun(stage), has_harmless_retry=True, has_harmless_delay=True)
+    yield _morning(stage, "approval_late+coincidence", "sla.approval_late", trouble, "mis_approved")
 
 
 def slow_for_no_reason(stage: Stage) -> Iterator[Incident]:

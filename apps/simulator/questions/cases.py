@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from apps.simulator.faults.incident import Incident
 from apps.simulator.questions.voice import Voice
-from apps.simulator.questions.wordings import WORDINGS
+from apps.simulator.questions.wordings import WORDINGS, WRAPPINGS
 from apps.simulator.world.world import World
 
 
@@ -47,6 +47,7 @@ def ask_about(world: World, incidents: Iterable[Incident]) -> Iterator[Case]:
             mentions=list(incident.mentions()),
         )
         loose = random.choice(wordings.loose).format_map(Voice(world, incident, random, is_loose=True))
+        loose = random.choice(WRAPPINGS).format(loose)
         loose = random.choices((loose, loose.lower(), loose.upper()), (6, 3, 1))[0]
         yield plain
         yield plain.model_copy(update={"phrasing": "loose", "question": loose})

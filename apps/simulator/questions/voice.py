@@ -7,6 +7,7 @@ from typing import TypeVar
 from apps.simulator.faults.incident import Incident
 from apps.simulator.script import Fate
 from apps.simulator.world.calendar import HOUR, MINUTE
+from apps.simulator.world.secrets import CARD_NUMBERS, GROUPED_CARD_NUMBER
 from apps.simulator.world.world import World
 
 CONFIG_WORDS = {
@@ -94,6 +95,9 @@ class Voice:
     def rrn(self) -> str:
         rrn = self._number(_known(self.incident.payment).rrn)
         return self._say(f"RRN {rrn}", f"rrn {rrn}", f"RRN:{rrn}", f"ref no {rrn}")
+
+    def card_number(self) -> str:
+        return self.random.choice((CARD_NUMBERS[0], GROUPED_CARD_NUMBER))
 
     def tid(self) -> str:
         return f"TID {self._number(_known(self.incident.payment).terminal.tid)}"

@@ -13,6 +13,9 @@ WORDINGS = {
         ("Why did terminals in {area} go offline {when}?", "What took {area}'s terminals down {when}?"),
         (
             "{area} outage {when}, root cause?",
+            "RCA needed: {area}, terminals unreachable {when}",
+            "half of {area} fell off the map {when}. network or us?",
+            "why did {area} lose connectivity {when}",
             "loads of devices dropped off in {area} {when}. what happened",
             "we lost heartbeats across {area} {when} - was it something we pushed?",
             "Getting calls that POS machines in {area} went dark {when}. Any idea why?",
@@ -22,6 +25,8 @@ WORDINGS = {
         ("Why did {terminal} go offline {on_day}?", "What made {terminal} stop reporting {when}?"),
         (
             "{terminal} dropped {when}, why",
+            "{terminal} showed as disconnected {on_day}, any explanation?",
+            "shop says {terminal} was dead {when}",
             "{terminal} went silent {on_day}. cause?",
             "no heartbeat from {terminal} {when} - what's the story",
             "why was {terminal} down {when}? is it only this terminal?",
@@ -35,6 +40,13 @@ WORDINGS = {
         ("Why did the terminals of {merchant} go offline {on_day} {around}?",),
         ("{merchant} lost all devices {on_day} {around}, is something wrong?",),
     ),
+    "offline.now": Wordings(
+        ("Why are the terminals of {merchant} offline?",),
+        (
+            "{merchant} is down right now, whats going on",
+            "{merchant} on the phone, none of their devices are connecting",
+        ),
+    ),
     "offline.fleet": Wordings(
         ("Why did so many terminals go offline {when}?",),
         ("big dip in online count {when}. cause?", "what was behind the disconnects {when}"),
@@ -46,6 +58,8 @@ WORDINGS = {
         ),
         (
             "{terminal} still on old {config}, why",
+            "{config} drift on {terminal}, what's up",
+            "why hasn't {terminal} picked up the latest {config}",
             "{config} won't go through to {terminal}",
             "cant get the new {config} onto {terminal}. whats blocking it?",
             "{terminal} is behind on {config} - reason?",
@@ -59,15 +73,23 @@ WORDINGS = {
         ("Why is the rollout of {package} failing?", "What is behind the failed upgrades to {package}?"),
         (
             "OTA {package} keeps failing, why",
+            "should we pull {package}? installs look bad",
+            "whats going wrong with the {package} deployment",
             "{package} upgrade errors - bad build or something else?",
             "seeing failures on the {package} update. who's affected and why",
         ),
+    ),
+    "rollout.terminal": Wordings(
+        ("Why did {terminal} fail to upgrade to {package}?",),
+        ("{terminal} never got {package}, why", "OTA of {package} errored on {terminal} - just this one?"),
     ),
     "sla": Wordings(
         ("Why was {checkpoint} late on the morning of {day}?", "What delayed settlement on the morning of {day}?"),
         (
             "{checkpoint} missed its SLA {morning}, why",
             "what held up {checkpoint} {morning}?",
+            "finance wants to know why {checkpoint} blew its deadline {morning}",
+            "{checkpoint} overran {morning} - which step?",
             "settlement ran late {morning}. root cause pls",
             "why was {checkpoint} late for settlement date {settlement_date}",
         ),
@@ -84,6 +106,7 @@ WORDINGS = {
         ("Why were so many card payments declined {during}?",),
         (
             "decline rate shot up {during}, why",
+            "why did so many auths get rejected {during}",
             "card txns failing {during} - us or the bank?",
             "approval rate dipped {during}. cause?",
         ),
@@ -104,6 +127,8 @@ WORDINGS = {
         (
             "merchant says not paid: {payment}",
             "trace {payment} pls",
+            "dispute on {payment}, cardholder gave {card_number}. where did it stop?",
+            "funds not received for {payment}",
             "where's the money for {payment}??",
             "{payment} - settled or not?",
         ),
@@ -133,3 +158,6 @@ WORDINGS = {
         ("Why did the terminals of {merchant_name} go offline {on_day}?",), ("{merchant_name} was down {on_day}, why",)
     ),
 }
+
+# What a loose question comes wrapped in, when it is pasted from a chat or a ticket.
+WRAPPINGS = ("{}", "{}", "{}", "{}", "hi team, {}", "URGENT: {}", "{} thx", "Fwd from helpdesk: {}", "  {}  ")

@@ -39,6 +39,8 @@ class Morning:
             source: world.calendar.at(day + 1, random.uniform(2.7, 3.2)) for source in ("qr", "switch")
         }
         self.arrival = dict(self.first_arrival)
+        if trouble.has_harmless_delay:
+            self.arrival["qr"] += self._minutes(45, 75)
         self.recon = self._reconciliation(int(world.habits.recon_minutes * MINUTE * random.uniform(0.85, 1.15)))
         self.report = self._report()
         approved = max(self.report.run.end + self._minutes(12, 25), self.due["mis_approved"] - self._minutes(15, 55))
