@@ -8,27 +8,36 @@ from apps.investigations.scope.days import MONTH
 from apps.investigations.scope.directory import Table
 from apps.investigations.scope.draft import Draft, Mention
 
-NUMBER = rf"(?:[ _-]?(?:id|no\.?|number))?[ :=#-]{{0,3}}(?P<value>\d{{1,9}})(?![^\W_]|[.:/]\d|-\d\d-| ?[ap]m\b| (?:times|days|hours)| {MONTH}\b(?! \d\d?\b(?![:-])))"
+NUMBER = (
+    r"(?:[ _-]?(?:id|no\.?|number))?[ :=#-]{0,3}(?P<value>\d{1,9})(?![^\W_]|[.:/]\d|-\d\d-| ?[ap]m\b"
+    rf"| (?:times|days|hours)| {MONTH}\b(?! \d\d?\b(?![:-])))"
+)
 BY_NUMBER = {
-    "package_id": (re.compile(rf"\b(?:package|release){NUMBER}"), "package"),
+    "package_id": (re.compile(rf"\b(?:package|pkg|release){NUMBER}"), "package"),
     "rollout_id": (re.compile(rf"\broll[ -]?out{NUMBER}"), "package"),
     "template_id": (re.compile(rf"\btemplate{NUMBER}"), "template"),
-    "rule_id": (re.compile(rf"\brule{NUMBER}"), "rule"),
+    "rule_id": (re.compile(rf"\b(?:rule|r(?=\d\d?\b)){NUMBER}"), "rule"),
     "wave": (re.compile(rf"\bwave{NUMBER}"), "wave"),
 }
 ORDINALS = ("first", "second", "third", "fourth", "fifth")
 NTH_WAVE = re.compile(rf"\b(?:(?P<value>\d)(?:st|nd|rd|th)|(?P<word>{'|'.join(ORDINALS)})) wave\b|\bcanary\b")
 RESPONSE_CODE = re.compile(
-    r"\b(?:rc|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code)[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)\b(?![:.]\d)"
+    r"\b(?:rc|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code"
+    r"|many(?= \d\ds))[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)s?\b(?![:.]\d)"
 )
 FIRMWARE = re.compile(
-    r"\b(?:firmware|fw)(?: version| band)?[ :=]{0,2}v?(?P<value>\d{1,4}\.\d{1,4})(?:\.[\dx]+)*|\bv?(?P<before>\d{1,4}\.\d{1,4})(?:\.[\dx]+)* (?:firmware|fw)\b"
+    r"\b(?:firmware|fw)(?: version| band)?[ :=]{0,2}v?(?P<value>\d{1,4}\.\d{1,4})(?:\.[\dx]+)*"
+    r"|\bv?(?P<before>\d{1,4}\.\d{1,4})(?:\.[\dx]+)* (?:firmware|fw)\b"
 )
 VERSION = re.compile(
-    r"(?<![\w.:])(?P<said>v(?:er(?:sion)?)?[ .]?)?(?P<value>\d{1,4}(?:\.\d{1,6}){1,3}(?:-?(?:rc|beta|hotfix|b)\.?\d*)?)(?:\.x)?(?![^\W_]|\.\d| ?[ap]m\b)"
+    r"(?<!\w)(?<!\d[,.:])(?P<said>v(?:er(?:sion)?)?[ .]?)?(?P<value>\d{1,4}(?:\.\d{1,6}){1,3}"
+    r"(?:-?(?:rc|beta|hotfix|b)\.?\d*)?)(?:\.x)?(?![^\W_]|\.\d| ?[ap]m\b)"
 )
 DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.20\d\d|20\d\d\.\d\d?\.\d\d?|\d\d\.\d\d\.\d\d")
-VERSIONED = r"<package>|<template>|app|package|release|rollout(?: of)?|update|upgrade|ota|build|params?|parameters?|emv|config|template"
+VERSIONED = (
+    r"<package>|<template>|app|package|release|rollout(?: of)?|update|upgrade|ota|build|params?|parameters?|emv"
+    r"|config|template"
+)
 LEFT_BEHIND = r"from|(?:stuck|still|stays?|staying) (?:on|at|running)"
 NEWEST = re.compile(r"\b(?:latest|last|newest|current|new|recent|ongoing)\b")
 
@@ -40,8 +49,11 @@ def read_references(draft: Draft) -> None:
     for match in text.find(VERSION):
         span, value = match.span(), match["value"]
         labelled = match["said"] or text.follows(VERSIONED, span) or text.precedes(f"{VERSIONED}|rollout|install", span)
-        could_be_time = re.fullmatch(r"\d\d?\.\d\d", value) or DOTTED_DATE.fullmatch(value)
-        if labelled or not (could_be_time or text.follows("on|last|past|for", span) and value.count(".") == 1):
+        is_time_or_amount = re.fullmatch(r"\d+\.\d\d", value) or DOTTED_DATE.fullmatch(value)
+        is_quantity = value.count(".") == 1 and (
+            text.follows("on|last|past|for", span) or text.precedes("%|h|hrs|hours|days", span)
+        )
+        if labelled or not (is_time_or_amount or is_quantity):
             is_package = any(_fits(version, value) for (version,) in draft.directory.rows(Package, "version"))
             draft.note(span, "version", value, "package" if is_package else "version")
     for field, (pattern, tag) in BY_NUMBER.items():
@@ -69,15 +81,14 @@ def resolve_package(draft: Draft) -> None:
     said = []
     for mention in [*draft.mentioned("package", "package_id", "rollout_id"), *_versions(draft)]:
         ids = _ids(mention) if mention.field != "version" else _with_version(packages, mention.value)
-        said.append((mention, {rollouts.get(key, -1) for key in ids} if mention.field == "rollout_id" else ids))
-    # A product's name alone fits all its releases, and the topic takes the latest that bears on the question.
-    if (
-        said
-        and all(mention.field == "package" and ids == {row[0] for row in packages} for mention, ids in said)
-        and len(packages) > 1
+        said.append((mention, {rollouts.get(key, key) for key in ids} if mention.field == "rollout_id" else ids))
+    # A product's name alone fits all its releases.
+    is_product = bool(said) and all(mention.field == "package" and len(ids) > 1 for mention, ids in said)
+    if is_product and (draft.scope.serial_number or draft.scope.start):
+        return  # the topic takes the one that bears on that terminal or time
+    if is_product or (
+        not said and NEWEST.search(draft.text.rest) and not (draft.scope.serial_number or draft.scope.start)
     ):
-        said = []
-    if NEWEST.search(draft.text.rest) and not _versions(draft) and not (draft.scope.serial_number or draft.scope.start):
         started = [
             key
             for _, _, key in draft.directory.rows(
@@ -86,7 +97,7 @@ def resolve_package(draft: Draft) -> None:
         ]
         if fitting := [key for key in started if all(key in ids for _, ids in said)]:
             draft.scope.package_id = fitting[-1]
-            draft.assume(f"The latest rollout is that of package {fitting[-1]}.")
+            draft.assume(f"The latest rollout was taken, which is that of package {fitting[-1]}.")
             return
     labels = {key: f"package {key} ({name} {version})" for key, name, version in reversed(packages)}
     draft.scope.package_id = _agreed(draft, Package, "package", said, labels)

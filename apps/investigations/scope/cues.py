@@ -3,39 +3,77 @@
 from apps.investigations.scope.kinds import Kind
 
 SOME = r"(?: \S+){0,3}"
-NOT = r"(?:not|never|no longer|stop(?:ped|s)?|quit|isnt|arent|wasnt|werent|wont|cant|cannot|didnt|doesnt|dont|hasnt|havent|couldnt|wouldnt|unable to|refus\w+ to|fail\w* to|without)"
-TROUBLE = (
-    r"fail\w*|stuck|stall\w*|errors?|erroring|reject\w*|refus\w*|broke\w*|break\w*|wrong|problems?|issues?|trouble|bad|block\w*"
-    r"|hang\w*|hung|pending|slow|bomb\w*|blowing up|blew up|tank\w*|bounc\w*|chok\w*|struggl\w*|going badly|loop\w*|"
-    + NOT
+NOT = (
+    r"(?:not|never|no longer|stop(?:ped|s)?|quit|isnt|arent|wasnt|werent|wont|cant|cannot|didnt|doesnt|dont"
+    r"|hasnt|havent|couldnt|wouldnt|unable to|refus\w+ to|fail\w* to|without)"
 )
-DEVICE = r"(?:<terminal>|<area>|<merchant>|<model>|<vendor>|<carrier>|terminals?|devices?|pos|machines?|units?|fleet|estate|tills?|readers?|boxes|everything|sites?|they|them)"
+TROUBLE = (
+    r"fail\w*|stuck|stall\w*|errors?|erroring|reject\w*|refus\w*|broke\w*|break\w*|wrong|problems?|issues?"
+    r"|trouble|bad|block\w*"
+    r"|hang\w*|hung|pending|slow|bomb\w*|blowing up|blew up|tank\w*|bounc\w*|chok\w*|struggl\w*|going badly"
+    r"|loop\w*|tim\w+ ?outs?|mismatch\w*|skip\w*|" + NOT
+)
+NAMED = r"<terminal>|<area>|<merchant>|<model>|<vendor>|<carrier>"
+DEVICE = (
+    rf"(?:{NAMED}|terminals?|devices?|pos|machines?|units?|fleet|estate|tills?|readers?|boxes|everything"
+    r"|sites?|they|them)"
+)
 WHY = r"why|caus\w+|reason|happen\w*|how come|explain|went|go|gone"
 HOW_MANY = (
     r"how many|count|number of|how much of|what (?:share|percent\w*|proportion)|list|which (?:terminals|devices|ones)"
 )
-CONFIG = r"param\w*|emv|configs?|configurations?|templates?|<template>|(?:keys?) (?:config|push|update|version|load|injection)|keys|capks?|settings"
+CONFIG = (
+    r"param\w*|emv|configs?|configurations?|templates?|<template>|(?:keys?) (?:config|push|update|version|load"
+    r"|injection)|keys|capks?|settings"
+)
 PUSH = r"push\w*"
-APP = r"<package>|roll(?:ed|ing)?[ -]?outs?|packages?|apps?|applications?|apk|software|upgrad\w+|(?:re)?install\w*|releases?|canary|<wave>|waves?|deploy\w*"
+APP = (
+    r"<package>|roll(?:ed|ing)?[ -]?outs?|packages?|apps?|applications?|apk|software|upgrad\w+|(?:re)?install\w*"
+    r"|releases?|canary|<wave>|waves?|deploy\w*"
+)
 UPDATE = r"ota|updat\w+|patch"
 BEHIND = (
-    rf"{NOT}{SOME} (?:latest|newest|current|target|new|up to date|right)|(?:still|stuck) (?:on|at|running|has|shows?|showing|using)|stale|outdated"
-    r"|out of (?:date|sync)|drift\w*|behind(?! (?:the|this|that|it))|lagging|old(?:er)?|(?:stops?|stopping|blocking|keeps?|keeping)(?: \S+){1,5} from"
-    rf"|{NOT}(?: \S+)? (?:tak\w+|get\w*|got|receiv\w+|pick\w*|appl\w+|land\w*|reach\w*|accept\w*|arriv\w+|updat\w+|pull\w*|load\w*|install\w*)"
+    rf"{NOT}{SOME} (?:latest|newest|current|target|new|up to date|right)|(?:still|stuck) (?:on|at|running|has"
+    r"|shows?|showing|using)|stale|outdated"
+    r"|out of (?:date|sync)|drift\w*|behind(?! (?:the|this|that|it))|lagging|old(?:er)?|(?:stops?|stopping"
+    r"|blocking|keeps?|keeping)(?: \S+){1,5} from"
+    rf"|{NOT}(?: \S+)? (?:tak\w+|get\w*|got|receiv\w+|pick\w*|appl\w+|land\w*|reach(?:ing|ed)?|accept\w*"
+    r"|arriv\w+|updat\w+|pull\w*|load\w*|install\w*)"
 )
-RUN = r"recon\w*(?<!reconnect)(?<!reconnecting)(?<!reconnected)|mis|settlements?|eod|end of day|dumps?|checkpoints?|cut-?offs?|sign-?off|(?:morning|<part>|nightly|daily|batch) (?:run|batch)|payout (?:run|file|batch)"
-LATE = r"late|delay\w*|breach\w*|miss\w*|overdue|overr[au]n\w*|slip\w*|behind|held up|hold ?up|on time|deadline|so long|blew|blown|die[ds]?|crash\w*|finish\w*|ran over"
-PAID = r"paid|unpaid|underpaid|pay ?outs?|settle\w*|money|funds?|funded|credited|owed?|deposit\w*|receive\w*|net amount|pay"
+RUN = (
+    r"recon\w*(?<!reconnect)(?<!reconnecting)(?<!reconnected)|mis|settlements?|eod|end of day|dumps?"
+    r"|checkpoints?|cut-?offs?|sign-?off|(?:morning|<part>|nightly|daily|batch) (?:run|batch)"
+    r"|payout (?:run|file|batch)"
+)
+LATE = (
+    r"late|delay\w*|breach\w*|miss\w*|overdue|overr[au]n\w*|slip\w*|behind|held up|hold ?up|on time|deadline"
+    r"|so long|blew|blown|die[ds]?|crash\w*|finish\w*|ran over"
+)
+MONEY = (
+    r"paid|unpaid|underpaid|pay ?outs?|settle\w*|(?<!losing )(?<!lost )money|funds?|funded|credited|owed?|deposit\w*"
+)
 PAYMENTS = r"payments|transactions|txn|sales|cards?|qr|auths|authori[sz]ations|approvals|purchases"
 MERCHANT = r"<merchant>|merchant(?:s(?= (?:money|payout|settlement)))?|shop|store"
+GONE_DARK = (
+    r"(?<!not )(?<!isnt )(?<!wasnt )(?<!never )off[ -]?line|outages?|black-?outs?|downtime|dark|unreachable"
+    r"|unresponsive|disconn\w+|flap\w*|flaky"
+    r"|silent|silence|flat-?lin\w+|mia|awol|f[ae]ll(?:ing|en)? over|off the (?:grid|air|map|radar|network)"
+    r"|(?:went|go|goes|gone|going|fell) (?:quiet|mute|awol|mia)|drop-?outs?|drop-?offs?|vanish\w*"
+    r"|(?:dropp?\w*|fell|fall\w*|knock\w*|kick\w*) (?:off|out)"
+    r"|(?:no|lost|los\w+|miss\w+|without|stopped)(?: \w+){0,2} (?:heart ?beats?|comms|contact|connection"
+    r"|connectivity|signal|check-?ins?|service|network|link|touch|sight|visibility)"
+    r"|heart ?beats? (?:\w+ )?(?:stop\w*|gaps?|lost|loss|miss\w*|drop\w*)|(?:connection|connectivity|comms) "
+    r"(?:loss|lost|drop\w*|issues?|problems?)"
+)
 PLACES = ("terminal", "merchant", "segment", "fleet")
 
 Kind(
     "txn",
-    "A payment",
+    "One payment",
     "What happened to the payment {subject}?",
     {
-        r"(?:a|the|this|that|one|my|his|her|customers?)(?: \w+)? (?:payment|transaction|txn|sale)|rrn|trace|auth code|stan|invoice": 6.5
+        r"(?:a|the|this|that|one|my|his|her|customers?)(?: \w+)? (?:payment|transaction|txn|sale)|rrn|trace"
+        r"|auth code|stan|invoice": 6.5
     },
     ("terminal", "merchant"),
 )
@@ -44,25 +82,38 @@ Kind(
     "Going offline",
     "Why did {subject} go offline?",
     {
-        r"(?<!not )(?<!isnt )(?<!wasnt )(?<!never )off[ -]?line|outages?|black-?outs?|downtime|dark|unreachable|unresponsive|disconn\w+|flap\w*|flaky"
-        r"|silent|silence|(?:went|go|goes|gone|going|fell) (?:quiet|mute|awol|mia)|drop-?outs?|drop-?offs?|vanish\w*|(?:dropp?\w*|fell|fall\w*|knock\w*|kick\w*) (?:off|out)"
-        r"|(?:no|lost|los\w+|miss\w+|without|stopped)(?: \w+){0,2} (?:heart ?beats?|comms|contact|connection|connectivity|signal|check-?ins?)"
-        r"|heart ?beats? (?:\w+ )?(?:stop\w*|gaps?|lost|loss|miss\w*|drop\w*)|(?:connection|connectivity|comms) (?:loss|lost|drop\w*|issues?|problems?)": 8,
-        rf"{NOT}(?: been| come| coming| back| stay\w*)* (?:check\w*[ -]in|report(?:ing|ed)?(?! (?:the |its )?(?:new|latest))|respond\w*|(?:re)?connect\w*|communicat\w+|online|reachable|heart ?beat\w*|ping\w*|(?:phon|call)\w+ (?:home|in)|talking|heard)": 8,
-        rf"{DEVICE}(?: (?:<\w+>|in|at|of|on|is|are|was|were|all|just|keeps?|kept|have|has|been|suddenly|still|s))* (?:(?:went|go|goes|going|gone) )?(?:down|dead|die[ds]?|dying|drop\w*|disappear\w*)"
-        rf"|(?:lost|lose|losing|took down|take down|killed|knocked)(?: the| all| our| so many| a| bunch| lot| of| half| \d+)* {DEVICE}": 7.9,
-        r"(?:only|just) (?:this|that|the one|one|<terminal>|<merchant>|them|us|here)|(?:others?|other \w+|anyone else|anywhere else)(?: \w+){0,2} (?:affected|too|as well)|isolated|widespread": 3,
-        r"(?<!track )(?<!slow )(?<!break )(?<!narrow )down(?! to)|drop\w*|dead|die[ds]?|dying|(?:shut|switch|power|turn|cut)\w* (?:off|out)|(?:went|go|goes|going|gone) (?:off|out|away|missing)|disappear\w*": 5,
+        ("<area>|<merchant>", GONE_DARK): 8.6,
+        GONE_DARK: 8,
+        rf"{NOT}(?: been| come| coming| back| stay\w*)* (?:check\w*[ -]in|report(?:ing|ed)?(?! (?:the |its )?"
+        r"(?:new|latest))|respond\w*|(?:re)?connect\w*|communicat\w+|online|reachable|heart ?beat\w*|ping\w*"
+        r"|(?:phon|call)\w+ (?:home|in)|talking|hear(?:d|ing))": 8,
+        rf"{DEVICE}(?: (?:<\w+>|in|at|of|on|is|are|was|were|all|just|keeps?|kept|have|has|been|suddenly|still"
+        r"|s))* (?:(?:went|go|goes|going|gone) )?(?:down|dead|die[ds]?|dying|drop\w*|disappear\w*)"
+        r"|(?:lost|lose|losing|took down|take down|took out|wiped out|brought down|killed|knocked)(?: the"
+        rf"| all| our| so many| a| bunch| lot| of| half| \d+)* {DEVICE}": 7.9,
+        r"(?:only|just) (?:this|that|the one|one|<terminal>|<merchant>|them|us|here)|(?:others?|other \w+"
+        r"|anyone else|anywhere else)(?: \S+){0,3} (?:affected|too|as well)|isolated|widespread": 3,
+        r"(?<!track )(?<!slow )(?<!break )(?<!narrow )down(?! to)|drop\w*|dead|die[ds]?|dying|(?:shut|switch"
+        r"|power|turn|cut)\w* (?:off|out)|(?:went|go|goes|going|gone) (?:off|out|away|missing)|disappear\w*"
+        r"|unavailable|stopped working|out of (?:service|action|order)": 5,
+        # With no symptom named, something that happened to terminals at a stated time is most often an outage.
+        (
+            NAMED,
+            r"<day>|<clock>|<part>|<length>",
+            rf"{WHY}|incident|rca|wrong|problems?|issues?|going on|up with|what gives|investigate",
+        ): 3.75,
+        (NAMED, "<clock>"): 2.8,
         r"heart ?beats?|connectivity|connection|battery|signal|power|reboot\w*|network|comms|broker|mqtt": 2.5,
     },
     PLACES,
 )
 Kind(
     "push",
-    "A configuration push",
+    "Configuration pushes",
     "Why are configuration pushes to {subject} failing?",
     {
         (CONFIG, BEHIND): 8.4,
+        ("<terminal>", rf"(?:{CONFIG})(?: [^\s,?.]+){{0,5}} (?:{TROUBLE}|being dropped|gets dropped)"): 8.15,
         (CONFIG, TROUBLE): 7.4,
         (PUSH, rf"{TROUBLE}|{BEHIND}"): 7,
         CONFIG: 4.4,
@@ -74,15 +125,18 @@ Kind(
 )
 Kind(
     "rollout",
-    "An app rollout",
+    "App rollouts",
     "Why is the app rollout to {subject} failing?",
     {
         (r"<package>|roll(?:ed|ing)?[ -]?outs?|apps?|packages?|apk", BEHIND): 7.3,
         (APP, TROUBLE): 7.2,
         (
             APP,
-            r"(?:download|install|upgrade|update)\w* (?:\w+ ){0,2}(?:drop\w*|d(?:ie|yi)\w+|tim\w+ ?out|cut\w*|crash\w*)",
+            r"(?:download|install|upgrade|update)\w* (?:\w+ ){0,2}(?:drop\w*|d(?:ie|yi)\w+|tim\w+ ?out"
+            r"|cut\w*|crash\w*)",
         ): 8.2,
+        (r"<package>|roll(?:ed|ing)?[ -]?outs?", r"rates?|(?:installs|downloads|upgrades) (?:are )?down"): 8.3,
+        ("<package>", rf"{NOT} (?:download|install)\w*|(?:download|install)\w* fail\w*"): 8.2,
         APP: 4.2,
         (rf"{UPDATE}|download\w*|<version>", TROUBLE): 5.5,
         rf"{UPDATE}|download\w*|<version>": 2,
@@ -101,6 +155,7 @@ Kind(
             r"pay ?outs?|merchants(?: \w+){0,2} paid|approv(?:al|ed)|report",
             r"late|delay\w*|overdue|on time|deadline|held up|breach\w*",
         ): 6.8,
+        r"breach\w*": 5.1,
         RUN: 4,
     },
 )
@@ -113,7 +168,8 @@ Kind(
         r"(?:risk|fraud) (?:rules?|hits?|holds?|alerts?|flags?|engine|queue)|false positives?": 8.6,
         (
             r"(?<!group )rules?|risk|fraud",
-            r"fir\w+|trigger\w*|trip\w*|hits?|hitting|spik\w+|flag\w*|holds?|held|nois\w+|(?:blow\w*|blew) up|going off|went off|flood\w*|alerts?",
+            r"fir\w+|trigger\w*|trip\w*|hits?|hitting|spik\w+|flag\w*|holds?|held|nois\w+"
+            r"|(?:blow\w*|blew) up|going off|went off|flood\w*|alerts?",
         ): 8.5,
         r"(?<!group )rules?|fraud\w*|flagged|holds|on hold|(?:being|getting|were|are) held(?! up)|hits": 6.6,
         r"risk": 3,
@@ -125,7 +181,8 @@ Kind(
     "Declined or stuck payments",
     "Why are payments failing for {subject}?",
     {
-        r"declin\w+|<response_code>|(?:approval|success|auth) rates?|do not hono(?:u)?r|issuer (?:\w+ )?(?:unavailable|down|inoperative)|reversals": 8.25,
+        r"declin\w+(?! in | the)|<response_code>|(?:approval|success|auth) rates?|do not hono(?:u)?r"
+        r"|issuer (?:\w+ )?(?:unavailable|down|inoperative)|reversals": 8.25,
         (
             PAYMENTS,
             r"tim(?:e|ed|es|ing)[ -]?outs?|stuck|pending|fail\w*|reject\w*|refused|hang\w*|bounc\w+|errors?",
@@ -143,9 +200,12 @@ Kind(
     "What changed",
     "What changed for {subject}?",
     {
-        r"(?:what|whats|anything|something|who)(?: \w+){0,3} (?:chang\w+|different|modified|touched)|(?:any|recent|list|show|all|which|what)(?: \w+){0,2} changes|change ?(?:log|history)"
-        r"|(?:what|whats|anything|something)(?: (?:was|were|got|did|has|have|been|we|get))+ (?:push|deploy|roll|sen[dt]|releas|updat|ship)\w*|anything (?:pushed|deployed|rolled)"
-        r"|(?:did|have) we (?:push|deploy|change|roll|ship)\w*(?: out)? anything|any (?:pushes|rollouts|deployments)(?! fail)": 6.9,
+        r"(?:what|whats|anything|something|who)(?: \w+){0,3} (?:chang\w+|different|modified|touched)"
+        r"|(?:any|recent|list|show|all|which|what)(?: \w+){0,2} changes|change ?(?:log|history)"
+        r"|(?:what|whats|anything|something)(?: (?:was|were|got|did|has|have|been|we|get))+ (?:push|deploy"
+        r"|roll|sen[dt]|releas|updat|ship)\w*|anything (?:pushed|deployed|rolled)"
+        r"|(?:did|have) we (?:push|deploy|change|roll|ship)\w*(?: out)? anything|any (?:pushes|rollouts"
+        r"|deployments)(?! fail)": 6.9,
         r"chang(?:e|es|ed)": 3.5,
     },
     PLACES,
@@ -157,12 +217,16 @@ Kind(
     {
         (
             r"<terminal>|(?:this|that|the) (?:terminal|device)|its?",
-            rf"(?:what|which|whats)(?: (?:is|are|the|its|current|app|emv|param\w*|config|keys|and))* (?:versions?|firmware|model|tid|mid|serial|sn|merchant|area|carrier)|(?:who|whose) (?:owns|has|is|terminal)|belongs? to|last (?:seen|heard|heartbeat|check\w*[ -]in)",
+            r"(?:what|which|whats)(?: (?:is|are|the|its|current|app|emv|param\w*|config|keys|and))* "
+            r"(?:versions?|firmware|model|tid|mid|serial|sn|merchant|area|carrier)|(?:who|whose) (?:owns|has"
+            r"|is|terminal)|belongs? to|last (?:seen|heard|heartbeat|check\w*[ -]in)",
         ): 7.1,
-        r"^(?:is|are) (?:the )?(?:<terminal>|it)(?: still| back| currently| now)* (?:online|up|alive|connected|offline|down|ok|working)(?: or \w+)?(?: right| now| again| yet| currently)*\W*$": 9,
+        r"^(?:is|are) (?:the )?(?:<terminal>|it)(?: still| back| currently| now)* (?:online|up|alive"
+        r"|connected|offline|down|ok|working)(?: or \w+)?(?: right| now| again| yet| currently)*\W*$": 9,
         (
             "<terminal>",
-            r"status|state|details?|info\w*|look ?up|show|tell me about|versions?|firmware|online|where is|running|tid|mid|serial",
+            r"status|state|details?|info\w*|look ?up|show|tell me about|versions?|firmware|online|where is"
+            r"|running|tid|mid|serial",
         ): 3.6,
     },
     ("terminal",),
@@ -172,8 +236,10 @@ Kind(
     "How many are online",
     "How many terminals are online for {subject}?",
     {
-        rf"^(?!.*\b(?:{WHY}|dropped|did|fail\w*)\b).*?(?<![a-z])(?:{HOW_MANY})(?: \S+){{0,7}} (?:online|offline|up|down|connected|active|alive|live)": 9,
-        rf"(?:{HOW_MANY})(?: of)?(?: the| our| <\w+>)* (?:terminals|devices|pos|machines|units)|(?:fleet|estate|terminal) (?:status|health|snapshot|overview|size|count|summary)": 3.7,
+        rf"^(?!.*\b(?:{WHY}|dropped|did|fail\w*)\b).*?(?<![a-z])(?:{HOW_MANY})(?: \S+){{0,7}} (?:online"
+        r"|offline|up|down|connected|active|alive|live)": 9,
+        rf"(?:{HOW_MANY})(?: of)?(?: the| our| <\w+>)* (?:terminals|devices|pos|machines|units)"
+        r"|(?:fleet|estate|terminal) (?:status|health|snapshot|overview|size|count|summary)": 3.7,
         (r"<area>|<carrier>|<model>|<vendor>|fleet|estate|terminals", r"status|health|snapshot|overview|online"): 3.2,
     },
     ("merchant", "segment", "fleet"),
@@ -202,7 +268,8 @@ Kind(
     "Merchant profile",
     "Show the profile of {subject}.",
     {
-        r"risk (?:profile|tier|level|rating|score|category)|(?:high|low)[ -]risk|risky|mcc|merchant (?:profile|details|category)|contract": 8.7,
+        r"risk (?:profile|tier|level|rating|score|category)|(?:high|low)[ -]risk|risky|mcc|merchant "
+        r"(?:profile|details|category)|contract": 8.7,
         (
             "<merchant>",
             r"profile|details?|info\w*|who is|whos|tell me about|look ?up|overview|know about|show|status|name",
@@ -215,12 +282,11 @@ Kind(
     "What the merchant was paid",
     "What was {subject} paid?",
     {
-        (
-            "<merchant>",
-            r"paid|unpaid|underpaid|pay ?outs?|settle\w*|money|funds?|funded|credited|owed?|deposit\w*",
-        ): 8.45,
-        (MERCHANT, PAID): 6.55,
-        rf"should{SOME} (?:been|be|get) paid|{NOT} (?:got|get|received?|seen?|been|getting)(?: \w+)? (?:money|paid|funds|payout)": 6.75,
+        ("<merchant>", MONEY, rf"{LATE}|{TROUBLE}"): 8.45,
+        ("<merchant>", MONEY): 7.85,
+        (MERCHANT, rf"{MONEY}|receive\w*|net amount|pay"): 6.55,
+        rf"should{SOME} (?:been|be|get) paid|{NOT} (?:got|get|received?|seen?|been|getting)(?: \w+)? (?:money"
+        r"|paid|funds|payout)": 6.75,
         r"paid|pay ?outs?|owed?": 3.4,
     },
     ("merchant",),
@@ -230,7 +296,8 @@ Kind(
     "Reconciliation exceptions",
     "Which recon exceptions are open for {subject}?",
     {
-        r"exceptions?|unmatched|unreconciled|recon\w* (?:breaks|mismatches)": 7.8,
+        r"unmatched|unreconciled|recon\w* (?:exceptions?|breaks|mismatches)": 7.8,
+        r"exceptions?": 7.3,
         (r"exceptions?", rf"open|age?ing|aged|old\w*|outstanding|unresolved|overdue|backlog|{HOW_MANY}"): 8.9,
     },
     ("merchant", "fleet"),

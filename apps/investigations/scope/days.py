@@ -18,30 +18,21 @@ MONTH = (
     r"|nov(?:ember)?|dec(?:ember)?)"
 )
 WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
-COUNTS = {
-    **{word: n for n, word in enumerate("one two three four five six seven eight nine ten eleven twelve".split(), 1)},  # noqa: SIM905
-    **{
-        "a couple of": 2,
-        "couple of": 2,
-        "a couple": 2,
-        "couple": 2,
-        "a few": 3,
-        "few": 3,
-        "several": 5,
-        "an": 1,
-        "a": 1,
-    },
-    **{"fifteen": 15, "twenty": 20, "thirty": 30, "sixty": 60, "ninety": 90},
-}
+COUNTS = {"a couple of": 2, "couple of": 2, "a couple": 2, "couple": 2, "a few": 3, "few": 3, "several": 5}
+COUNTS |= {"an": 1, "a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
+COUNTS |= {"nine": 9, "ten": 10, "eleven": 11, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "ninety": 90}
 COUNT = rf"(?P<count>\d{{1,5}}|{'|'.join(COUNTS)})"
 DAY = timedelta(days=1)
 RECENT = timedelta(days=90)
 
-START = r"(?<![\w:.])"
+START = r"(?<!\w)(?<!\d[:.])"
 NTH = r"(?:st|nd|rd|th)?"
-NO_CLOCK = r"(?![\d:]|\.\d| ?[ap]m\b|h\d*\b)"
+NO_CLOCK = r"(?![:.]?\d| ?[ap]m\b|h\d*\b)"
 UNTIL = r" ?(?:-|to|and|till?|until|through|&) ?(?:the )?"
-YEAR = rf"(?:(?:,? ?|[-/])(?P<year>(?:19|20)\d\d)(?!\d| ?h| ?(?:-|to) ?\d{{4}}\b)|(?:(?<=-[a-z]{{3}})-|(?<=/[a-z]{{3}})/| ?'|(?<=\d[a-z]{{3}}))(?P<short>\d\d){NO_CLOCK})?"
+YEAR = (
+    r"(?:(?:,? ?|[-/])(?P<year>(?:19|20)\d\d)(?!\d| ?h| ?(?:-|to) ?\d{4}\b)|(?:(?<=-[a-z]{3})-"
+    rf"|(?<=/[a-z]{{3}})/| ?'|(?<=\d[a-z]{{3}}))(?P<short>\d\d){NO_CLOCK})?"
+)
 NAMED_MONTH = rf"(?P<month>{MONTH})(?![a-z])\.?"
 
 
@@ -182,22 +173,26 @@ FORMS: list[tuple[re.Pattern[str], Reader]] = [
         (r"\b(?P<year>20\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?:t(?=\d)|\b)", _iso),
         (rf"{START}(?P<one>\d\d?)(?P<gap>[-/.])(?P<other>\d\d?)(?P=gap)(?P<year>\d{{4}}|\d\d){NO_CLOCK}", _numeric),
         (
-            rf"{START}(?<![a-z]{{3}}\d )(?P<day>\d\d?){NTH}{UNTIL}(?P<last>\d\d?){NTH} ?(?:of )?{NAMED_MONTH}(?! \d\d?{NTH}(?:$|[,?]| [a-z])){YEAR}",
+            rf"{START}(?<![a-z]{{3}}\d )(?P<day>\d\d?){NTH}{UNTIL}(?P<last>\d\d?){NTH} ?(?:of )?{NAMED_MONTH}"
+            rf"(?! \d\d?{NTH}(?:$|[,?]| [a-z])){YEAR}",
             _named,
         ),
         (
-            rf"{START}(?P<day>\d\d?){NTH}(?: of |[ ./-]|\. )?{NAMED_MONTH}(?! (?:have|be|not)\b| \d\d?(?:st|nd|rd|th|$|[,?])){YEAR}",
+            rf"{START}(?P<day>\d\d?){NTH}(?: of |[ ./-]|\. )?{NAMED_MONTH}(?! (?:have|be|not)\b"
+            rf"| \d\d?(?:st|nd|rd|th|$|[,?])){YEAR}",
             _named,
         ),
         (rf"\b{NAMED_MONTH} (?P<day>\d\d?){NTH}{UNTIL}(?P<last>\d\d?){NTH}{NO_CLOCK}(?! {MONTH}){YEAR}", _named),
         (rf"\b{NAMED_MONTH}(?: the |[ /-])?(?P<day>\d\d?){NTH}{NO_CLOCK}{YEAR}", _named),
+        (rf"(?<!\d )\b{NAMED_MONTH} (?P<day>\d\d?)(?= [ap]m\b)(?P<year>)", _named),
         (
-            rf"(?<![\w:./])(?!24/7)(?P<one>\d\d?)/(?P<other>\d\d?)(?P<year>)(?![\d/]| (?:of|terminals|devices)\b)",
+            r"(?<![\w:./])(?!24/7)(?P<one>\d\d?)/(?P<other>\d\d?)(?P<year>)(?![\d/]| (?:of|terminals|devices)\b)",
             _numeric,
         ),
         (rf"(?<=\bon )(?P<one>\d\d?)[.-](?P<other>\d\d?)(?P<year>){NO_CLOCK}(?! (?:terminals|devices))", _numeric),
         (
-            rf"{START}(?P<day>\d\d?)(?:st|nd|rd|th)(?:{UNTIL}(?P<last>\d\d?)(?:st|nd|rd|th))?\b(?P<earlier> (?:of )?last month)?"
+            rf"{START}(?P<day>\d\d?)(?:st|nd|rd|th)(?:{UNTIL}(?P<last>\d\d?)(?:st|nd|rd|th))?\b"
+            r"(?P<earlier> (?:of )?last month)?"
             r"(?! (?:wave|time|attempt|try|terminal|day|floor|party|line|push|in a row))(?: of this month)?",
             _of_month,
         ),
@@ -212,11 +207,13 @@ FORMS: list[tuple[re.Pattern[str], Reader]] = [
             _weekday,
         ),
         (
-            r"\b(?P<which>this|current|last|previous|next|the(?= weekend)) (?P<unit>weekend|week|wk|month|quarter|year)s?\b",
+            r"\b(?P<which>this|current|last|previous|next|the(?= weekend)) (?P<unit>weekend|week|wk|month"
+            r"|quarter|year)s?\b",
             _period,
         ),
         (
-            rf"\b(?:(?P<part>early|mid|late(?! in)|end)(?: of)?[ -]|(?<=\bin )|(?<=\bof )|(?<=\bfor )|(?<=\bto )|(?<=since )|(?!may|mar\b|dec\b))"
+            r"\b(?:(?P<part>early|mid|late(?! in)|end)(?: of)?[ -]|(?<=\bin )|(?<=\bof )|(?<=\bfor )"
+            r"|(?<=\bto )|(?<=since )|(?!may|mar\b|dec\b))"
             rf"(?:last )?{NAMED_MONTH}{YEAR}",
             _month,
         ),

@@ -86,15 +86,16 @@ class Directory:
         if failure := self._outage("tms"):
             raise failure
 
-    def indexes(self) -> list[NameIndex]:
+    def indexes(self, fields: Collection[str] | None = None) -> list[NameIndex]:
+        """With `fields`, only those that hold such names."""
         if self._indexes is None:
             self._indexes = self._index(estate.Terminal, _attributes)
             for table, *columns in NAMED:
                 self._indexes += self._index(table, _names_in(table, *columns))
-        return self._indexes
+        return [index for index in self._indexes if fields is None or not index.fields.isdisjoint(fields)]
 
     def names(self, field: str) -> list[Name]:
-        return [name for index in self.indexes() for name in index.names if name.field == field]
+        return [name for index in self.indexes([field]) for name in index.names if name.field == field]
 
     def _distinct(self, table: Table, column: str, keys: Collection[str]) -> list[str]:
         wanted = {f"{column}__in": keys}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 from apps.core import wording
 from apps.investigations.scope.directory import Directory
@@ -16,12 +17,13 @@ CHANGE = r"(?:update|upgrade|push|rollout|release|install|deploy|deployment|chan
 ASIDE = re.compile(
     r"(?<!why )(?<!how )\b(?:(?:was|is|isn'?t|wasn'?t|could|might) (?:it|that|this)\b"
     r"(?! (?:only|just|true|normal|possible|morning|week|terminal|merchant|area))"
-    r"|because|due to|caused by|related to|linked to|thanks to|(?:i|we) (?:suspect|bet|reckon)|maybe|perhaps|probably"
+    r"|(?<=[,;?.] )(?:is|was) the (?:terminal|device|network|carrier)|because|due to|caused by|related to"
+    r"|linked to|thanks to|(?:i|we) (?:suspect|bet|reckon)|maybe|perhaps|probably"
     r"|blam(?:es|ing)|compared (?:to|with)|than|unlike|(?:was|were|worked) (?:all )?(?:fine|ok|okay))"
     r"(?:(?! but | why | and now | - )[^,;?!.]|\.(?=\d)){0,80}"
     rf"|\b(?:after|since|following) (?:(?:the|that|we|our|a|an|[a-z]+(?: night)?'s) (?:[^\s,;?!]+ ){{0,4}}?)?{CHANGE}"
     rf"(?:e?d|e?s|l?ing)?\b(?: (?:{CHANGE}|v?\d+\.[\d.]+))*"
-    r"|(?<=[,;?.] )(?:[^\s,;?!]+ ){1,3}(?:issue|problem|fault|again)\?"
+    r"|(?<=[,;?.] )(?:(?:[^\s,;?!]+ ){1,3}(?:issue|problem|fault|again)|too many \w+|(?:\w+ ){1,3}or(?: \w+){1,3})\?"
 )
 
 
@@ -79,7 +81,7 @@ class Draft:
         shown = list(readings.items())[:MOST_CHOICES]
         choices = [Choice(label=label, question=self.text.rewritten({span: words})) for label, words in shown]
         labels = [choice.label for choice in choices]
-        labels += [f"one of {len(readings) - len(shown):,} others"] * (len(readings) > len(shown))
+        labels += ["another"] * (len(readings) > len(shown))
         self.doubt(
             f"{problem} Did you mean {wording.listed(labels, 'or')}?" if shown else f"{problem} {otherwise}", choices
         )
@@ -88,7 +90,7 @@ class Draft:
         """Each choice keeps one of `spans`, in the place of the first."""
         spans = sorted(spans)
         joined = [(spans[0][0], spans[-1][1])]
-        between = " ".join(self.text.whole[a[1] : b[0]] for a, b in zip(spans, spans[1:], strict=False))  # noqa: RUF007
+        between = " ".join(self.text.whole[a[1] : b[0]] for a, b in pairwise(spans))
         first, *others = joined if set(re.findall(r"\w+", between)) <= {"and", "or", "on", "in", "vs"} else spans
         choices = [
             Choice(label=label, question=self.text.rewritten({**dict.fromkeys(others, ""), first: label}))

@@ -18,9 +18,8 @@ def inherit(draft: Draft, earlier: Scope, kind: Kind | None) -> None:
     scope = draft.scope
     same_kind = earlier.kind in (None, scope.kind)
     # An RRN names a payment outright, so nothing of an earlier one may narrow it.
-    if scope.rrn or scope.core_id is not None:
-        if scope.rrn != earlier.rrn or not scope.rrn:
-            return
+    if scope.core_id is not None or scope.rrn not in (None, earlier.rrn):
+        return
     if same_kind:
         keys = () if any(getattr(scope, key) for key in PAYMENT_KEYS) else (*PAYMENT_KEYS, "amount")
         for field in (*DETAILS, *keys):

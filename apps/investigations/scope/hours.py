@@ -22,13 +22,18 @@ FRACTIONS = {"half past": 30, "quarter past": 15, "quarter to": -15}
 
 CLOCK = (
     r"(?:(?:12 ?)?(?:noon|midday|midnight)|(?:(?:half past|quarter past|quarter to) )?"
-    r"(?:\d\d?(?:[:.h]\d\d(?::\d\d(?:\.\d{1,6})?)?)?|\d{3,4})(?: ?(?:[ap]\.?m\b\.?|o'? ?clock|hrs|h\b)|(?<=\d{4}) hours|[ap]\b)?)"
+    r"(?:\d\d?(?:[:.h]\d\d(?::\d\d(?:\.\d{1,6})?)?)?|\d{3,4})(?: ?(?:[ap]\.?m\b\.?|o'? ?clock|hrs|h\b)"
+    r"|(?<=\d{4}) hours|[ap]\b)?)"
 )
-ENDS = r"(?:-?ish)?(?![^\W_]|[:.]\d| ?(?:%|percent|terminals|devices|merchants|times|of |days|hours|min|sites|hits|payments))"
+ENDS = (
+    r"(?:-?ish)?(?![^\W_]|[:.]\d| ?(?:%|percent|terminals|devices|merchants|times|of |days|hours|min|sites"
+    r"|hits|payments))"
+)
 RANGE = re.compile(
-    rf"(?<![\w:.])(?P<first>{CLOCK})(?: ?¤+)? ?(?P<joint>--?|~|to|and|&|till?|until|through|\.\.) ?(?:about |around )?(?P<last>{CLOCK}){ENDS}"
+    rf"(?<!\w)(?<!\d[:.])(?P<first>{CLOCK})(?: ?¤+)? ?(?P<joint>--?|~|to|and|&|till?|until|through|\.\.) ?(?:about "
+    rf"|around )?(?P<last>{CLOCK}){ENDS}"
 )
-SINGLE = re.compile(rf"(?<![\w:.])(?P<first>{CLOCK}){ENDS}")
+SINGLE = re.compile(rf"(?<!\w)(?<!\d[:.])(?P<first>{CLOCK}){ENDS}")
 PIECES = re.compile(r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d))?(?::(?P<second>\d\d)[.\d]*)?(?!\d) ?(?P<half>[ap])?")
 MARKED = re.compile(r"[a-z:]")
 BY_THE_CLOCK = r"at|around|about|approx\.?|approximately|roughly|circa|~|@|since|after|before|until|till?|by|from"
@@ -62,13 +67,13 @@ def read_parts(draft: Draft) -> list[Part]:
 def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
     text, clocks = draft.text, []
     for match in text.find(RANGE):
-        span, written = match.span(), (match["first"], match["last"])
+        span, ends = match.span(), (match["first"], match["last"])
         placed = text.follows(r"between|from|b/w|around|at|<day>,?|<part>,?", span) or text.precedes(
             "(?:on |in the )?<(?:day|part|zone)>", span
         )
         if "<day>" in text.tagged(*span):
             continue
-        if placed or any(MARKED.search(each) for each in written) or all(len(each) == 4 for each in written):
+        if placed or any(MARKED.search(each) for each in ends) or all(len(each) == 4 for each in ends):
             pair = [_clock(draft, match.span(group)) for group in ("first", "last")]
             text.take(span, "clock")
             if pair[0] and pair[1]:
@@ -80,7 +85,7 @@ def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
             text.follows("<day>,?|<part>", span) or text.precedes("(?:on )?<(?:day|zone)>", span)
         )
         is_count = written.isdigit() and (
-            len(written) == 3 or (len(written) < 3 and text.follows("about|approx|roughly|by|from", span))
+            len(written) == 3 or (len(written) < 3 and text.follows("(?<!> )(?:about|approx|roughly)|by|from", span))
         )
         if (
             MARKED.search(written)

@@ -9,21 +9,19 @@ from apps.investigations.scope.text import Span
 
 PAYMENT_KEYS = ("rrn", "auth_number", "stan", "invoice_number", "core_id")
 WIDTHS = {"rrn": 12, "auth_number": 6, "stan": 6, "invoice_number": 6, "tid": 8, "mid": 15}
-TITLES = {
-    **{"serial_number": "serial number", "tid": "TID", "mid": "MID", "rrn": "RRN", "stan": "STAN"},
-    **{"auth_number": "auth code", "invoice_number": "invoice", "core_id": "core transaction"},
-}
+TITLES = {"serial_number": "serial number", "tid": "TID", "mid": "MID", "rrn": "RRN", "stan": "STAN"}
+TITLES |= {"auth_number": "auth code", "invoice_number": "invoice", "core_id": "core transaction"}
 TAGS = {"serial_number": "terminal", "tid": "terminal", "mid": "merchant"}
 SUBJECTS = ("serial_number", "tid", "mid")
 MOST_NUMBERS = 12  # each costs look-ups
 
-# In order: "core transaction id" must be read before "transaction id", and "terminal id" before "terminal".
 LABELS = {
-    "core_id": r"core(?:[ _-]?(?:transaction|txn|tx|record|row|ref))?|(?:transaction|txn|tx)[ _-]?id(?=\W{1,3}\d{1,9}\b)",
+    "core_id": r"core(?:[ _-]?(?:transactions?|txn|tx|ledger|record|row|ref)){0,2}",
     "rrn": r"r\.?r\.?n\.?s?|retrieval(?: ref(?:erence)?)?|ref(?:erence)?(?=\D{0,9}\d[\d ]{7})",
-    "auth_number": r"(?:auth(?:ori[sz]ation)?|appr(?:oval)?|apprv)\.?(?:[ _-]?code)?|(?:app|approved) code",
+    "auth_number": r"(?:auth(?:ori[sz]ation)?|appr(?:oval)?|apprv)\.?(?:[ _-]?code)?|(?:app|approved) code"
+    r"|code(?=\W{1,3}\d{6}\b)|(?:approved|authori[sz]ed)(?: with| as| under)?(?= \d{6}\b)",
     "stan": r"stan|(?:system )?trace(?: audit)?(?= n[ou])",
-    "invoice_number": r"inv(?:oice)?|receipt|roc",
+    "invoice_number": r"inv(?:oice)?|receipt|bill|slip|roc",
     "tid": r"tids?|term(?:inal)?[ _-]?id",
     "mid": r"mids?|merchant[ _-]?(?:id|ref(?:erence)?)",
     "serial_number": r"s[/.]?n\.?s?|serials?|ser",
@@ -41,15 +39,18 @@ LOOSELY = {
     field: re.compile(rf"\b(?:{label}){JOINT}(?=[\w-]{{4}}|\d\d+ \d{{3}}){VALUE}")
     for field, label in LOOSE_LABELS.items()
 }
-BARE = re.compile(rf"(?<![\w.:/-])(?=[\w-]{{5}}|\d\d+[ ,]\d{{3}}){VALUE}")
+BARE = re.compile(rf"(?<!\w)(?<!\w-)(?<!\d[.:])(?<!/\d\d/)(?=[\w-]{{5}}|\d\d+[ ,]\d{{3}}){VALUE}")
 DATE_OR_TIME = re.compile(
     rf"\d{{4}}-\d\d?-\d\d?(?:t\d+)?|\d\d?-\d\d?-\d+|\d+-?{MONTH}[\d-]*|{MONTH}[\d-]+|[\dh-]+(?:[ap]m|h|hrs)[\dapmh-]*"
 )
 
+GROUPED_RRN = re.compile(r"(?<![\w-])(?:\d{4}[ -]\d{4}[ -]\d{4}|\d{3}(?:[ ,-]\d{3}){3})\b")
+TRANSACTION = re.compile(rf"\b(?:transaction|txn|tx){JOINT}(?P<value>[1-9]\d{{0,7}})\b(?![ ,.]\d{{2}}){NOT_A_TIME}")
 MASKED = re.compile(r"(?<![\w*])\d{4,6}[\d ]{0,3}[*x•][*x• -]{2,16}\d{4}\b")
 ROUNDED = re.compile(r"(?<![\w.])\d[.,]\d{1,15} ?e\+?\d\d?\b|\b\de\+\d\d?\b")
 OTHER_SYSTEMS = re.compile(
-    r"\b(?:ticket|case|inc|incident|jira|sr|phone|tel|batch|order|ending(?: in| with)?|last (?:4|four)(?: digits)?(?=\W+\d{4}))"
+    r"\b(?:ticket|case|inc|incident|jira|sr|phone|tel|batch|order|ending(?: in| with)?|last (?:4|four)"
+    r"(?: digits)?(?=\W+\d{4}))"
     rf"{JOINT}(?:[a-z]{{2,6}}-?)?\d{{3,12}}\b(?![-:/]\d)|\+\d[\d ]{{8,16}}\d"
 )
 CURRENCY = r"(?:aed|usd|eur|gbp|sar|qar|kwd|omr|bhd|egp|inr|dhs?|dirhams?|dollars?|euros?|pounds?|rs)"
@@ -61,7 +62,7 @@ AMOUNTS = (
 PLAIN_AMOUNT = re.compile(rf"(?<![\w.,:-])(?=[\d,]{{1,13}}\.\d\d\b){FIGURE}(?! ?[ap]m|-)")
 
 
-def read_identifiers(draft: Draft) -> None:
+def _set_aside_other_numbers(draft: Draft) -> None:
     text = draft.text
     for match in text.find(ROUNDED):
         text.take(match.span(), "number")
@@ -73,8 +74,12 @@ def read_identifiers(draft: Draft) -> None:
         draft.note(match.span(), "masked", match[0])
     for match in text.find(OTHER_SYSTEMS):
         text.take(match.span(), "number")
+
+
+def read_identifiers(draft: Draft) -> None:
+    _set_aside_other_numbers(draft)
     for match in _codes(draft, BARE):  # a serial number may itself begin like a label: SN4410, INV-204
-        if not match["value"][0].isdigit() and not match["gap"]:
+        if not match["value"][0].isdigit():
             _look_up(draft, match, ("serial_number",))
     for field, pattern in LABELLED.items():
         for match in _codes(draft, pattern):
@@ -85,6 +90,15 @@ def read_identifiers(draft: Draft) -> None:
     _amounts(draft)
     for match in _codes(draft, BARE):
         _look_up(draft, match, (*SUBJECTS, "rrn"))
+    for match in draft.text.find(GROUPED_RRN) if not draft.mentioned(*PAYMENT_KEYS) else ():
+        _read_as(draft, match.span(), "rrn", re.sub(r"\D", "", match[0]))
+    for match in draft.text.find(TRANSACTION) if not draft.mentioned(*PAYMENT_KEYS, "serial_number", "tid") else ():
+        _read_as(draft, match.span("value"), "core_id", match["value"])
+
+
+def _read_as(draft: Draft, span: Span, field: str, key: str) -> None:
+    draft.note(span, field, key)
+    draft.assume(f"{draft.quote(span)} was read as {TITLES[field]} {key}.")
 
 
 def read_unknown_numbers(draft: Draft, *, of_payment: bool) -> None:
@@ -94,8 +108,7 @@ def read_unknown_numbers(draft: Draft, *, of_payment: bool) -> None:
         if sum(map(str.isdigit, value)) < 5:
             continue
         if of_payment and value.isdigit() and 9 <= len(value) <= 12 and not draft.mentioned(*PAYMENT_KEYS):
-            draft.note(span, "rrn", value.zfill(12))
-            draft.assume(f"{draft.quote(span)} was read as RRN {value.zfill(12)}.")
+            _read_as(draft, span, "rrn", value.zfill(12))
         elif (
             len(value) <= 6
             and draft.mentioned("tid", "serial_number")

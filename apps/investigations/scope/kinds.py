@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from apps.core.discovery import import_everywhere
 
 Cue = str | tuple[str, ...]
+PLAINLY_SAID = 4
 ASIDE_WEIGHT = 0.2
 FURTHER_CUE_WEIGHT = 0.05
 
@@ -46,11 +47,11 @@ def all_kinds() -> dict[str, Kind]:
     return _kinds
 
 
-def likeliest(main: str, whole: str) -> list[Kind]:
+def likeliest(main: str, whole: str) -> tuple[list[Kind], float]:
     """`main` is the question without its asides. Several kinds mean a tie, and none that nothing points anywhere."""
     scores = {
         name: max(kind.score(main), ASIDE_WEIGHT * kind.score(whole) if whole != main else 0)
         for name, kind in all_kinds().items()
     }
     best = max(scores.values())
-    return [_kinds[name] for name, score in scores.items() if score == best > 0]
+    return [_kinds[name] for name, score in scores.items() if score == best > 0], best

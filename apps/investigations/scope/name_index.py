@@ -30,17 +30,18 @@ def tokens_of(spelling: str) -> list[str]:
 class NameIndex:
     def __init__(self, names: Iterable[Name]) -> None:
         self.names = sorted(set(names))
+        self.fields = {name.field for name in self.names}
         self.by_key: dict[str, list[Name]] = defaultdict(list)
-        self.by_token: dict[str, list[Name]] = defaultdict(list)
+        self.by_token: dict[str, set[Name]] = defaultdict(set)
         for name in self.names:
             tokens = tokens_of(name.spelling)
             self.by_key[key_of(tokens)].append(name)
             for token in set(tokens):
-                self.by_token[token].append(name)
+                self.by_token[token].add(name)
 
     def containing(self, tokens: Sequence[str]) -> list[Name]:
-        rarest, *others = sorted((self.by_token.get(token, []) for token in tokens), key=len)
-        return sorted(set(rarest).intersection(*others)) if rarest else []
+        rarest, *others = sorted((self.by_token.get(token, set()) for token in tokens), key=len)
+        return sorted(rarest.intersection(*others))
 
     def near(self, tokens: Sequence[str]) -> list[Name]:
         """Those that the tokens would name, whole or in part, but for a slip or two."""

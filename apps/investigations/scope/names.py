@@ -11,7 +11,7 @@ from apps.investigations.scope.words import is_ordinary
 
 Run = Sequence[re.Match[str]]
 LONGEST_NAME = 10  # tokens
-MOST_STRANGE_WORDS = 12  # each costs a search for near misses
+MOST_STRANGE_WORDS = 8  # each costs a search for near misses
 DEVICES = r"terminals?|devices?|pos|machines?|units?|fleet|estate|tills?|readers?|merchants|shops|stores|sites|boxes"
 LABELS = {
     "area": r"area|region|district|zone|neighbou?rhood|sector|city|town",
@@ -28,6 +28,7 @@ LABELS = {
 }
 TITLES = {**{field: field for field in LABELS}, "group_name": "group", "firmware_band": "firmware"}
 PLACED = r"(?:in|at|across|around|near|throughout|for|of|on|over|from|to)(?: the| all)?"
+PREDICATE = "is|was|went|are|down|offline"
 # Such values are everyday words wherever they are used: retail, gold, wifi.
 DESCRIPTIVE = ("group_name", "tier", "connectivity")
 SYNONYMS = {
@@ -53,7 +54,9 @@ def read_whole_names(draft: Draft, *, everyday: bool) -> None:
         span = _span(run)
         if not _is_free(draft, span) or not _stands_alone(draft, span) or _begins_a_longer_name(draft, run):
             continue
-        if names := [name for name in names if _is_meant(draft, run, name, everyday)]:
+        alike = {name.field: name for name in names}
+        meant = {field for field, name in alike.items() if _is_meant(draft, run, name, everyday)}
+        if names := [name for name in names if name.field in meant]:
             draft.mention(span, _labelled(draft, span, names) or names)
 
 
@@ -61,59 +64,61 @@ def read_partial_names(draft: Draft, fields: Sequence[str]) -> None:
     """The longest run of words that is part of a name, for each of `fields` that no whole name has filled."""
     if "area" in fields:
         _numbered_areas(draft)
+    tried = set()
     for run in sorted(_runs(draft, longest=4), key=lambda run: -len(run)):
-        span, words = _span(run), [token[0] for token in run]
-        if not _is_free(draft, span) or not _stands_alone(draft, span):
+        span, words = _span(run), tuple(token[0] for token in run)
+        if words in tried or not _is_free(draft, span) or not _stands_alone(draft, span):
             continue
-        strange = not all(map(is_ordinary, words))
-        if not strange and not (labelled := [field for field in fields if _has_label(draft, span, field)]):
-            continue
-        names = _containing(draft, words) or _containing(draft, [*words[:-1], words[-1].removesuffix("s")])
-        names = [
-            name for name in names if name.field in (fields if strange else labelled) and _is_open(draft, name.field)
-        ]
-        if not strange:
-            names = [name for name in names if name.field != "merchant" and _says_enough(words, name.field)]
-        elif len(run) == 1 and not _is_placed(draft, span):
-            names = _labelled(draft, span, names) or [name for name in names if name.field != "merchant"]
-        if names := _labelled(draft, span, names) or [name for name in names if name.field != "merchant"] or names:
+        tried.add(words)
+        if names := _partly_named(draft, span, list(words), [field for field in fields if _is_open(draft, field)]):
             draft.mention(span, names)
             if len({name.spelling for name in names}) == 1:
                 draft.assume(f"{draft.quote(span)} was read as {describe(names[0])}.")
 
 
+def _partly_named(draft: Draft, span: Span, words: list[str], fields: list[str]) -> list[Name]:
+    if all(map(is_ordinary, words)):
+        fields = [field for field in fields if _says_enough(words, field) and _has_label(draft, span, field)]
+    elif len(words) == 1 and not (_is_placed(draft, span) or _has_label(draft, span, "merchant")):
+        fields = [field for field in fields if field != "merchant"]
+    singular = [*words[:-1], words[-1].removesuffix("s")]
+    names = _containing(draft, words, fields) or _containing(draft, singular, fields)
+    return _labelled(draft, span, names) or [name for name in names if name.field != "merchant"] or names
+
+
 def question_strange_words(draft: Draft, fields: Sequence[str], *, has_subject: bool) -> None:
     """Ask about a word that seems to name something, rather than answer about more than was meant."""
+    text = draft.text
     runs = [run for run in _runs(draft, longest=3) if not all(is_ordinary(token[0]) for token in run)]
     strange = [run[0] for run in runs if len(run) == 1 and not draft.is_aside(run[0].span())][:MOST_STRANGE_WORDS]
-    wanted = [field for field in fields if _is_open(draft, field)]
-    for word in strange if wanted else ():
-        pointed_at = _is_placed(draft, word.span()) or any(_has_label(draft, word.span(), field) for field in wanted)
-        for run in (
-            sorted((run for run in runs if word in run), key=lambda run: -len(run))
-            if pointed_at or not has_subject
-            else ()
-        ):
-            near = [name for index in draft.directory.indexes() for name in index.near([token[0] for token in run])]
-            near = [name for name in near if name.field in wanted and (name.field != "merchant" or not has_subject)]
-            if near := [name for name in near if name.field != "merchant"] or (
-                near if pointed_at or len(run) > 1 else []
-            ):
-                draft.ask(f"Nothing here is called {draft.quote(_span(run))}.", _span(run), readings_of(near))
-                return
+    wanted = [field for field in fields if _is_open(draft, field) and not (has_subject and field == "merchant")]
+    strange = list({word[0]: word for word in reversed(strange)}.values())[::-1]
     for word in strange:
-        span = _span(max((run for run in runs if word in run and set(run) <= set(strange)), key=len))
-        labelled = [field for field in wanted if _has_label(draft, span, field) and _is_placed(draft, span)]
-        if not has_subject and (labelled := labelled or [field for field in wanted if _has_label(draft, span, field)]):
-            return unknown_name(draft, span, labelled[0])
-        if (
-            not has_subject
-            and wanted
-            and (_is_placed(draft, span) or draft.text.precedes("is|was|went|are|down|offline", span))
-        ):
-            return unknown_name(draft, span, "")
-        if draft.text.is_capitalised(span) and draft.text.follows(PLACED, span):
+        if _offer_near_misses(draft, word, [run for run in runs if word in run], wanted, has_subject):
+            return
+    alike = {token for run in runs for token in run if token in strange or text.is_capitalised(token.span())}
+    for word in strange:
+        span = _span(max((run for run in runs if word in run and set(run) <= alike), key=len))
+        labelled = [field for field in wanted if _has_label(draft, span, field)]
+        if not has_subject and (labelled or _is_placed(draft, span) or text.precedes(PREDICATE, span)):
+            unknown_name(draft, span, labelled[0] if labelled else "")
+            return
+        if text.is_capitalised(span) and text.follows(PLACED, span):
             draft.assume(f"{draft.quote(span)} names nothing that narrows this question, and was left aside.")
+
+
+def _offer_near_misses(
+    draft: Draft, word: re.Match[str], runs: list[Run], fields: list[str], has_subject: bool
+) -> bool:
+    pointed_at = _is_placed(draft, word.span()) or any(_has_label(draft, word.span(), field) for field in fields)
+    for run in sorted(runs, key=lambda run: -len(run)) if pointed_at or not has_subject else ():
+        words = [token[0] for token in run]
+        near = [name for index in draft.directory.indexes(fields) for name in index.near(words) if name.field in fields]
+        # Among thousands of merchants, almost any word is near one.
+        if near := [name for name in near if name.field != "merchant"] or (near if pointed_at or len(run) > 1 else []):
+            draft.ask(f"Nothing here is called {draft.quote(_span(run))}.", _span(run), readings_of(near))
+            return True
+    return False
 
 
 def unknown_name(draft: Draft, span: Span, field: str) -> None:
@@ -169,13 +174,17 @@ def _is_open(draft: Draft, field: str) -> bool:
 def _stands_alone(draft: Draft, span: Span) -> bool:
     """Not the start of a serial number or of a time of day, nor the end of a contraction."""
     before, last, after = draft.text.whole[: span[0]][-1:], draft.text.whole[span[1] - 1], draft.text.whole[span[1] :]
-    glued = re.match(r"s\b|(?![^\W_]|[-/]\d{3}| ?[ap]m\b)" if last.isdigit() else r"(?![^\W_]|-\d{3})", after) is None
+    glued = (
+        re.match(r"s\b|(?![^\W_]|[-/]\d{3}| ?[ap]m\b)" if last.isdigit() else r"v?\d+\.\d|(?![^\W_]|-\d{3})", after)
+        is None
+    )
     return not (before.isalnum() or glued or (before == "'" and span[1] - span[0] < 3))
 
 
-def _containing(draft: Draft, words: list[str]) -> list[Name]:
+def _containing(draft: Draft, words: list[str], fields: Sequence[str]) -> list[Name]:
     said = [word for word in words if word not in UNSAID]
-    return [name for index in draft.directory.indexes() for name in index.containing(said)] if said else []
+    indexes = draft.directory.indexes(fields) if said else []
+    return [name for index in indexes for name in index.containing(said) if name.field in fields]
 
 
 def _begins_a_longer_name(draft: Draft, run: Run) -> bool:
@@ -183,8 +192,7 @@ def _begins_a_longer_name(draft: Draft, run: Run) -> bool:
     following = TOKEN.match(draft.text.rest, run[-1].end() + 1)
     if not following or is_ordinary(following[0]) or draft.text.rest[run[-1].end()] != " ":
         return False
-    longer = _containing(draft, [token[0] for token in (*run, following)])
-    return any(name.field in ("merchant", "area") for name in longer)
+    return bool(_containing(draft, [token[0] for token in (*run, following)], ("merchant", "area")))
 
 
 def _has_label(draft: Draft, span: Span, field: str) -> bool:
@@ -217,7 +225,7 @@ def _says_enough(words: list[str], field: str) -> bool:
     telling = [
         word for word in words if len(word) > 3 and not re.fullmatch(f"{LABELS[field]}|risk|this|that|with|from", word)
     ]
-    return len(telling) == len(words) and (field in ("rule", "area") or words[0].isdigit())
+    return len(telling) == len(words) and (field in ("rule", "area") or (field != "merchant" and words[0].isdigit()))
 
 
 def _is_meant(draft: Draft, run: Run, name: Name, everyday: bool) -> bool:
@@ -227,16 +235,14 @@ def _is_meant(draft: Draft, run: Run, name: Name, everyday: bool) -> bool:
         return everyday and (used or _has_label(draft, span, name.field))
     if not all(map(is_ordinary, words)):
         return True
-    is_phrase = (
-        len(words) > 1
-        and len(words) == len([token for token in tokens_of(name.spelling)])
-        or words[-1].isdigit()
-        and len(words) > 1
-    )
-    if is_phrase and (name.field != "merchant" or _is_placed(draft, span)) and not words[0].isdigit():
+    is_phrase = len(words) > 1 and (words[-1].isdigit() or key_of(words) == key_of(tokens_of(name.spelling)))
+    is_phrase &= not words[0].isdigit() and len(tokens_of(name.spelling)) > 1
+    if is_phrase and (name.field != "merchant" or _is_placed(draft, span)):
         return True
     if not everyday:
-        return _has_label(draft, span, name.field) and text.is_capitalised(span)
+        is_alone = not (draft.mentions or re.search(r"\d{8}", text.rest) or text.precedes(r"\d+", span))
+        is_place = name.field == "area" and is_alone and text.follows("in", span)
+        return text.is_capitalised(span) and (is_place or _has_label(draft, span, name.field))
     if name.field == "area" and (text.follows("in|across|around", span) or text.precedes(DEVICES, span)):
         return True
     on_it = name.field in ATTRIBUTES and text.follows(rf"(?:{DEVICES}) (?:on|using)", span)
@@ -246,15 +252,15 @@ def _is_meant(draft: Draft, run: Run, name: Name, everyday: bool) -> bool:
 def _numbered_areas(draft: Draft) -> None:
     for mention in draft.mentioned("area"):
         stem = tokens_of(mention.names[0].spelling)
-        if stem[-1].isdigit() and (more := ANOTHER.match(draft.text.rest, mention.span[1])):
-            if names := _containing(draft, [*stem[:-1], more[1]]):
-                draft.ask(
-                    "A question covers one area at a time.",
-                    (mention.span[0], more.end()),
-                    readings_of([*mention.names, *names]),
-                )
+        more = ANOTHER.match(draft.text.rest, mention.span[1])
+        if more and stem[-1].isdigit() and (names := _containing(draft, [*stem[:-1], more[1]], ["area"])):
+            draft.ask(
+                "A question covers one area at a time.",
+                (mention.span[0], more.end()),
+                readings_of([*mention.names, *names]),
+            )
     for match in draft.text.find(NUMBERED) if _is_open(draft, "area") else ():
-        if names := [name for name in _containing(draft, [match[1]]) if name.field == "area"]:
+        if names := _containing(draft, [match[1]], ["area"]):
             draft.mention(match.span(), names)
             draft.assume(f"{draft.quote(match.span())} was read as {describe(names[0])}.")
             _numbered_areas(draft)

@@ -9,7 +9,7 @@ from apps.investigations.scope.directory import Directory
 from apps.investigations.scope.draft import Draft
 from apps.investigations.scope.follow_up import inherit
 from apps.investigations.scope.identifiers import PAYMENT_KEYS, read_identifiers, read_unknown_numbers
-from apps.investigations.scope.kinds import Kind, all_kinds, likeliest
+from apps.investigations.scope.kinds import PLAINLY_SAID, Kind, all_kinds, likeliest
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
 from apps.investigations.scope.subjects import PLACES, fit_to_kind, has_place, settle_subjects, subject_in_words
 from apps.investigations.scope.text import WORD, Text, fold
@@ -44,10 +44,10 @@ def parse_question(question: str, earlier: Scope | None = None) -> Scope:
         if not draft.mentioned(*PAYMENT_KEYS):
             names.read_partial_names(draft, NAMED_PLACES)
     read_unknown_numbers(
-        draft, of_payment=all(kind.name in ("txn", "payments", "lookup.settlement") for kind in _kinds_cued(draft))
+        draft, of_payment=all(kind.name in ("txn", "payments", "lookup.settlement") for kind in _kinds_cued(draft)[0])
     )
 
-    kinds = _kinds_cued(draft) or ([all_kinds()[earlier.kind]] if earlier and earlier.kind in all_kinds() else [])
+    kinds = _kinds_meant(draft, earlier)
     kind = kinds[0] if len(kinds) == 1 else None
     scope.kind = kind.name if kind else None
     _read_details(draft, kind, is_follow_up=earlier is not None)
@@ -98,9 +98,23 @@ def _words(draft: Draft, *, asides: bool) -> str:
     return " ".join(re.sub(r"(?<=emv)_|(?<=keys)_|(?<=parameter)_|[():\"]", " ", spaced).split())
 
 
-def _kinds_cued(draft: Draft) -> list[Kind]:
+def _kinds_meant(draft: Draft, earlier: Scope | None) -> list[Kind]:
+    kinds, weight = _kinds_cued(draft)
+    before = all_kinds().get(earlier.kind or "") if earlier else None
+    if before and (not kinds or before in kinds):
+        return [before]
+    if len(kinds) == 1 and weight < PLAINLY_SAID:
+        draft.assume(f"The question was taken to be about this: {_in_a_sentence(kinds[0].label)}.")
+    return kinds
+
+
+def _in_a_sentence(label: str) -> str:
+    return label[0].lower() + label[1:] if label[1].islower() else label
+
+
+def _kinds_cued(draft: Draft) -> tuple[list[Kind], float]:
     if draft.mentioned(*PAYMENT_KEYS):
-        return [all_kinds()["txn"]]
+        return [all_kinds()["txn"]], PLAINLY_SAID
     return likeliest(_words(draft, asides=False), _words(draft, asides=True))
 
 
@@ -109,7 +123,7 @@ def _read_details(draft: Draft, kind: Kind | None, *, is_follow_up: bool) -> Non
     if kind and kind.name in DETAILS:
         field, cues = DETAILS[kind.name]
         words = _words(draft, asides=False)
-        if len(said := [value for value, cue in cues.items() if re.search(rf"\b(?:{cue})\b", words)]) == 1:
+        if len(said := [value for value, cue in cues.items() if re.search(rf"(?<![a-z])(?:{cue})\b", words)]) == 1:
             setattr(draft.scope, field, said[0])
     for mention in (
         draft.mentioned("masked") if not draft.mentioned(*PAYMENT_KEYS, "serial_number", "tid", "mid") else ()
@@ -154,10 +168,7 @@ def _ask_what_about(draft: Draft, tied: list[Kind]) -> None:
     ]
     if has_place(scope) or tied:
         options = wording.listed(
-            (
-                choice.label[0].lower() + choice.label[1:] if choice.label[1].islower() else choice.label
-                for choice in choices
-            ),
+            (_in_a_sentence(choice.label) for choice in choices),
             "or",
         )
         draft.doubt(f"What would you like to know about {subject_in_words(scope)}: {options}?", choices)

@@ -16,7 +16,11 @@ from apps.investigations.scope.subject import Scope
 SEGMENT = (*ATTRIBUTES, "firmware_band")
 PLACES = ("serial_number", "tid", "mid", "merchant", *SEGMENT)
 EXCLUDED = r"(?:not|except|excluding|outside|other than|apart from|but not)(?: (?:in|on|for|of|the))*"
-POINTING = r"\b(?:this|that|the same|the|my|our|its|their|an?|one) (?:(?P<terminal>terminal|device|pos|machine)|(?P<merchant>merchant|shop|store)|(?P<area>area|district|region))(?:'s)?\b(?! (?:fleet|estate|terminals|devices|machines|network|outage))"
+POINTING = (
+    r"\b(?:this|that|the same|the|my|our|its|their|an?|one) (?:(?P<terminal>terminal|device|pos|machine)"
+    r"|(?P<merchant>merchant|shop|store)|(?P<area>area|district|region))(?:'s)?\b(?! (?:fleet|estate|terminals"
+    r"|devices|machines|network|outage))"
+)
 ASK_FOR = {
     "terminal": "Which terminal do you mean? Give its serial number or its TID.",
     "merchant": "Which merchant do you mean? Give its MID or its name.",
@@ -68,6 +72,12 @@ def fit_to_kind(draft: Draft, kind: Kind) -> None:
         scope.segment = {}
     if scope.serial_number and "terminal" in kind.subjects:
         scope.mid = None
+    _require_subject(draft, kind, pointed)
+
+
+def _require_subject(draft: Draft, kind: Kind, pointed: set[str | None]) -> None:
+    """A look-up needs its subject, and "this terminal" must never widen to the fleet."""
+    scope = draft.scope
     if kind.subjects and "fleet" not in kind.subjects:
         if not (scope.mid if kind.subjects[0] == "merchant" else scope.serial_number):
             draft.doubt(ASK_FOR[kind.subjects[0]])

@@ -29,21 +29,31 @@ UNITS = {
 }
 UNIT = r"(?P<unit>months?|min(?:ute)?s?|m|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|fortnight|years?|quarter)\b"
 LENGTH = rf"(?P<half>half )?(?:{COUNT}(?P<fraction>\.\d)?[ -]?|(?<= )(?=[a-z]{{3}})){UNIT}"
-PAST = re.compile(
-    rf"\b(?:past|(?:the )?(?:last|previous)(?! (?:week|wk|month|quarter|year))|(?<=\b(?:in|er|or) )the last) {LENGTH}(?! of)"
-)
+PAST = re.compile(rf"\b(?:past|the last|(?:last|previous)(?! (?:week|wk|month|quarter|year))) {LENGTH}(?! of)")
 AGO = re.compile(
-    rf"\b(?![^ ]+ (?:of )?(?:d|w)\w* |\d+[dw]|a (?:few|couple) (?:of )?[dw]){LENGTH}(?<!days)(?<!weeks)(?<!day)(?<!week) (?:ago|back)\b"
+    rf"\b(?![^ ]+ (?:of )?(?:d|w)\w* |\d+[dw]|a (?:few|couple) (?:of )?[dw]){LENGTH}(?<!days)(?<!weeks)"
+    r"(?<!day)(?<!week) (?:ago|back)\b"
 )
 LASTING = re.compile(
-    rf"\b(?:for|lasting|lasted) (?:about |around |over |nearly |almost |more than )?(?=\d|an? |half|few|two|three|f[oi]|s[ie]|t[ew]){LENGTH}"
+    r"\b(?:for|lasting|lasted) (?:about |around |over |nearly |almost |more than )?(?=\d|an? |half|few|two"
+    rf"|three|f[oi]|s[ie]|t[ew]){LENGTH}"
 )
 OTHER_LENGTH = re.compile(
-    rf"\b(?:{COUNT}) ?(?:min(?:ute)?s?|hours?|days?|(?<!\d{{4}})(?<!\d{{4}} )(?<!:\d\d )(?<!:\d\d)hrs?)\b(?! ago| back)(?<!\d{{4}} hours)"
+    rf"\b(?:{COUNT}) ?(?:min(?:ute)?s?|hours?|days?|(?<!\d{{4}})(?<!\d{{4}} )(?<!:\d\d )(?<!:\d\d)hrs?)\b"
+    r"(?! ago| back)(?<!\d{4} hours)"
 )
 VAGUE = re.compile(
     r"\b(?:the other (?:day|night|week)|a while (?:ago|back)|christmas|xmas|easter|eid|ramadan|diwali|new year'?s?"
-    r"|black friday|national day|the holidays?|payday|q[1-4]|week \d\d?|(?:last|this) (?:summer|winter|spring|autumn))\b"
+    r"|black friday|national day|the holidays?|payday|q[1-4]|week \d\d?|(?:last|this) (?:summer|winter"
+    r"|spring|autumn))\b"
+)
+NEARBY = r"(?:today|yesterday|tomorrow|(?:this|last) (?:morning|afternoon|night|week|month)|(?:on )?[a-z]{3,6}day)"
+# A time that dates the complaint, or the answer, rather than what happened.
+REMARK = re.compile(
+    r"(?:\bcalled|rang|phoned|e?mailed|complained|wrote|raised (?:it|this|a ticket)|chased|chasing"
+    r"|(?:nd|rd|th|second|third) time|times|as of"
+    rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
+    r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
 )
 LEFT_OVER = re.compile(r"\b\d{1,4}[/:]\d\d[\d/:]*|\b\d{4}-\d\d\b|\bago\b|(?<=\bon )\d\d? [a-z]{3,9} 20\d\d\b")
 RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
@@ -57,12 +67,17 @@ class Window:
     span: Span  # where its day, or else its time, is written
     focus: datetime | None = None
     is_night: bool = False
+    is_open: bool = False  # it says how long something has gone on, and runs until now
 
 
 def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | None:
     """`usual_day` is the day of a time that names none; without it, the latest such time is meant."""
     text, now, doubts = draft.text, clock.now(), len(draft.doubts)
     _refuse(draft, VAGUE)
+    for match in text.find(REMARK):
+        span = match.span(match.lastgroup or 0)
+        text.take(span, "remark")
+        draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     days = _days_meant(draft, read_days(draft, now.astimezone(zone).date()))
     for match in text.find(OTHER_LENGTH):
@@ -82,8 +97,8 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
             draft.ask_for_one("period", [past[0][0], days[0].span])
     elif days or clocks or parts:
         window = _on_the_calendar(draft, zone, days, parts, clocks, usual_day)
-        if window and window.focus and lasting:
-            window.end = max(window.end, window.focus + lasting[0][1])
+        if lasting and len(clocks) == 1:
+            window.end = (window.focus or window.start) + max(lasting[0][1], HOUR)
     elif ago:
         span, length = ago[0]
         margin = max(HOUR, length / 4)
@@ -91,7 +106,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
             now - length - margin, now if text.follows("since", span) else now - length + margin, span, now - length
         )
     elif lasting:  # with room to see it begin
-        window = Window(now - lasting[0][1] - max(HOUR, lasting[0][1] / 2), now, lasting[0][0])
+        window = Window(now - lasting[0][1] - max(HOUR, lasting[0][1] / 2), now, lasting[0][0], is_open=True)
     return window and _checked(draft, window, zone, inferred=bool(window.focus or parts or lasting or not days))
 
 
@@ -125,10 +140,8 @@ def _days_meant(draft: Draft, days: list[Days]) -> list[Days]:
     if len(days) == 2:
         first, last = days
         between = text.tagged(first.span[1], last.span[0])
-        is_pair = bool(re.search(r"\band\b|&", between)) and (
-            text.follows(r"between(?: \S+){0,3}", first.span) or last.first - first.last == DAY
-        )
-        if len(between) < 40 and (is_pair or RANGE_JOINT.search(between)):
+        is_pair = re.search(r"\band\b|&", between) and text.follows(r"between(?: \S+){0,3}", first.span)
+        if len(between) < 40 and (is_pair or last.first - first.last == DAY or RANGE_JOINT.search(between)):
             if last.last < first.first and not re.search(r"\d{4}", text.whole[slice(*last.span)]):
                 _mend_order(text.whole[slice(*first.span)], first, last)
             return days
@@ -161,7 +174,8 @@ def _moment(draft: Draft, zone: tzinfo, day: date, offset: timedelta, *, said: b
     if said and wall.utcoffset() != wall.replace(fold=1).utcoffset():
         if wall.astimezone(UTC).astimezone(zone).time() != wall.time():
             draft.doubt(
-                f"There was no {wall:%H:%M} on {wording.day(wall.date())}: the clocks went forward. Which time do you mean?"
+                f"There was no {wall:%H:%M} on {wording.day(wall.date())}: the clocks went forward. Which "
+                "time do you mean?"
             )
         draft.assume(f"The clocks went back on {wording.day(wall.date())}; the first {wall:%H:%M} was taken.")
     return wall.astimezone(UTC)
@@ -169,11 +183,11 @@ def _moment(draft: Draft, zone: tzinfo, day: date, offset: timedelta, *, said: b
 
 def _on_the_calendar(
     draft: Draft, zone: tzinfo, days: list[Days], parts: list[Part], clocks: list[Clock], usual_day: date | None
-) -> Window | None:
+) -> Window:
     text, now = draft.text, clock.now()
     if len(clocks) > 2:
-        draft.doubt("The question names several times. Could you give one time, or one range?")
-        return None
+        clocks = [min(clocks, key=lambda each: each.offset), max(clocks, key=lambda each: each.offset)]
+        draft.assume("Several times were named, so the window runs from the earliest to the latest.")
     opens = clocks[0].offset if clocks else parts[0].start if parts else timedelta()
     closes = clocks[-1].offset if clocks else max(part.end for part in parts) if parts else DAY
     spans = sorted(each.span for group in (days, parts, clocks) for each in group)
@@ -196,7 +210,7 @@ def _on_the_calendar(
         and len(clocks) < 2
         and (text.follows(f"since{FILLER}", lead) or text.precedes(r"onwards?|(?:to|till?|until) now", spans[-1]))
     ):
-        window.end = now
+        window.end, window.is_open = now, True
     elif len(clocks) == 2 and end <= start and len(days) < 2:
         window.end = _moment(draft, zone, last, closes + DAY)
     elif len(clocks) == 1:
@@ -229,7 +243,8 @@ def _checked(draft: Draft, window: Window, zone: tzinfo, *, inferred: bool) -> W
     now = clock.now()
     if (window.focus or window.start) > now:
         draft.doubt(
-            f"{wording.moment(window.focus or window.start)} is in the future: it is now {wording.moment(now)}. Which time do you mean?"
+            f"{wording.moment(window.focus or window.start)} is in the future: it is "
+            f"now {wording.moment(now)}. Which time do you mean?"
         )
         return None
     window.end = min(window.end, now)
@@ -246,7 +261,8 @@ def _checked(draft: Draft, window: Window, zone: tzinfo, *, inferred: bool) -> W
         ]
         shorter = draft.text.rewritten({(dated[0][0], dated[-1][1]): words}) if dated else words
         draft.doubt(
-            f"That is {wording.duration(window.end - window.start)}, and a question covers {WINDOW_DAYS} days at most. Which part do you mean?",
+            f"That is {wording.duration(window.end - window.start)}, and a question covers {WINDOW_DAYS} "
+            "days at most. Which part do you mean?",
             [Choice(label=words, question=shorter)],
         )
         return None

@@ -27,9 +27,9 @@ SHORTHAND = {
     **dict.fromkeys(("tmpl", "tpl"), "template"),
     **dict.fromkeys(("parms", "prams", "parm"), "params"),
     **dict.fromkeys(("tdy", "tday"), "today"),
-    **{"nite": "night", "tonite": "tonight", "morn": "morning", "arvo": "afternoon", "eve": "evening"},
-    **{"merch": "merchant", "pkg": "package", "rnn": "rrn", "thru": "through", "abt": "about", "arnd": "around"},
 }
+SHORTHAND |= {"nite": "night", "tonite": "tonight", "morn": "morning", "arvo": "afternoon", "eve": "evening"}
+SHORTHAND |= {"merch": "merchant", "pkg": "package", "rnn": "rrn", "thru": "through", "abt": "about", "arnd": "around"}
 
 
 def is_ordinary(word: str) -> bool:
@@ -58,11 +58,17 @@ def respelt(word: str) -> str:
         return SHORTHAND[word]
     if len(word) < 4 or word in ORDINARY:
         return word
-    alike = [keyword for keyword in KEYWORDS if keyword[0] == word[0]]
+    stems = ((word.removesuffix(ending), ending) for ending in ("ing", "ed") if word.endswith(ending))
+    mended = (keyword + ending for stem, ending in stems if (keyword := _keyword_near(stem)))
+    return _keyword_near(word) or (word if is_ordinary(word) else next(mended, word))
+
+
+def _keyword_near(word: str) -> str | None:
+    alike = [keyword for keyword in KEYWORDS if keyword[0] == word[:1]]
     for slips, shortest in ((1, 6), (2, 9)):
         for keyword in alike:
             # One changed letter turns a short word into another word, so there only a swap counts.
             sure = len(keyword) >= shortest or (slips == 1 and sorted(word) == sorted(keyword))
             if sure and within_slips(word, keyword, slips) and (not is_ordinary(word) or len(word) < len(keyword) > 6):
-                return keyword if slips == 1 or not is_ordinary(word) else word
-    return word
+                return keyword if slips == 1 or not is_ordinary(word) else None
+    return None

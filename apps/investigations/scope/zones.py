@@ -1,8 +1,10 @@
 """The time zone in which a question's times are written."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
+from itertools import chain
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.utils.timezone import get_default_timezone
@@ -10,16 +12,16 @@ from django.utils.timezone import get_default_timezone
 from apps.core import clock
 from apps.investigations.scope.draft import Draft
 from apps.investigations.scope.text import Span
+from apps.investigations.scope.words import is_ordinary
 
-# Hours east of UTC. An abbreviation with several is ambiguous.
-ABBREVIATIONS: dict[str, tuple[float, ...]] = {
-    **{"wet": (0,), "west": (1,), "cet": (1,), "cest": (2,), "eet": (2,), "eest": (3,), "msk": (3,), "trt": (3,)},
-    **{"wat": (1,), "cat": (2,), "sast": (2,), "eat": (3,), "pkt": (5,), "npt": (5.75,), "ict": (7,), "wib": (7,)},
-    **{"sgt": (8,), "hkt": (8,), "myt": (8,), "pht": (8,), "awst": (8,), "jst": (9,), "kst": (9,), "acst": (9.5,)},
-    **{"aest": (10,), "aedt": (11,), "nzst": (12,), "nzdt": (13,), "brt": (-3,), "edt": (-4,), "est": (-5,)},
-    **{"cdt": (-5,), "mdt": (-6,), "mst": (-7,), "pdt": (-7,), "pst": (-8,), "hst": (-10,)},
-    **{"gst": (4, -2), "ist": (5.5, 2, 1), "bst": (1, 6), "cst": (-6, 8), "ast": (3, -4)},
-}
+# Hours east of UTC. An abbreviation that stands twice is ambiguous.
+CALLED = {
+    -10: "hst", -8: "pst", -7: "pdt mst", -6: "cst mdt", -5: "est cdt", -4: "edt ast", -3: "brt", -2: "gst", 0: "wet",
+    1: "cet west wat bst ist", 2: "cest eet cat sast ist", 3: "eest msk trt eat ast", 4: "gst", 5: "pkt", 5.5: "ist",
+    5.75: "npt", 6: "bst", 7: "ict wib", 8: "sgt hkt myt pht awst cst", 9: "jst kst", 9.5: "acst", 10: "aest",
+    11: "aedt", 12: "nzst", 13: "nzdt",
+}  # fmt: skip
+ABBREVIATIONS = sorted({name for names in CALLED.values() for name in names.split()})
 REGIONS = {
     **dict.fromkeys(("et", "eastern"), "America/New_York"),
     **dict.fromkeys(("pt", "pacific"), "America/Los_Angeles"),
@@ -42,6 +44,7 @@ IANA = re.compile(
 ABBREVIATED = re.compile(
     rf"{AFTER_CLOCK}[ (]{{0,2}}(?P<name>{'|'.join(ABBREVIATIONS)}|et|pt)\b|\b(?P<apart>[a-z]{{1,2}}[sd]t)\b"
 )
+ANY_CLOCK = re.compile(r"\d ?[ap]m|\d[:h]\d\d|noon|\b\d{4}\b")
 BY_PLACE = re.compile(r"\b(?:(?P<first>[a-z]{2,12}) )?(?P<last>[a-z]{2,14}) time\b")
 
 
@@ -57,36 +60,42 @@ def _zone_names() -> dict[str, str]:
 
 
 def read_zone(draft: Draft) -> tzinfo:
-    text = draft.text
-    found: list[tuple[Span, tzinfo | None]] = []
-
-    def take(span: Span, zone: tzinfo | None) -> None:
-        text.take(span, "zone")
-        found.append((span, zone))
-
-    for match in text.find(IANA):
-        take(match.span(), ZoneInfo(name) if (name := _zone_names().get(match[0])) else None)
-    for pattern in OFFSETS:
-        for match in text.find(pattern):
-            hours = int(match["hours"] or 0) + int(match["minutes"] or 0) / 60
-            take(match.span(), _fixed(-hours if match["sign"] == "-" else hours) if hours <= 14 else None)
-    for match in text.find(ABBREVIATED) if re.search(r"\d ?[ap]m|\d[:h]\d\d|noon|\b\d{4}\b", text.rest) else ():
-        group = "name" if match["name"] else "apart"
-        if match[group] in ABBREVIATIONS or match[group] in REGIONS:
-            take(match.span(group), _abbreviated(draft, match.span(group), match[group]))
-    for match in text.find(BY_PLACE):
-        for start in (
-            (match.start(), match.start("last")) if match["last"] not in ("on", "in", "the", "what", "same") else ()
-        ):
-            if name := _zone_names().get(text.rest[start : match.end("last")]):
-                take((start, match.end()), ZoneInfo(name))
-                break
-    for span, zone in found:
-        if zone is None:
-            draft.doubt(f"{draft.quote(span)} is not a known time zone. Could you give it as in UTC+4 or Europe/Paris?")
-    if len(zones := {zone for _, zone in found if zone}) > 1:
+    zones = set()
+    for span, zone in chain(_by_name(draft), _by_offset(draft), _by_abbreviation(draft)):
+        draft.text.take(span, "zone")
+        if zone:
+            zones.add(zone)
+        else:
+            draft.doubt(f"{draft.quote(span)} is not a known time zone. Could you write it as UTC+4 or Europe/Paris?")
+    if len(zones) > 1:
         draft.doubt("The question names more than one time zone. Could you give its times in one?")
     return zones.pop() if zones else get_default_timezone()
+
+
+def _by_name(draft: Draft) -> Iterator[tuple[Span, tzinfo | None]]:
+    for match in draft.text.find(IANA):
+        yield match.span(), ZoneInfo(name) if (name := _zone_names().get(match[0])) else None
+    for match in draft.text.find(BY_PLACE):
+        for start in (match.start(), match.start("last")):
+            place = draft.text.rest[start : match.end("last")]
+            if (place in REGIONS or not is_ordinary(match["last"])) and (name := _zone_names().get(place)):
+                yield (start, match.end()), ZoneInfo(name)
+                break
+
+
+def _by_offset(draft: Draft) -> Iterator[tuple[Span, tzinfo | None]]:
+    for pattern in OFFSETS:
+        for match in draft.text.find(pattern):
+            if not draft.text.precedes("<zone>", match.span()):  # in T07:00-09:00 UTC, the second is the range's end
+                hours = int(match["hours"] or 0) + int(match["minutes"] or 0) / 60
+                yield match.span(), _fixed(-hours if match["sign"] == "-" else hours) if hours <= 14 else None
+
+
+def _by_abbreviation(draft: Draft) -> Iterator[tuple[Span, tzinfo | None]]:
+    for match in draft.text.find(ABBREVIATED) if ANY_CLOCK.search(draft.text.rest) else ():
+        group = "name" if match["name"] else "apart"
+        if match[group] in ABBREVIATIONS or match[group] in REGIONS:
+            yield match.span(group), _abbreviated(draft, match.span(group), match[group])
 
 
 def _fixed(hours: float) -> tzinfo:
@@ -96,13 +105,14 @@ def _fixed(hours: float) -> tzinfo:
 def _abbreviated(draft: Draft, span: Span, name: str) -> tzinfo:
     if name in REGIONS:
         return ZoneInfo(REGIONS[name])
-    zones = [_fixed(hours) for hours in ABBREVIATIONS[name]]
+    zones = [_fixed(hours) for hours, names in CALLED.items() if name in names.split()]
     for month in (1, 7):
         own = datetime(clock.today().year, month, 1, tzinfo=get_default_timezone())
         # The zone database calls some zones, the Gulf's among them, by their offset alone.
-        if (called := str(own.tzname()).lower()) == name or not called.isalpha():
-            if same := [zone for zone in zones if zone.utcoffset(None) == own.utcoffset()]:
-                return same[0]
+        called = str(own.tzname()).lower()
+        same = [zone for zone in zones if zone.utcoffset(None) == own.utcoffset()]
+        if same and (called == name or not called.isalpha()):
+            return same[0]
     if len(zones) > 1:
         draft.ask(f"{name.upper()} is the name of several time zones.", span, {str(zone): f" {zone}" for zone in zones})
     return zones[0]
