@@ -53,7 +53,7 @@ def looping(seen):
 
 
 def _kind(seen):
-    return built_in(seen).get("scope", {}).get("kind", "offline")
+    return built_in(seen).get("scope", {}).get("kind", "offline").partition(".")[0]
 
 
 def invents_evidence(seen):
