@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from apps.core.databases import read_only_database, writable_database
 from config.home import default_home, stored_secret_key
@@ -147,6 +148,8 @@ UNFOLD = {
 # Workers
 
 REDIS_URL: str = env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://", "unix://")):
+    raise ImproperlyConfigured("REDIS_URL starts with redis://, rediss:// or unix://.")
 JOB_LEASE_SECONDS: float = max(1, env.float("JOB_LEASE_SECONDS", 20))
 
 # The socket's timeout must outlast the layer's five-second blocking read, or an idle listener dies.
@@ -158,7 +161,7 @@ Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
     "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes
     "poll": 0.1,
-    "workers": env.int("WORKERS", 2),
+    "workers": max(1, env.int("WORKERS", 2)),
     "timeout": 600,
     "retry": 1800,
     "queue_limit": 1,

@@ -10,7 +10,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
-from unfold.widgets import UnfoldAdminRadioSelectWidget, UnfoldAdminTextareaWidget
+from unfold.widgets import (
+    UnfoldAdminCheckboxSelectMultipleWidget,
+    UnfoldAdminRadioSelectWidget,
+    UnfoldAdminTextareaWidget,
+)
 
 from apps.accounts import tokens
 from apps.accounts.models import ApiToken, User, validate_merchants
@@ -22,6 +26,9 @@ admin.site.unregister(Group)  # the roles are fixed
 class ScopedUserForm(UserChangeForm):  # type: ignore[misc]
     """The whole estate is a choice that someone makes, never the meaning of an empty box."""
 
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.order_by("name"), label="Roles", required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget
+    )
     reach = forms.ChoiceField(
         label="Sees",
         choices={"listed": "Only the merchants below", "estate": "The whole estate"},
@@ -61,7 +68,8 @@ class SuperusersOnly(ModelAdmin):  # type: ignore[misc]
 @admin.register(User)
 class UserAdmin(SuperusersOnly, DjangoUserAdmin):  # type: ignore[type-arg]
     form, add_form, change_password_form = ScopedUserForm, UserCreationForm, AdminPasswordChangeForm
-    list_display = ["username", "role", "sees", "is_active", "last_login"]
+    list_display = ["username", "role_names", "sees", "is_active", "last_login"]
+    add_fieldsets = DjangoUserAdmin.add_fieldsets
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
         ("Access", {"fields": ["is_active", "groups", "reach", "listed_mids", "is_staff", "is_superuser"]}),
@@ -71,9 +79,6 @@ class UserAdmin(SuperusersOnly, DjangoUserAdmin):  # type: ignore[type-arg]
         if not change:
             obj.merchants = []  # nothing, until the next page says what
         super().save_model(request, obj, form, change)
-
-    def role(self, user: User) -> str:
-        return ", ".join(sorted(user.roles))
 
     def sees(self, user: User) -> str:
         return "the whole estate" if user.mids is None else wording.count(len(user.mids), "merchant")

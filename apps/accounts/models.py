@@ -54,6 +54,10 @@ class User(AbstractUser):
         return frozenset(Role(name) for name in names if name in Role.values)
 
     @property
+    def role_names(self) -> str:
+        return ", ".join(sorted(self.roles))
+
+    @property
     def may_read(self) -> bool:
         return bool(self.roles)
 

@@ -8,6 +8,8 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.openapi.docs import DocsBase
+from ninja.renderers import BaseRenderer
+from pydantic_core import to_json
 
 from apps.accounts.access import for_readers
 from apps.api import errors, investigations
@@ -22,14 +24,24 @@ class LocalSwagger(DocsBase):
         return render(request, "api/docs.html", {"swagger_settings": settings})
 
 
+class ExactJson(BaseRenderer):
+    """As the command line writes it. Django's encoder would cut times to milliseconds."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return to_json(data, inf_nan_mode="null")
+
+
 api = NinjaAPI(
     title="Tillwatch API",
     version="1",
     description="Send `Authorization: Bearer TOKEN`, with a token from `manage.py token NAME`.",
     urls_namespace="api",
     auth=[Token(), Session()],
+    renderer=ExactJson(),
     docs=LocalSwagger(),
-    docs_decorator=for_readers,  # type: ignore[arg-type]
+    docs_decorator=for_readers,
 )
 for kind in (Exception, AuthenticationError, HttpError, ValidationError):
     api.add_exception_handler(kind, errors.explain)

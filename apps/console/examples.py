@@ -10,7 +10,7 @@ PATTERNS = [
     "Why did the payment with RRN [number] fail?",
     "Why did terminals in [area] go offline yesterday?",
     "Why is terminal [serial number] offline?",
-    "Why are payments being declined at [merchant] today?",
+    "Why are declines up at [merchant] today?",
 ]
 
 

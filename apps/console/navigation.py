@@ -27,7 +27,7 @@ SECTIONS = [
 
 def frame(request: HttpRequest) -> dict[str, Any]:
     def links() -> list[dict[str, Any]]:
-        user = request.user
+        user = getattr(request, "user", None)  # a request that is refused early has none
         urls = {s.title: reverse(s.url_name) for s in SECTIONS if isinstance(user, User) and s.is_for(user)}
         return [{"title": title, "url": url, "is_current": request.path.startswith(url)} for title, url in urls.items()]
 

@@ -85,7 +85,7 @@ class ProgressConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
 
 routes = [
-    path("agents/investigations/<slug:ref>/progress", ProgressConsumer.as_asgi()),  # type: ignore[arg-type]
+    path("agents/investigations/<slug:ref>/progress", ProgressConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]
 application = AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(routes)))

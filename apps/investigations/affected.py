@@ -17,6 +17,8 @@ def affected_rows(investigation: Investigation, reader: User) -> tuple[list[str]
     if report.affected is None:
         return None
     entry = next(entry for entry in report.evidence if entry.id == report.affected.evidence_id)
+    if entry.tool not in all_tools():
+        raise boundary.BadArguments(f"The tool that made this list, {entry.tool}, is no longer installed.")
     caller = boundary.Caller(f"{investigation.ref} download", reader, View(investigation.mids))
     with clock.stopped_at(investigation.as_of):
         reading = boundary.read(all_tools()[entry.tool], entry.params, caller, row_cap=None)

@@ -10,6 +10,7 @@ register = template.Library()
 
 for function in (
     labels.effort,
+    labels.hypotheses_in_order,
     labels.inert,
     labels.title_of,
     wording.day,

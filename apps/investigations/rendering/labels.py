@@ -3,7 +3,7 @@
 import re
 
 from apps.core import wording
-from apps.investigations.report import BUILTIN, Confidence, Report, Status
+from apps.investigations.report import BUILTIN, Confidence, Hypothesis, Report, Status
 
 STATUS = {
     Status.RUNNING: "Running",
@@ -38,6 +38,13 @@ def title_of(name: str) -> str:
     """A field's name as a heading: "template_id" is "Template ID"."""
     text = " ".join(word.upper() if word in ACRONYMS else word for word in name.split("_"))
     return text[:1].upper() + text[1:]
+
+
+def hypotheses_in_order(report: Report) -> list[Hypothesis]:
+    """The supported first, once the run is over. While it runs, each keeps its place."""
+    if report.status is Status.RUNNING:
+        return report.hypotheses
+    return sorted(report.hypotheses, key=lambda h: (h.verdict != "supported", h.verdict == "refuted"))
 
 
 def effort(report: Report) -> list[str]:

@@ -58,13 +58,15 @@ def _sections(report: Report) -> dict[str, list[Line]]:
     return {
         "You could ask": [Line(choice.label, detail=choice.question) for choice in report.choices],
         "Finding": [_cited(claim) for claim in report.finding],
-        "Candidate causes": [Line(h.statement, h.verdict, h.reason, h.evidence_ids) for h in report.hypotheses],
         "Timeline": [_cited(event, wording.moment(event.at)) for event in report.timeline],
         "Impact": impact,
         "Also found": [_cited(claim) for claim in report.context],
         "For the merchant": [Line(report.merchant_message)] if report.merchant_message else [],
         "What would confirm it": [Line(text) for text in report.would_confirm],
         "Suggested actions": [Line(action.description, action.risk_tier) for action in report.suggested_actions],
+        "Candidate causes": [
+            Line(h.statement, h.verdict, h.reason, h.evidence_ids) for h in labels.hypotheses_in_order(report)
+        ],
         "Limitations": [Line(text) for text in report.limitations],
         "Evidence": [
             Line(f"{entry.summary} ({entry.tool}, {wording.count(entry.row_count, 'row')})", entry.id)

@@ -12,6 +12,7 @@ from apps.investigations.rendering.labels import inert, title_of
 
 MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 NOTHING = "—"
+MOST_OPENED_OUT = 5  # records with tables of their own get blocks of their own, while they are few
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ def blocks_of(data: Mapping[str, Any], title: str = "") -> Iterator[Block]:
             heading = f"{title}: {title_of(name)}" if title else title_of(name)
             if isinstance(value, dict):
                 yield from blocks_of(value, heading)
+            elif len(value) <= MOST_OPENED_OUT and all(map(_holds_a_table, value)):
+                for number, item in enumerate(value, 1):
+                    yield from blocks_of(item, f"{heading} {number}" if len(value) > 1 else heading)
             else:
                 columns, rows = tabulated(value, name)
                 yield Block(heading, [[shown(cell) for cell in row] for row in rows], list(map(title_of, columns)))
@@ -60,6 +64,10 @@ def shown(value: Any) -> str:
                 moment = datetime.fromisoformat(value)
                 return f"{wording.moment(moment)}:{clock.local(moment):%S}"
     return "\n".join(map(inert, str(value).splitlines()))
+
+
+def _holds_a_table(item: Any) -> bool:
+    return isinstance(item, dict) and any(isinstance(value, list) and _needs_a_block(value) for value in item.values())
 
 
 def _needs_a_block(value: Any) -> bool:

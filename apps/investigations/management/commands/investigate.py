@@ -1,4 +1,6 @@
 import json
+from argparse import ArgumentTypeError
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +26,8 @@ class Command(PortalCommand):
         parser.add_argument(
             "--follow-up", metavar="REF", help="keep what this report's scope has and the question lacks"
         )
-        parser.add_argument("--provider", default="", help="turn a model on, in place of the policy's")
-        parser.add_argument("--model", default="")
+        parser.add_argument("--provider", type=_name(32), default="", help="turn a model on, in place of the policy's")
+        parser.add_argument("--model", type=_name(128), default="")
         add_viewpoint(parser)
 
     def handle(self, **options: Any) -> None:
@@ -56,6 +58,15 @@ class Command(PortalCommand):
         from apps.investigations.rendering.terminal import as_text
 
         return as_text(report, in_colour=options["force_color"] or (self.stdout.isatty() and not options["no_color"]))
+
+
+def _name(longest: int) -> Callable[[str], str]:
+    def checked(text: str) -> str:
+        if len(text) > longest or not text.isprintable():
+            raise ArgumentTypeError(f"a name is up to {longest} printable characters")
+        return text
+
+    return checked
 
 
 def _lines_of(path: Path) -> list[str]:

@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models.signals import pre_migrate
+
+
+class CoreConfig(AppConfig):
+    name = "apps.core"
+
+    def ready(self) -> None:
+        pre_migrate.connect(_hold_any_text, sender=self)
+
+
+def _hold_any_text(using: str, **signal: Any) -> None:
+    """New tables take their database's character set, and MariaDB's default, latin1, refuses most of Unicode."""
+    if using == DEFAULT_DB_ALIAS and connections[using].vendor == "mysql":
+        with connections[using].cursor() as cursor:
+            cursor.execute("SELECT @@character_set_database")
+            if cursor.fetchone() != ("utf8mb4",):
+                cursor.execute("ALTER DATABASE CHARACTER SET utf8mb4")

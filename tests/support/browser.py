@@ -1,0 +1,31 @@
+from contextlib import contextmanager
+
+from tests.support.servers import program
+
+
+@contextmanager
+def browser_page(**options):
+    """A page in a real Chromium. Anything that it logs as an error fails the test."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    complaints = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium", "chromium"))
+        page = browser.new_page(**options)
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on(
+            "request", lambda request: request.url.startswith("http://127.0.0.1:") or complaints.append(request.url)
+        )
+        yield page
+        browser.close()
+    assert not complaints
+
+
+def log_in(page, address, name, password):
+    page.goto(address)
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/agents/investigations")
