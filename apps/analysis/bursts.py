@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from math import exp, lgamma, log, log1p, sqrt
 from statistics import median
 
@@ -11,6 +10,7 @@ from apps.analysis.chance import binomial_tail, poisson_tail
 OUTLIER_DEVIATIONS = 4
 MAD_TO_DEVIATION = 1.4826
 HOURLY_PRIOR = 4  # events; an hour with fewer than this in its history mostly follows the whole day's rate
+EXTENDING_GAIN = 8  # the log likelihood ratio that it takes to add a stretch to an episode
 TRIAL_RATIOS = (1.5, 3, 8, 25, 100)
 
 
@@ -68,6 +68,7 @@ class Series:
     """Counts in equal slots of time, beside what the same hours of `usual_days` lead one to expect.
 
     Day `d` begins at slot `d * per_day`. With `totals`, the counts are failures among them.
+    `lull` quiet slots part one episode from the next; a slot with no total says nothing, and is not counted.
     """
 
     def __init__(
@@ -75,9 +76,11 @@ class Series:
         counts: Mapping[int, int],
         per_day: int,
         usual_days: Sequence[int],
+        lull: int,
         totals: Mapping[int, int] | None = None,
     ) -> None:
         self.counts, self.totals, self._per_day, self._per_hour = counts, totals, per_day, per_day // 24
+        self._lull = lull
         days = [range(day * per_day, (day + 1) * per_day) for day in usual_days]
         daily, exposures = [self.seen(day) for day in days], [self.total(day) for day in days]
         self.rate = usual_rate(daily, exposures)
@@ -113,8 +116,8 @@ class Series:
         ratio = sqrt(self.seen(peak) / self.usual(peak).mean)  # halfway, since an episode has its lulls
 
         def reach(slots: range) -> int:
-            gains = list(accumulate((self._gain(slot, ratio) for slot in slots), initial=0.0))
-            return gains.index(max(gains)) if max(gains) > 2 * OUTLIER_DEVIATIONS else 0
+            length, gain, _ = self._climb(slots, ratio, floor=-2 * EXTENDING_GAIN)
+            return length if gain > EXTENDING_GAIN else 0
 
         earlier, later = range(peak.start - 1, known.start - 1, -1), range(peak.stop, known.stop)
         return range(peak.start - reach(earlier), peak.stop + reach(later))
@@ -136,12 +139,23 @@ class Series:
         seen, mean = self.seen(slots), self.usual(slots).mean
         return seen * log(seen / mean) - seen + mean if seen > mean > 0 else 0.0
 
-    def _best_run(self, window: range, ratio: float) -> range:
-        best, best_gain, start, gain = window[:0], 0.0, window.start, 0.0
-        for slot in window:
-            if gain <= 0:
-                start, gain = slot, 0.0
+    def _climb(self, slots: range, ratio: float, floor: float) -> tuple[int, float, int]:
+        """Add up gains until a lull, or a fall to `floor`. The length and gain at the summit, and the slots read."""
+        length, summit, gain, quiet, read = 0, 0.0, 0.0, 0, 0
+        for read, slot in enumerate(slots, 1):
             gain += self._gain(slot, ratio)
+            quiet += bool(self._expected(slot))
+            if gain > summit:
+                length, summit, quiet = read, gain, 0
+            if gain <= floor or quiet > self._lull:
+                break
+        return length, summit, read
+
+    def _best_run(self, window: range, ratio: float) -> range:
+        best, best_gain, rest = window[:0], 0.0, window
+        while rest:
+            length, gain, read = self._climb(rest, ratio, floor=0)
             if gain > best_gain:
-                best, best_gain = range(start, slot + 1), gain
+                best, best_gain = rest[:length], gain
+            rest = rest[length or read :]
         return best

@@ -30,4 +30,4 @@ def standing(profile: RiskProfile) -> str:
         concerns.append(
             f"it had {wording.count(recent.confirmed_fraud, 'hit')} confirmed as fraud in {recent.days} days"
         )
-    return f"The merchant is {profile.label}" + (f"; {wording.listed(concerns)}." if concerns else ".")
+    return f"The merchant is {profile.label}" + ("".join(f"; {concern}" for concern in concerns) + ".")

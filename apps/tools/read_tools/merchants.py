@@ -45,7 +45,7 @@ class MerchantResult(Result):
     def unresolved(self) -> str | None:
         if self.mms_records == 1:
             return None
-        return f"{self.label} has {wording.count(self.mms_records, 'record') if self.mms_records else 'no record'} in the MMS."
+        return f"{self.label} has {self.mms_records or 'no'} record{'s' if self.mms_records else ''} in the MMS."
 
 
 def merchant_label(mid: str, name: str | None) -> str:

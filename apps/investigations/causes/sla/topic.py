@@ -1,0 +1,179 @@
+"""Which morning a question is about, and whether a checkpoint was missed."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from apps.core import clock, wording
+from apps.investigations.causes.sla import telling
+from apps.investigations.causes.sla.delays import MIS, RECON, Departure, Morning
+from apps.investigations.causes.sla.telling import morning_of, outcome, sentence
+from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.report import Claim, Confidence
+from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
+from apps.tools.read_tools.exceptions import get_exception_volume
+from apps.tools.read_tools.settlement import (
+    CHECKPOINTS,
+    SettlementTimeline,
+    Step,
+    get_settlement_jobs,
+    get_settlement_timeline,
+    get_sla_checkpoint_history,
+)
+from apps.tools.settlement_days import days_touched
+
+ONE_DAY = timedelta(days=1)
+DEFAULT_WINDOW = timedelta(days=7)
+
+
+@dataclass(kw_only=True)
+class Breach(Situation):
+    """`morning` is None if the run left no record."""
+
+    day: date
+    timeline: Evidence[SettlementTimeline]
+    morning: Morning | None
+    departures: list[Departure]
+    leader: Departure | None
+
+
+def orient(inquiry: Inquiry) -> Breach | Answer:
+    day = inquiry.scope.settlement_date or _morning_to_explain(inquiry)
+    if isinstance(day, Answer):
+        return day
+    timeline = inquiry.read(get_settlement_timeline, settlement_date=day)
+    steps = [step for step in timeline.data.checkpoints if step.checkpoint in CHECKPOINTS]
+    if not steps:
+        return _unrecorded(day, timeline)
+    _mark_the_morning(inquiry, timeline, steps)
+    asked = [step for step in steps if inquiry.scope.checkpoint in (None, step.checkpoint)] or steps
+    missed = next((step for step in asked if step.state == "missed"), None)
+    if not missed:
+        return _no_breach(inquiry, timeline, asked, steps)
+
+    morning = Morning(timeline.data, missed)
+    jobs = volume = None
+    if morning.overran(RECON) or morning.overran(MIS):
+        jobs = inquiry.read_if_able(get_settlement_jobs, settlement_date=day)
+    if morning.overran(RECON):
+        volume = inquiry.read_if_able(get_exception_volume, settlement_date=day)
+    departures = morning.departures(jobs.data.jobs if jobs else [], volume.data if volume else None)
+    leader = morning.leading(departures)
+    claims = [cite(f"On {morning_of(day)}, {outcome(missed)}.", timeline)]
+    if others := [outcome(step) for step in steps if step.state == "missed" and step is not missed]:
+        claims.append(cite(f"Also missed: {'; '.join(others)}.", timeline))
+    if not leader or not leader.cause:
+        claims.append(cite(_unexplained(morning, leader), timeline, *filter(None, (jobs, volume))))
+    return Breach(claims=claims, day=day, timeline=timeline, morning=morning, departures=departures, leader=leader)
+
+
+def _morning_to_explain(inquiry: Inquiry) -> date | Answer:
+    """The window's only morning, or else the latest on which the checkpoint was missed."""
+    start, end = inquiry.window(DEFAULT_WINDOW)
+    first, last = (day - ONE_DAY for day in days_touched(start, end))
+    if first == last:
+        return first
+    history = inquiry.read(get_sla_checkpoint_history, first_date=first, last_date=last)
+    rows = [row for row in history.data.checkpoints if inquiry.scope.checkpoint in (None, row.checkpoint)]
+    missed = sorted({row.settlement_date for row in rows if row.state == "missed"})
+    if len(missed) > 1:
+        earlier = wording.listed(wording.day(day + ONE_DAY) for day in missed[:-1])
+        inquiry.mention(cite(f"This explains the latest miss. Earlier ones fell on {earlier}.", history))
+    if missed or not rows:
+        return max(missed, default=last)
+    subject = (
+        f"deadline for {telling.CHECKPOINT_NAMES[rows[0].checkpoint]}" if inquiry.scope.checkpoint else "checkpoint"
+    )
+    mornings = wording.count(history.data.mornings, "morning")
+    text = f"No {subject} was missed on the {mornings} {wording.period(start, end)}."
+    return NothingUnusual(headline=text, claims=[cite(text, history)])
+
+
+def _unrecorded(day: date, timeline: Evidence[SettlementTimeline]) -> Breach | Answer:
+    if day >= clock.today():
+        text = f"The run for {wording.day(day)} is not due until {morning_of(day)}."
+        return NothingUnusual(headline=text, claims=[cite(text, timeline)])
+    claim = cite(f"No checkpoint is recorded for {morning_of(day)}, so its deadlines are unknown.", timeline)
+    return Breach(claims=[claim], day=day, timeline=timeline, morning=None, departures=[], leader=None)
+
+
+def _no_breach(
+    inquiry: Inquiry, timeline: Evidence[SettlementTimeline], asked: list[Step], steps: list[Step]
+) -> NothingUnusual:
+    day = timeline.data.settlement_date
+    claims = [cite(f"On {morning_of(day)}, {'; '.join(map(outcome, asked))}.", timeline)]
+    if elsewhere := [step for step in steps if step.state == "missed"]:
+        claims.append(cite(f"Another checkpoint was missed: {'; '.join(map(outcome, elsewhere))}.", timeline))
+        headline = sentence(f"{outcome(asked[0])}; but {outcome(elsewhere[0])}")
+        return NothingUnusual(headline=headline, claims=claims, confidence=Confidence.MEDIUM_HIGH)
+    if pending := next((step for step in asked if step.state == "pending"), None):
+        warnings = _warnings(timeline, pending)
+        so_far = "It is running behind" if warnings else "Nothing is overdue"
+        return NothingUnusual(
+            headline=f"The run on {morning_of(day)} is not finished. {so_far}, and {outcome(pending)}.",
+            claims=claims + warnings,
+            confidence=Confidence.MEDIUM if warnings else Confidence.MEDIUM_HIGH,
+        )
+    _mention_neighbours(inquiry, day)
+    subject = telling.CHECKPOINT_NAMES[asked[0].checkpoint] if len(asked) == 1 else "settlement"
+    return NothingUnusual(headline=sentence(f"{subject} was on time on {morning_of(day)}"), claims=claims)
+
+
+def _warnings(timeline: Evidence[SettlementTimeline], pending: Step) -> list[Claim]:
+    morning, claims = Morning(timeline.data, pending), []
+    for departure in filter(morning.reached_the_checkpoint, morning.departures([], None)):
+        text = sentence(telling.loss(departure, morning))
+        if departure.dump:
+            text = f"{sentence(telling.arrival(departure.dump, pending.settlement_date))} {text}"
+        claims.append(cite(text + (" The deadline is at risk." if morning.was_enough(departure) else ""), timeline))
+    return claims
+
+
+def _mention_neighbours(inquiry: Inquiry, day: date) -> None:
+    """A run is easily named by the wrong one of its two dates."""
+    if history := inquiry.read_if_able(get_sla_checkpoint_history, first_date=day - ONE_DAY, last_date=day + ONE_DAY):
+        missed = [row for row in history.data.checkpoints if row.state == "missed" and row.checkpoint in CHECKPOINTS]
+        for row in {row.settlement_date: row for row in reversed(missed)}.values():
+            inquiry.mention(cite(f"On {morning_of(row.settlement_date)}, {outcome(row)}.", history))
+
+
+def _unexplained(morning: Morning, leader: Departure | None) -> str:
+    if not morning.stages:
+        return "Too few other mornings are recorded to tell what is usual."
+    if not leader:
+        return "No stage took markedly longer than on other mornings."
+    return sentence(f"{telling.loss(leader, morning)}, and nothing that could be read accounts for it")
+
+
+def _mark_the_morning(inquiry: Inquiry, timeline: Evidence[SettlementTimeline], steps: list[Step]) -> None:
+    for dump in timeline.data.dumps or []:
+        name = telling.dump_name(dump)
+        if dump.first_received_at:
+            inquiry.mark(
+                dump.first_received_at, cite(sentence(telling.arrival(dump, steps[0].settlement_date)), timeline)
+            )
+        if dump.unusable_files and dump.ready_at:
+            inquiry.mark(dump.ready_at, cite(f"A whole copy of {name} was parsed.", timeline))
+    for step in steps:
+        if step.state != "pending":
+            inquiry.mark(step.completed_at or step.due_at, cite(sentence(outcome(step)), timeline))
+
+
+SLA = Topic(
+    "sla",
+    orient,
+    "A usual morning is the median of those around this one. What people did outside the TMS is not recorded.",
+)
+
+
+@SLA.elaborates
+def recovery(inquiry: Inquiry, breach: Breach) -> None:
+    if not (steps := [step for step in breach.timeline.data.checkpoints if step.checkpoint in CHECKPOINTS]):
+        return
+    sent = [batch.transmitted_at for batch in breach.timeline.data.payout_batches if batch.transmitted_at]
+    if open_step := next((step for step in steps if not step.completed_at), None):
+        text = f"Not recovered: {telling.CHECKPOINT_NAMES[open_step.checkpoint]} is not done, and payout waits for it."
+    elif sent and min(sent) <= clock.now():
+        text = f"The run finished, and its payout went to the bank at {telling.time_on(breach.day, min(sent))}."
+    else:
+        text = "Every checkpoint has been reached. No payout to the bank is recorded yet."
+    inquiry.report.recovery = cite(text, breach.timeline)
