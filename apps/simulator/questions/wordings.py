@@ -54,7 +54,7 @@ WORDINGS = {
     "push.terminal": Wordings(
         (
             "Why does {terminal} not have the current {config}?",
-            "Why is the {config} push to {terminal} not taking effect?",
+            "Why is the new {config} not taking effect on {terminal}?",
         ),
         (
             "{terminal} still on old {config}, why",
