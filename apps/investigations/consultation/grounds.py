@@ -13,7 +13,7 @@ from apps.investigations.report import Claim, LedgerEntry, Report
 LONGEST_TEXT = 500
 EVIDENCE_ID = re.compile(r"\bE\d+\b")
 LINK = re.compile(r"://|\bwww\.|\]\(|\w@\w|<\S", re.IGNORECASE)
-FIELD_NAME = re.compile(r"'(\w+)':|'([a-z]+_\w+)'")
+TERM = re.compile(r"'([a-z_]+)'")  # a field's name or a coded value, as against a device's sentence
 # A question may use these and still not say what it wants to know.
 SAYS_NOTHING = {"termin", "mercha", "serial", "number", "area", "with", "note", "name", "time", "last", "check", "from"}
 MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.+Z-]+)?")
@@ -76,7 +76,7 @@ class Grounds:
     def bear_on_the_question(self, claims: Iterable[Claim]) -> bool:
         """Evidence that measures nothing which the question mentions cannot be its answer, however true it is."""
         cited = (entry for claim in claims for entry in self.entries(claim.evidence_ids))
-        return any(self.shares_a_word_with(f"{entry.tool} {FIELD_NAME.findall(str(entry.result))}") for entry in cited)
+        return any(self.shares_a_word_with(f"{entry.tool} {TERM.findall(str(entry.result))}") for entry in cited)
 
     def _held_by(self, entry: LedgerEntry) -> list[Any]:
         for unseen in self._report.evidence[len(self._held) :]:

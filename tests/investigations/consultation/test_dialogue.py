@@ -135,7 +135,7 @@ class TestQuestionsThatWereNotUnderstood:
 
     def test_an_open_question_gets_the_models_answer_as_its_own(self, fleet, providers, ask):
         providers.plays(calls("get_fleet_snapshot"), answer("It has 360.", "", [("360 terminals are online.", "E1")]))
-        report = ask("Which shares are the biggest?", "anthropic")
+        report = ask("Which model is most common?", "anthropic")
         assert (report.status, report.cause, report.confidence) == ("complete", None, "medium")
         assert (report.headline, report.finding[0].evidence_ids) == ("The model's reading: It has 360.", ["E1"])
         providers.plays(calls("get_fleet_snapshot"), answer("It has 360.", "", [("360 terminals are online.", "E1")]))
