@@ -2,38 +2,31 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
-    dependencies = []
+    dependencies = [
+    ]
 
     operations = [
         migrations.CreateModel(
-            name="Job",
+            name='Job',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(max_length=64)),
-                ("subject_id", models.BigIntegerField()),
-                (
-                    "attempts",
-                    models.PositiveSmallIntegerField(default=0, help_text="Also the fence: only the latest may write."),
-                ),
-                ("most_attempts", models.PositiveSmallIntegerField()),
-                (
-                    "holder",
-                    models.CharField(blank=True, help_text="host:pid, or nothing while the job waits.", max_length=300),
-                ),
-                ("waiting_since", models.DateTimeField()),
-                (
-                    "due_at",
-                    models.DateTimeField(db_index=True, help_text="When the lease ends, or the queue is told again."),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(max_length=64)),
+                ('subject_id', models.BigIntegerField()),
+                ('attempts', models.PositiveSmallIntegerField(default=0, help_text='Also the fence: only the latest may write.')),
+                ('most_attempts', models.PositiveSmallIntegerField()),
+                ('holder', models.CharField(blank=True, help_text='host:pid, or nothing while the job waits.', max_length=300)),
+                ('waiting_since', models.DateTimeField()),
+                ('due_at', models.DateTimeField(db_index=True, help_text='When the lease ends, or the queue is told again.')),
             ],
         ),
         migrations.CreateModel(
-            name="Pulse",
+            name='Pulse',
             fields=[
-                ("name", models.CharField(max_length=64, primary_key=True, serialize=False)),
-                ("at", models.DateTimeField()),
+                ('name', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('at', models.DateTimeField()),
             ],
         ),
     ]

@@ -5,6 +5,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
     dependencies = [
@@ -13,103 +14,52 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Investigation",
+            name='Investigation',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("merchant_scope", models.TextField(help_text="The asker's MIDs at the time, if limited.", null=True)),
-                ("question", models.TextField()),
-                (
-                    "given_scope",
-                    models.JSONField(default=dict, help_text="What the asker picked, from which a retry starts again."),
-                ),
-                ("as_of", models.DateTimeField()),
-                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
-                (
-                    "provider",
-                    models.CharField(
-                        blank=True, help_text="Forces a model on, in place of the policy's.", max_length=32
-                    ),
-                ),
-                ("model", models.CharField(blank=True, max_length=128)),
-                ("status", models.CharField(default="running", max_length=16)),
-                ("cause", models.CharField(blank=True, db_index=True, max_length=64)),
-                ("body", models.JSONField(default=dict, help_text="The report so far, without its ledger.")),
-                (
-                    "revision",
-                    models.PositiveIntegerField(default=0, help_text="Rises with each stored step; 0 while queued."),
-                ),
-                (
-                    "parent",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="follow_ups",
-                        to="investigations.investigation",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="investigations",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('merchant_scope', models.TextField(help_text="The asker's MIDs at the time, if limited.", null=True)),
+                ('question', models.TextField()),
+                ('given_scope', models.JSONField(default=dict, help_text='What the asker picked, from which a retry starts again.')),
+                ('as_of', models.DateTimeField()),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ('provider', models.CharField(blank=True, help_text="Forces a model on, in place of the policy's.", max_length=32)),
+                ('model', models.CharField(blank=True, max_length=128)),
+                ('status', models.CharField(default='running', max_length=16)),
+                ('cause', models.CharField(blank=True, db_index=True, max_length=64)),
+                ('body', models.JSONField(default=dict, help_text='The report so far, without its ledger.')),
+                ('revision', models.PositiveIntegerField(default=0, help_text='Rises with each stored step; 0 while queued.')),
+                ('parent', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='follow_ups', to='investigations.investigation')),
+                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='investigations', to=settings.AUTH_USER_MODEL)),
             ],
             options={
-                "db_table": "agent_investigations",
+                'db_table': 'agent_investigations',
             },
         ),
         migrations.CreateModel(
-            name="Rating",
+            name='Rating',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "verdict",
-                    models.CharField(
-                        choices=[("useful", "Useful"), ("partly", "Partly"), ("wrong", "Wrong")], max_length=8
-                    ),
-                ),
-                ("at", models.DateTimeField(auto_now=True)),
-                (
-                    "investigation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="ratings",
-                        to="investigations.investigation",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('verdict', models.CharField(choices=[('useful', 'Useful'), ('partly', 'Partly'), ('wrong', 'Wrong')], max_length=8)),
+                ('at', models.DateTimeField(auto_now=True)),
+                ('investigation', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='ratings', to='investigations.investigation')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
-                "db_table": "agent_investigation_ratings",
-                "constraints": [models.UniqueConstraint(fields=("investigation", "user"), name="one_rating_a_user")],
+                'db_table': 'agent_investigation_ratings',
+                'constraints': [models.UniqueConstraint(fields=('investigation', 'user'), name='one_rating_a_user')],
             },
         ),
         migrations.CreateModel(
-            name="StoredEvidence",
+            name='StoredEvidence',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("number", models.PositiveSmallIntegerField()),
-                ("entry", models.JSONField()),
-                (
-                    "investigation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="ledger",
-                        to="investigations.investigation",
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveSmallIntegerField()),
+                ('entry', models.JSONField()),
+                ('investigation', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='ledger', to='investigations.investigation')),
             ],
             options={
-                "db_table": "agent_evidence",
-                "constraints": [models.UniqueConstraint(fields=("investigation", "number"), name="one_entry_a_number")],
+                'db_table': 'agent_evidence',
+                'constraints': [models.UniqueConstraint(fields=('investigation', 'number'), name='one_entry_a_number')],
             },
         ),
     ]

@@ -1,0 +1,35 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Observation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(help_text='A digest of the fact, so that a repeat adds no row.', max_length=64, unique=True)),
+                ('source', models.CharField(choices=[('sweep', 'Sweep'), ('mqtt', 'MQTT'), ('alertmanager', 'Alertmanager'), ('prometheus', 'Prometheus')], max_length=16)),
+                ('kind', models.CharField(choices=[('terminal.offline', 'Terminal offline'), ('terminal.flapping', 'Terminal flapping'), ('terminal.clock_skew', "Terminal's clock is wrong"), ('config.drift', 'Not on the target version'), ('push.stuck', 'Push unanswered'), ('push.failed', 'Push refused'), ('push.loop', 'Pushed again and again'), ('upgrade.failed', 'Upgrade failed'), ('upgrade.stalled', 'Upgrade stalled'), ('dump.late', 'Dump late'), ('dump.malformed', 'Dump malformed'), ('checkpoint.at_risk', 'Checkpoint at risk'), ('checkpoint.missed', 'Checkpoint missed'), ('exceptions.cluster', 'Cluster of exceptions'), ('exceptions.ageing', 'Exceptions falling due'), ('risk.flood', 'Flood of risk hits'), ('risk.holds_ageing', 'Risk holds ageing'), ('job.failed', 'Job failed'), ('queue.backlog', 'Queue not moving'), ('alert', 'Alert'), ('infra.trend', 'Trending to failure'), ('mqtt.push_answer', 'Answer to a push'), ('mqtt.download_result', 'Result of a download'), ('mqtt.log', 'Log upload')], max_length=32)),
+                ('subject_type', models.CharField(choices=[('terminal', 'Terminal'), ('settlement_day', 'Settlement Day'), ('risk_rule', 'Risk Rule'), ('job', 'Job'), ('queue', 'Queue'), ('alert', 'Alert'), ('metric', 'Metric')], max_length=16)),
+                ('subject_ref', models.CharField(max_length=128)),
+                ('qualifier', models.CharField(blank=True, max_length=64)),
+                ('clears', models.BooleanField(default=False, help_text='The condition has ended.')),
+                ('mid', models.CharField(blank=True, help_text="The terminal's merchant, where that is beyond doubt.", max_length=32)),
+                ('attributes', models.JSONField(default=dict, help_text="The terminal's area, carrier, model and so on, at the time.")),
+                ('data', models.JSONField(default=dict, help_text='Redacted, and untrusted.')),
+                ('occurred_at', models.DateTimeField()),
+                ('received_at', models.DateTimeField(db_index=True)),
+                ('triaged', models.BooleanField(default=False)),
+            ],
+            options={
+                'db_table': 'agent_observations',
+                'indexes': [models.Index(fields=['triaged', 'id'], name='agent_obser_triaged_391698_idx'), models.Index(fields=['source', 'id'], name='agent_obser_source_b9af1a_idx'), models.Index(fields=['mid', 'id'], name='agent_obser_mid_415714_idx'), models.Index(fields=['subject_ref', 'occurred_at'], name='agent_obser_subject_c1802b_idx')],
+            },
+        ),
+    ]
