@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "auditlog",
     "django_htmx",
     "django_q",
     "apps.core",
@@ -44,8 +45,11 @@ INSTALLED_APPS = [
     "apps.estate",
     "apps.llm",
     "apps.policy",
+    "apps.playbooks",
     "apps.tools",
+    "apps.sensors",
     "apps.investigations",
+    "apps.agents",
     "apps.console",
     "apps.api",
     "apps.simulator",
@@ -173,6 +177,24 @@ Q_CLUSTER: dict[str, Any] = {
 # Outside services; each is off while unset
 
 MCP_OUTSIDE_HOSTS: list[str] = env.list("MCP_OUTSIDE_HOSTS", default=[])
+MQTT_URL: str = env.str("MQTT_URL", "")
+MQTT_CLIENT_ID: str = env.str("MQTT_CLIENT_ID", "")
+PROMETHEUS_URL: str = env.str("PROMETHEUS_URL", "")
+PROMETHEUS_SIGNALS_FILE: str = env.str("PROMETHEUS_SIGNALS_FILE", "")
+TMS_ACTIONS_URL: str = env.str("TMS_ACTIONS_URL", "")
+TMS_ACTIONS_TOKEN: str = env.str("TMS_ACTIONS_TOKEN", "")
+NOTICE_URLS: list[str] = env.str("NOTICE_URLS", "").split()
+PORTAL_URL: str = env.str("PORTAL_URL", "").rstrip("/")
+
+# Records
+
+AUDIT_KEY: str = env.str("AUDIT_KEY", "")
+OBSERVATION_DAYS: int = max(1, env.int("OBSERVATION_DAYS", 30))
+REPORT_DAYS: int = max(1, env.int("REPORT_DAYS", 366))
+AUDITLOG_DISABLE_REMOTE_ADDR = True  # it would believe any X-Forwarded-For
+
+# Only a simulation sets this: a file that says how fast its clock runs.
+CLOCK_FILE: str = env.str("TILLWATCH_CLOCK_FILE", "")
 
 LOGGING = {
     "version": 1,

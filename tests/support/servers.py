@@ -72,7 +72,15 @@ class MariaDB(Server):
         subprocess.run(
             [*install, "--auth-root-authentication-method=normal", "--skip-test-db"], check=True, capture_output=True
         )
-        listen = ["--bind-address=127.0.0.1", f"--port={port}", "--socket=socket", "--innodb-flush-log-at-trx-commit=2"]
+        listen = [
+            "--bind-address=127.0.0.1",
+            f"--port={port}",
+            "--socket=socket",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--debug-no-sync",
+            "--innodb-file-per-table=0",
+            "--innodb-stats-persistent=0",
+        ]
         super().__init__([program("mariadbd", "mariadb-server"), *options, *listen], port, folder / "log")
 
     def run(self, *statements):
