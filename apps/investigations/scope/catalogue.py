@@ -19,8 +19,7 @@ BY_NUMBER = {
     "rule_id": (re.compile(rf"\b(?:rule|r(?=\d\d?\b)){NUMBER}"), "rule"),
     "wave": (re.compile(rf"\bwave{NUMBER}"), "wave"),
 }
-ORDINALS = ("first", "second", "third", "fourth", "fifth")
-NTH_WAVE = re.compile(rf"\b(?:(?P<value>\d)(?:st|nd|rd|th)|(?P<word>{'|'.join(ORDINALS)})) wave\b|\bcanary\b")
+NTH_WAVE = re.compile(r"\b(?P<value>\d)(?:st|nd|rd|th) wave\b|\bcanary\b")
 RESPONSE_CODE = re.compile(
     r"\b(?:rc|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code"
     r"|many(?= \d\ds))[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)s?\b(?![:.]\d)"
@@ -60,7 +59,7 @@ def read_references(draft: Draft) -> None:
         for match in text.find(pattern):
             draft.note(match.span(), field, str(int(match["value"])), tag)
     for match in text.find(NTH_WAVE):
-        draft.note(match.span(), "wave", match["value"] or str(ORDINALS.index(match["word"] or "first") + 1))
+        draft.note(match.span(), "wave", match["value"] or "1")
 
 
 def read_response_codes(draft: Draft) -> None:

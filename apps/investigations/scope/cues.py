@@ -103,7 +103,7 @@ Kind(
             rf"{WHY}|incident|rca|wrong|problems?|issues?|going on|up with|what gives|investigate",
         ): 3.75,
         (NAMED, "<clock>"): 2.8,
-        r"heart ?beats?|connectivity|connection|battery|signal|power|reboot\w*|network|comms|broker|mqtt": 2.5,
+        r"heart ?beats?|connectivity|connection|battery|signal|power|reboot(?:s|ing|ed)|network|comms|broker|mqtt": 2.5,
     },
     PLACES,
 )
@@ -191,7 +191,7 @@ Kind(
         r"qr (?:outage|down)|(?:payments?|card|issuer|switch) outage": 8.3,
         r"tim(?:e|ed|es|ing)[ -]?outs?|response codes?": 5.8,
         r"qr|wallets?": 5,
-        PAYMENTS: 1.5,
+        "payments|transactions|sales": 1.5,
     },
     PLACES,
 )

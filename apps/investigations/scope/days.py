@@ -31,7 +31,8 @@ NO_CLOCK = r"(?![:.]?\d| ?[ap]m\b|h\d*\b)"
 UNTIL = r" ?(?:-|to|and|till?|until|through|&) ?(?:the )?"
 YEAR = (
     r"(?:(?:,? ?|[-/])(?P<year>(?:19|20)\d\d)(?!\d| ?h| ?(?:-|to) ?\d{4}\b)|(?:(?<=-[a-z]{3})-"
-    rf"|(?<=/[a-z]{{3}})/| ?'|(?<=\d[a-z]{{3}}))(?P<short>\d\d){NO_CLOCK})?"
+    r"|(?<=/[a-z]{3})/| ?'| (?=[23]\d(?:$|[,?]| at | between | from | around ))|(?<=\d[a-z]{3}))"
+    rf"(?P<short>\d\d){NO_CLOCK})?"
 )
 NAMED_MONTH = rf"(?P<month>{MONTH})(?![a-z])\.?"
 
@@ -174,12 +175,12 @@ FORMS: list[tuple[re.Pattern[str], Reader]] = [
         (rf"{START}(?P<one>\d\d?)(?P<gap>[-/.])(?P<other>\d\d?)(?P=gap)(?P<year>\d{{4}}|\d\d){NO_CLOCK}", _numeric),
         (
             rf"{START}(?<![a-z]{{3}}\d )(?P<day>\d\d?){NTH}{UNTIL}(?P<last>\d\d?){NTH} ?(?:of )?{NAMED_MONTH}"
-            rf"(?! \d\d?{NTH}(?:$|[,?]| [a-z])){YEAR}",
+            rf"(?! \d\d?{NTH}(?:$|[,?]| [a-z¤])){YEAR}",
             _named,
         ),
         (
             rf"{START}(?P<day>\d\d?){NTH}(?: of |[ ./-]|\. )?{NAMED_MONTH}(?! (?:have|be|not)\b"
-            rf"| \d\d?(?:st|nd|rd|th|$|[,?])){YEAR}",
+            rf"| \d\d?(?:st|nd|rd|th)| 1?\d(?:$|[,?]| ¤)){YEAR}",
             _named,
         ),
         (rf"\b{NAMED_MONTH} (?P<day>\d\d?){NTH}{UNTIL}(?P<last>\d\d?){NTH}{NO_CLOCK}(?! {MONTH}){YEAR}", _named),
@@ -203,7 +204,7 @@ FORMS: list[tuple[re.Pattern[str], Reader]] = [
         (rf"\b{COUNT} ?(?P<unit>days?|d|nights?|weeks?|wks?) (?:ago|back)\b", _ago),
         (
             rf"\b(?:(?P<which>last week|last|past|previous|this|next)(?: on|'s)? )?(?P<weekday>{WEEKDAY})\b"
-            r"(?! (?:in|there|at pending|idle)\b(?<!day in))(?P<week>,? (?:of )?last week)?(?: this week)?",
+            r"(?! (?:there|idle|\w\w (?:pending|hold|(?:the )?queue)))(?P<week>,? (?:of )?last week)?(?: this week)?",
             _weekday,
         ),
         (

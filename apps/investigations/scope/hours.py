@@ -68,7 +68,7 @@ def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
     text, clocks = draft.text, []
     for match in text.find(RANGE):
         span, ends = match.span(), (match["first"], match["last"])
-        placed = text.follows(r"between|from|b/w|around|at|<day>,?|<part>,?", span) or text.precedes(
+        placed = text.follows(r"between|from|b/w|around|at|~|<day>,?|<part>,?", span) or text.precedes(
             "(?:on |in the )?<(?:day|part|zone)>", span
         )
         if "<day>" in text.tagged(*span):

@@ -11,7 +11,6 @@ from apps.investigations.scope.words import is_ordinary
 
 Run = Sequence[re.Match[str]]
 LONGEST_NAME = 10  # tokens
-MOST_STRANGE_WORDS = 8  # each costs a search for near misses
 DEVICES = r"terminals?|devices?|pos|machines?|units?|fleet|estate|tills?|readers?|merchants|shops|stores|sites|boxes"
 LABELS = {
     "area": r"area|region|district|zone|neighbou?rhood|sector|city|town",
@@ -28,7 +27,6 @@ LABELS = {
 }
 TITLES = {**{field: field for field in LABELS}, "group_name": "group", "firmware_band": "firmware"}
 PLACED = r"(?:in|at|across|around|near|throughout|for|of|on|over|from|to)(?: the| all)?"
-PREDICATE = "is|was|went|are|down|offline"
 # Such values are everyday words wherever they are used: retail, gold, wifi.
 DESCRIPTIVE = ("group_name", "tier", "connectivity")
 SYNONYMS = {
@@ -44,14 +42,14 @@ def read_whole_names(draft: Draft, *, everyday: bool) -> None:
     """Names made of `everyday` words, such as March or Three, wait until the times are taken, and need a context."""
     indexes = draft.directory.indexes()
     found = []
-    for run in _runs(draft):
+    for run in runs_of_words(draft):
         key = key_of(token[0] for token in run)
         for spelling in (key, key.removesuffix("s"), SYNONYMS.get(key)):
             if spelling and (names := [name for index in indexes for name in index.by_key.get(spelling, ())]):
                 found.append((run, names))
                 break
     for run, names in sorted(found, key=lambda each: -len(each[0])):
-        span = _span(run)
+        span = span_of(run)
         if not _is_free(draft, span) or not _stands_alone(draft, span) or _begins_a_longer_name(draft, run):
             continue
         alike = {name.field: name for name in names}
@@ -65,12 +63,12 @@ def read_partial_names(draft: Draft, fields: Sequence[str]) -> None:
     if "area" in fields:
         _numbered_areas(draft)
     tried = set()
-    for run in sorted(_runs(draft, longest=4), key=lambda run: -len(run)):
-        span, words = _span(run), tuple(token[0] for token in run)
+    for run in sorted(runs_of_words(draft, longest=4), key=lambda run: -len(run)):
+        span, words = span_of(run), tuple(token[0] for token in run)
         if words in tried or not _is_free(draft, span) or not _stands_alone(draft, span):
             continue
         tried.add(words)
-        if names := _partly_named(draft, span, list(words), [field for field in fields if _is_open(draft, field)]):
+        if names := _partly_named(draft, span, list(words), [field for field in fields if is_open(draft, field)]):
             draft.mention(span, names)
             if len({name.spelling for name in names}) == 1:
                 draft.assume(f"{draft.quote(span)} was read as {describe(names[0])}.")
@@ -78,53 +76,19 @@ def read_partial_names(draft: Draft, fields: Sequence[str]) -> None:
 
 def _partly_named(draft: Draft, span: Span, words: list[str], fields: list[str]) -> list[Name]:
     if all(map(is_ordinary, words)):
-        fields = [field for field in fields if _says_enough(words, field) and _has_label(draft, span, field)]
-    elif len(words) == 1 and not (_is_placed(draft, span) or _has_label(draft, span, "merchant")):
+        fields = [field for field in fields if _says_enough(words, field) and has_label(draft, span, field)]
+    elif len(words) == 1 and not (is_placed(draft, span) or has_label(draft, span, "merchant")):
         fields = [field for field in fields if field != "merchant"]
     singular = [*words[:-1], words[-1].removesuffix("s")]
     names = _containing(draft, words, fields) or _containing(draft, singular, fields)
     return _labelled(draft, span, names) or [name for name in names if name.field != "merchant"] or names
 
 
-def question_strange_words(draft: Draft, fields: Sequence[str], *, has_subject: bool) -> None:
-    """Ask about a word that seems to name something, rather than answer about more than was meant."""
-    text = draft.text
-    runs = [run for run in _runs(draft, longest=3) if not all(is_ordinary(token[0]) for token in run)]
-    strange = [run[0] for run in runs if len(run) == 1 and not draft.is_aside(run[0].span())][:MOST_STRANGE_WORDS]
-    wanted = [field for field in fields if _is_open(draft, field) and not (has_subject and field == "merchant")]
-    strange = list({word[0]: word for word in reversed(strange)}.values())[::-1]
-    for word in strange:
-        if _offer_near_misses(draft, word, [run for run in runs if word in run], wanted, has_subject):
-            return
-    alike = {token for run in runs for token in run if token in strange or text.is_capitalised(token.span())}
-    for word in strange:
-        span = _span(max((run for run in runs if word in run and set(run) <= alike), key=len))
-        labelled = [field for field in wanted if _has_label(draft, span, field)]
-        if not has_subject and (labelled or _is_placed(draft, span) or text.precedes(PREDICATE, span)):
-            unknown_name(draft, span, labelled[0] if labelled else "")
-            return
-        if text.is_capitalised(span) and text.follows(PLACED, span):
-            draft.assume(f"{draft.quote(span)} names nothing that narrows this question, and was left aside.")
-
-
-def _offer_near_misses(
-    draft: Draft, word: re.Match[str], runs: list[Run], fields: list[str], has_subject: bool
-) -> bool:
-    pointed_at = _is_placed(draft, word.span()) or any(_has_label(draft, word.span(), field) for field in fields)
-    for run in sorted(runs, key=lambda run: -len(run)) if pointed_at or not has_subject else ():
-        words = [token[0] for token in run]
-        near = [name for index in draft.directory.indexes(fields) for name in index.near(words) if name.field in fields]
-        # Among thousands of merchants, almost any word is near one.
-        if near := [name for name in near if name.field != "merchant"] or (near if pointed_at or len(run) > 1 else []):
-            draft.ask(f"Nothing here is called {draft.quote(_span(run))}.", _span(run), readings_of(near))
-            return True
-    return False
-
-
 def unknown_name(draft: Draft, span: Span, field: str) -> None:
     draft.directory.require_tms()
-    known = [] if field == "merchant" else draft.directory.names(field or "area")
-    what = TITLES[field] if field else "area, merchant, carrier or model"
+    listed = field or ("area" if draft.text.follows(r"(?:in|across)(?: the)?", span) else "")
+    known = draft.directory.names(listed) if listed not in ("", "merchant") else []
+    what = TITLES[field] if field else "terminal, area, merchant, carrier or model"
     unread = "".join(f" {failure}" for failure in {str(failure) for failure in draft.directory.failures.values()})
     problem = f"No {what} is known as {draft.quote(span)}.{unread}"
     draft.text.take(span, field or "area")
@@ -148,7 +112,7 @@ def readings_of(names: Sequence[Name]) -> dict[str, str]:
     return {describe(name): f"MID {name.value}" if name.field == "merchant" else describe(name) for name in in_order}
 
 
-def _runs(draft: Draft, longest: int = LONGEST_NAME) -> Iterator[Run]:
+def runs_of_words(draft: Draft, longest: int = LONGEST_NAME) -> Iterator[Run]:
     tokens = list(TOKEN.finditer(draft.text.rest))
     for first, token in enumerate(tokens):
         for last in range(first, min(first + longest, len(tokens)) if token[0] not in UNSAID else first):
@@ -158,7 +122,7 @@ def _runs(draft: Draft, longest: int = LONGEST_NAME) -> Iterator[Run]:
                 yield tokens[first : last + 1]
 
 
-def _span(run: Run) -> Span:
+def span_of(run: Run) -> Span:
     return run[0].start(), run[-1].end()
 
 
@@ -166,7 +130,7 @@ def _is_free(draft: Draft, span: Span) -> bool:
     return draft.text.rest[slice(*span)] == draft.text.whole[slice(*span)]
 
 
-def _is_open(draft: Draft, field: str) -> bool:
+def is_open(draft: Draft, field: str) -> bool:
     rivals = ("area", "merchant", "mid", "serial_number", "tid") if field in ("area", "merchant") else ()
     return not draft.mentioned(field, f"{field}_id", *rivals)
 
@@ -195,7 +159,7 @@ def _begins_a_longer_name(draft: Draft, run: Run) -> bool:
     return bool(_containing(draft, [token[0] for token in (*run, following)], ("merchant", "area")))
 
 
-def _has_label(draft: Draft, span: Span, field: str) -> bool:
+def has_label(draft: Draft, span: Span, field: str) -> bool:
     label = LABELS[field]
     return draft.text.follows(rf"(?:{label})(?: called| named)?", span) or draft.text.precedes(
         rf"(?:risk )?(?:{label})", span
@@ -205,11 +169,11 @@ def _has_label(draft: Draft, span: Span, field: str) -> bool:
 def _labelled(draft: Draft, span: Span, names: list[Name]) -> list[Name]:
     fields = {name.field for name in names}
     before = {field for field in fields if draft.text.follows(LABELS[field], span)}
-    labelled = before or {field for field in fields if _has_label(draft, span, field)}
+    labelled = before or {field for field in fields if has_label(draft, span, field)}
     return [name for name in names if name.field in labelled]
 
 
-def _is_placed(draft: Draft, span: Span) -> bool:
+def is_placed(draft: Draft, span: Span) -> bool:
     text = draft.text
     foreign = not text.whole[slice(*span)].isascii()
     return (
@@ -229,24 +193,24 @@ def _says_enough(words: list[str], field: str) -> bool:
 
 
 def _is_meant(draft: Draft, run: Run, name: Name, everyday: bool) -> bool:
-    text, span, words = draft.text, _span(run), [token[0] for token in run]
+    text, span, words = draft.text, span_of(run), [token[0] for token in run]
     if name.field in DESCRIPTIVE:
         used = text.precedes(DEVICES, span) or text.follows(rf"(?:{DEVICES}) (?:on|over|using|in)", span)
-        return everyday and (used or _has_label(draft, span, name.field))
+        return everyday and (used or has_label(draft, span, name.field))
     if not all(map(is_ordinary, words)):
         return True
     is_phrase = len(words) > 1 and (words[-1].isdigit() or key_of(words) == key_of(tokens_of(name.spelling)))
     is_phrase &= not words[0].isdigit() and len(tokens_of(name.spelling)) > 1
-    if is_phrase and (name.field != "merchant" or _is_placed(draft, span)):
+    if is_phrase and (name.field != "merchant" or is_placed(draft, span)):
         return True
     if not everyday:
         is_alone = not (draft.mentions or re.search(r"\d{8}", text.rest) or text.precedes(r"\d+", span))
         is_place = name.field == "area" and is_alone and text.follows("in", span)
-        return text.is_capitalised(span) and (is_place or _has_label(draft, span, name.field))
+        return text.is_capitalised(span) and (is_place or has_label(draft, span, name.field))
     if name.field == "area" and (text.follows("in|across|around", span) or text.precedes(DEVICES, span)):
         return True
     on_it = name.field in ATTRIBUTES and text.follows(rf"(?:{DEVICES}) (?:on|using)", span)
-    return on_it or _has_label(draft, span, name.field) or (text.is_capitalised(span) and not text.original.istitle())
+    return on_it or has_label(draft, span, name.field) or (text.is_capitalised(span) and not text.original.istitle())
 
 
 def _numbered_areas(draft: Draft) -> None:
@@ -259,7 +223,7 @@ def _numbered_areas(draft: Draft) -> None:
                 (mention.span[0], more.end()),
                 readings_of([*mention.names, *names]),
             )
-    for match in draft.text.find(NUMBERED) if _is_open(draft, "area") else ():
+    for match in draft.text.find(NUMBERED) if is_open(draft, "area") else ():
         if names := _containing(draft, [match[1]], ["area"]):
             draft.mention(match.span(), names)
             draft.assume(f"{draft.quote(match.span())} was read as {describe(names[0])}.")

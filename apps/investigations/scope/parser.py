@@ -3,13 +3,14 @@
 import re
 
 from apps.core import clock, wording
-from apps.investigations.scope import catalogue, names
+from apps.investigations.scope import catalogue, names, unknown
 from apps.investigations.scope.cues import DETAILS
 from apps.investigations.scope.directory import Directory
 from apps.investigations.scope.draft import Draft
 from apps.investigations.scope.follow_up import inherit
 from apps.investigations.scope.identifiers import PAYMENT_KEYS, read_identifiers, read_unknown_numbers
 from apps.investigations.scope.kinds import PLAINLY_SAID, Kind, all_kinds, likeliest
+from apps.investigations.scope.numerals import SPELT_OUT, in_figures
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
 from apps.investigations.scope.subjects import PLACES, fit_to_kind, has_place, settle_subjects, subject_in_words
 from apps.investigations.scope.text import WORD, Text, fold
@@ -75,11 +76,11 @@ def _begin(question: str) -> Draft:
         raise NeedsInput(f"What would you like to know? {WHAT_TO_SAY}")
     text, directory = Text(question), Directory()
 
-    def unless_a_name(word: str) -> str:
-        is_name = respelt(word) != word and any(word in index.by_token for index in directory.indexes())
-        return word if is_name else respelt(word)
+    def is_in_a_name(words: str) -> bool:
+        return any(index.containing(words.split()) for index in directory.indexes())
 
-    text.respell(unless_a_name)
+    text.respell(WORD, lambda word: word if respelt(word) == word or is_in_a_name(word) else respelt(word))
+    text.respell(SPELT_OUT, lambda phrase: phrase if is_in_a_name(phrase) else in_figures(phrase))
     return Draft(text, directory)
 
 
@@ -136,11 +137,13 @@ def _read_details(draft: Draft, kind: Kind | None, *, is_follow_up: bool) -> Non
         return
     own = [subject for subject in RESOLVERS if kind and subject in kind.subjects]
     has_subject = bool(draft.mentioned(*PLACES, *own, *(f"{each}_id" for each in own), *["version"] * bool(own)))
-    if not all(map(is_ordinary, re.findall(r"[^\W\d_]+", draft.text.rest))) or (own and not has_subject):
+    if not has_subject or not all(map(is_ordinary, re.findall(r"[^\W\d_]+", draft.text.rest))):
         names.read_partial_names(draft, own)
         has_subject = has_subject or bool(draft.mentioned(*own))
         if kind or not has_subject or is_follow_up:
-            names.question_strange_words(draft, [*own, *NAMED_PLACES], has_subject=has_subject)
+            unknown.question_strange_words(draft, [*own, *NAMED_PLACES], has_subject=has_subject)
+    if not has_subject:
+        unknown.question_labels(draft)
 
 
 def _ask_what_about(draft: Draft, tied: list[Kind]) -> None:

@@ -48,9 +48,9 @@ class Text:
         self.whole = self.rest = "".join(characters)
         self._tags: dict[int, tuple[int, str]] = {}
 
-    def respell(self, correct: Callable[[str], str]) -> None:
+    def respell(self, pattern: re.Pattern[str], correct: Callable[[str], str]) -> None:
         """Only before anything is taken, since it moves what follows."""
-        for word in reversed(list(WORD.finditer(self.whole))):
+        for word in reversed(list(pattern.finditer(self.whole))):
             if (right := correct(word[0])) != word[0]:
                 self._origins[word.start() : word.end()] = [self._source(word.span())] * len(right)
                 self.whole = self.rest = self.whole[: word.start()] + right + self.whole[word.end() :]

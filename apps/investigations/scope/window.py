@@ -55,7 +55,10 @@ REMARK = re.compile(
     rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
     r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
 )
-LEFT_OVER = re.compile(r"\b\d{1,4}[/:]\d\d[\d/:]*|\b\d{4}-\d\d\b|\bago\b|(?<=\bon )\d\d? [a-z]{3,9} 20\d\d\b")
+LEFT_OVER = re.compile(
+    r"\b\d{1,4}[/:]\d\d[\d/:]*|\b\d{4}-\d\d\b|\bago\b|(?<=\bon )(?:the \d\d?(?=\W*$|[,?]| at )"
+    r"|\d\d? [a-z]{3}\W*$)|(?<=\bon )\d\d? [a-z]{3,9} 20\d\d\b"
+)
 RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
 FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
 
@@ -226,7 +229,9 @@ def _around_one_time(
     draft: Draft, zone: tzinfo, window: Window, said: Clock, days: list[Days], bounds: tuple[date, date]
 ) -> None:
     opening, closing = _moment(draft, zone, bounds[0], timedelta()), _moment(draft, zone, bounds[1], DAY)
-    if len(days) == 2 and abs(said.span[0] - days[0].span[0]) < abs(said.span[0] - days[1].span[0]):
+    if draft.text.follows(r"(?:just|shortly|right|a bit|soon) (?:after|before)", said.span) and bounds[0] == bounds[1]:
+        _centre(window)
+    elif len(days) == 2 and abs(said.span[0] - days[0].span[0]) < abs(said.span[0] - days[1].span[0]):
         window.end = closing
     elif len(days) == 2 or draft.text.follows("before|until|till?|by|up to", said.span):
         window.start = min(opening, window.end - HOUR)
@@ -236,7 +241,11 @@ def _around_one_time(
     elif draft.text.follows("after|from|starting(?: at)?", said.span):
         window.end = max(closing, window.start + HOUR)
     else:
-        window.focus, window.start, window.end = window.start, window.start - HOUR, window.start + HOUR
+        _centre(window)
+
+
+def _centre(window: Window) -> None:
+    window.focus, window.start, window.end = window.start, window.start - HOUR, window.start + HOUR
 
 
 def _checked(draft: Draft, window: Window, zone: tzinfo, *, inferred: bool) -> Window | None:

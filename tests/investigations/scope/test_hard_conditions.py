@@ -16,7 +16,8 @@ FRAGMENTS = """
 why offline push rollout settlement late rule template package wave rrn tid sn mid auth stan core terminal
 merchant kyc Zone Quay Harbour Lotus Spa March TillPay 4.1 v5.0.1
 0 1 2 10 12 24 29 30 31 99 1400 2030 2031 9999 0001 20000011
-55010020030041 99999999999999999999 feb dec may 12th 31st 29/02 3/3/31 2031-03-19 0000-00-00 9999-12-31 23:59 24:00 25:61
+55010020030041 99999999999999999999 feb dec may 12th 31st 29/02
+3/3/31 2031-03-19 0000-00-00 9999-12-31 23:59 24:00 25:61
 am pm noon midnight night morning yesterday today tomorrow last next this past week month year days hours ago since
 between and to from at on in for - , . ? : / ' UTC GMT+99 IST Asia/Dubai Asia/.. monday half ٣ ² ¤ ß ﷺ 3e+11 AED
 """.split()  # noqa: SIM905
