@@ -16,7 +16,8 @@ from apps.core.spreadsheets import NoHeader, Table, UnreadableTable, plain_cell,
 MOST_COLUMNS = 40
 WHOLE_NUMBER = re.compile(r"(\d{1,15})(?:[.,]0{1,2}|[.,]0{4,})?")
 GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(?:(?:[,'’\s]\d{3}){1,4}(?:\.00?)?|(?:\.\d{3}){2,4}|(?:\.\d{3}){1,4},00?)")
-NUMBER = re.compile(r"-?\d{1,19}(?:\.\d{1,9})?")
+NUMBER = re.compile(r"-?\d{1,19}(?:\.\d{1,17})?")
+POWER_OF_TEN = re.compile(r"\d(?:\.\d{1,15})?[eE]\+?(?:0?\d|1[0-4])")
 
 Counts = dict[tuple[str, ...], list[int]]  # failed and total, by the attributes' values
 
@@ -94,6 +95,8 @@ def _count(cell: str, column: str) -> int:
     text = plain_cell(cell)
     if whole := WHOLE_NUMBER.fullmatch(text):
         return int(whole[1])
+    if POWER_OF_TEN.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
     if GROUPED_NUMBER.fullmatch(text):
         return int(re.sub(r"\D|(?<=[.,])00?$", "", text))
     raise ValueError(f"{column} is {text[:80]!r}; write a count as a whole number, such as 1234")
@@ -104,16 +107,16 @@ def _moment(cell: str, column: str) -> float:
     if NUMBER.fullmatch(text):
         return float(text)
     try:
-        return clock.as_utc(datetime.fromisoformat(text)).timestamp()
+        return clock.as_utc(datetime.fromisoformat(text.replace("/", "-"))).timestamp()
     except (ValueError, OverflowError):
         raise ValueError(f"{column} is {text[:80]!r}; write a time as a number, or as in 2031-03-20 09:00") from None
 
 
 def _time_asked(at: str | None, by_time: dict[float, Counts]) -> float:
     try:
-        time = 0 if at is None else _moment(at, "the time asked for")
+        time = 0 if at is None else _moment(at, "it")
     except ValueError as problem:
-        raise UnreadableTable(f"{problem}.".capitalize()) from None
+        raise UnreadableTable(f"--at cannot be read: {problem}.") from None
     if time not in by_time:
         raise UnreadableTable(f"No row has the time {at}.")
     return time

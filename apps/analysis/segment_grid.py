@@ -105,8 +105,7 @@ class Grid:
         weight = 1 / self.usual_rate  # a short history is drawn towards everyone's, by the weight of one failure
         usual = (expected / total * history + 1) / (history + weight)
         rest_rate, rest_usual = rest_failed / rest_total, (rest_expected + 0.5) / (rest_total + 0.5 * weight)
-        odds = usual / (1 - usual) * (rest_failed + 0.5) / (rest_total - rest_failed + 0.5) * (1 / rest_usual - 1)
-        bar = min(max(usual, odds / (1 + odds), usual + rest_rate - rest_usual), 1 - 1e-9)
+        bar = min(max(usual, usual * rest_rate / rest_usual, usual + rest_rate - rest_usual), 1 - 1e-9)
         if failed <= bar * total:
             return 1.0
         surprise = float(_surprise(failed, bar * total) + _surprise(total - failed, (1 - bar) * total))

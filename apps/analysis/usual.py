@@ -19,8 +19,9 @@ class Share(NamedTuple):
     def rate(self) -> float:
         return self.failed / self.total if self.total else 0
 
-    def phrase(self) -> str:
-        return f"{self.failed:,} of {self.total:,} ({wording.percent(*self)})"
+    def phrase(self, noun: str = "") -> str:
+        whole = wording.count(self.total, noun) if noun else f"{self.total:,}"
+        return f"{self.failed:,} of {whole} ({wording.percent(*self)})"
 
 
 class Excess(IntEnum):
@@ -55,7 +56,6 @@ def usual_share(groups: Iterable[Share]) -> Share | None:
     ranked = _ranked(groups)
     if not ranked:
         return None
-    # Ranking by the rate's upper bound keeps a small, lucky group from setting the standard.
     trusted = (len(ranked) + 3) // 4
     pool = _pooled(ranked[:trusted])
     for group in ranked[trusted:]:
@@ -71,7 +71,9 @@ def high_usual_share(groups: Iterable[Share]) -> Share | None:
 
 
 def _ranked(groups: Iterable[Share]) -> list[Share]:
-    return sorted((group for group in groups if group.total >= SMALLEST_GROUP), key=lambda g: (rate_bounds(*g)[1], g))
+    """Best first. One failure is added to each, so that a small and lucky group does not set the standard."""
+    large = (group for group in groups if group.total >= SMALLEST_GROUP)
+    return sorted(large, key=lambda group: ((group.failed + 1) / group.total, group))
 
 
 def _pooled(groups: list[Share]) -> Share:

@@ -6,6 +6,7 @@ from apps.analysis.usual import Excess, Share, excess
 from apps.core import wording
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import Scope
+from apps.investigations.topics import Untested
 from apps.tools.cohorts import Cohort, describe
 from apps.tools.deployments import FailingSegment, Failures, Slice
 
@@ -33,6 +34,12 @@ def trust_in(segment: FailingSegment, likely: Sequence[str]) -> Confidence:
         return Confidence.MEDIUM
     sure = segment.chance < BEYOND_DOUBT and segment.attributes.keys() <= set(likely)
     return Confidence.HIGH if sure else Confidence.MEDIUM_HIGH
+
+
+def blind_spot(missing: Sequence[str], likely: Sequence[str]) -> Untested | None:
+    """No segment was found, but the estate lacks an attribute by which one might have been."""
+    names = [name for name in likely if name in missing]
+    return Untested(f"The estate does not record {wording.listed(names, 'or')}.") if names else None
 
 
 def lookalike_warning(segment: FailingSegment) -> str:

@@ -15,6 +15,8 @@ from apps.estate import visibility
 from apps.tools.cohorts import ATTRIBUTES, attribute_columns, attribute_value
 from apps.tools.contract import Row
 
+UNKNOWN = "unknown"
+
 Profile = tuple[str | None, ...]  # a terminal's values, in the order of ATTRIBUTES
 
 
@@ -30,8 +32,8 @@ class Failures(Row):
     def share(self) -> Share:
         return Share(self.failed, self.total)
 
-    def phrase(self) -> str:
-        return self.share.phrase()
+    def phrase(self, noun: str = "") -> str:
+        return self.share.phrase(noun)
 
 
 class Slice(Failures):
@@ -74,6 +76,11 @@ def with_profiles(rows: QuerySet[Any, Any], *columns: str) -> list[tuple[Profile
     return list(zip(zip(*values.values(), strict=True), (row[len(found) :] for row in fetched), strict=True))
 
 
+def missing_attributes() -> list[str]:
+    found = attribute_columns()
+    return [name for name in ATTRIBUTES if name not in found]
+
+
 def cells_of(outcomes: Sequence[tuple[Profile, bool]]) -> list[Cell]:
     failed = Counter(profile for profile, has_failed in outcomes if has_failed)
     totals = Counter(profile for profile, _ in outcomes)
@@ -106,8 +113,8 @@ def slices(cells: Sequence[Cell]) -> list[Slice]:
     counts: dict[tuple[str, str], list[int]] = {}
     for cell in cells:
         for name, value in cell.attributes.items():
-            if value and name != "merchant_id":
-                count = counts.setdefault((name, value), [0, 0])
+            if name != "merchant_id":
+                count = counts.setdefault((name, value or UNKNOWN), [0, 0])
                 count[0] += cell.failed
                 count[1] += cell.total
     ranked = sorted(counts.items(), key=lambda item: (-item[1][0], ATTRIBUTES.index(item[0][0]), item[0][1]))

@@ -115,3 +115,30 @@ def test_a_segment_that_always_fails_is_no_rise():
     assert named(fleet(always, usual=always)) == []
     now = failing({"area": "a1"}, {"model": "m3"}, inside=0.5)
     assert named(fleet(now, usual=always)) == [{"model": "m3"}]
+
+
+def test_two_causes_are_not_merged_into_what_they_share():
+    planted = [{"model": "m1", "firmware": "f0"}, {"model": "m3", "firmware": "f0"}]
+    assert sorted(named(fleet(failing(*planted))), key=str) == planted
+
+
+def test_the_worst_part_of_a_fault_does_not_narrow_it():
+    def rate(terminal):
+        return 0.02 if terminal["model"] != "m1" else 0.9 if terminal["firmware"] == "f0" else 0.15
+
+    assert named(fleet(rate)) == [{"model": "m1"}]
+
+
+@pytest.mark.parametrize(
+    "now", [lambda usual: 3 * usual, lambda usual: usual + 0.2], ids=["in proportion", "in points"]
+)
+def test_a_rise_shared_by_all_is_even_whatever_their_normals(now):
+    usual = {"a": 0.01, "b": 0.02, "c": 0.1}
+    cells = [Cell({"area": area}, round(now(rate) * 10**5), 10**5, rate * 10**6, 10**6) for area, rate in usual.items()]
+    assert named(cells, ["area"]) == []
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.3])
+def test_uneven_normals_raise_few_false_alarms(rate):
+    usual = failing({"area": "a1"}, {"model": "m0"}, inside=2 * rate, outside=rate / 2)
+    assert sum(bool(named(fleet(usual, 500, seed, usual))) for seed in range(50)) <= 1

@@ -128,6 +128,7 @@ class RefusalSegments(Result):
     segments: list[FailingSegment]
     elsewhere: Failures = Field(description="outside every segment")
     elsewhere_by_attribute: list[Slice]
+    missing_attributes: list[str]
 
     def summary(self) -> str:
         named = "; ".join(describe(segment.attributes) for segment in self.segments)
@@ -150,4 +151,5 @@ def segment_push_failures(args: OneTemplate) -> RefusalSegments:
         segments=segments,
         elsewhere=deployments.tally(elsewhere),
         elsewhere_by_attribute=deployments.slices(elsewhere),
+        missing_attributes=deployments.missing_attributes(),
     )

@@ -285,7 +285,8 @@ class PushNorm(Result):
     def summary(self) -> str:
         if not self.refused:
             return "There are too few other pushes to say what is usual."
-        return f"With sound templates, {self.refused.phrase()} of the answered pushes were refused."
+        silent = f", and up to {wording.percent(self.unanswered.share.rate)} go unanswered" if self.unanswered else ""
+        return f"With sound templates, {wording.percent(self.refused.share.rate)} of pushes are refused{silent}."
 
 
 @read_tool("tms", scans_fleet=True)

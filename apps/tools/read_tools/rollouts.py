@@ -136,7 +136,7 @@ class RolloutNorm(Result):
     def summary(self) -> str:
         if not self.usual:
             return "There are too few other rollouts to say what is usual."
-        return f"In sound rollouts, {self.usual.phrase()} of the finished upgrades failed."
+        return f"In sound rollouts, {self.usual.phrase('upgrade')} failed."
 
 
 @read_tool("tms", scans_fleet=True)
@@ -206,12 +206,13 @@ class RolloutSegments(Result):
     install_segments: list[FailingSegment] = Field(description="taken among the terminals that got the download")
     elsewhere: Failures = Field(description="outside every segment")
     elsewhere_by_attribute: list[Slice]
+    missing_attributes: list[str]
     failed_terminals: list[FailedUpgrade]
 
     def summary(self) -> str:
         named = [describe(segment.attributes) for segment in (*self.download_segments, *self.install_segments)]
         where = f"Failures gather in {'; '.join(named)}." if named else "No segment stands out."
-        return f"{self.terminals.phrase()} terminals failed. {where}"
+        return f"{self.terminals.phrase('terminal')} failed. {where}"
 
 
 @read_tool("tms", scans_fleet=True)
@@ -241,5 +242,6 @@ def segment_rollout_failures(args: OneRollout) -> RolloutSegments:
         install_segments=install_segments,
         elsewhere=deployments.tally(elsewhere),
         elsewhere_by_attribute=deployments.slices(elsewhere),
+        missing_attributes=deployments.missing_attributes(),
         failed_terminals=failed,
     )

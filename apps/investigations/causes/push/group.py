@@ -97,5 +97,6 @@ def _levels(outcomes: Outcomes, norm: PushNorm | None) -> dict[Stage, Excess]:
 
 
 def _told(outcomes: Outcomes) -> str:
+    accepted = f"{outcomes.accepted:,} took it" if outcomes.accepted else "none took it"
     others = [f"{count:,} {did}" for stage, did in WHAT_THEY_DID.items() if (count := getattr(outcomes, stage))]
-    return f"Of its terminals, {wording.listed([f'{outcomes.accepted:,} took it', *others])}."
+    return f"Of its terminals, {wording.listed([accepted, *others])}."

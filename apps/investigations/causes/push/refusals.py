@@ -6,7 +6,7 @@ from apps.analysis.usual import Excess
 from apps.core import wording
 from apps.investigations.causes.push.situation import StalledPush
 from apps.investigations.causes.push.topic import PUSH
-from apps.investigations.deployments import above, lookalike_warning, possible_hiding_place, trust_in
+from apps.investigations.deployments import above, blind_spot, lookalike_warning, possible_hiding_place, trust_in
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
@@ -54,13 +54,13 @@ def corrupt_artifact(inquiry: Inquiry, push: StalledPush) -> Verdict:
             "No received checksum can be compared with a built one.",
             "The checksum of the file that a terminal downloads differs from the built one.",
         )
-    reporters = everyone.data.as_built + everyone.data.other
+    reporters = wording.count(everyone.data.as_built + everyone.data.other, "terminal")
     if not _got_wrong_file(own.data, push):
-        whose = "The checksum that it reported is" if push.one and own is not everyone else "The checksums reported are"
-        return Refuted(cite(f"{whose} that of the file as built.", own))
+        whose = "that it reported" if push.one and own is not everyone else "that terminals report"
+        return Refuted(cite(f"The checksum {whose} is that of the file as built.", own))
 
     label, others = push.template.label(), everyone.data.other
-    text = f"Of {wording.count(reporters, 'terminal')} that reported a checksum, {others:,} got another file."
+    text = f"Of {reporters} that reported a checksum, {others:,} got a file other than the built one."
     claims = [cite(text + (" This is one of them." if push.one and own is not everyone else ""), everyone, own)]
     artifacts = inquiry.read_if_able(get_artifact_metadata, template_id=push.template.template_id)
     if artifacts and any(file.exists and file.checksum not in own.data.built for file in artifacts.data.on_disk):
@@ -72,7 +72,7 @@ def corrupt_artifact(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=Confidence.HIGH if others >= SEVERAL else Confidence.MEDIUM,
         weight=WRONG_FILE * answered,
         would_confirm=["After the file is rebuilt, a terminal reports the built checksum and accepts it."],
-        actions=[push.action(f"Rebuild the file for {label}.", "T1"), push.push_again("once it is rebuilt")],
+        actions=push.suggest((f"Rebuild the file for {label}.", "T1"), push.again("once it is rebuilt")),
     )
 
 
@@ -138,13 +138,13 @@ def bad_template(inquiry: Inquiry, push: StalledPush) -> Verdict:
     if not refusals.is_everywhere:
         if not outside and spread.total - spread.failed < SEVERAL:
             return Untested("Too few terminals have answered to tell.", "Other terminals refuse the same template.")
-        return Refuted(cite(f"{among}, only {spread.phrase()} terminals refused it.", pattern))
+        return Refuted(cite(f"{among}, {spread.phrase('terminal')} refused it.", pattern))
     checksums = inquiry.read_if_able(push_refusals.compare_push_checksums, template_id=push.template.template_id)
     if not (checksums and checksums.data.received):
         return Untested(f"{among}, {spread.phrase()} refused it, but a damaged file would be refused just the same.")
 
     claims = [
-        cite(f"{among}, {spread.phrase()} terminals refused it, and no segment of them stands out.", pattern),
+        cite(f"{among}, {spread.phrase('terminal')} refused it, and no segment of them stands out.", pattern),
         cite(f"The file reached {wording.count(checksums.data.as_built, 'terminal')} as it was built.", checksums),
     ]
     if push.one and refusals.norm and refusals.usual:
@@ -161,7 +161,7 @@ def bad_template(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=confidence,
         weight=SHARED_FAULT * push.stages[Stage.REFUSED],
         would_confirm=["A bench terminal accepts the version before it, and refuses this one."],
-        actions=[push.action(f"Quarantine {label}, so that it is no longer pushed, and correct it.", "T3")],
+        actions=push.suggest((f"Quarantine {label}, so that it is no longer pushed, and correct it.", "T3")),
     )
 
 
@@ -176,13 +176,14 @@ def incompatible(inquiry: Inquiry, push: StalledPush) -> Verdict:
     if not refusals.segments:
         if refusals.all_segments:
             named = describe(refusals.all_segments[0].attributes)
-            return Refuted(cite(f"It is refused with {named}, but {push.whom} asked about had none of that.", pattern))
-        return Refuted(cite("No kind of terminal refuses it more than the rest.", pattern))
+            return Refuted(cite(f"It is refused with {named}, which the question is not about.", pattern))
+        denial = Refuted(cite("No kind of terminal refuses it more than the rest.", pattern))
+        return blind_spot(pattern.data.missing_attributes, DEVICE_ATTRIBUTES) or denial
 
     segment, named = refusals.segments[0], describe(refusals.segments[0].attributes)
     claims = [
         cite(
-            f"With {describe(each.attributes)}, {each.phrase()} terminals refused it,"
+            f"With {describe(each.attributes)}, {each.phrase('terminal')} refused it,"
             f" against {each.rest.phrase()} of the rest.",
             pattern,
         )
@@ -196,13 +197,13 @@ def incompatible(inquiry: Inquiry, push: StalledPush) -> Verdict:
     beyond_the_rest = segment.failed - segment.total * refusals.spread.share.rate
     leads = 2 * beyond_the_rest > (segment.failed if push.one else pattern.data.terminals.failed)
     return Supported(
-        headline=f"Terminals with {named} refuse {label}; others accept it.",
+        headline=f"Terminals with {named} refuse {label}: it does not suit them.",
         claims=claims,
         culprit={**segment.attributes},
         confidence=confidence if len(refusals.segments) == 1 else confidence.at_most(Confidence.MEDIUM_HIGH),
         weight=(SHARED_FAULT + (0.05 if leads else -0.05)) * push.stages[Stage.REFUSED],
         would_confirm=[f"A bench terminal with {named} refuses it, and one without accepts it."],
-        actions=[push.action(f"Keep {named} out of this template's group, until a version suits it.", "T3")],
+        actions=push.suggest((f"Keep {named} out of this template's group, until a version suits it.", "T3")),
     )
 
 
@@ -235,10 +236,10 @@ def storage_full(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=Confidence.HIGH if is_short else Confidence.MEDIUM,
         weight=(OWN_FAULT if is_short else 1) * push.stages[Stage.REFUSED],
         would_confirm=["The push is accepted once room has been freed."],
-        actions=[
-            push.action(f"Have field operations free storage on {push.whom}.", "T3"),
-            push.push_again("after that"),
-        ],
+        actions=push.suggest(
+            (f"Have field operations free storage on {push.whom}.", "T3"),
+            push.again("after that"),
+        ),
     )
 
 

@@ -12,6 +12,8 @@ from apps.tools.read_tools.pushes import PushRow, Stage, TemplateDelivery
 from apps.tools.read_tools.templates import TemplateRow
 from apps.tools.read_tools.terminals import FoundTerminal, TerminalDetail
 
+Step = tuple[str, Literal["T1", "T2", "T3"]]
+
 TYPE_NAMES = {"parameter": "parameter", "emv_config": "EMV", "keys_config": "keys", "application": "application"}
 
 
@@ -40,14 +42,14 @@ class StalledPush(Situation):
     def not_stuck_at(self, of_one: str, of_many: str) -> Refuted:
         return Refuted(cite(of_one if self.one else of_many, self.outcomes))
 
-    def action(self, description: str, tier: Literal["T1", "T2", "T3"]) -> SuggestedAction:
+    def suggest(self, *steps: Step) -> list[SuggestedAction]:
         """Whatever touches keys is for people alone."""
         if self.template.config_type == "keys_config":
-            return SuggestedAction(description="Tell the key custodians. Key drift is only reported.", risk_tier="T4")
-        return SuggestedAction(description=description, risk_tier=tier)
+            return [SuggestedAction(description="Tell the key custodians. Key drift is only reported.", risk_tier="T4")]
+        return [SuggestedAction(description=description, risk_tier=tier) for description, tier in steps]
 
-    def push_again(self, when: str) -> SuggestedAction:
-        return self.action(f"Push the template again {when}.", "T1" if self.one else "T2")
+    def again(self, when: str) -> Step:
+        return f"Push the template again {when}.", "T1" if self.one else "T2"
 
 
 def type_name(config_type: str) -> str:

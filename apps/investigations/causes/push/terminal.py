@@ -1,7 +1,7 @@
 """Orienting on one terminal: which template is meant, and where its pushes stopped."""
 
 from apps.core import clock, wording
-from apps.investigations.causes.push.situation import OneBehind, StalledPush, times, type_name
+from apps.investigations.causes.push.situation import OneBehind, StalledPush, type_name
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -35,7 +35,8 @@ def orient_on_terminal(inquiry: Inquiry, serial: str) -> StalledPush | Answer:
     history = inquiry.read(pushes.get_push_history, serial_number=serial, template_id=template.template_id)
     attempts = history.data.pushes
     reported = getattr(terminal, VERSION_COLUMNS.get(template.config_type, ""), None)
-    role = "its target is" if template.is_active else "the question is about"
+    is_target = any(target.template.template_id == template.template_id for target in drift.data.targets)
+    role = "its target is" if is_target else "the question is about"
     reports = f"reports {kind} version {reported}" if reported else f"reports no {kind} version"
     claims = [cite(f"Terminal {serial} {reports}, and {role} {template.label()}.", found, source), _attempts(history)]
     _mark(inquiry, template, source, history)
@@ -44,10 +45,10 @@ def orient_on_terminal(inquiry: Inquiry, serial: str) -> StalledPush | Answer:
     if reported == template.version:
         headline = f"Terminal {serial} has {kind} version {reported}, so nothing is stopping the push."
         return NothingUnusual(headline=headline, claims=claims, confidence=confidence)
-    if accepted and not (reported and template.is_active):
+    if accepted and not (reported and is_target):
         headline = f"Terminal {serial} acknowledged {template.label()}."
         return NothingUnusual(headline=headline, claims=claims, confidence=Confidence.MEDIUM)
-    if not attempts and not (template.is_active and reported):
+    if not attempts and not (reported and is_target):
         headline = f"No push of {template.label()} was meant for terminal {serial}."
         return NothingUnusual(headline=headline, claims=claims, confidence=Confidence.MEDIUM)
     if not (stages := _stages(template, attempts)):
@@ -114,11 +115,13 @@ def _stages(template: TemplateRow, attempts: list[PushRow]) -> set[Stage]:
 def _attempts(history: Evidence[PushHistory]) -> Claim:
     if not history.data.pushes:
         return cite("No push of it was ever queued for this terminal.", history)
-    words = {"failed": "refused", "sent": "unanswered", "pending": "not sent"}
+    words = {"failed": "refused", "sent": "unanswered", "pending": "still unsent"}
     counts = history.data.by_status
-    outcomes = wording.listed(f"{words.get(status, status)} {times(count)}" for status, count in counts.items())
+    outcomes = wording.listed(f"{count:,} {words.get(status, status)}" for status, count in counts.items())
     since = wording.moment(history.data.pushes[-1].inserted_at)
-    return cite(f"Since {since}, the push has been {outcomes}.", history)
+    return cite(
+        f"Since {since} it has had {wording.count(history.data.total, 'push', 'pushes')} of it: {outcomes}.", history
+    )
 
 
 def _mark(

@@ -51,5 +51,4 @@ def list_those_behind(inquiry: Inquiry, push: StalledPush) -> None:
 @PUSH.elaborates
 def suggest_a_closer_look(inquiry: Inquiry, push: StalledPush) -> None:
     if inquiry.report.cause == UNDETERMINED and push.one and Stage.UNSENT not in push.stages:
-        action = push.action("Start a remote log session, and push again while it runs.", "T1")
-        inquiry.report.suggested_actions.append(action)
+        inquiry.report.suggested_actions = push.suggest(("Start a remote log session, and push while it runs.", "T1"))

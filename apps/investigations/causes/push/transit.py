@@ -59,7 +59,7 @@ def _one_offline(inquiry: Inquiry, push: StalledPush, one: OneBehind) -> Verdict
     if 2 * len(missed_offline) < len(sent) and sent[0] not in missed_offline:
         return Refuted(cite("The terminal was online when its latest push was sent.", history, push.outcomes))
     if not is_offline:
-        inquiry.report.recovery = cite("The terminal is online again, and has not been sent the push since.", one.found)
+        inquiry.report.recovery = cite("The terminal is online again, but still behind.", one.found)
     text = f"It was offline for {len(missed_offline):,} of the pushes that got no answer."
     confidence = Confidence.HIGH if len(missed_offline) == len(sent) else Confidence.MEDIUM_HIGH
     return _offline(push, [cite(text, history, push.outcomes)], confidence)
@@ -75,12 +75,12 @@ def _was_offline(history: StatusHistory, moment: datetime) -> bool:
 
 def _offline(push: StalledPush, claims: list[Claim], confidence: Confidence, weight: float = 1) -> Supported:
     return Supported(
-        headline=f"The push of {push.template.label()} could not reach {push.whom}: offline at the time.",
+        headline=f"The push of {push.template.label()} found {push.whom} offline.",
         claims=claims,
         confidence=confidence,
         weight=weight,
         would_confirm=["A push is accepted once the connection is back."],
-        actions=[push.push_again("once the connection is back")],
+        actions=push.suggest(push.again("once the connection is back")),
     )
 
 
@@ -90,37 +90,36 @@ def not_applied(inquiry: Inquiry, push: StalledPush) -> Verdict:
         return push.not_stuck_at(
             "The terminal has not acknowledged it.", "Those that acknowledge it report its version."
         )
-    confidence = Confidence.HIGH
-    if one := push.one:
-        accepted = [row.answered_at or row.inserted_at for row in one.attempts if row.status == "acknowledged"]
-        heart = one.terminal.heart
-        if heart and heart <= accepted[-1]:
-            return Untested(
-                "The terminal has sent no heartbeat since it acknowledged the push, so its version may be out of date.",
-                "It still reports the old version when it is back online.",
-            )
-        history = inquiry.read(
-            pushes.get_push_history, serial_number=one.terminal.serial_number, config_type=push.template.config_type
+    if push.one:
+        return _one_not_applied(inquiry, push, push.one)
+    stale = push.outcomes.data.at(Stage.NOT_APPLIED).phrase()
+    claim = cite(f"Of those that acknowledged it, {stale} still report another version.", push.outcomes)
+    return _not_applied(push, [claim], Confidence.HIGH)
+
+
+def _one_not_applied(inquiry: Inquiry, push: StalledPush, one: OneBehind) -> Verdict:
+    accepted = [row.answered_at or row.inserted_at for row in one.attempts if row.status == "acknowledged"]
+    heart, template = one.terminal.heart, push.template
+    if heart and heart <= accepted[-1]:
+        return Untested(
+            "The terminal has sent no heartbeat since it acknowledged the push, so its version may be out of date.",
+            "It still reports the old version when it is back online.",
         )
-        latest = next(row for row in [*history.data.pushes, *one.attempts] if row.status == "acknowledged")
-        if latest.template_id != push.template.template_id:
-            return Refuted(
-                cite(f"It has since acknowledged template {latest.template_id}, which replaced it.", history)
-            )
-        since = f"its heartbeat on {wording.moment(heart)}" if heart else "it"
-        text = f"It acknowledged the push {times(len(accepted))}, yet {since} still gives the old version."
-        claims = [cite(text, push.outcomes, one.found)]
-        if not heart or heart < accepted[-1] + GRACE:
-            confidence = Confidence.MEDIUM
-        if (
-            others := inquiry.read_if_able(pushes.get_template_delivery, template_id=push.template.template_id)
-        ) and others.data.accepted:
-            claims.append(
-                cite(f"The same template took effect on {wording.count(others.data.accepted, 'terminal')}.", others)
-            )
-    else:
-        stale = push.outcomes.data.at(Stage.NOT_APPLIED).phrase()
-        claims = [cite(f"Of those that acknowledged it, {stale} still report another version.", push.outcomes)]
+    history = inquiry.read(pushes.get_push_history, config_type=template.config_type, **push.cohort)
+    latest = next(row for row in [*history.data.pushes, *one.attempts] if row.status == "acknowledged")
+    if latest.template_id != template.template_id:
+        return Refuted(cite(f"It has since acknowledged template {latest.template_id}, which replaced it.", history))
+
+    since = f"its heartbeat on {wording.moment(heart)}" if heart else "it"
+    text = f"It acknowledged the push {times(len(accepted))}, yet {since} still gives the old version."
+    claims = [cite(text, push.outcomes, one.found)]
+    others = inquiry.read_if_able(pushes.get_template_delivery, template_id=template.template_id)
+    if others and (took := others.data.accepted):
+        claims.append(cite(f"The same template took effect on {wording.count(took, 'terminal')}.", others))
+    return _not_applied(push, claims, Confidence.HIGH if heart and heart > accepted[-1] + GRACE else Confidence.MEDIUM)
+
+
+def _not_applied(push: StalledPush, claims: list[Claim], confidence: Confidence) -> Supported:
     kind = type_name(push.template.config_type)
     return Supported(
         headline=f"The push of {push.template.label()} is acknowledged, but the {kind} version on {push.whom} stays.",
@@ -128,7 +127,7 @@ def not_applied(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=confidence,
         weight=push.stages[Stage.NOT_APPLIED],
         would_confirm=["A remote log shows the file received and not loaded."],
-        actions=[push.action(f"Reboot {push.whom} to load it. Pushing again is unlikely to help.", "T2")],
+        actions=push.suggest((f"Reboot {push.whom} to load it. Pushing again is unlikely to help.", "T2")),
     )
 
 
@@ -144,7 +143,7 @@ def queue_stuck(inquiry: Inquiry, push: StalledPush) -> Verdict:
             confidence=Confidence.MEDIUM,
             weight=0.7,
             would_confirm=["The terminal's group rule leaves it out, or the TMS's scheduler has not run."],
-            actions=[push.action(f"Push {label} to the terminal.", "T1")],
+            actions=push.suggest((f"Push {label} to the terminal.", "T1")),
         )
 
     queued_at = (
@@ -158,7 +157,7 @@ def queue_stuck(inquiry: Inquiry, push: StalledPush) -> Verdict:
         claims.insert(
             0,
             cite(
-                f"Pushes to {push.outcomes.data.at(Stage.UNSENT).phrase()} terminals never left the TMS.", push.outcomes
+                f"Pushes to {push.outcomes.data.at(Stage.UNSENT).phrase('terminal')} never left the TMS.", push.outcomes
             ),
         )
     return Supported(
@@ -167,9 +166,7 @@ def queue_stuck(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=Confidence.HIGH if is_stuck else Confidence.MEDIUM_HIGH,
         weight=(1 if is_stuck else 0.7) * push.stages[Stage.UNSENT],
         would_confirm=[f"The waiting pushes go out once the TMS's {QUEUE} queue runs again."],
-        actions=[
-            push.action(f"Have the TMS's owners check the workers of its {QUEUE} queue, then retry the jobs.", "T1")
-        ],
+        actions=push.suggest((f"Have the TMS's owners check the workers of its {QUEUE} queue.", "T3")),
     )
 
 
@@ -180,8 +177,7 @@ def _queue_state(inquiry: Inquiry, queued_at: datetime) -> tuple[list[Claim], bo
     if backlog := inquiry.read_if_able(pushes.get_push_backlog, **window):
         data, last = backlog.data, backlog.data.last_sent_at
         left = f"the last one left on {wording.moment(last)}" if last else "none has been sent"
-        waiting = f"{data.pending:,} for {wording.count(data.terminals, 'terminal')}"
-        claims.append(cite(f"Of the pushes queued since about then, {waiting} still wait, and {left}.", backlog))
+        claims.append(cite(f"Of the pushes queued since about then, {data.pending:,} still wait, and {left}.", backlog))
         is_stuck = data.terminals >= SEVERAL and not (last and last > clock.now() - GRACE)
     jobs = inquiry.read_if_able(get_job_queue_stats, queue=QUEUE, **window)
     if jobs and jobs.data.queues and (since := jobs.data.queues[0].waiting_since):

@@ -5,7 +5,7 @@ from typing import Literal
 from apps.analysis.usual import Excess
 from apps.core import wording
 from apps.investigations.causes.rollout.topic import ROLLOUT, FailingRollout
-from apps.investigations.deployments import above, lookalike_warning, possible_hiding_place, trust_in
+from apps.investigations.deployments import above, blind_spot, lookalike_warning, possible_hiding_place, trust_in
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Verdict
@@ -37,10 +37,10 @@ def package(inquiry: Inquiry, rollout: FailingRollout) -> Verdict:
     level = above(spread, rollout.usual)
     if level < Excess.MARKED:
         return Refuted(
-            cite(f"{where}, {spread.phrase()} terminals failed, which is not markedly above normal.", pattern)
+            cite(f"{where}, {spread.phrase('terminal')} failed, which is not markedly above normal.", pattern)
         )
 
-    claims = [cite(f"{where}, {spread.phrase()} terminals failed, and no segment of them stands out.", pattern)]
+    claims = [cite(f"{where}, {spread.phrase('terminal')} failed, and no segment of them stands out.", pattern)]
     confidence = (
         Confidence.HIGH if level is Excess.CLEAR and spread.failed >= ENOUGH_FAILURES else Confidence.MEDIUM_HIGH
     )
@@ -49,7 +49,9 @@ def package(inquiry: Inquiry, rollout: FailingRollout) -> Verdict:
         text = f"Too few failed outside {describe(part.attributes)} to be sure that the fault reaches beyond it."
         claims.append(cite(text, pattern))
         confidence = Confidence.MEDIUM
-    if only := next((s for s in slices if s.total == spread.total and "model" in s.attributes), None):
+    if blind_spot(pattern.data.missing_attributes, (*DEVICE_ATTRIBUTES, *NETWORK_ATTRIBUTES)):
+        confidence = Confidence.MEDIUM
+    elif only := next((s for s in slices if s.total == spread.total and "model" in s.attributes), None):
         inquiry.admit(f"It was sent only to {describe(only.attributes)}, so other models may take it.")
         confidence = confidence.at_most(Confidence.MEDIUM_HIGH)
     return Supported(
@@ -83,7 +85,7 @@ def _segment_verdict(inquiry: Inquiry, rollout: FailingRollout, step: Step, deni
     pattern, label = rollout.pattern(inquiry), rollout.package.label()
     found = _blamed_on(step, rollout, pattern.data)
     if not found:
-        return Refuted(cite(denial, pattern))
+        return blind_spot(pattern.data.missing_attributes, SUSPECTS[step]) or Refuted(cite(denial, pattern))
     own = [pair for pair in found if rollout.terminal is None or pair[1].holds(rollout.terminal)]
     if not own:
         named = describe(found[0][1].attributes)
@@ -92,7 +94,7 @@ def _segment_verdict(inquiry: Inquiry, rollout: FailingRollout, step: Step, deni
     (failed_at, segment), named = own[0], describe(own[0][1].attributes)
     claims = [
         cite(
-            f"With {describe(each.attributes)}, {each.phrase()} terminals failed to {at} it,"
+            f"With {describe(each.attributes)}, {each.phrase('terminal')} failed to {at} it,"
             f" against {each.rest.phrase()} of the rest.",
             pattern,
         )
@@ -102,7 +104,7 @@ def _segment_verdict(inquiry: Inquiry, rollout: FailingRollout, step: Step, deni
         claims.append(cite(lookalike_warning(segment), pattern))
     confidence = trust_in(segment, SUSPECTS[failed_at])
     if step == "install":
-        headline = f"Terminals with {named} fail to {failed_at} {label}; others take it."
+        headline = f"One kind of device is at fault: terminals with {named} fail to {failed_at} {label}."
         check = f"The package fails on a bench terminal with {named}, and installs on another."
         action = SuggestedAction(description=f"Keep {named} out of the rollout until a build suits it.", risk_tier="T3")
     else:

@@ -70,8 +70,8 @@ def orient(inquiry: Inquiry) -> FailingRollout | Answer:
     else:
         rollout.confidence = Confidence.MEDIUM_HIGH
         inquiry.admit("No other rollouts could be compared, so what usually fails here is unknown.")
-    if package.first_pushed_at:
-        inquiry.mark(package.first_pushed_at, cite(f"The rollout of {package.label()} began.", status))
+    if inquiry.scope.package_id is None and not serial:
+        rollout.confidence = Confidence.MEDIUM_HIGH  # another package may have been meant
     return _for_terminal(inquiry, rollout, serial) if serial else _for_group(inquiry, rollout)
 
 
@@ -90,7 +90,9 @@ def _package_meant(inquiry: Inquiry) -> int | Answer:
     chosen, *others = sorted(candidates, key=lambda p: -p.failures.failed * p.failures.share.rate)
     scope.assumptions.append(f"No package was named, so this is about {chosen.label()}.")
     for other in others[:3]:
-        inquiry.mention(cite(f"In the same period, {other.failures.phrase()} failed of {other.label()}.", listed))
+        inquiry.mention(
+            cite(f"In the same period, {other.label()} failed in {other.failures.phrase('upgrade')}.", listed)
+        )
     return chosen.package_id
 
 
@@ -107,7 +109,7 @@ def _terminals_package(inquiry: Inquiry, serial: str) -> int | Answer:
     if not upgrades:
         text = f"No upgrade was ever sent to terminal {serial}."
         return NothingUnusual(headline=text, claims=[cite(text, history)], confidence=Confidence.MEDIUM_HIGH)
-    scope.assumptions.append(f"No package was named, so this is about its latest upgrade, to {upgrades[0].package_id}.")
+    scope.assumptions.append(f"No package was named, so this is about package {upgrades[0].package_id}.")
     return upgrades[0].package_id
 
 
@@ -171,7 +173,7 @@ def _part_asked_about(inquiry: Inquiry, rollout: FailingRollout) -> Failures | N
     status = inquiry.read(rollouts.get_rollout_status, package_id=rollout.package.package_id, wave=wave, **cohort)
     part = status.data.packages[0].failures
     where = wording.listed(filter(None, ["" if wave is None else f"wave {wave}", describe_cohort(cohort)]))
-    rollout.claims.insert(0, cite(f"In {where}, {part.phrase()} of the finished upgrades failed.", status))
+    rollout.claims.insert(0, cite(f"In {where}, {part.phrase('finished upgrade')} failed.", status))
     return part
 
 
