@@ -57,7 +57,8 @@ MERCHANT = r"<merchant>|merchant(?:s(?= (?:money|payout|settlement)))?|shop|stor
 GONE_DARK = (
     r"(?<!not )(?<!isnt )(?<!wasnt )(?<!never )off[ -]?line|outages?|black-?outs?|downtime|dark|unreachable"
     r"|unresponsive|disconn\w+|flap\w*|flaky"
-    r"|silent|silence|flat-?lin\w+|mia|awol|f[ae]ll(?:ing|en)? over|off the (?:grid|air|map|radar|network)"
+    r"|silent|silence|flat-?lin\w+|in and out|on and off|up and down|mia|awol|f[ae]ll(?:ing|en)? over"
+    r"|off the (?:grid|air|map|radar|network)"
     r"|(?:went|go|goes|gone|going|fell) (?:quiet|mute|awol|mia)|drop-?outs?|drop-?offs?|vanish\w*"
     r"|(?:dropp?\w*|fell|fall\w*|knock\w*|kick\w*) (?:off|out)"
     r"|(?:no|lost|los\w+|miss\w+|without|stopped)(?: \w+){0,2} (?:heart ?beats?|comms|contact|connection"

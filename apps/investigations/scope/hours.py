@@ -85,7 +85,8 @@ def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
             text.follows("<day>,?|<part>", span) or text.precedes("(?:on )?<(?:day|zone)>", span)
         )
         is_count = written.isdigit() and (
-            len(written) == 3 or (len(written) < 3 and text.follows("(?<!> )(?:about|approx|roughly)|by|from", span))
+            len(written) == 3
+            or (len(written) < 3 and text.follows("(?<!> )(?<!since )(?<!at )(?:about|approx|roughly)|by|from", span))
         )
         if (
             MARKED.search(written)

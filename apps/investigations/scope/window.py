@@ -214,6 +214,7 @@ def _on_the_calendar(
         and (text.follows(f"since{FILLER}", lead) or text.precedes(r"onwards?|(?:to|till?|until) now", spans[-1]))
     ):
         window.end, window.is_open = now, True
+        window.focus = start if clocks and now - start > DAY else None  # or a later, larger event would be taken for it
     elif len(clocks) == 2 and end <= start and len(days) < 2:
         window.end = _moment(draft, zone, last, closes + DAY)
     elif len(clocks) == 1:
