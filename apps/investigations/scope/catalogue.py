@@ -9,7 +9,7 @@ from apps.investigations.scope.directory import Table
 from apps.investigations.scope.draft import Draft, Mention
 
 NUMBER = (
-    r"(?:[ _-]?(?:id|no\.?|number))?[ :=#-]{0,3}(?P<value>\d{1,9})(?![^\W_]|[.:/]\d|-\d\d-| ?[ap]m\b"
+    r"(?:[ _-]?(?:id|no\.?|number))?[ :=#(.-]{0,3}(?P<value>\d{1,9})(?![^\W_]|[.:/]\d|-\d\d-| ?[ap]m\b"
     rf"| (?:times|days|hours)| {MONTH}\b(?! \d\d?\b(?![:-])))"
 )
 BY_NUMBER = {
