@@ -29,6 +29,11 @@ from apps.tools.boundary import BadArguments
 
 def reason(inquiry: Inquiry, earlier: Scope | None = None) -> Status:
     """Fill in the inquiry's report, and return the status that it has earned. A scope with a kind is taken as given."""
+    with limited_to(inquiry.caller.view):  # also where names are looked up, and numbers are spared from masking
+        return _reason(inquiry, earlier)
+
+
+def _reason(inquiry: Inquiry, earlier: Scope | None) -> Status:
     report = inquiry.report
     try:
         if not report.scope.kind:
@@ -48,7 +53,7 @@ def reason(inquiry: Inquiry, earlier: Scope | None = None) -> Status:
 
 
 def _scope_of(inquiry: Inquiry, earlier: Scope | None) -> Scope:
-    with limited_to(inquiry.caller.view), explaining_failures():
+    with explaining_failures():
         return _redacted(parse_question(inquiry.report.question, earlier))
 
 

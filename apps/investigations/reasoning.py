@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from apps.core import clock, wording
+from apps.estate.visibility import limited_to
 from apps.investigations import loop
 from apps.investigations.inquiry import Budget, Inquiry
 from apps.investigations.models import Investigation
@@ -39,7 +40,8 @@ def answer(
     if choice and _is_for_a_model(report, status, is_insisted_on):
         from apps.investigations.consultation.dialogue import consult  # most runs need none of it
 
-        return consult(inquiry, status, Meter(policy, choice, report.ref), earlier)
+        with limited_to(caller.view):
+            return consult(inquiry, status, Meter(policy, choice, report.ref), earlier)
     return status
 
 

@@ -10,6 +10,7 @@ from apps.accounts.models import User
 from apps.core import clock, jobs
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
+from apps.estate.visibility import View, limited_to
 from apps.investigations.jobs import INVESTIGATE
 from apps.investigations.models import Investigation, InvestigationQuerySet, Rating, scope_key
 from apps.investigations.report import Report, Status
@@ -117,10 +118,12 @@ def _unsaved(
     if parent and not Investigation.objects.visible_to(user).filter(pk=parent.pk).exists():
         raise Investigation.DoesNotExist(parent.ref)
     fault = fault_in(question)
+    with limited_to(View(user.mids if user else None)):
+        question = "" if fault else redact_text(question.strip(), known_identifiers)
     return Investigation(
         user=user,
         merchant_scope=scope_key(user),
-        question="" if fault else redact_text(question.strip(), known_identifiers),
+        question=question,
         status=(Status.NEEDS_INPUT if fault else Status.RUNNING).value,
         body={"clarification": fault} if fault else {},
         as_of=as_of or clock.now(),
