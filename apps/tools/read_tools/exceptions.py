@@ -105,7 +105,7 @@ class ExceptionClusters(Tally, Result):
 def get_exception_clusters(args: ExceptionFilter) -> ExceptionClusters:
     """Reconciliation exceptions counted by type, by merchant, and by date, dump and type together; largest first."""
 
-    def by(*columns: str, **more: Any) -> QuerySet[Any, Any]:
+    def by(*columns: str, **more: Any) -> Any:
         return args.rows().values(*columns).annotate(**_tallies(), **more).order_by("-total", *columns)
 
     clusters = by("settlement_date", "dump_source", "exception_type", merchants=Count("merchant_mid", distinct=True))

@@ -67,11 +67,12 @@ def settlement(inquiry: Inquiry) -> Answer:
     owed = f"MID {mid} should have been paid {money(data.net)} for {dates}, and {paid}."
     lines = [
         owed,
-        f"The MIS holds {wording.count(data.payments, 'payment')}: {money(data.gross)} gross, less {money(data.mdr)} MDR"
-        f" and {money(data.vat)} VAT, is {money(data.net)} net.",
+        f"The MIS holds {wording.count(data.payments, 'payment')}: {money(data.gross)} gross,"
+        f" less {money(data.mdr)} MDR and {money(data.vat)} VAT, is {money(data.net)} net.",
         *(_gap_told(gap, data) for gap in data.gaps),
         *(
-            f"Not in that figure: {wording.count(part.payments, 'payment')} of {money(part.gross)} gross, {ABSENCES[part.reason]}."
+            f"Not in that figure: {wording.count(part.payments, 'payment')} of {money(part.gross)} gross,"
+            f" {ABSENCES[part.reason]}."
             for part in data.left_out
         ),
     ]
@@ -137,6 +138,6 @@ def exceptions(inquiry: Inquiry) -> Answer:
 Topic(
     "lookup.settlement",
     settlement,
-    "Dates are those of the payments; each day is paid out the next morning. Only what the bank confirmed counts as paid.",
+    "Dates are those of the payments; each is paid out the next morning. Only what the bank confirmed counts as paid.",
 )
 Topic("lookup.exceptions", exceptions, "Exceptions are found by settlement date; any from other dates are not counted.")

@@ -7,10 +7,9 @@ from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
 from apps.investigations.causes.payments.telling import outcome_name, outcomes_told, share, subject_name
 from apps.investigations.causes.payments.topic import CERTAIN, PAYMENTS, Failures, Storm, segments_of
-from apps.investigations.conclusion import Missing
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
-from apps.investigations.topics import Refuted, Supported, Test, Untested, Verdict
+from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
 from apps.tools.payment_attempts import BY_RULE, STUCK, SYSTEM_ERRORS
 from apps.tools.read_tools.decline_segments import FailingSegment, FailureSegments, Group
 from apps.tools.read_tools.switch import Outcome
@@ -75,17 +74,13 @@ def host_failure(inquiry: Inquiry, failures: Failures, storm: Storm) -> Verdict:
     if not data.segments and _only_the_subject(data):
         return Refuted(cite(f"Elsewhere, {share(data.outside_subject)}.", where))
     if not _has_risen(data.rest, data.estate):
-        return Refuted(
-            cite(
-                f"{'Outside the segments found' if data.segments else 'Across the estate'}, {share(data.rest)}.", where
-            )
-        )
+        return Refuted(cite(f"{'Elsewhere' if data.segments else 'Across the estate'}, {share(data.rest)}.", where))
     if data.merchant_count < MANY_MERCHANTS:
         return Untested("Too few merchants had failures to tell a fault of the host from one of their own.")
     code, merchants = errors[0].outcome, wording.count(data.merchant_count, "merchant")
     spread = "even outside the worst segments" if data.segments else "and no BIN or kind of terminal stands out"
     return Supported(
-        headline=f"Card payments failed across the estate {outcome_name(code)}: the fault is at the switch or the host.",
+        headline=f"Payments failed across the estate {outcome_name(code)}: the switch or its host was at fault.",
         claims=[cite(f"The failures reached {merchants}, {spread}: {share(data.rest)}.", where)],
         culprit={"response_code": code},
         confidence=Confidence.HIGH if data.rest.excess >= ENOUGH_TO_SHOW_A_SEGMENT else Confidence.MEDIUM_HIGH,

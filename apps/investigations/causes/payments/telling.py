@@ -46,7 +46,8 @@ def burst_told(burst: Burst, channel: Channel, among: Mapping[str, str]) -> str:
     payments = wording.count(burst.payments, f"{CHANNEL_NAMES[channel]} payment")
     whose = f"for {subject_name(among)}" if among else "across the estate"
     when = wording.period(burst.start, burst.end)
-    return f"Of {payments} {whose} {when}, {burst.failed:,} failed against a usual {burst.usual_failed:g}: {outcomes_told(burst)}."
+    failed = f"{burst.failed:,} failed against a usual {burst.usual_failed:g}"
+    return f"Of {payments} {whose} {when}, {failed}: {outcomes_told(burst)}."
 
 
 def share(group: Group) -> str:

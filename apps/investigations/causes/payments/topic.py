@@ -74,11 +74,12 @@ def orient(inquiry: Inquiry) -> Failures | Answer:
         storm.burst.start, cite(f"Failures of {CHANNEL_NAMES[storm.channel]} payments began to rise.", storm.stats)
     )
     claims = [cite(burst_told(storm.burst, storm.channel, storm.among), storm.stats)]
+    sure = storm.burst.chance < CERTAIN
     if subject and not storm.among:
         where = segments_of(inquiry, storm, subject)
         own = where.data.subject
+        sure &= own.failed > 2  # one or two may be ordinary failures that happened to fall in the storm
         claims.append(cite(f"For {subject_name(subject)}, {own.failed:,} of {own.payments:,} did.", where))
-    sure = storm.burst.chance < CERTAIN
     return Failures(
         claims=claims, confidence=Confidence.HIGH if sure else Confidence.MEDIUM_HIGH, subject=subject, storm=storm
     )

@@ -120,7 +120,8 @@ def rule_mistuned(inquiry: Inquiry, hits: Hits) -> Verdict:
     undone = next(
         (one for one in log.data.changes if one.inserted_at > trigger.inserted_at and _undoes(one, trigger)), None
     )
-    around = f"It fired {trigger.hits_in_day_before:,} times in the 24 hours before, and {trigger.hits_in_day_after:,} after."
+    before, after = trigger.hits_in_day_before, trigger.hits_in_day_after
+    around = f"It had {wording.count(before, 'hit')} in the 24 hours before, and {after:,} in the 24 after."
     claims = [cite(f"{_change_told(trigger)}. {around}", log), cite(_spread_told(flood), flood.spread)]
     if undone:
         claims.append(cite(f"The change was taken back at {wording.moment(undone.inserted_at)}.", log))
@@ -128,7 +129,7 @@ def rule_mistuned(inquiry: Inquiry, hits: Hits) -> Verdict:
     steps += ["Have a supervisor review the holds that the change placed."] if flood.spread.data.on_hold else []
     merchants = wording.count(flood.spread.data.merchant_count, "merchant")
     return Supported(
-        headline=f"A change to {rule_name(flood.rule)} at {wording.moment(trigger.inserted_at)} flooded {merchants} with hits.",
+        headline=f"A change to {rule_name(flood.rule)} flooded {merchants} with hits.",
         claims=claims,
         culprit={"rule_id": flood.rule.rule_id},
         confidence=Confidence.HIGH if flood.began_at - trigger.inserted_at <= OVERNIGHT else Confidence.MEDIUM,

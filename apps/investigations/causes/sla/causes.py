@@ -8,10 +8,9 @@ from apps.investigations.causes.sla import delays, telling
 from apps.investigations.causes.sla.delays import APPROVAL, MIS, RECON, Departure, Morning
 from apps.investigations.causes.sla.telling import CHECKPOINT_NAMES, sentence, time_on
 from apps.investigations.causes.sla.topic import SLA, Breach
-from apps.investigations.conclusion import Missing
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
-from apps.investigations.topics import Refuted, Supported, Test, Untested, Verdict
+from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
 from apps.tools.read_tools.exceptions import get_exception_volume
 from apps.tools.read_tools.settlement import Dump, get_settlement_jobs
 

@@ -62,7 +62,7 @@ def orient(inquiry: Inquiry) -> Breach | Answer:
     if others := [outcome(step) for step in steps if step.state == "missed" and step is not missed]:
         claims.append(cite(f"Also missed: {'; '.join(others)}.", timeline))
     if not leader or not leader.cause:
-        claims.append(cite(_unexplained(morning, leader), timeline, *filter(None, (jobs, volume))))
+        claims.append(cite(_unexplained(morning, leader), timeline, *(read for read in (jobs, volume) if read)))
     return Breach(claims=claims, day=day, timeline=timeline, morning=morning, departures=departures, leader=leader)
 
 
