@@ -29,4 +29,15 @@ class Migration(migrations.Migration):
                 ('at', models.DateTimeField()),
             ],
         ),
+        migrations.CreateModel(
+            name='Routine',
+            fields=[
+                ('name', models.CharField(max_length=200, primary_key=True, serialize=False)),
+                ('runs', models.BigIntegerField(default=0, help_text='Also the fence: only the latest run may write.')),
+                ('held_until', models.DateTimeField(help_text='When the lease ends, or nothing between runs.', null=True)),
+                ('started_at', models.DateTimeField(null=True)),
+                ('succeeded_at', models.DateTimeField(null=True)),
+                ('failure', models.CharField(blank=True, help_text='The class of error that ended the last run.', max_length=100)),
+            ],
+        ),
     ]
