@@ -39,16 +39,20 @@ class Table:
 
 
 def read_table(path: Path, is_header: IsHeader, max_rows: int = MAX_ROWS) -> Table:
+    return parse_table(content_of(path), is_header, max_rows)
+
+
+def content_of(path: Path) -> bytes:
+    """One byte past the limit at most, by which `parse_table` knows to refuse it."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_MB * 2**20 + 1)
+            return file.read(MAX_FILE_MB * 2**20 + 1)
     except OSError as error:
         raise UnreadableTable(f"{path} cannot be read: {error.strerror}.") from None
-    return parse_table(content, is_header, max_rows)
 
 
 def parse_table(content: bytes, is_header: IsHeader, max_rows: int = MAX_ROWS) -> Table:
-    """The table under the first row whose stripped cells satisfy `is_header`. Content, not name, tells xlsx from CSV."""
+    """The table under the first row whose stripped cells satisfy `is_header`. The content tells xlsx from CSV."""
     if len(content) > MAX_FILE_MB * 2**20:
         raise UnreadableTable(f"The file is larger than {MAX_FILE_MB} MB. Split it into smaller files.")
     if not content.strip():
