@@ -161,17 +161,20 @@ _redis = {"address": REDIS_URL, "socket_timeout": 15, "socket_connect_timeout": 
 _hints = {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": {"hosts": [_redis], "prefix": "tillwatch"}}
 CHANNEL_LAYERS = {"hints": _hints} if REDIS_URL else {}
 
+# A cluster costs four processes beside its workers, so a portal on SQLite serves every queue with one.
+SEPARATE_QUEUES: bool = env.bool("SEPARATE_QUEUES", DATABASES["default"]["ENGINE"].endswith("mysql"))
 Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
     "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes
     "poll": 0.1,
-    "workers": max(1, env.int("WORKERS", 2)),
+    "workers": max(1, env.int("WORKERS", 2 if SEPARATE_QUEUES else 3)),
     "timeout": 600,
     "retry": 1800,
     "queue_limit": 1,
     "max_attempts": 1,
     "ack_failures": True,
     "catch_up": False,
+    "ALT_CLUSTERS": {"investigations": {}, "actions": {}},
 }
 
 # Outside services; each is off while unset

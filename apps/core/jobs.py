@@ -1,31 +1,25 @@
 """Background work that outlives any process: claimed atomically, leased, fenced, retried and at last given up."""
 
 import logging
-import os
-import socket
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
-from django.conf import settings
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.core import wording
+from apps.core import queues, wording
 from apps.core.discovery import import_everywhere
-from apps.core.models import Job, Pulse
+from apps.core.models import Job
+from apps.core.queues import LeaseLost, Queue, lease_length, this_process
 
 log = logging.getLogger(__name__)
 
-WORKERS = "workers"
+__all__ = ["JobKind", "Lease", "LeaseLost", "Queue", "drain", "recover", "without_workers", "work"]
+
 LEASES_OF_PATIENCE = 4  # how long a job waits while no worker shows itself; enough for `serve` to restart them
-
-
-class LeaseLost(Exception):
-    """The job has passed to another attempt, or was given up."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +39,7 @@ class Lease:
 
 
 _kinds: dict[str, "JobKind"] = {}
+_has_workers: ContextVar[bool] = ContextVar("has_workers", default=True)
 
 
 @dataclass(frozen=True)
@@ -55,6 +50,7 @@ class JobKind:
     run: Callable[[int, Lease], None]
     give_up: Callable[[int, str], None]  # given a reason that is fit to show
     most_attempts: int = 3
+    queue: Queue = Queue.DEFAULT
 
     def __post_init__(self) -> None:
         _kinds[self.name] = self
@@ -65,8 +61,8 @@ class JobKind:
 
     def run_here(self, subject_id: int) -> None:
         """In this process, once. If the process dies, the job is given up."""
-        job = self._create(subject_id, most_attempts=1, attempts=1, holder=_this_process())
-        _attempt(job, on_beat=lambda: None)
+        job = self._create(subject_id, most_attempts=1, attempts=1, holder=this_process())
+        _attempt(job, on_beat=Lease(job).renew)
 
     def _create(self, subject_id: int, **fields: int | str) -> Job:
         now = timezone.now()
@@ -77,14 +73,39 @@ class JobKind:
 
 def work(job_id: int) -> None:
     """What django-q calls. It may deliver a job twice, late or never, so the claim decides."""
-    note_workers_alive()
     job = Job.objects.filter(pk=job_id, holder="").first()
-    if job is None:
+    if job is None or not _claim(job):
         return
-    claim = {"holder": _this_process(), "attempts": job.attempts + 1, "due_at": timezone.now() + lease_length()}
-    if _unchanged(job).update(**claim):
-        job.holder, job.attempts = _this_process(), job.attempts + 1
-        _attempt(job, on_beat=note_workers_alive)
+
+    def beat() -> None:
+        Lease(job).renew()
+        queues.note_workers_alive(_kind_of(job).queue)
+
+    queues.note_workers_alive(_kind_of(job).queue)
+    _attempt(job, on_beat=beat)
+
+
+def drain() -> int:
+    """Run every waiting job, and those that they add, here and with no thread, as tests and drills do.
+
+    Returns how many ran. A job's failure is raised, and leaves the job to be tried again.
+    """
+    ran = 0
+    while waiting := list(Job.objects.filter(holder="").order_by("pk")):
+        for job in filter(_claim, waiting):
+            _attempt(job, on_beat=None)
+            ran += 1
+    return ran
+
+
+@contextmanager
+def without_workers() -> Iterator[None]:
+    """Within the block, send no queue messages: the caller will `drain`."""
+    token = _has_workers.set(False)
+    try:
+        yield
+    finally:
+        _has_workers.reset(token)
 
 
 def recover() -> None:
@@ -97,37 +118,29 @@ def recover() -> None:
                 continue
             if job.holder:
                 _retry_or_give_up(job)
-            elif now - max(job.waiting_since, workers_last_alive() or job.waiting_since) > _patience():
+            elif _is_unattended(job):
                 _give_up(job, "No worker is running. Start one with `manage.py serve` or `manage.py qcluster`.")
             else:
                 _tell_queue(job)  # a cluster that died may have taken the first message with it
 
 
-def send_canary() -> None:
-    _async_task(note_workers_alive)
+def _is_unattended(job: Job) -> bool:
+    last_alive = queues.workers_last_alive(_kind_of(job).queue) or job.waiting_since
+    return timezone.now() - max(job.waiting_since, last_alive) > LEASES_OF_PATIENCE * lease_length()
 
 
-def note_workers_alive() -> None:
-    if not Pulse.objects.filter(name=WORKERS).update(at=timezone.now()):
-        Pulse.objects.get_or_create(name=WORKERS, defaults={"at": timezone.now()})
+def _claim(job: Job) -> bool:
+    holder, attempts = this_process(), job.attempts + 1
+    if not _unchanged(job).update(holder=holder, attempts=attempts, due_at=timezone.now() + lease_length()):
+        return False
+    job.holder, job.attempts = holder, attempts
+    return True
 
 
-def workers_last_alive() -> datetime | None:
-    return Pulse.objects.filter(name=WORKERS).values_list("at", flat=True).first()
-
-
-def lease_length() -> timedelta:
-    return timedelta(seconds=settings.JOB_LEASE_SECONDS)
-
-
-def _patience() -> timedelta:
-    return LEASES_OF_PATIENCE * lease_length()
-
-
-def _attempt(job: Job, on_beat: Callable[[], None]) -> None:
+def _attempt(job: Job, on_beat: Callable[[], None] | None) -> None:
     lease = Lease(job)
     try:
-        with _heartbeat(lease, on_beat):
+        with queues.heartbeat(on_beat) if on_beat else nullcontext():
             _kind_of(job).run(job.subject_id, lease)
     except LeaseLost:
         log.warning("%s %s went on without this process.", job.kind, job.subject_id)
@@ -137,29 +150,6 @@ def _attempt(job: Job, on_beat: Callable[[], None]) -> None:
         raise
     else:
         _unchanged(job).delete()
-
-
-@contextmanager
-def _heartbeat(lease: Lease, on_beat: Callable[[], None]) -> Iterator[None]:
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(settings.JOB_LEASE_SECONDS / 4):
-            try:
-                lease.renew()
-                on_beat()
-            except LeaseLost:
-                return
-            except Error as error:
-                log.warning("A lease could not be renewed: %s", error)
-            finally:
-                connection.close()
-
-    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()
 
 
 def _retry_or_give_up(job: Job) -> None:
@@ -186,15 +176,5 @@ def _kind_of(job: Job) -> JobKind:
 
 
 def _tell_queue(job: Job) -> None:
-    _async_task(work, job.pk)
-
-
-def _async_task(function: Callable[..., None], *ids: int) -> None:
-    """The queue is a table in the same database, so a message commits or rolls back with its job."""
-    from django_q.tasks import async_task
-
-    async_task(f"{function.__module__}.{function.__name__}", *ids, save=False)
-
-
-def _this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
+    if _has_workers.get():
+        queues.send(_kind_of(job).queue, work, job.pk)

@@ -18,3 +18,14 @@ class Pulse(models.Model):
 
     name = models.CharField(max_length=64, primary_key=True)
     at = models.DateTimeField()
+
+
+class Routine(models.Model):
+    """How a periodic task last fared. `held_until` is by the wall clock, and the other times by the business clock."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    runs = models.BigIntegerField(default=0, help_text="Also the fence: only the latest run may write.")
+    held_until = models.DateTimeField(null=True, help_text="When the lease ends, or nothing between runs.")
+    started_at = models.DateTimeField(null=True)
+    succeeded_at = models.DateTimeField(null=True)
+    failure = models.CharField(max_length=100, blank=True, help_text="The class of error that ended the last run.")

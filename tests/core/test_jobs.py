@@ -6,8 +6,9 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django_q.models import OrmQ
 
-from apps.core import jobs
+from apps.core import jobs, queues
 from apps.core.models import Job, Pulse
+from apps.core.queues import Queue
 from tests.support.reports import work_off_queue
 from tests.support.servers import wait_until
 
@@ -77,7 +78,7 @@ def test_a_heartbeat_renews_the_lease(chore, settings):
 
     chore.body = outlast
     chore.kind.run_here(7)
-    assert (chore.given_up, jobs.workers_last_alive()) == ([], None)
+    assert (chore.given_up, queues.workers_last_alive(Queue.DEFAULT)) == ([], None)
 
 
 def test_a_job_that_keeps_timing_out_is_given_up(chore):
@@ -100,7 +101,7 @@ def test_a_job_waits_behind_busy_workers_and_survives_a_lost_message(chore):
     chore.kind.enqueue(7)
     OrmQ.objects.all().delete()
     let_pass(50)
-    jobs.note_workers_alive()
+    queues.note_workers_alive(Queue.DEFAULT)
     jobs.recover()
     work_off_queue()
     assert (chore.runs, chore.given_up) == ([7], [])

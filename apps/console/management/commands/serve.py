@@ -10,6 +10,7 @@ from django.urls import reverse
 from apps.accounts.commands import PortalCommand, migrate_own_database
 from apps.accounts.models import User
 from apps.core.jobs_watch import WorkerWatch
+from apps.core.queues import Queue
 from apps.core.supervisor import Child, supervise
 
 DEFAULT_PORT = 8000
@@ -48,7 +49,11 @@ def _children(host: str, port: int, watch: WorkerWatch) -> list[Child]:
         web.append("--proxy-headers")
     return [
         Child("web", [*web, "config.asgi:application"]),
-        Child("workers", [sys.executable, "-m", "django", "qcluster", "--skip-checks"], watch.is_stuck),
+        Child(
+            "workers",
+            [sys.executable, "-m", "django", "qcluster", "--skip-checks"],
+            lambda at: watch.is_stuck(Queue.DEFAULT, at),
+        ),
     ]
 
 

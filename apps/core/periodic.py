@@ -1,0 +1,117 @@
+"""Work that recurs: due by the business clock, leased by the wall clock, and never run twice at once."""
+
+import logging
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.core import clock, queues
+from apps.core.discovery import import_everywhere
+from apps.core.models import Routine
+from apps.core.queues import LeaseLost, Queue
+
+log = logging.getLogger(__name__)
+
+_tasks: dict[str, "Task"] = {}
+
+
+class Postponed(Exception):
+    """Something that the task needs is away. It counts as a failure, and is logged without a traceback."""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    run: Callable[[], object]
+    every: timedelta
+    queue: Queue
+
+    def is_due(self, routine: Routine, now: datetime) -> bool:
+        if routine.held_until:
+            return routine.held_until < timezone.now()  # its process died
+        # A clock that was set back must not stop the task until it catches up.
+        return routine.started_at is None or abs(now - routine.started_at) >= self.every
+
+
+def periodic(
+    every: timedelta, queue: Queue = Queue.DEFAULT, name: str = ""
+) -> Callable[[Callable[[], object]], Callable[[], object]]:
+    """Declare a task in any app's `schedules`. It must bear being repeated, and being cut short at any line."""
+
+    def register(function: Callable[[], object]) -> Callable[[], object]:
+        named = name or f"{function.__module__.split('.')[1]}.{function.__name__}"
+        if _tasks.setdefault(named, Task(named, function, every, Queue(queue))).run is not function:
+            raise ValueError(f"Two periodic tasks are named {named}.")
+        return function
+
+    return register
+
+
+def all_tasks() -> list[Task]:
+    """In the order of INSTALLED_APPS, then of modules, so that one pass carries what a sensor saw on to the agents."""
+    import_everywhere("schedules")
+    places = {app: place for place, app in enumerate(settings.INSTALLED_APPS)}
+
+    def place_of(task: Task) -> tuple[int, str]:
+        module = task.run.__module__
+        return places.get(".".join(module.split(".")[:2]), len(places)), module
+
+    return sorted(_tasks.values(), key=place_of)
+
+
+def routines() -> list[tuple[Task, Routine]]:
+    tasks, stored = all_tasks(), Routine.objects.in_bulk()
+    new = {task.name: Routine(name=task.name) for task in tasks if task.name not in stored}
+    Routine.objects.bulk_create(new.values(), ignore_conflicts=True)
+    return [(task, stored.get(task.name) or new[task.name]) for task in tasks]
+
+
+def due() -> list[tuple[Task, Routine]]:
+    now = clock.now()
+    return [(task, routine) for task, routine in routines() if task.is_due(routine, now)]
+
+
+def run_due(*, strict: bool = False) -> list[str]:
+    """Run what is due, here and with no thread, as tests and drills do; returns the names. `strict` raises failures."""
+    return [task.name for task, routine in due() if _run(task, routine, strict=strict, in_worker=False)]
+
+
+def tick(cluster: str) -> None:
+    """What django-q calls, on a schedule and whenever `serve` sees that something is due."""
+    queues.note_workers_alive(Queue(cluster))
+    for task, routine in due():
+        if task.queue.cluster == cluster:
+            _run(task, routine, strict=False, in_worker=True)
+
+
+def _run(task: Task, routine: Routine, *, strict: bool, in_worker: bool) -> bool:
+    started_at, wall_time = clock.now(), timezone.now()
+    free = Routine.objects.filter(Q(held_until=None) | Q(held_until__lt=wall_time), name=task.name, runs=routine.runs)
+    if not free.update(runs=routine.runs + 1, started_at=started_at, held_until=wall_time + queues.lease_length()):
+        return False
+    ours = Routine.objects.filter(name=task.name, runs=routine.runs + 1)
+
+    def renew() -> None:
+        if not ours.exclude(held_until=None).update(held_until=timezone.now() + queues.lease_length()):
+            raise LeaseLost
+        queues.note_workers_alive(task.queue)
+
+    try:
+        with queues.heartbeat(renew) if in_worker else nullcontext():
+            task.run()
+    except BaseException as error:
+        ours.update(held_until=None, failure=type(error).__name__[:100])
+        if strict or not isinstance(error, Exception):  # django-q's time limit arrives as a SystemExit
+            raise
+        if not isinstance(error, Postponed):
+            log.exception("%s failed.", task.name)
+        elif not routine.failure:
+            log.error("%s cannot run. %s", task.name, error)
+    else:
+        ours.update(held_until=None, failure="", succeeded_at=started_at)
+    return True

@@ -1,0 +1,93 @@
+"""The queues that workers serve, and what every kind of background work needs of them."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from django.conf import settings
+from django.db import Error, connection
+from django.utils import timezone
+
+from apps.core.models import Pulse
+
+log = logging.getLogger(__name__)
+
+
+class Queue(StrEnum):
+    """With SEPARATE_QUEUES each has a django-q cluster of its own, so that a storm in one starves no other."""
+
+    DEFAULT = "tillwatch"
+    INVESTIGATIONS = "investigations"
+    ACTIONS = "actions"
+
+    @property
+    def cluster(self) -> "Queue":
+        return self if settings.SEPARATE_QUEUES else Queue.DEFAULT
+
+
+class LeaseLost(Exception):
+    """The work has passed to another attempt, or was given up."""
+
+
+def clusters() -> list[Queue]:
+    return [queue for queue in Queue if queue.cluster is queue]
+
+
+def send(queue: Queue, function: Callable[..., None], *arguments: int | str) -> None:
+    """The queue is a table in the same database, so a message commits or rolls back with its transaction."""
+    from django_q.tasks import async_task
+
+    async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=queue.cluster.value)
+
+
+def note_alive(name: str) -> None:
+    if not Pulse.objects.filter(name=name).update(at=timezone.now()):
+        Pulse.objects.get_or_create(name=name, defaults={"at": timezone.now()})
+
+
+def last_alive(name: str) -> datetime | None:
+    return Pulse.objects.filter(name=name).values_list("at", flat=True).first()
+
+
+def note_workers_alive(queue: Queue) -> None:
+    note_alive(f"workers:{queue.cluster}")
+
+
+def workers_last_alive(queue: Queue) -> datetime | None:
+    return last_alive(f"workers:{queue.cluster}")
+
+
+def lease_length() -> timedelta:
+    return timedelta(seconds=settings.JOB_LEASE_SECONDS)
+
+
+def this_process() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+@contextmanager
+def heartbeat(renew: Callable[[], None]) -> Iterator[None]:
+    """Call `renew` from another thread, several times in each lease, until the block ends or the lease is lost."""
+    finished = threading.Event()
+
+    def beat() -> None:
+        while not finished.wait(settings.JOB_LEASE_SECONDS / 4):
+            try:
+                renew()
+            except LeaseLost:
+                return
+            except Error as error:
+                log.warning("A lease could not be renewed: %s", error)
+            finally:
+                connection.close()
+
+    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
