@@ -1,0 +1,261 @@
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+
+from apps.accounts.models import User
+from apps.core import clock
+from apps.investigations.models import Investigation, InvestigationQuerySet
+from apps.investigations.scope.subject import Scope
+from apps.policy.models import Agent
+from apps.sensors.conditions import Kind, SubjectType
+
+REF_PREFIX = "INC-"
+FEED_GROUP = "incidents"
+FINGERPRINT_PARTS = ("failure_mode", "config_type", "vendor", "model", "firmware_band")
+LONGEST_QUESTION_WINDOW = timedelta(days=30)
+
+
+def digest(*parts: object) -> str:
+    """A key that a case-blind collation cannot confuse with another."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def key_of(fingerprint: Mapping[str, str | None]) -> str:
+    return digest(*(fingerprint.get(part) or None for part in FINGERPRINT_PARTS))
+
+
+class Severity(models.TextChoices):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+    @classmethod
+    def rank(cls, severity: str) -> int:
+        return cls.values.index(severity)
+
+
+class Domain(models.TextChoices):
+    FLEET = "fleet"
+    CONFIG = "config"
+    ROLLOUT = "rollout"
+    SETTLEMENT = "settlement"
+    RISK = "risk"
+    INFRA = "infra"
+
+
+class IncidentStatus(models.TextChoices):
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    MERGED = "merged"
+
+
+class About(models.TextChoices):
+    """What an incident is about. The comments give its `subject_ref`."""
+
+    TERMINAL = "terminal"  # a serial number
+    MERCHANT = "merchant"  # a MID
+    COHORT = "cohort"  # its segment, in words
+    FLEET = "fleet"  # nothing
+    TEMPLATE = "template"  # its id
+    PACKAGE = "package"  # its id
+    SETTLEMENT_DAY = "settlement_day"  # an ISO date
+    RISK_RULE = "risk_rule"  # its id
+    QUEUE = "queue"  # an Oban queue's name
+    ALERT = "alert"  # its name
+    METRIC = "metric"  # a gauge's name and instance
+
+
+ACTIVE = (IncidentStatus.OPEN, IncidentStatus.ACKNOWLEDGED)
+
+
+class IncidentQuerySet(models.QuerySet["Incident"]):
+    def visible_to(self, user: User | None) -> "IncidentQuerySet":
+        return self if user is None or user.mids is None else self.filter(mid__in=user.mids)
+
+    def active(self) -> "IncidentQuerySet":
+        return self.filter(status__in=ACTIVE)
+
+    def by_ref(self, ref: str) -> "Incident":
+        number = ref.upper().removeprefix(REF_PREFIX)
+        if not (number.isascii() and number.isdigit() and len(number) < 19):
+            raise Incident.DoesNotExist(ref)
+        return self.get(pk=number)
+
+
+class Incident(models.Model):
+    agent = models.CharField(max_length=8, choices=Agent, help_text="The one owner, whatever was merged in.")
+    domain = models.CharField(max_length=16, choices=Domain)
+    condition = models.CharField(max_length=32, choices=Kind, help_text="The leading one among its findings.")
+    fingerprint = models.JSONField(default=dict)
+    fingerprint_key = models.CharField(max_length=64, db_index=True)
+    subject_type = models.CharField(max_length=16, choices=About)
+    subject_ref = models.CharField(max_length=255, blank=True)
+    segment = models.JSONField(default=dict, help_text="The attributes that its terminals share.")
+    scope = models.JSONField(default=dict, help_text="What an investigation of it is about, without the times.")
+    mid = models.CharField(max_length=32, blank=True, help_text="Set only if it says nothing of any other merchant.")
+    open_key = models.CharField(
+        max_length=64, null=True, unique=True, help_text="Held while findings may join it, so that it has no twin."
+    )
+
+    severity = models.CharField(max_length=8, choices=Severity)
+    status = models.CharField(max_length=16, choices=IncidentStatus, default=IncidentStatus.OPEN)
+    summary = models.TextField(help_text="Redacted, and may quote a device or an alert.")
+    resolution = models.TextField(blank=True)
+    assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    resolved_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="children", help_text="What it was split from, or outlasted."
+    )
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
+    kept_apart = models.BooleanField(default=False, help_text="A person split it off, so only a person may merge it.")
+    crosses_domains = models.BooleanField(default=False)
+    investigations = models.ManyToManyField(Investigation, through="IncidentReport", related_name="incidents")
+
+    finding_count = models.PositiveIntegerField(default=0)
+    open_count = models.PositiveIntegerField(default=0)
+    size = models.PositiveIntegerField(default=0, help_text="How many subjects its findings name.")
+    size_at_turn = models.PositiveIntegerField(default=0, help_text="Growth is reckoned from this.")
+    wants_report = models.BooleanField(default=False, db_index=True)
+    wants_notice = models.BooleanField(default=False, db_index=True)
+    review_at = models.DateTimeField(null=True, db_index=True, help_text="When triage must look at it again.")
+
+    started_at = models.DateTimeField(help_text="When its first finding was raised.")
+    opened_at = models.DateTimeField(default=clock.now, db_index=True)
+    updated_at = models.DateTimeField(default=clock.now, db_index=True)
+    acknowledged_at = models.DateTimeField(null=True)
+    escalated_at = models.DateTimeField(null=True)
+    resolved_at = models.DateTimeField(null=True)
+
+    objects = IncidentQuerySet.as_manager()
+
+    class Meta:
+        db_table = "agent_incidents"
+        indexes = [
+            models.Index(fields=["status", "id"]),
+            models.Index(fields=["mid", "id"]),
+            models.Index(fields=["condition", "id"]),
+            models.Index(fields=["subject_ref", "id"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.ref
+
+    @property
+    def ref(self) -> str:
+        return f"{REF_PREFIX}{self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    @property
+    def hint_group(self) -> str:
+        return f"incident.{self.pk}"
+
+    def is_at_least(self, severity: str) -> bool:
+        return Severity.rank(self.severity) >= Severity.rank(severity)
+
+    def open_findings(self) -> models.QuerySet["Finding"]:
+        return self.findings.filter(cleared_at=None).order_by("raised_at", "pk")
+
+    def serial_numbers(self) -> list[str]:
+        """The terminals on which something is still wrong."""
+        on_terminals = self.findings.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
+        return sorted(set(on_terminals.values_list("subject_ref", flat=True)))
+
+    def question_scope(self) -> Scope:
+        scope = Scope.model_validate(self.scope)
+        if not scope.settlement_date:
+            scope.end = (self.resolved_at or clock.now()) + timedelta(seconds=1)
+            began = max(min(self.started_at, scope.end), scope.end - LONGEST_QUESTION_WINDOW)
+            scope.start = began - timedelta(hours=1)
+        return scope
+
+    def timeline(self, user: User | None) -> models.QuerySet["IncidentEvent"]:
+        events = self.events.select_related("user").order_by("pk")
+        return events if user is None or user.mids is None else events.filter(for_merchant=True)
+
+    def reports(self, user: User | None) -> InvestigationQuerySet:
+        """Newest first."""
+        return Investigation.objects.visible_to(user).filter(incidents=self).order_by("-pk")
+
+
+class Finding(models.Model):
+    """A condition on a subject, from when it was raised to when it cleared."""
+
+    key = models.CharField(max_length=64, db_index=True, help_text="A digest of condition, subject and qualifier.")
+    condition = models.CharField(max_length=32, choices=Kind)
+    subject_type = models.CharField(max_length=16, choices=SubjectType)
+    subject_ref = models.CharField(max_length=128)
+    qualifier = models.CharField(max_length=64, blank=True)
+    mid = models.CharField(max_length=32, blank=True)
+    attributes = models.JSONField(default=dict)
+    data = models.JSONField(default=dict, help_text="Redacted, and untrusted.")
+    raised_at = models.DateTimeField()
+    cleared_at = models.DateTimeField(null=True)
+
+    incident = models.ForeignKey(Incident, models.CASCADE, null=True, related_name="findings")
+    home = models.ForeignKey(
+        Incident, models.SET_NULL, null=True, related_name="own_findings", help_text="Where it is, but for a merge."
+    )
+    due_at = models.DateTimeField(null=True, db_index=True, help_text="When triage next looks for its incident.")
+
+    class Meta:
+        db_table = "agent_findings"
+        indexes = [
+            models.Index(fields=["condition", "raised_at"]),
+            models.Index(fields=["cleared_at", "condition"]),
+            models.Index(fields=["subject_ref", "cleared_at"]),
+        ]
+
+
+class EventKind(models.TextChoices):
+    OPENED = "opened"
+    GREW = "grew"
+    ACKNOWLEDGED = "acknowledged"
+    ASSIGNED = "assigned"
+    COMMENT = "comment"
+    ESCALATED = "escalated"
+    MERGED = "merged"
+    SPLIT = "split"
+    INVESTIGATION = "investigation"
+    NOTICE = "notice"
+    DECISION = "decision"
+    ACTION = "action"
+    OUTCOME = "outcome"
+    NOTE = "note"
+    RESOLVED = "resolved"
+
+
+class IncidentEvent(models.Model):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=16, choices=EventKind)
+    text = models.TextField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    agent = models.CharField(max_length=8, choices=Agent, blank=True)
+    for_merchant = models.BooleanField(default=False, help_text="Known to say nothing of other merchants.")
+    at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        db_table = "agent_incident_events"
+
+    @property
+    def actor(self) -> str:
+        return self.user.get_username() if self.user else self.get_agent_display()
+
+
+class IncidentReport(models.Model):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="+")
+    investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="+")
+    unprompted = models.BooleanField(default=False, help_text="The orchestrator started it, from its daily budget.")
+    at = models.DateTimeField(default=clock.now, db_index=True)
+
+    class Meta:
+        db_table = "agent_incident_reports"
