@@ -51,6 +51,11 @@ def excess(seen: Share, usual: Share | None) -> Excess:
     return Excess.NONE
 
 
+def rules_out_a_rise(seen: Share, usual: Share | None) -> bool:
+    """Whether there are enough to say that the true rate is near the usual one, and not only that no rise shows."""
+    return usual is not None and rate_bounds(*seen)[1] < max(1.8 * usual.rate, usual.rate + 0.04)
+
+
 def usual_share(groups: Iterable[Share]) -> Share | None:
     """The best quarter of the groups, pooled with every other that is not markedly worse. Most may be bad."""
     ranked = _ranked(groups)

@@ -16,6 +16,7 @@ from apps.tools.cohorts import ATTRIBUTES, attribute_columns, attribute_value
 from apps.tools.contract import Row
 
 UNKNOWN = "unknown"
+SMALLEST_MERCHANT = 5  # terminals; smaller ones are too small to stand out, and would make a cell of each terminal
 
 Profile = tuple[str | None, ...]  # a terminal's values, in the order of ATTRIBUTES
 
@@ -72,7 +73,9 @@ def with_profiles(rows: QuerySet[Any, Any], *columns: str) -> list[tuple[Profile
     fetched = list(rows.values_list(*found.values(), *columns))
     values: dict[str, Iterable[str | None]] = dict.fromkeys(ATTRIBUTES, [None] * len(fetched))
     for name, stored in zip(found, zip(*fetched, strict=True), strict=False):
-        values[name] = map({value: attribute_value(name, value) for value in set(stored)}.__getitem__, stored)
+        least = SMALLEST_MERCHANT if name == "merchant_id" else 1
+        named = {value: attribute_value(name, value) for value, count in Counter(stored).items() if count >= least}
+        values[name] = map(named.get, stored)
     return list(zip(zip(*values.values(), strict=True), (row[len(found) :] for row in fetched), strict=True))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.analysis.usual import Excess, Share, excess, high_usual_share, usual_share
+from apps.analysis.usual import Excess, Share, excess, high_usual_share, rules_out_a_rise, usual_share
 
 USUAL = Share(60, 3000)
 
@@ -31,6 +31,10 @@ def test_the_high_usual_is_the_upper_quartile():
 )
 def test_a_rise_must_be_both_unlikely_and_large(seen, level):
     assert excess(seen, USUAL) is level
+
+
+def test_few_cannot_rule_out_a_rise():
+    assert [rules_out_a_rise(seen, USUAL) for seen in (Share(1, 40), Share(10, 400))] == [False, True]
 
 
 def test_with_no_history_nothing_is_clear():

@@ -125,12 +125,14 @@ def _if_file_is_wrong(inquiry: Inquiry, push: StalledPush) -> Refuted | None:
     return None
 
 
+def _if_content_is_clear(inquiry: Inquiry, push: StalledPush) -> Refuted | None:
+    return _if_file_is_wrong(inquiry, push) if Stage.REFUSED in push.stages else _not_refused(push)
+
+
 @PUSH.cause("push.bad_template", "The right file arrives, and is refused everywhere.", rank=2)
 def bad_template(inquiry: Inquiry, push: StalledPush) -> Verdict:
-    if Stage.REFUSED not in push.stages:
-        return _not_refused(push)
-    if wrong_file := _if_file_is_wrong(inquiry, push):
-        return wrong_file
+    if cleared := _if_content_is_clear(inquiry, push):
+        return cleared
     refusals, label = _refusals(inquiry, push), push.template.label()
     pattern, spread = refusals.pattern, refusals.spread
     outside = wording.listed(describe(segment.attributes) for segment in refusals.all_segments)
@@ -167,10 +169,8 @@ def bad_template(inquiry: Inquiry, push: StalledPush) -> Verdict:
 
 @PUSH.cause("push.incompatible", "The right file arrives, and one kind of terminal refuses it.", rank=3)
 def incompatible(inquiry: Inquiry, push: StalledPush) -> Verdict:
-    if Stage.REFUSED not in push.stages:
-        return _not_refused(push)
-    if wrong_file := _if_file_is_wrong(inquiry, push):
-        return wrong_file
+    if cleared := _if_content_is_clear(inquiry, push):
+        return cleared
     refusals, label = _refusals(inquiry, push), push.template.label()
     pattern = refusals.pattern
     if not refusals.segments:

@@ -1,7 +1,7 @@
 """Orienting on one terminal: which template is meant, and where its pushes stopped."""
 
 from apps.core import clock, wording
-from apps.investigations.causes.push.situation import OneBehind, StalledPush, type_name
+from apps.investigations.causes.push.situation import OneBehind, StalledPush, times, type_name
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -115,13 +115,13 @@ def _stages(template: TemplateRow, attempts: list[PushRow]) -> set[Stage]:
 def _attempts(history: Evidence[PushHistory]) -> Claim:
     if not history.data.pushes:
         return cite("No push of it was ever queued for this terminal.", history)
-    words = {"failed": "refused", "sent": "unanswered", "pending": "still unsent"}
-    counts = history.data.by_status
-    outcomes = wording.listed(f"{count:,} {words.get(status, status)}" for status, count in counts.items())
+    words = {"failed": "refused", "sent": "unanswered", "pending": "not sent"}
+    counts = {words.get(status, status): count for status, count in history.data.by_status.items()}
+    outcomes = wording.listed(f"{count:,} {word}" for word, count in counts.items())
+    if len(counts) == 1:
+        outcomes = f"{'and' if history.data.total == 1 else 'each time'} {min(counts)}"
     since = wording.moment(history.data.pushes[-1].inserted_at)
-    return cite(
-        f"Since {since} it has had {wording.count(history.data.total, 'push', 'pushes')} of it: {outcomes}.", history
-    )
+    return cite(f"From {since}, the push was queued {times(history.data.total)}, {outcomes}.", history)
 
 
 def _mark(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from apps.analysis.usual import Excess
+from apps.analysis.usual import Excess, rules_out_a_rise
 from apps.core import wording
 from apps.estate.errors import EstateDown
 from apps.investigations.deployments import above, cohort_asked_about, describe_cohort
@@ -19,7 +19,7 @@ from apps.tools.read_tools.rollouts import PackageStatus, RolloutNorm, RolloutSe
 
 RECENT = timedelta(days=14)
 UNLIKELY_IN_A_SOUND_ROLLOUT = 1e-3
-ENOUGH_TO_CLEAR = 50
+SHARE_THAT_MATTERS = 0.05  # of all failures
 
 
 @dataclass(kw_only=True)
@@ -38,14 +38,13 @@ class FailingRollout(Situation):
         return inquiry.read(rollouts.segment_rollout_failures, package_id=self.package.package_id, wave=self.wave)
 
     def faulty(self, segments: list[FailingSegment]) -> list[FailingSegment]:
-        """Those that fail more than is usual. Where the whole does not, one needs stronger evidence."""
+        """Those that fail more than is usual. In a failing whole one must matter; in a sound one, be surer."""
         whole_is_failing = above(self.package.failures, self.usual) >= Excess.MARKED
-        return [
-            segment
-            for segment in segments
-            if above(segment, self.usual or segment.rest) >= Excess.MARKED
-            and (whole_is_failing or segment.chance < UNLIKELY_IN_A_SOUND_ROLLOUT)
-        ]
+        marked = [segment for segment in segments if above(segment, self.usual or segment.rest) >= Excess.MARKED]
+        if not whole_is_failing:
+            return [segment for segment in marked if segment.chance < UNLIKELY_IN_A_SOUND_ROLLOUT]
+        least = 0 if self.terminal else SHARE_THAT_MATTERS * self.package.failures.failed
+        return [segment for segment in marked if segment.failed >= least]
 
     def faults(self, pattern: RolloutSegments) -> list[FailingSegment]:
         return self.faulty(pattern.download_segments + pattern.install_segments)
@@ -162,7 +161,8 @@ def _for_group(inquiry: Inquiry, rollout: FailingRollout) -> FailingRollout | An
         inquiry.admit("Failures are a little above normal, in the whole or in a part, but by too little to assert.")
         confidence = Confidence.MEDIUM
     else:
-        confidence = Confidence.HIGH if asked.total >= ENOUGH_TO_CLEAR else Confidence.MEDIUM_HIGH
+        is_sure = rules_out_a_rise(asked.share, rollout.usual.share if rollout.usual else None)
+        confidence = Confidence.HIGH if is_sure else Confidence.MEDIUM_HIGH
     return _calm(rollout, f"The rollout of {package.label()} fails no more than rollouts usually do.", confidence)
 
 
