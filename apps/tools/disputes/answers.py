@@ -87,7 +87,8 @@ def _table_in(content: bytes) -> Table:
 
 
 def _answers(requests: list[Request], on_progress: OnProgress | None) -> list[Answer]:
-    traces, answers = Tracer().trace([request.key for request in requests if request.key]), []
+    traces = Tracer().trace([request.key for request in requests if request.key])
+    answers: list[Answer] = []
     for request in requests:
         if on_progress and len(answers) % 100 == 0:
             on_progress(len(answers), len(requests))

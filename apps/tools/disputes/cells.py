@@ -14,6 +14,7 @@ NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null",
 SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)E\+?|E\+)(\d{1,3})", re.IGNORECASE)
 WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,.'’ ]\d{2,3})*[,.'’ ]\d{3}|\d+(?:[ -]\d+)+)(?:[.,]0+)??")
 AMOUNT = re.compile(r"\D*?(?P<whole>\d{1,3}(?:[,.'’ ]\d{2,3})*[,.'’ ]\d{3}|\d*)(?:[.,](?P<fraction>\d+))??\D*")
+POWER_OF_TEN = re.compile(r"-?\d[.,]\d+E[+-]?0?\d", re.IGNORECASE)
 THREE_DECIMALS_OR_THOUSANDS = re.compile(r"\D*\d{1,3}[.,]\d\d0\D*")
 
 
@@ -56,7 +57,9 @@ def identifier(field: str, text: str) -> str:
 
 def cents(text: str) -> int:
     """Without its sign or currency: a dispute is often listed as a debit."""
-    found = AMOUNT.fullmatch(text)
+    if POWER_OF_TEN.fullmatch(text):
+        return abs(round(Decimal(text.replace(",", ".")) * 100))
+    found = None if text.startswith("#") else AMOUNT.fullmatch(text)  # "#DIV/0!" is no zero
     if not (found and (found["whole"] or found["fraction"])) or len(found["whole"]) > LONGEST_IDENTIFIER["mid"]:
         raise BadCell("The amount is not a number.")
     if THREE_DECIMALS_OR_THOUSANDS.fullmatch(text):

@@ -82,7 +82,7 @@ def _case(trail: Trail) -> str:
 def _failure(trail: Trail) -> str:
     last = trail.payouts.attempts[-1]
     fate = "failed" if last.status == "failed" else f"was in batch {last.batch_id}, which the bank rejected"
-    return f"Payout item {last.id} {fate}" + (f" (“{last.failure[:200]}”)" if last.failure else "")
+    return f"Payout item {last.id} {fate}" + (f' ("{last.failure}")' if last.failure else "")
 
 
 def _confirmation(trail: Trail) -> str:

@@ -47,7 +47,7 @@ def _some_of(payments: Sequence[Payment]) -> str:
 
 
 def _what_tells_apart(payments: Sequence[Payment]) -> str:
-    values = {
+    values: dict[str, set[object]] = {
         "the TID": {payment.known("tid") for payment in payments},
         "the date": {payment.day for payment in payments},
         "the amount": {payment.first.cents for payment in payments},

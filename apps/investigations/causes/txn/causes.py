@@ -4,10 +4,9 @@ from functools import partial
 
 from apps.investigations.causes.txn.explanations import EXPLANATIONS, WAITING_FOR_A_LATE_DUMP, Explanation
 from apps.investigations.causes.txn.topic import TXN, Traced
-from apps.investigations.conclusion import Missing
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.report import Confidence
-from apps.investigations.topics import Refuted, Supported, Verdict
+from apps.investigations.topics import Missing, Refuted, Supported, Verdict
 from apps.tools.tracing.findings import CAUSES_AT, NAMES, Cause, Hop, State
 
 
@@ -46,7 +45,7 @@ def _refutation(cause: Cause, traced: Traced) -> str:
     if trace.first_break and trace.hops.index(own) > trace.hops.index(deciding):
         return f"Its trail breaks earlier, at the {NAMES[deciding.hop]}."
     if cause is Cause.AMOUNT_MISMATCH:
-        return "No amount changes as far as the payment came."
+        return "No amount changes before its trail ends or breaks."
     if own.hop is Hop.SWITCH and own.state is not State.BLOCKED and trace.at(Hop.DUMP).amount is not None:
         return "It was approved and presented in a dump, and no reversal of it was completed."
     return own.detail

@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -50,6 +52,8 @@ class Command(PortalCommand):
         given = {field: str(options[field]) for field in KEY_OPTIONS if options[field] is not None}
         if bool(given) == bool(options["file"]):
             raise CommandError("Give either --file, or a payment's key such as --rrn. See --help for the keys.")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a file's own cells must come back whatever the locale
         caller = boundary.Caller.of(user, "trace", rate_limited=False)
         try:
             with clock.stopped_at(options["as_of"]):
