@@ -1,0 +1,26 @@
+"""What the TMS answers. A request's body is its tool's arguments."""
+
+from pydantic import Field
+
+from apps.tools.action_contract import Scalar
+from apps.tools.contract import Row
+
+KEY_HEADER = "Idempotency-Key"
+# Every other status leaves it unknown whether the action took effect.
+REFUSALS = {
+    400: "The request is malformed.",
+    401: "The token is missing or wrong.",
+    403: "The TMS does not allow this.",
+    404: "There is no such tool, or no such subject.",
+    409: "The subject is in no state for it.",
+    422: "The arguments are wrong, or the key was used with others.",
+}
+
+
+class Done(Row):
+    detail: str = Field(default="", description="What was done, in a sentence.")
+    previous: Scalar = Field(default=None, description="The value that was replaced, where that is the inverse.")
+
+
+class Refusal(Row):
+    detail: str = Field(default="", description="Why nothing was done.")
