@@ -1,3 +1,5 @@
+from apps.agents.models.chain import AppendOnly, AuditEntry, ChainLock, Sealed, SealedRows
+from apps.agents.models.decisions import Action, ActionRows, Decision, DecisionRows, Recommendation, RecommendationRows
 from apps.agents.models.incidents import (
     About,
     Domain,
@@ -14,6 +16,13 @@ from apps.agents.models.notices import Notice
 
 __all__ = [
     "About",
+    "Action",
+    "ActionRows",
+    "AppendOnly",
+    "AuditEntry",
+    "ChainLock",
+    "Decision",
+    "DecisionRows",
     "Domain",
     "EventKind",
     "Finding",
@@ -23,5 +32,9 @@ __all__ = [
     "IncidentReport",
     "IncidentStatus",
     "Notice",
+    "Recommendation",
+    "RecommendationRows",
+    "Sealed",
+    "SealedRows",
     "Severity",
 ]
