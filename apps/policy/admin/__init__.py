@@ -1,0 +1,3 @@
+from apps.policy.admin import policies
+
+__all__ = ["policies"]
