@@ -1,17 +1,13 @@
 """An agent's use of a model: held to its policy before each request, and accounted for after it."""
 
-from datetime import date
 from decimal import Decimal
 
-from django.db.models import F, QuerySet, Sum
-from django.utils import timezone
-
-from apps.core import clock, wording
+from apps.core import wording
 from apps.llm.conversation import Conversation
 from apps.llm.errors import LimitReached, ModelError
 from apps.llm.messages import Brief, ModelChoice, Usage
 from apps.llm.models import ModelCall, Price
-from apps.policy import switches
+from apps.policy import budgets, switches
 from apps.policy.models import Policy
 
 
@@ -35,18 +31,17 @@ class Meter:
         return switches.is_local_only()
 
     def permit(self, input_tokens: int) -> None:
-        policy, today = self.policy, clock.local(timezone.now()).date()
+        policy = self.policy
         if input_tokens > self.tokens_left:
             raise LimitReached(f"The budget of {wording.count(policy.tokens, 'token')} was reached.")
-        spent_today = self._since(today).aggregate(sum=Sum(F("input_tokens") + F("output_tokens"), default=0))["sum"]
-        if spent_today + input_tokens > policy.daily_tokens:
+        if budgets.tokens_today(policy.agent) + input_tokens > policy.daily_tokens:
+            budgets.note_refusal(policy)
             raise LimitReached(f"The daily budget of {wording.count(policy.daily_tokens, 'token')} was reached.")
         if policy.monthly_cost_limit is None:
             return
         if not self.price:
             raise ModelError(f"The policy limits cost, and {self.choice.model} has no price in the admin.")
-        cents = self._since(today.replace(day=1)).aggregate(sum=Sum("cost_cents", default=0))["sum"]
-        if cents >= 100 * policy.monthly_cost_limit:
+        if budgets.is_past_cost_limit(policy):
             raise LimitReached(f"The monthly cost limit of ${wording.money(policy.monthly_cost_limit)} was reached.")
 
     def charge(self, usage: Usage) -> None:
@@ -63,6 +58,3 @@ class Meter:
         self.input_tokens += usage.input
         self.output_tokens += usage.output
         self.cost_cents += cents or 0
-
-    def _since(self, day: date) -> QuerySet[ModelCall]:
-        return ModelCall.objects.filter(agent=self.policy.agent, at__gte=clock.at(day))

@@ -1,4 +1,6 @@
+import math
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -10,17 +12,8 @@ from apps.core import wording
 from apps.llm.errors import ModelError
 from apps.llm.messages import DEFAULT_CONTEXT_TOKENS, DEFAULT_MODELS, Effort, ModelChoice, Provider
 from apps.llm.models import Price
-
-
-class Agent(models.TextChoices):
-    FLEET_HEALTH = "A1", "A1 Fleet health"
-    CONFIG_COMPLIANCE = "A2", "A2 Config compliance"
-    ROLLOUT = "A3", "A3 Rollout"
-    SETTLEMENT = "A4", "A4 Settlement"
-    RISK_TRIAGE = "A5", "A5 Risk triage"
-    INVESTIGATION = "A6", "A6 Investigation"
-    ORCHESTRATOR = "A7", "A7 Orchestrator"
-    INFRA = "A8", "A8 Infra and switch"
+from apps.policy.bounds import HOURLY_CAP, INCIDENT_CAP, T1_FLOOR, T2_FLOOR
+from apps.policy.models.agents import Agent, Mode
 
 
 class Consult(models.TextChoices):
@@ -32,7 +25,7 @@ def this_environment() -> str:
     return settings.TILLWATCH_ENVIRONMENT
 
 
-def _between(least: int, most: int) -> list[Any]:
+def _between(least: float, most: float) -> list[Any]:
     return [MinValueValidator(least), MaxValueValidator(most)]
 
 
@@ -40,6 +33,30 @@ class Policy(models.Model):
     agent = models.CharField(max_length=8, choices=Agent, default=Agent.INVESTIGATION)
     environment = models.CharField(
         max_length=64, default=this_environment, help_text="It applies where TILLWATCH_ENVIRONMENT has this value."
+    )
+
+    enabled = models.BooleanField(default=True, help_text="Nothing that a disabled agent proposes will run.")
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.SHADOW)
+    t1_floor = models.FloatField(
+        "confidence to run T1", default=T1_FLOOR, validators=_between(T1_FLOOR, 1), help_text=f"From {T1_FLOOR} to 1."
+    )
+    t2_floor = models.FloatField(
+        "confidence to run T2", default=T2_FLOOR, validators=_between(T2_FLOOR, 1), help_text=f"From {T2_FLOOR} to 1."
+    )
+    incident_cap = models.PositiveSmallIntegerField(
+        "devices an incident",
+        default=INCIDENT_CAP,
+        validators=_between(0, INCIDENT_CAP),
+        help_text=f"At most {INCIDENT_CAP}. Past it, an action needs approval.",
+    )
+    hourly_cap = models.PositiveSmallIntegerField(
+        "devices an hour",
+        default=HOURLY_CAP,
+        validators=_between(0, HOURLY_CAP),
+        help_text=f"At most {HOURLY_CAP}. What every agent has touched counts towards it.",
+    )
+    approval_minutes = models.PositiveSmallIntegerField(
+        "minutes an approval lasts", default=60, validators=_between(1, 24 * 60)
     )
 
     provider = models.CharField(max_length=32, choices=Provider, default=Provider.BUILTIN)
@@ -88,9 +105,13 @@ class Policy(models.Model):
         return f"{self.get_agent_display()} in {self.environment}"
 
     @classmethod
-    def of(cls, agent: Agent) -> "Policy":
-        """With no row, the defaults, which call no model."""
+    def of(cls, agent: str) -> "Policy":
+        """With no row, the defaults: shadow mode, and no model."""
         return cls.objects.filter(agent=agent, environment=this_environment()).first() or cls(agent=agent)
+
+    @property
+    def approval_lifetime(self) -> timedelta:
+        return timedelta(minutes=self.approval_minutes)
 
     def model_choice(self, provider: str = "", model: str = "") -> ModelChoice | None:
         """The policy's model, or the one named in its place. None means the built-in reasoner alone."""
@@ -110,6 +131,9 @@ class Policy(models.Model):
         return replace(choice, model=model or choice.model)
 
     def clean(self) -> None:
+        for floor in ("t1_floor", "t2_floor"):
+            if isinstance(value := getattr(self, floor), float) and math.isnan(value):
+                raise ValidationError({floor: "Enter a number."})
         if self.provider not in Provider.values:
             return  # the field reports it
         try:
@@ -118,17 +142,3 @@ class Policy(models.Model):
             raise ValidationError({"model": str(error)}) from None
         if choice and self.monthly_cost_limit is not None and not Price.of(choice):
             raise ValidationError({"monthly_cost_limit": f"Add a price for {choice.model} first."})
-
-
-class Switch(models.Model):
-    class Name(models.TextChoices):
-        LOCAL_ONLY = "local_only", "Local only: nothing is sent to outside models or outside MCP servers"
-
-    name = models.CharField(max_length=32, choices=Name, unique=True)
-    is_on = models.BooleanField("on", default=False)
-
-    class Meta:
-        verbose_name_plural = "switches"
-
-    def __str__(self) -> str:
-        return self.get_name_display()

@@ -1,0 +1,114 @@
+"""The gate, asked about the present: reading the limits, and reserving a share of them."""
+
+import hashlib
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+
+from apps.core import clock
+from apps.policy import breakers, demotions, maintenance, switches
+from apps.policy.budgets import spent_budget
+from apps.policy.gate import decide
+from apps.policy.locking import hold_the_gate
+from apps.policy.models import PastRuling, Policy, Reservation, Switch
+from apps.policy.rulings import Limits, Proposal, Ruling, Verdict
+
+HOUR = timedelta(hours=1)
+POLICY_LIMITS = ("enabled", "mode", "t1_floor", "t2_floor", "incident_cap", "hourly_cap", "approval_minutes")
+
+
+def rule_on(proposal: Proposal, *, broker_is_healthy: bool = False) -> Ruling:
+    """What would happen now. It reserves nothing, so only `admit` is leave to run.
+
+    The sensors know of the broker, so the caller says how it is.
+    """
+    ruling = decide(proposal, _limits(proposal, Reservation.objects.all(), broker_is_healthy))
+    if not proposal.approval:
+        _remember(proposal, ruling.limits)
+    return ruling
+
+
+@transaction.atomic
+def admit(proposal: Proposal, reservation_key: str, *, broker_is_healthy: bool = False) -> Ruling:
+    """Ask just before running. On `execute`, the action's share of the caps and rate limits is taken.
+
+    Asked again with the same key, the gate rules afresh, and the share is still taken only once.
+    Every other admission waits until the caller's transaction ends, so commit before calling the gateway.
+    """
+    hold_the_gate()
+    ruling = decide(proposal, _limits(proposal, Reservation.objects.exclude(key=reservation_key), broker_is_healthy))
+    if ruling.verdict is Verdict.EXECUTE:
+        release(reservation_key)
+        shared = {"key": reservation_key, "tool": proposal.tool, "incident": proposal.incident, "at": ruling.limits.now}
+        Reservation.objects.bulk_create(
+            (Reservation(target=target, is_device=bool(proposal.devices), **shared) for target in _rated(proposal)),
+            batch_size=2000,
+        )
+    return ruling
+
+
+def release(reservation_key: str) -> None:
+    """Give back the share of an action that certainly never ran."""
+    Reservation.objects.filter(key=reservation_key).delete()
+
+
+def limits_set_by(policy: Policy) -> dict[str, Any]:
+    return {name: getattr(policy, name) for name in POLICY_LIMITS}
+
+
+def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healthy: bool) -> Limits:
+    now, policy, thrown = clock.now(), Policy.of(proposal.agent), switches.thrown()
+    subjects: list[dict[str, Any]] = [*proposal.subjects, {"serial_number": proposal.devices}]
+    return Limits(
+        now=now,
+        **limits_set_by(policy),
+        **_usage(proposal, reserved, now),
+        all_killed=Switch.Name.KILL_ALL in thrown,
+        agent_killed=Switch.kill_name(proposal.agent) in thrown,
+        spent_budget=spent_budget(policy),
+        is_demoted=demotions.is_demoted(proposal.agent, proposal.fingerprint_key),
+        breaker_is_open=breakers.is_open(proposal.tool, proposal.fingerprint_key),
+        broker_is_healthy=broker_is_healthy,
+        has_gateway=bool(settings.TMS_ACTIONS_URL),
+        windows=tuple(
+            window.name
+            for window in maintenance.windows_at(now)
+            if any(window.covers(subject, proposal.agent) for subject in subjects)
+        ),
+    )
+
+
+def _usage(proposal: Proposal, reserved: QuerySet[Reservation], now: datetime) -> dict[str, Any]:
+    """Counted here rather than in SQL, where collations differ on whether two serial numbers are one."""
+    own = _rated(proposal)
+    this_hour = list(reserved.filter(at__gt=now - HOUR).values_list("tool", "target", "is_device"))
+    of_incident = reserved.filter(incident=proposal.incident, is_device=True) if proposal.incident else reserved.none()
+    runs = Counter(target for tool, target, _ in this_hour if tool == proposal.tool and target in own)
+    return {
+        "other_devices_in_incident": len(set(of_incident.values_list("target", flat=True)) - own),
+        "other_devices_this_hour": len({target for _, target, is_device in this_hour if is_device} - own),
+        "runs_this_hour": max(runs.values(), default=0),
+    }
+
+
+def _rated(proposal: Proposal) -> set[str]:
+    """What the rate limit counts runs on. An action with no target at all is limited as a whole."""
+    return set(proposal.devices or proposal.targets or [""])
+
+
+def _remember(proposal: Proposal, limits: Limits) -> None:
+    """Once an hour at most, since a held action is asked about again and again."""
+    sighting = f"{proposal.digest} {proposal.agent} {proposal.origin} {proposal.incident} {limits.now:%F %H}"
+    past = PastRuling(
+        key=hashlib.sha256(sighting.encode()).hexdigest(),
+        agent=proposal.agent,
+        at=limits.now,
+        # Neither bears on a replay, and parameters may hold anything.
+        proposal=proposal.model_dump(mode="json", exclude={"params", "subjects"}),
+        limits=limits.model_dump(mode="json"),
+    )
+    PastRuling.objects.bulk_create([past], ignore_conflicts=True)

@@ -1,0 +1,88 @@
+"""Numbers that learning may move, within bounds, for each fingerprint.
+
+Declare each once, in a module or package called `parameters` at the top of an app, where the admin finds it too.
+"""
+
+import math
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from apps.accounts.models import User
+from apps.core import clock
+from apps.core.discovery import import_everywhere
+from apps.policy.models import LearnedParameter
+from apps.policy.supervision import supervised_by
+
+EVERY_FINGERPRINT = ""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    default: float
+    least: float
+    most: float
+    meaning: str
+
+    def bounded(self, value: float) -> float:
+        return min(max(value, self.least), self.most)
+
+    def check(self, value: float) -> None:
+        if not self.least <= value <= self.most:
+            raise ValidationError({"value": f"{self.name} is from {self.least:g} to {self.most:g}."})
+
+
+_declared: dict[str, Parameter] = {}
+
+
+def declare(name: str, *, default: float, least: float, most: float, meaning: str) -> Parameter:
+    parameter = Parameter(name, default, least, most, meaning)
+    if not least <= default <= most:
+        raise ValueError(f"The default of {name} is outside its bounds.")
+    if _declared.setdefault(name, parameter) != parameter:
+        raise ValueError(f"{name} is declared twice.")
+    return parameter
+
+
+def declared() -> dict[str, Parameter]:
+    import_everywhere("parameters")
+    return _declared
+
+
+def value_of(name: str, fingerprint: str = EVERY_FINGERPRINT, default: float | None = None) -> float:
+    """This fingerprint key's value, else that for every fingerprint, else `default`, else the declared default."""
+    parameter = declared()[name]
+    rows = LearnedParameter.objects.filter(name=name, fingerprint_key__in=[fingerprint, EVERY_FINGERPRINT])
+    stored = rows.order_by("-fingerprint_key").values_list("value", flat=True).first()
+    return parameter.bounded(next(value for value in (stored, default, parameter.default) if value is not None))
+
+
+def values_of(name: str) -> dict[str, float]:
+    """Every stored value by fingerprint key, in one query, for a stage that handles many at once."""
+    parameter = declared()[name]
+    rows = LearnedParameter.objects.filter(name=name).values_list("fingerprint_key", "value")
+    return {key: parameter.bounded(value) for key, value in rows}
+
+
+@transaction.atomic
+def set_value(name: str, fingerprint: str, value: float, *, samples: int = 0, reason: str = "") -> float:
+    """Learn a value, held to its bounds, unless a supervisor has pinned one. Returns the value now in force."""
+    if math.isnan(value):
+        raise ValueError(f"{name} must be a number.")
+    fresh = {"value": declared()[name].bounded(value), "samples": samples, "reason": reason[:500]}
+    rows = LearnedParameter.objects.select_for_update()
+    if not any(row.is_pinned for row in rows.filter(name=name, fingerprint_key=fingerprint)):
+        rows.update_or_create(fresh | {"changed_at": clock.now()}, name=name, fingerprint_key=fingerprint)
+    return value_of(name, fingerprint)
+
+
+def override_value(user: User, name: str, fingerprint: str, value: float, *, pinned: bool = True) -> LearnedParameter:
+    """A supervisor's value. Unless it is pinned, learning goes on from it. Raises ValidationError."""
+    with supervised_by(user):
+        if name not in declared():
+            raise ValidationError({"name": f"There is no parameter called {name!r:.80}."})
+        declared()[name].check(value)
+        fresh = {"value": value, "is_pinned": pinned, "reason": f"Set by {user}.", "changed_at": clock.now()}
+        return LearnedParameter.objects.update_or_create(fresh, name=name, fingerprint_key=fingerprint)[0]
