@@ -77,7 +77,10 @@ LATE = ("07:00", "07:10", "07:55")
         ({"files": [("03:40", "03:45")], "job": ("03:46", ["04:00"], "06:20")}, "sla.job_failed"),
         ({"job": ("03:06", [], "03:06"), "exceptions": 80}, "sla.exception_spike"),
         ({"job": ("03:06", ["03:08"], "03:10"), "exceptions": 80}, "sla.exception_spike"),
-        ({"files": [("03:00", None), ("03:08", "03:12")], "job": ("03:13", [], "03:13"), "exceptions": 80}, "sla.exception_spike"),
+        (
+            {"files": [("03:00", None), ("03:08", "03:12")], "job": ("03:13", [], "03:13"), "exceptions": 80},
+            "sla.exception_spike",
+        ),
         ({"job": ("03:06", ["03:08"], "03:10")}, "undetermined"),
         ({"files": [("03:40", "03:45")], "job": ("03:46", [], "03:46")}, "undetermined"),
         ({"job": ("03:06", [], "06:20"), "exceptions": 80}, "undetermined"),
@@ -109,6 +112,13 @@ def test_a_delay_that_was_absorbed_does_not_take_the_blame_for_approval(estate):
     report = ask()
     assert (report.cause, report.confidence) == ("sla.approval_late", "high")
     assert "would have left enough time" in report.context[0].text
+
+
+def test_a_narrow_miss_is_explained_though_approval_times_swing(estate):
+    for back, approved in enumerate(["07:00", "07:05", "07:15", "07:40", "07:45", "08:00", "08:10"], 1):
+        morning(estate, DAY - timedelta(days=back), done=("03:45", "06:35", approved))
+    morning(estate, done=("03:45", "06:35", "08:21"))
+    assert ask().cause == "sla.approval_late"
 
 
 def test_a_checkpoint_that_was_met_names_the_one_that_was_missed(estate):

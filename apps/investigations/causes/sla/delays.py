@@ -45,7 +45,9 @@ class Stage:
 
     @property
     def tolerance(self) -> timedelta:
-        return _tolerance(self.usual.spread_minutes if self.waits_until else self.usual.takes_spread_minutes)
+        """However widely mornings differ, using up half of the usual time in hand is a departure."""
+        ordinary = _tolerance(self.usual.spread_minutes if self.waits_until else self.usual.takes_spread_minutes)
+        return min(ordinary, max(LEAST_DELAY, (self.step.due_at - self.usual.at) / 2))
 
     def end_if_begun(self, start: datetime) -> datetime:
         return max(start + self.needs, self.waits_until or start)
@@ -146,7 +148,7 @@ def _stage(step: Step, usual: UsualTime, start: datetime | None, due_before: dat
     takes = usual.takes_minutes * MINUTE
     # A usual gap longer than the deadlines allow, or less steady than the hour itself, is mostly spent waiting.
     too_long = due_before is not None and takes > step.due_at - due_before
-    if too_long or usual.takes_spread_minutes > 2 * usual.spread_minutes + 5:
+    if too_long or (step.checkpoint != APPROVAL and usual.takes_spread_minutes > 2 * usual.spread_minutes + 5):
         return Stage(step, usual, start, min(usual.quickest_minutes * MINUTE, LEAST_DELAY), usual.at)
     return Stage(step, usual, start, takes, None)
 
