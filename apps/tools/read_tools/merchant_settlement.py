@@ -14,8 +14,9 @@ from apps.tools.contract import Result, Row, read_tool
 from apps.tools.queries import fetch
 from apps.tools.read_tools.exceptions import UNRESOLVED
 from apps.tools.settlement_days import Amount, Days, by_now
+from apps.tools.tracing.hops import BANK_CONFIRMS_WITHIN
 
-BANK_CONFIRMS_WITHIN = PAYOUT_FOLLOWS_WITHIN = timedelta(hours=24)
+PAYOUT_FOLLOWS_WITHIN = timedelta(hours=24)
 
 PayoutState = Literal["paid", "wrong_amount", "on_its_way", "unconfirmed", "failed", "missing", "not_approved"]
 Absence = Literal["risk_hold", "exception", "not_due", "no_reason", "reversed", "other_date"]
