@@ -76,7 +76,14 @@ def test_every_key_finds_a_purged_payment_and_not_its_twins(any_estate):
     assert outcome(rrn=RRN, amount=5) == ("amount_mismatch", "dump")
     assert outcome(tid=TID, auth_number="3") == ("not_in_dump", "dump")
     assert outcome(tid=TID, stan="101", **on(DAY + timedelta(days=1))) == ("not_found", None)
-    assert investigate(kind="txn", rrn=RRN).choices[0].question == f"Trace RRN {RRN} on TID {TID} on 2031-03-10"
+    causes = {
+        choice.question: investigate(choice.question).cause for choice in investigate(kind="txn", rrn=RRN).choices
+    }
+    assert causes == {
+        f"Trace RRN {RRN} on TID {TID} on 2031-03-10": "txn.paid",
+        f"Trace RRN {RRN} on TID 10000002 on 2031-03-10": "txn.amount_mismatch",
+        f"Trace RRN {RRN} on TID {TID} on 2031-03-11": "txn.not_in_dump",
+    }
 
 
 @pytest.mark.parametrize("declined_rrn", [RRN, "000300000009"])
