@@ -234,6 +234,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Turn',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('waiting_for', models.BigIntegerField(help_text="The incident's id, while it waits.", null=True, unique=True)),
+                ('running_for', models.BigIntegerField(help_text="The incident's id, while it runs.", null=True, unique=True)),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('running', 'Running'), ('decided', 'Decided'), ('unchanged', 'The last decision stands'), ('skipped', 'Skipped'), ('failed', 'Failed')], default='waiting', max_length=16)),
+                ('reason', models.CharField(help_text='A TurnReason, or words.', max_length=200)),
+                ('due_at', models.DateTimeField(db_index=True, help_text='Cleared when it starts.', null=True)),
+                ('awaited', models.JSONField(default=list, help_text='Terminals whose return brings it forward.')),
+                ('gist', models.CharField(blank=True, help_text='A digest of what was decided, to notice a repeat.', max_length=64)),
+                ('note', models.TextField(blank=True, help_text='Why it was skipped, or failed.')),
+                ('requested_at', models.DateTimeField(default=apps.core.clock.now)),
+                ('finished_at', models.DateTimeField(db_index=True, null=True)),
+                ('decision', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='turns', to='agents.decision')),
+                ('incident', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='turns', to='agents.incident')),
+            ],
+            options={
+                'db_table': 'agent_turns',
+            },
+        ),
+        migrations.CreateModel(
             name='Finding',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

@@ -13,6 +13,7 @@ from apps.agents.models.incidents import (
     Severity,
 )
 from apps.agents.models.notices import Notice
+from apps.agents.models.turns import Turn, TurnReason, TurnState
 
 __all__ = [
     "About",
@@ -37,4 +38,7 @@ __all__ = [
     "Sealed",
     "SealedRows",
     "Severity",
+    "Turn",
+    "TurnReason",
+    "TurnState",
 ]
