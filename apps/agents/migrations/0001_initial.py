@@ -15,16 +15,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='ChainLock',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-            ],
-            options={
-                'db_table': 'agent_audit_lock',
-                'default_permissions': [],
-            },
-        ),
-        migrations.CreateModel(
             name='AuditEntry',
             fields=[
                 ('number', models.PositiveBigIntegerField(primary_key=True, serialize=False)),

@@ -1,4 +1,4 @@
-from apps.agents.models.chain import AppendOnly, AuditEntry, ChainLock, Sealed, SealedRows
+from apps.agents.models.chain import AppendOnly, AuditEntry, Sealed, SealedRows
 from apps.agents.models.decisions import Action, ActionRows, Decision, DecisionRows, Recommendation, RecommendationRows
 from apps.agents.models.incidents import (
     About,
@@ -21,7 +21,6 @@ __all__ = [
     "ActionRows",
     "AppendOnly",
     "AuditEntry",
-    "ChainLock",
     "Decision",
     "DecisionRows",
     "Domain",
