@@ -1,29 +1,15 @@
-"""The built-in reasoner: scope, orient, test each candidate cause, conclude, elaborate."""
-
-from contextlib import suppress
-from typing import Any
+"""The built-in reasoner, from a question to a report or a question back."""
 
 from apps.core.redaction import redact, redact_text
-from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
+from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import limited_to
-from apps.investigations.conclusion import conclude, record
-from apps.investigations.inquiry import BudgetReached, Inquiry, Unreadable, cite
-from apps.investigations.precedents import mention_precedents
-from apps.investigations.report import NOTHING_UNUSUAL, Hypothesis, Status
+from apps.investigations.examination import examine
+from apps.investigations.inquiry import Inquiry
+from apps.investigations.open_questions import scope_shown_by_data
+from apps.investigations.report import Confidence, Status
 from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
-from apps.investigations.topics import (
-    Answer,
-    Cause,
-    Missing,
-    NothingUnusual,
-    Refuted,
-    Situation,
-    Topic,
-    Verdict,
-    all_topics,
-)
 from apps.tools.boundary import BadArguments
 
 
@@ -38,7 +24,10 @@ def _reason(inquiry: Inquiry, earlier: Scope | None) -> Status:
     try:
         if not report.scope.kind:
             report.scope = _scope_of(inquiry, earlier)
-        return _investigate(inquiry, _topic_for(report.scope))
+        status = examine(inquiry)
+        if report.confidence and report.scope.open_kinds:  # the tests may be sure, but not of what was asked
+            report.confidence = report.confidence.at_most(Confidence.MEDIUM_HIGH)
+        return status
     except (NeedsInput, BadArguments) as unclear:
         report.clarification = redact_text(str(unclear), known_identifiers)
         choices = unclear.choices if isinstance(unclear, NeedsInput) else []
@@ -53,81 +42,18 @@ def _reason(inquiry: Inquiry, earlier: Scope | None) -> Status:
 
 
 def _scope_of(inquiry: Inquiry, earlier: Scope | None) -> Scope:
-    with explaining_failures():
-        return _redacted(parse_question(inquiry.report.question, earlier))
+    def parsed(kind: str | None) -> Scope:
+        with explaining_failures():
+            return _redacted(parse_question(inquiry.report.question, earlier, kind))
+
+    try:
+        scope = parsed(None)
+    except NeedsInput as unclear:
+        if unclear.scope and (shown := scope_shown_by_data(inquiry, unclear.scope, parsed)):
+            return shown
+        raise
+    return scope_shown_by_data(inquiry, scope, parsed) or scope
 
 
 def _redacted(scope: Scope) -> Scope:
     return Scope.model_validate(redact(scope.model_dump(mode="json"), known_identifiers))
-
-
-def _topic_for(scope: Scope) -> Topic[Any]:
-    if topic := all_topics().get(scope.kind or ""):
-        return topic
-    raise NeedsInput("That is not a kind of question that Tillwatch can answer. Could you put it another way?")
-
-
-def _investigate(inquiry: Inquiry, topic: Topic[Any]) -> Status:
-    report, status = inquiry.report, Status.COMPLETE
-    report.hypotheses = [Hypothesis(statement=cause.statement, cause=cause.name) for cause in topic.causes]
-    inquiry.announce()
-    try:
-        inquiry.begin_round()
-        situation = topic.orient(inquiry)
-        if isinstance(situation, Answer):
-            _answer(inquiry, situation)
-        else:
-            _explain(inquiry, topic, situation)
-    except Unreadable as failure:
-        if isinstance(failure.reason, EstateDown):
-            raise failure.reason from None
-        unknown = Situation(claims=[cite(f"What happened could not be read. {failure}", failure)])
-        conclude(report, unknown, [Missing(str(failure)) for _ in topic.causes])
-    except BudgetReached as reached:
-        status = Status.BUDGET_TRUNCATED
-        inquiry.admit(f"{reached} This report is partial.")
-        if report.confidence is None:
-            conclude(report, Situation(claims=[]), [Missing(str(reached)) for _ in topic.causes])
-    report.timeline.sort(key=lambda event: event.at)
-    report.limitations = [*report.scope.assumptions, *report.limitations, topic.limitation]
-    return status
-
-
-def _answer(inquiry: Inquiry, answer: Answer) -> None:
-    report = inquiry.report
-    report.headline, report.finding, report.confidence = answer.headline, answer.claims, answer.confidence
-    if not isinstance(answer, NothingUnusual):
-        report.hypotheses = []
-        return
-    report.cause = NOTHING_UNUSUAL
-    for hypothesis in report.hypotheses:
-        record(
-            hypothesis, Refuted(answer.claims[0].model_copy(update={"text": "There is nothing unusual to explain."}))
-        )
-
-
-def _explain(inquiry: Inquiry, topic: Topic[Any], situation: Situation) -> None:
-    outcomes: list[Verdict] = []
-    try:
-        inquiry.begin_round()
-        for cause, hypothesis in zip(topic.causes, inquiry.report.hypotheses, strict=True):
-            outcomes.append(_test(inquiry, cause, situation))
-            record(hypothesis, outcomes[-1])
-            inquiry.announce()
-    except BudgetReached as reached:
-        outcomes += [Missing(str(reached)) for _ in topic.causes[len(outcomes) :]]
-        raise
-    finally:
-        if len(outcomes) == len(topic.causes):
-            conclude(inquiry.report, situation, outcomes)
-    for elaborate in topic.elaborations:
-        with suppress(Unreadable):  # already among the limitations
-            elaborate(inquiry, situation)
-    mention_precedents(inquiry)
-
-
-def _test(inquiry: Inquiry, cause: Cause[Any], situation: Situation) -> Verdict:
-    try:
-        return cause.test(inquiry, situation)
-    except Unreadable as failure:
-        return Missing(str(failure))

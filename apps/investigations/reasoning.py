@@ -8,13 +8,13 @@ from apps.investigations import loop
 from apps.investigations.inquiry import Budget, Inquiry
 from apps.investigations.models import Investigation
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
+from apps.investigations.scope.subject import NOT_UNDERSTOOD
 from apps.llm.errors import ModelError
 from apps.policy.meter import Meter
 from apps.policy.models import Agent, Consult, Policy
 from apps.tools.boundary import Caller
 
 EARLIER_REPORTS_SHOWN = 3
-NOT_UNDERSTOOD = "What would you like to know"  # how the parser asks back when it has no other doubt
 
 
 def answer(

@@ -41,7 +41,7 @@ BEHIND = (
     r"|arriv\w+|updat\w+|pull\w*|load\w*|install\w*)"
 )
 RUN = (
-    r"recon\w*(?<!reconnect)(?<!reconnecting)(?<!reconnected)|mis|settlements?|eod|end of day|dumps?"
+    r"recon(?!nect|fig)\w*|mis|settlements?|eod|end of day|dumps?"
     r"|checkpoints?|cut-?offs?|sign-?off|(?:morning|<part>|nightly|daily|batch) (?:run|batch)"
     r"|payout (?:run|file|batch)"
 )
@@ -57,6 +57,9 @@ MERCHANT = r"<merchant>|merchant(?:s(?= (?:money|payout|settlement)))?|shop|stor
 GONE_DARK = (
     r"(?<!not )(?<!isnt )(?<!wasnt )(?<!never )off[ -]?line|outages?|black-?outs?|downtime|dark|unreachable"
     r"|unresponsive|disconn\w+|flap\w*|flaky"
+    r"|intermittent\w*|reconnect(?:s|ing|ions)|(?:dip|fall|drop|dent|slump)s? in (?:the )?(?:number of )?(?:online|connected|heart ?beats?)"
+    r"|none of(?: \S+){1,6} (?:connect\w*|online|respond\w*|report\w*|checking in)"
+    r"|(?:switch|turn|shut|power)\w* (?:it|them)sel\w+ (?:off|down)"
     r"|silent|silence|flat-?lin\w+|in and out|on and off|up and down|mia|awol|f[ae]ll(?:ing|en)? over"
     r"|off the (?:grid|air|map|radar|network)"
     r"|(?:went|go|goes|gone|going|fell) (?:quiet|mute|awol|mia)|drop-?outs?|drop-?offs?|vanish\w*"
@@ -120,6 +123,7 @@ Kind(
         CONFIG: 4.4,
         PUSH: 3.8,
         ("<terminal>", rf"{UPDATE}|versions?|<version>", rf"{TROUBLE}|{BEHIND}"): 6,
+        ("<terminal>", r"out of (?:date|sync)|outdated|stale|drift\w*|(?:non-?|not )compliant|behind"): 5,
         "checksums?|artefacts?|artifacts?": 3,
     },
     (*PLACES, "template"),
@@ -182,7 +186,7 @@ Kind(
     "Declined or stuck payments",
     "Why are payments failing for {subject}?",
     {
-        r"declin\w+(?! in | the)|<response_code>|(?:approval|success|auth) rates?|do not hono(?:u)?r"
+        r"declines|declin\w+(?! in | the)|<response_code>|(?:approval|success|auth) rates?|do not hono(?:u)?r"
         r"|issuer (?:\w+ )?(?:unavailable|down|inoperative)|reversals": 8.25,
         (
             PAYMENTS,
@@ -285,6 +289,7 @@ Kind(
     {
         ("<merchant>", MONEY, rf"{LATE}|{TROUBLE}"): 8.45,
         ("<merchant>", MONEY): 7.85,
+        ("<merchant>", r"(?:settlement|amount|payout|payment|net|money) (?:due|owed|payable)"): 8.45,
         (MERCHANT, rf"{MONEY}|receive\w*|net amount|pay"): 6.55,
         rf"should{SOME} (?:been|be|get) paid|{NOT} (?:got|get|received?|seen?|been|getting)(?: \w+)? (?:money"
         r"|paid|funds|payout)": 6.75,

@@ -1,6 +1,7 @@
 """From an operator's words to a scope, or to a question back."""
 
 import re
+from datetime import timedelta
 
 from apps.core import clock, wording
 from apps.investigations.scope import catalogue, names, unknown
@@ -11,7 +12,7 @@ from apps.investigations.scope.follow_up import inherit
 from apps.investigations.scope.identifiers import PAYMENT_KEYS, read_identifiers, read_unknown_numbers
 from apps.investigations.scope.kinds import PLAINLY_SAID, Kind, all_kinds, likeliest
 from apps.investigations.scope.numerals import SPELT_OUT, in_figures
-from apps.investigations.scope.subject import Choice, NeedsInput, Scope
+from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
 from apps.investigations.scope.subjects import PLACES, fit_to_kind, has_place, settle_subjects, subject_in_words
 from apps.investigations.scope.text import WORD, Text, fold
 from apps.investigations.scope.timing import apply_window
@@ -26,11 +27,16 @@ RESOLVERS = {
     "template": catalogue.resolve_template,
     "rule": catalogue.resolve_rule,
 }
+TROUBLES_AT_A_TIME = ("offline", "payments")
+TROUBLES_OF_A_TERMINAL = ("push", "offline", "rollout")
+TROUBLES = {*TROUBLES_AT_A_TIME, *TROUBLES_OF_A_TERMINAL, "sla", "risk"}
+UNMISTAKABLE_SYMPTOM = 8.2
+ALL_TERMINALS = r"off[ -]?line|outage|terminals|devices|fleet|estate"
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
 
 
-def parse_question(question: str, earlier: Scope | None = None) -> Scope:
-    """A follow-up keeps whatever of the `earlier` scope it does not restate."""
+def parse_question(question: str, earlier: Scope | None = None, as_kind: str | None = None) -> Scope:
+    """A follow-up keeps whatever of the `earlier` scope it does not restate. `as_kind` overrules the cues."""
     draft = _begin(question)
     scope = draft.scope
     zone = read_zone(draft)
@@ -48,7 +54,7 @@ def parse_question(question: str, earlier: Scope | None = None) -> Scope:
         draft, of_payment=all(kind.name in ("txn", "payments", "lookup.settlement") for kind in _kinds_cued(draft)[0])
     )
 
-    kinds = _kinds_meant(draft, earlier)
+    kinds, is_plain = ([all_kinds()[as_kind]], True) if as_kind else _kinds_meant(draft, earlier)
     kind = kinds[0] if len(kinds) == 1 else None
     scope.kind = kind.name if kind else None
     _read_details(draft, kind, is_follow_up=earlier is not None)
@@ -59,6 +65,8 @@ def parse_question(question: str, earlier: Scope | None = None) -> Scope:
         RESOLVERS[subject](draft)
     if earlier:
         inherit(draft, earlier, kind)
+    if not (is_plain or draft.doubts):
+        scope.open_kinds = _kinds_left_open(scope, kinds)
     if kind:
         fit_to_kind(draft, kind)
     else:
@@ -73,7 +81,7 @@ def _begin(question: str) -> Draft:
     if len(question) > LONGEST_QUESTION or len(fold(question)) > 2 * LONGEST_QUESTION:
         raise NeedsInput(f"That is too long: a question has {LONGEST_QUESTION:,} characters at most. {WHAT_TO_SAY}")
     if not any(map(str.isalnum, question)):
-        raise NeedsInput(f"What would you like to know? {WHAT_TO_SAY}")
+        raise NeedsInput(f"{NOT_UNDERSTOOD}? {WHAT_TO_SAY}")
     text, directory = Text(question), Directory()
 
     def is_in_a_name(words: str) -> bool:
@@ -99,14 +107,30 @@ def _words(draft: Draft, *, asides: bool) -> str:
     return " ".join(re.sub(r"(?<=emv)_|(?<=keys)_|(?<=parameter)_|[():\"]", " ", spaced).split())
 
 
-def _kinds_meant(draft: Draft, earlier: Scope | None) -> list[Kind]:
+def _kinds_meant(draft: Draft, earlier: Scope | None) -> tuple[list[Kind], bool]:
+    """With whether the words plainly point to one."""
     kinds, weight = _kinds_cued(draft)
     before = all_kinds().get(earlier.kind or "") if earlier else None
     if before and (not kinds or before in kinds):
-        return [before]
+        return [before], True
     if len(kinds) == 1 and weight < PLAINLY_SAID:
         draft.assume(f"The question was taken to be about this: {_in_a_sentence(kinds[0].label)}.")
-    return kinds
+    overlooks_terminal = any(not kind.subjects for kind in kinds) and bool(draft.mentioned("serial_number", "tid"))
+    return kinds, len(kinds) == 1 and weight >= PLAINLY_SAID and not overlooks_terminal
+
+
+def _kinds_left_open(scope: Scope, cued: list[Kind]) -> list[str]:
+    """The troubles worth trying on this subject and time. A look-up, or a bare "anything wrong?", leaves none open."""
+    names = [kind.name for kind in cued]
+    if len(names) == 1 and names[0] not in TROUBLES:
+        return []
+    if scope.start and scope.end and (has_place(scope) or scope.end - scope.start <= timedelta(hours=12)):
+        names += TROUBLES_AT_A_TIME
+    elif scope.serial_number and names:
+        names += TROUBLES_OF_A_TERMINAL
+    elif not has_place(scope) and len(names) < 2:
+        return []
+    return [name for name in dict.fromkeys(names) if name in TROUBLES]
 
 
 def _in_a_sentence(label: str) -> str:
@@ -116,7 +140,18 @@ def _in_a_sentence(label: str) -> str:
 def _kinds_cued(draft: Draft) -> tuple[list[Kind], float]:
     if draft.mentioned(*PAYMENT_KEYS):
         return [all_kinds()["txn"]], PLAINLY_SAID
-    return likeliest(_words(draft, asides=False), _words(draft, asides=True))
+    kinds, weight = likeliest(_words(draft, asides=False), _words(draft, asides=True))
+    named = {mention.field.removesuffix("_id") for mention in draft.mentions if not draft.is_aside(mention.span)}
+    if (
+        (catalogued := named & RESOLVERS.keys())
+        and not named & {*PLACES, *NAMED_PLACES}
+        and weight < UNMISTAKABLE_SYMPTOM
+    ):
+        # With no terminals named, "package 7 keeps falling over" is about the package.
+        about_it = [kind for kind in all_kinds().values() if catalogued & set(kind.subjects)]
+        if len(about_it) == 1 and about_it[0] not in kinds and not re.search(ALL_TERMINALS, draft.text.rest):
+            return about_it, PLAINLY_SAID
+    return kinds, weight
 
 
 def _read_details(draft: Draft, kind: Kind | None, *, is_follow_up: bool) -> None:
@@ -174,6 +209,6 @@ def _ask_what_about(draft: Draft, tied: list[Kind]) -> None:
             (_in_a_sentence(choice.label) for choice in choices),
             "or",
         )
-        draft.doubt(f"What would you like to know about {subject_in_words(scope)}: {options}?", choices)
+        draft.doubt(f"{NOT_UNDERSTOOD} about {subject_in_words(scope)}: {options}?", choices)
     else:
-        draft.doubt(f"What would you like to know? {WHAT_TO_SAY}", choices)
+        draft.doubt(f"{NOT_UNDERSTOOD}? {WHAT_TO_SAY}", choices)

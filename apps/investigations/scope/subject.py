@@ -7,9 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+NOT_UNDERSTOOD = "What would you like to know"  # how a question back begins when there is no other doubt
+
 
 class Scope(BaseModel):
     kind: str | None = None  # the topic that answers it
+    open_kinds: list[str] = []  # what else it could be about, where the words do not plainly say
 
     serial_number: str | None = None
     tid: str | None = None

@@ -23,7 +23,7 @@ def short(value):
 
 
 def summary(scope):
-    fields = scope.model_dump(exclude={"kind", "assumptions", "segment"}) | scope.segment
+    fields = scope.model_dump(exclude={"kind", "open_kinds", "assumptions", "segment"}) | scope.segment
     if scope.serial_number:
         fields.pop("tid", None)
     return {scope.kind, *(f"{SHORT.get(name, name)}={short(value)}" for name, value in fields.items())}
