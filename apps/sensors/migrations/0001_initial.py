@@ -32,4 +32,17 @@ class Migration(migrations.Migration):
                 'indexes': [models.Index(fields=['triaged', 'id'], name='agent_obser_triaged_391698_idx'), models.Index(fields=['source', 'id'], name='agent_obser_source_b9af1a_idx'), models.Index(fields=['mid', 'id'], name='agent_obser_mid_415714_idx'), models.Index(fields=['subject_ref', 'occurred_at'], name='agent_obser_subject_c1802b_idx')],
             },
         ),
+        migrations.CreateModel(
+            name='RefusalCount',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('source', models.CharField(choices=[('sweep', 'Sweep'), ('mqtt', 'MQTT'), ('alertmanager', 'Alertmanager'), ('prometheus', 'Prometheus')], max_length=16)),
+                ('reason', models.CharField(max_length=32)),
+                ('total', models.PositiveBigIntegerField(default=0)),
+                ('last_at', models.DateTimeField()),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('source', 'reason'), name='one_count_for_a_refusal')],
+            },
+        ),
     ]

@@ -1,3 +1,4 @@
 from apps.sensors.models.observations import Observation, ObservationQuerySet
+from apps.sensors.models.refusals import RefusalCount
 
-__all__ = ["Observation", "ObservationQuerySet"]
+__all__ = ["Observation", "ObservationQuerySet", "RefusalCount"]
