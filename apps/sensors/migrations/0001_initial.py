@@ -10,6 +10,26 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Listener',
+            fields=[
+                ('client_id', models.CharField(max_length=128, primary_key=True, serialize=False)),
+                ('connected_until', models.DateTimeField(help_text='A lease, by the wall clock, that a subscribed sensor renews.')),
+            ],
+            options={
+                'db_table': 'sensor_listeners',
+            },
+        ),
+        migrations.CreateModel(
+            name='Presence',
+            fields=[
+                ('serial_number', models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ('last_seen', models.DateTimeField()),
+            ],
+            options={
+                'db_table': 'sensor_presence',
+            },
+        ),
+        migrations.CreateModel(
             name='Observation',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

@@ -1,4 +1,6 @@
+from apps.sensors.models.broker import Listener
 from apps.sensors.models.observations import Observation, ObservationQuerySet
+from apps.sensors.models.presence import Presence
 from apps.sensors.models.refusals import RefusalCount
 
-__all__ = ["Observation", "ObservationQuerySet", "RefusalCount"]
+__all__ = ["Listener", "Observation", "ObservationQuerySet", "Presence", "RefusalCount"]
