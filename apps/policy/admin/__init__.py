@@ -1,3 +1,3 @@
-from apps.policy.admin import policies
+from apps.policy.admin import edits, home, policies, restraints, sidebar, switches, windows
 
-__all__ = ["policies"]
+__all__ = ["edits", "home", "policies", "restraints", "sidebar", "switches", "windows"]

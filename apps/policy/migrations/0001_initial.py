@@ -34,7 +34,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=100)),
                 ('reach', models.CharField(choices=[('fleet', 'The whole fleet'), ('segment', 'A segment'), ('merchant', 'A merchant'), ('terminal', 'A terminal'), ('agent', 'An agent')], default='fleet', max_length=16, verbose_name='covers')),
-                ('attribute', models.CharField(blank=True, help_text='For a segment: what its terminals share.', max_length=32)),
+                ('attribute', models.CharField(blank=True, choices=[('area', 'Area'), ('carrier', 'Carrier'), ('connectivity', 'Connectivity'), ('model', 'Model'), ('vendor', 'Vendor'), ('firmware_band', 'Firmware (major.minor)'), ('group_name', 'Group'), ('tier', 'Tier')], help_text='For a segment: what its terminals share.', max_length=32)),
                 ('value', models.CharField(blank=True, help_text="The attribute's value, the MID, the serial number, or the agent (A2).", max_length=128)),
                 ('starts_at', models.DateTimeField(help_text='In business time. If it repeats, the first time.', verbose_name='starts')),
                 ('ends_at', models.DateTimeField(verbose_name='ends')),
