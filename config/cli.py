@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import sys
@@ -9,6 +10,8 @@ from django.core.management import execute_from_command_line
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # names and cells must come out whole, whatever the locale
     try:
         _load_settings()
         execute_from_command_line(sys.argv)

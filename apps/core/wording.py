@@ -25,6 +25,11 @@ def listed(items: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def printable(text: str) -> str:
+    """So that a device's or a file's text cannot drive a terminal."""
+    return text if text.isprintable() else "".join(one if one.isprintable() else " " for one in text)
+
+
 def day(value: date) -> str:
     value = clock.local(value) if isinstance(value, datetime) else value
     return f"{value.day} {value:%b %Y}"

@@ -46,3 +46,10 @@ def test_a_zip_bomb_is_refused(monkeypatch):
         archive.writestr("sheet.xml", bytes(2**21))
     with pytest.raises(UnreadableTable, match="unpacks"):
         table(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Café", "utf-8"), ("北京", "utf-8"), ("Müller €", "cp1252"), ("مطعم النخيل", "cp1256")]
+)
+def test_names_come_back_as_they_were_typed(name, encoding):
+    assert table(f"rrn,shop\n1,{name}\n".encode(encoding)).rows[0][1] == name

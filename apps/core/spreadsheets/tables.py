@@ -14,6 +14,8 @@ from apps.core.spreadsheets.limits import HEADER_WITHIN_ROWS, MAX_FILE_MB, MAX_R
 IsHeader = Callable[[list[str]], bool]
 NumberedRows = Iterator[tuple[int, list[str]]]
 
+# Left to choose among all, the library takes short UTF-8 for one of many rare code pages.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1256"]
 SEPARATORS = ",;\t|"
 NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 ZIP_SIGNATURE, OLE_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -77,8 +79,8 @@ def _workbook_table(content: bytes, is_header: IsHeader, max_rows: int) -> Table
 def _decoded(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if (text := from_bytes(content).best()) is None:
-        raise UnreadableTable("The file is neither CSV text nor an xlsx workbook.")
+    if (text := from_bytes(content, cp_isolation=ENCODINGS).best()) is None:
+        raise UnreadableTable("The file is neither CSV text nor an xlsx workbook. Save it as xlsx or as UTF-8 CSV.")
     return str(text)
 
 

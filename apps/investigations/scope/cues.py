@@ -57,7 +57,8 @@ MERCHANT = r"<merchant>|merchant(?:s(?= (?:money|payout|settlement)))?|shop|stor
 GONE_DARK = (
     r"(?<!not )(?<!isnt )(?<!wasnt )(?<!never )off[ -]?line|outages?|black-?outs?|downtime|dark|unreachable"
     r"|unresponsive|disconn\w+|flap\w*|flaky"
-    r"|intermittent\w*|reconnect(?:s|ing|ions)|(?:dip|fall|drop|dent|slump)s? in (?:the )?(?:number of )?(?:online|connected|heart ?beats?)"
+    r"|intermittent\w*|reconnect(?:s|ing|ions)"
+    r"|(?:dip|fall|drop|dent|slump)s? in (?:the )?(?:number of )?(?:online|connected|heart ?beats?)"
     r"|none of(?: \S+){1,6} (?:connect\w*|online|respond\w*|report\w*|checking in)"
     r"|(?:switch|turn|shut|power)\w* (?:it|them)sel\w+ (?:off|down)"
     r"|silent|silence|flat-?lin\w+|in and out|on and off|up and down|mia|awol|f[ae]ll(?:ing|en)? over"

@@ -17,7 +17,8 @@ CHANGE = r"(?:update|upgrade|push|rollout|release|install|deploy|deployment|chan
 ASIDE = re.compile(
     r"(?<!why )(?<!how )\b(?:(?:was|is|isn'?t|wasn'?t|could|might) (?:it|that|this)\b"
     r"(?! (?:only|just|true|normal|possible|morning|week|terminal|merchant|area))"
-    r"|(?<=[,;?.] )(?:is|was) the (?:terminal|device|network|carrier)|because|due to|caused by|related to"
+    r"|(?<=[,;?.] )(?:is|was) the (?:terminal|device|network|carrier)|because|caused by|related to"
+    r"|(?<!settlement )(?<!amount )(?<!payout )(?<!payment )(?<!net )(?<!money )(?<!is )(?<!was )due to"
     r"|linked to|thanks to|(?:i|we) (?:suspect|bet|reckon)|maybe|perhaps|probably"
     r"|blam(?:es|ing)|compared (?:to|with)|than|unlike|(?:was|were|worked) (?:all )?(?:fine|ok|okay))"
     r"(?:(?! but | why | and now | - )[^,;?!.]|\.(?=\d)){0,80}"

@@ -41,7 +41,7 @@ class Command(BaseCommand):
                 segments = find_segments(*read_cells(options["file"], columns, options["at"]))
                 output = _as_json(segments) if options["json"] else _as_text(segments)
         except UnreadableTable as problem:
-            raise CommandError(_printable(str(problem))) from None
+            raise CommandError(wording.printable(redact_text(str(problem)))) from None
         self.stdout.write(output)
 
 
@@ -71,13 +71,11 @@ def _as_text(segments: list[Segment]) -> str:
             f" against {Share(segment.rest_failed, segment.rest_total).phrase()} of the rest."
         )
         lines += [f"  {_named(lookalike)} fits nearly as well." for lookalike in segment.lookalikes]
-    return "\n".join(map(_printable, lines)) or "No segment stands out: failures are spread evenly, or too few to tell."
+    return (
+        "\n".join(map(wording.printable, lines))
+        or "No segment stands out: failures are spread evenly, or too few to tell."
+    )
 
 
 def _named(attributes: dict[str, str]) -> str:
     return wording.listed(f"{name} = {value}" for name, value in redact(attributes).items())
-
-
-def _printable(text: str) -> str:
-    """A cell can hold a card number, or a code that would drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in redact_text(text))

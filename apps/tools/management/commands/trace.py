@@ -1,6 +1,4 @@
-import io
 import json
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +6,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from apps.accounts.commands import PortalCommand, add_viewpoint, user_named
-from apps.core import clock
+from apps.core import clock, wording
 from apps.core.spreadsheets import UnreadableTable, content_of
 from apps.estate.errors import SourceUnavailable
 from apps.tools import boundary
@@ -52,8 +50,6 @@ class Command(PortalCommand):
         given = {field: str(options[field]) for field in KEY_OPTIONS if options[field] is not None}
         if bool(given) == bool(options["file"]):
             raise CommandError("Give either --file, or a payment's key such as --rrn. See --help for the keys.")
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # a file's own cells must come back whatever the locale
         caller = boundary.Caller.of(user, "trace", rate_limited=False)
         try:
             with clock.stopped_at(options["as_of"]):
@@ -103,11 +99,7 @@ class Command(PortalCommand):
             self._print(_as_text(trace))
 
     def _print(self, lines: Iterable[str]) -> None:
-        """A bank's or a device's text must not drive the terminal."""
-        safe = (
-            line if line.isprintable() else "".join(one if one.isprintable() else " " for one in line) for line in lines
-        )
-        self.stdout.write("\n".join(safe))
+        self.stdout.write("\n".join(map(wording.printable, lines)))
 
 
 def _trace_one(given: dict[str, str], caller: boundary.Caller, options: dict[str, Any]) -> TraceResult:
