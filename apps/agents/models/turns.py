@@ -31,8 +31,11 @@ class Turn(models.Model):
     reason = models.CharField(max_length=200, help_text="A TurnReason, or words.")
     due_at = models.DateTimeField(null=True, db_index=True, help_text="Cleared when it starts.")
     awaited = models.JSONField(default=list, help_text="Terminals whose return brings it forward.")
+    actions_awaited = models.PositiveIntegerField(default=0, help_text="When fewer are unfinished, it comes forward.")
 
     decision = models.ForeignKey("agents.Decision", models.PROTECT, null=True, related_name="turns")
+    reports = models.ManyToManyField("investigations.Investigation", related_name="turns")
+    standing = models.CharField(max_length=64, blank=True, help_text="A digest of the agent's mode and switches.")
     gist = models.CharField(max_length=64, blank=True, help_text="A digest of what was decided, to notice a repeat.")
     note = models.TextField(blank=True, help_text="Why it was skipped, or failed.")
     requested_at = models.DateTimeField(default=clock.now)
