@@ -10,6 +10,16 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Cursor',
+            fields=[
+                ('sweep', models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ('revision', models.BigIntegerField(default=0, help_text='Rises at each look, so that of two at once one is dropped.')),
+                ('glance', models.CharField(blank=True, help_text="A digest of how the sweep's tables stood.", max_length=64)),
+                ('looked_at', models.DateTimeField(null=True)),
+                ('look_again_at', models.DateTimeField(help_text='When time alone may have changed something.', null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Listener',
             fields=[
                 ('client_id', models.CharField(max_length=128, primary_key=True, serialize=False)),
@@ -28,6 +38,20 @@ class Migration(migrations.Migration):
             options={
                 'db_table': 'sensor_presence',
             },
+        ),
+        migrations.CreateModel(
+            name='StandingCondition',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('sweep', models.CharField(db_index=True, max_length=32)),
+                ('kind', models.CharField(choices=[('terminal.offline', 'Terminal offline'), ('terminal.flapping', 'Terminal flapping'), ('terminal.clock_skew', "Terminal's clock is wrong"), ('config.drift', 'Not on the target version'), ('push.stuck', 'Push unanswered'), ('push.failed', 'Push refused'), ('push.loop', 'Pushed again and again'), ('upgrade.failed', 'Upgrade failed'), ('upgrade.stalled', 'Upgrade stalled'), ('dump.late', 'Dump late'), ('dump.malformed', 'Dump malformed'), ('checkpoint.at_risk', 'Checkpoint at risk'), ('checkpoint.missed', 'Checkpoint missed'), ('exceptions.cluster', 'Cluster of exceptions'), ('exceptions.ageing', 'Exceptions falling due'), ('risk.flood', 'Flood of risk hits'), ('risk.holds_ageing', 'Risk holds ageing'), ('job.failed', 'Job failed'), ('queue.backlog', 'Queue not moving'), ('alert', 'Alert'), ('infra.trend', 'Trending to failure'), ('mqtt.push_answer', 'Answer to a push'), ('mqtt.download_result', 'Result of a download'), ('mqtt.log', 'Log upload')], max_length=32)),
+                ('subject_type', models.CharField(choices=[('terminal', 'Terminal'), ('settlement_day', 'Settlement Day'), ('risk_rule', 'Risk Rule'), ('job', 'Job'), ('queue', 'Queue'), ('alert', 'Alert'), ('metric', 'Metric')], max_length=16)),
+                ('subject_ref', models.CharField(max_length=128)),
+                ('qualifier', models.CharField(blank=True, max_length=64)),
+                ('episode', models.CharField(max_length=64)),
+                ('stage', models.CharField(blank=True, max_length=64)),
+                ('note', models.CharField(blank=True, help_text='What the sweep wants to remember of it.', max_length=200)),
+            ],
         ),
         migrations.CreateModel(
             name='Observation',

@@ -1,6 +1,7 @@
 from apps.sensors.models.broker import Listener
+from apps.sensors.models.cursors import Cursor, StandingCondition
 from apps.sensors.models.observations import Observation, ObservationQuerySet
 from apps.sensors.models.presence import Presence
 from apps.sensors.models.refusals import RefusalCount
 
-__all__ = ["Listener", "Observation", "ObservationQuerySet", "Presence", "RefusalCount"]
+__all__ = ["Cursor", "Listener", "Observation", "ObservationQuerySet", "Presence", "RefusalCount", "StandingCondition"]
