@@ -1,0 +1,26 @@
+from django.db import models
+
+from apps.sensors.conditions import Kind, SubjectType
+
+
+class Cursor(models.Model):
+    """Where a sweep got to. It moves in one transaction with the sweep's standing conditions and observations."""
+
+    sweep = models.CharField(max_length=32, primary_key=True)
+    revision = models.BigIntegerField(default=0, help_text="Rises at each look, so that of two at once one is dropped.")
+    glance = models.CharField(max_length=64, blank=True, help_text="A digest of how the sweep's tables stood.")
+    looked_at = models.DateTimeField(null=True)
+    look_again_at = models.DateTimeField(null=True, help_text="When time alone may have changed something.")
+
+
+class StandingCondition(models.Model):
+    """What a sweep has raised, and not yet cleared."""
+
+    sweep = models.CharField(max_length=32, db_index=True)
+    kind = models.CharField(max_length=32, choices=Kind)
+    subject_type = models.CharField(max_length=16, choices=SubjectType)
+    subject_ref = models.CharField(max_length=128)
+    qualifier = models.CharField(max_length=64, blank=True)
+    episode = models.CharField(max_length=64)
+    stage = models.CharField(max_length=64, blank=True)
+    note = models.CharField(max_length=200, blank=True, help_text="What the sweep wants to remember of it.")
