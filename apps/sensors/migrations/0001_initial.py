@@ -23,7 +23,10 @@ class Migration(migrations.Migration):
             name='Listener',
             fields=[
                 ('client_id', models.CharField(max_length=128, primary_key=True, serialize=False)),
-                ('connected_until', models.DateTimeField(help_text='A lease, by the wall clock, that a subscribed sensor renews.')),
+                ('connected_until', models.DateTimeField(help_text='A lease, by the wall clock, renewed whenever the broker answers.')),
+                ('caught_up_at', models.DateTimeField(help_text='What reached the broker before this has been stored.')),
+                ('listening_since', models.DateTimeField(help_text='The start of its latest unbroken run of heartbeats.', null=True)),
+                ('listening_until', models.DateTimeField(help_text='How far that run has got.', null=True)),
             ],
             options={
                 'db_table': 'sensor_listeners',
@@ -34,9 +37,21 @@ class Migration(migrations.Migration):
             fields=[
                 ('serial_number', models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ('last_seen', models.DateTimeField()),
+                ('clock_offset_s', models.BigIntegerField(help_text='How far its clock was ahead, when we could last tell.', null=True)),
+                ('skewed_since', models.DateTimeField(help_text='Its clock has been wrong in every heartbeat since.', null=True)),
             ],
             options={
                 'db_table': 'sensor_presence',
+            },
+        ),
+        migrations.CreateModel(
+            name='ShareGroup',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=32)),
+            ],
+            options={
+                'db_table': 'sensor_share_group',
             },
         ),
         migrations.CreateModel(
