@@ -1,0 +1,84 @@
+"""Topics and payloads, read with no database. Every field is optional, and one of the wrong type is left out."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import ConfigDict, Field, OnErrorOmit, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from apps.sensors.conditions import Kind
+
+TOPICS = ("tms/status/+", "ota/ack/+", "ota/file_download/+", "ota/+/+/logpush")
+LARGEST_JSON = 8 * 1024
+LARGEST_LOG = 64 * 1024
+
+_TOPIC = re.compile(r"(tms/status|ota/ack|ota/file_download)/([^/]{1,32})|ota/([^/]{0,64})/([^/]{1,32})/logpush")
+_AS_TEXT = ConfigDict(coerce_numbers_to_str=True)
+
+
+@with_config(_AS_TEXT)
+class _Dated(TypedDict, total=False):
+    ts: OnErrorOmit[datetime]
+
+
+class _PushAnswer(_Dated, total=False):
+    config_type: OnErrorOmit[str]
+    version: OnErrorOmit[str]
+    result: OnErrorOmit[str]
+    checksum: OnErrorOmit[str]
+    message: OnErrorOmit[str]
+
+
+class _DownloadResult(_Dated, total=False):
+    package_id: OnErrorOmit[Annotated[int, Field(ge=0, lt=2**31)]]
+    result: OnErrorOmit[str]
+    message: OnErrorOmit[str]
+
+
+_SHAPES: dict[str, tuple[Kind | None, TypeAdapter[Any]]] = {
+    "tms/status": (None, TypeAdapter(_Dated)),
+    "ota/ack": (Kind.PUSH_ANSWER, TypeAdapter(_PushAnswer)),
+    "ota/file_download": (Kind.DOWNLOAD_RESULT, TypeAdapter(_DownloadResult)),
+}
+
+
+class Refused(Exception):
+    """Its argument is the reason under which it is counted."""
+
+
+class Heartbeat(NamedTuple):
+    serial_number: str
+    device_time: datetime | None
+
+
+@dataclass(frozen=True)
+class Event:
+    serial_number: str
+    device_time: datetime | None
+    kind: Kind
+    fields: dict[str, Any]  # not yet redacted
+
+
+def parse(topic: str, payload: bytes) -> Heartbeat | Event:
+    match = _TOPIC.fullmatch(topic)
+    if not match or not topic.isprintable():
+        raise Refused("odd_topic")
+    prefix, serial_number, product_key, uploader = match.groups()
+    if len(payload) > (LARGEST_JSON if prefix else LARGEST_LOG):
+        raise Refused("oversized")
+    if not payload:  # how a retained message is deleted, and no sign of life
+        raise Refused("empty")
+    if not prefix:
+        text = payload.decode(errors="replace")
+        return Event(uploader, None, Kind.LOG_UPLOAD, {"product_key": product_key, "text": text})
+    kind, shape = _SHAPES[prefix]
+    try:
+        fields = shape.validator.validate_json(payload)
+    except ValidationError:  # also past the parser's limit of 200 levels
+        raise Refused("malformed") from None
+    device_time = fields.pop("ts", None)
+    if device_time and not device_time.tzinfo:
+        device_time = device_time.replace(tzinfo=UTC)
+    return Event(serial_number, device_time, kind, fields) if kind else Heartbeat(serial_number, device_time)
