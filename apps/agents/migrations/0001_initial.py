@@ -234,7 +234,7 @@ class Migration(migrations.Migration):
                 ('state', models.CharField(choices=[('waiting', 'Waiting'), ('running', 'Running'), ('decided', 'Decided'), ('unchanged', 'The last decision stands'), ('skipped', 'Skipped'), ('failed', 'Failed')], default='waiting', max_length=16)),
                 ('reason', models.CharField(help_text='A TurnReason, or words.', max_length=200)),
                 ('due_at', models.DateTimeField(db_index=True, help_text='Cleared when it starts.', null=True)),
-                ('awaited', models.JSONField(default=list, help_text='Terminals whose return brings it forward.')),
+                ('awaited', models.JSONField(help_text='Terminals whose return brings it forward.', null=True)),
                 ('actions_awaited', models.PositiveIntegerField(default=0, help_text='When fewer are unfinished, it comes forward.')),
                 ('standing', models.CharField(blank=True, help_text="A digest of the agent's mode and switches.", max_length=64)),
                 ('gist', models.CharField(blank=True, help_text='A digest of what was decided, to notice a repeat.', max_length=64)),
