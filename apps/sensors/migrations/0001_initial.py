@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('serial_number', models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ('last_seen', models.DateTimeField()),
+                ('seen_before', models.DateTimeField(help_text='The heartbeat before that, which shows its pace.', null=True)),
                 ('clock_offset_s', models.BigIntegerField(help_text='How far its clock was ahead, when we could last tell.', null=True)),
                 ('skewed_since', models.DateTimeField(help_text='Its clock has been wrong in every heartbeat since.', null=True)),
             ],
