@@ -253,7 +253,7 @@ class Migration(migrations.Migration):
             name='Finding',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(db_index=True, help_text='A digest of condition, subject and qualifier.', max_length=64)),
+                ('key', models.CharField(help_text='A digest of condition, subject and qualifier.', max_length=64)),
                 ('condition', models.CharField(choices=[('terminal.offline', 'Terminal offline'), ('terminal.flapping', 'Terminal flapping'), ('terminal.clock_skew', "Terminal's clock is wrong"), ('config.drift', 'Not on the target version'), ('push.stuck', 'Push unanswered'), ('push.failed', 'Push refused'), ('push.loop', 'Pushed again and again'), ('upgrade.failed', 'Upgrade failed'), ('upgrade.stalled', 'Upgrade stalled'), ('dump.late', 'Dump late'), ('dump.malformed', 'Dump malformed'), ('checkpoint.at_risk', 'Checkpoint at risk'), ('checkpoint.missed', 'Checkpoint missed'), ('exceptions.cluster', 'Cluster of exceptions'), ('exceptions.ageing', 'Exceptions falling due'), ('risk.flood', 'Flood of risk hits'), ('risk.holds_ageing', 'Risk holds ageing'), ('job.failed', 'Job failed'), ('queue.backlog', 'Queue not moving'), ('alert', 'Alert'), ('infra.trend', 'Trending to failure'), ('mqtt.push_answer', 'Answer to a push'), ('mqtt.download_result', 'Result of a download'), ('mqtt.log', 'Log upload')], max_length=32)),
                 ('subject_type', models.CharField(choices=[('terminal', 'Terminal'), ('settlement_day', 'Settlement Day'), ('risk_rule', 'Risk Rule'), ('job', 'Job'), ('queue', 'Queue'), ('alert', 'Alert'), ('metric', 'Metric')], max_length=16)),
                 ('subject_ref', models.CharField(max_length=128)),
@@ -272,7 +272,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'db_table': 'agent_findings',
-                'indexes': [models.Index(fields=['condition', 'raised_at'], name='agent_findi_conditi_3101cf_idx'), models.Index(fields=['cleared_at', 'condition'], name='agent_findi_cleared_2d5e14_idx'), models.Index(fields=['subject_ref', 'cleared_at'], name='agent_findi_subject_1ab177_idx')],
+                'indexes': [models.Index(fields=['key', 'cleared_at'], name='agent_findi_key_80ad38_idx'), models.Index(fields=['condition', 'cleared_at', 'raised_at'], name='agent_findi_conditi_30af6c_idx'), models.Index(fields=['subject_ref', 'cleared_at'], name='agent_findi_subject_1ab177_idx')],
             },
         ),
         migrations.AddIndex(
