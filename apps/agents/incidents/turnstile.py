@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from apps.agents.incidents.bulk import update_each
 from apps.core.models import Pulse
 
 TRIAGE = "triage"
@@ -14,9 +15,6 @@ TRIAGE = "triage"
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """A transaction that holds one row's lock. An upsert takes it without the deadlock of racing first inserts."""
-    target = ["name"] if connection.features.supports_update_conflicts_with_target else None
     with transaction.atomic():
-        Pulse.objects.bulk_create(
-            [Pulse(name=TRIAGE, at=timezone.now())], update_conflicts=True, update_fields=["at"], unique_fields=target
-        )
+        update_each([Pulse(name=TRIAGE, at=timezone.now())], ["at"])
         yield

@@ -8,6 +8,7 @@ from django.db import models
 
 from apps.accounts.models import User
 from apps.core import clock
+from apps.estate.visibility import View
 from apps.investigations.models import Investigation, InvestigationQuerySet
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
@@ -75,7 +76,7 @@ ACTIVE = (IncidentStatus.OPEN, IncidentStatus.ACKNOWLEDGED)
 
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
-    def visible_to(self, user: User | None) -> "IncidentQuerySet":
+    def visible_to(self, user: User | View | None) -> "IncidentQuerySet":
         return self if user is None or user.mids is None else self.filter(mid__in=user.mids)
 
     def active(self) -> "IncidentQuerySet":
@@ -99,13 +100,14 @@ class Incident(models.Model):
     segment = models.JSONField(default=dict, help_text="The attributes that its terminals share.")
     scope = models.JSONField(default=dict, help_text="What an investigation of it is about, without the times.")
     mid = models.CharField(max_length=32, blank=True, help_text="Set only if it says nothing of any other merchant.")
-    open_key = models.CharField(
+    open_key = models.CharField(  # noqa: DJ001
         max_length=64, null=True, unique=True, help_text="Held while findings may join it, so that it has no twin."
     )
 
     severity = models.CharField(max_length=8, choices=Severity)
     status = models.CharField(max_length=16, choices=IncidentStatus, default=IncidentStatus.OPEN)
-    summary = models.TextField(help_text="Redacted, and may quote a device or an alert.")
+    title = models.TextField(blank=True, help_text="Redacted, and may quote a device or an alert.")
+    summary = models.TextField(help_text="The title, and a count of what is wrong.")
     resolution = models.TextField(blank=True)
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     resolved_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
@@ -122,6 +124,7 @@ class Incident(models.Model):
     open_count = models.PositiveIntegerField(default=0)
     size = models.PositiveIntegerField(default=0, help_text="How many subjects its findings name.")
     size_at_turn = models.PositiveIntegerField(default=0, help_text="Growth is reckoned from this.")
+    has_worsened = models.BooleanField(default=False, help_text="Its severity has risen since its last review.")
     wants_report = models.BooleanField(default=False, db_index=True)
     wants_notice = models.BooleanField(default=False, db_index=True)
     review_at = models.DateTimeField(null=True, db_index=True, help_text="When triage must look at it again.")
@@ -156,6 +159,10 @@ class Incident(models.Model):
         return self.status in ACTIVE
 
     @property
+    def path(self) -> str:
+        return f"/agents/incidents/{self.ref}"
+
+    @property
     def hint_group(self) -> str:
         return f"incident.{self.pk}"
 
@@ -178,9 +185,15 @@ class Incident(models.Model):
             scope.start = began - timedelta(hours=1)
         return scope
 
-    def timeline(self, user: User | None) -> models.QuerySet["IncidentEvent"]:
+    def timeline(self, user: User | View | None) -> models.QuerySet["IncidentEvent"]:
         events = self.events.select_related("user").order_by("pk")
         return events if user is None or user.mids is None else events.filter(for_merchant=True)
+
+    def resolution_for(self, user: User | View | None) -> str:
+        """Staff write for staff, and may name other merchants."""
+        if user is None or user.mids is None or not self.resolution:
+            return self.resolution
+        return self.timeline(user).filter(kind=EventKind.RESOLVED).values_list("text", flat=True).last() or "Resolved."
 
     def reports(self, user: User | None) -> InvestigationQuerySet:
         """Newest first."""
@@ -190,7 +203,7 @@ class Incident(models.Model):
 class Finding(models.Model):
     """A condition on a subject, from when it was raised to when it cleared."""
 
-    key = models.CharField(max_length=64, db_index=True, help_text="A digest of condition, subject and qualifier.")
+    key = models.CharField(max_length=64, help_text="A digest of condition, subject and qualifier.")
     condition = models.CharField(max_length=32, choices=Kind)
     subject_type = models.CharField(max_length=16, choices=SubjectType)
     subject_ref = models.CharField(max_length=128)
@@ -205,15 +218,22 @@ class Finding(models.Model):
     home = models.ForeignKey(
         Incident, models.SET_NULL, null=True, related_name="own_findings", help_text="Where it is, but for a merge."
     )
+    is_consequence = models.BooleanField(default=False, help_text="Its incident's fault explains it.")
+    is_pinned = models.BooleanField(default=False, help_text="A person placed it, so triage leaves it there.")
+    is_new = models.BooleanField(default=True, help_text="Triage has not yet compared it with others.")
     due_at = models.DateTimeField(null=True, db_index=True, help_text="When triage next looks for its incident.")
 
     class Meta:
         db_table = "agent_findings"
         indexes = [
-            models.Index(fields=["condition", "raised_at"]),
-            models.Index(fields=["cleared_at", "condition"]),
+            models.Index(fields=["key", "cleared_at"]),
+            models.Index(fields=["condition", "cleared_at", "raised_at"]),
             models.Index(fields=["subject_ref", "cleared_at"]),
         ]
+
+    @property
+    def is_placed(self) -> bool:
+        return self.incident is not None and self.incident.is_active
 
 
 class EventKind(models.TextChoices):

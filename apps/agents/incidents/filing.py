@@ -1,0 +1,123 @@
+"""Putting findings into incidents, and one incident into another. All of it runs `one_at_a_time`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from apps.accounts.models import User
+from apps.agents.incidents.bulk import update_all
+from apps.agents.incidents.timeline import add_event, save
+from apps.agents.models.incidents import (
+    EventKind,
+    Finding,
+    Incident,
+    IncidentReport,
+    IncidentStatus,
+    Severity,
+    key_of,
+)
+from apps.agents.roster import Case, finders
+from apps.core import clock
+from apps.policy.models import Agent
+
+
+def file(case: Case) -> None:
+    """Into its open incident, which is opened if need be."""
+    moving = [finding for finding in case.findings if not finding.is_placed or _is_elsewhere(finding, case)]
+    if not moving:
+        return
+    if home := Incident.objects.filter(open_key=case.open_key).first():
+        _restate(home, case)
+    else:
+        outlasted = next((finding.incident for finding in moving if not finding.is_placed), None)
+        home = open_incident(case, parent=outlasted)
+    move(moving, home.merged_into or home, home=home)
+
+
+def open_incident(case: Case, **fields: object) -> Incident:
+    finder = finders()[case.condition]
+    incident = Incident.objects.create(
+        **_statement(case) | {"open_key": case.open_key} | fields,
+        agent=finder.agent,
+        domain=finder.domain,
+        subject_type=case.about,
+        subject_ref=case.subject_ref,
+        segment=case.segment,
+        summary=case.title,
+        started_at=min(finding.raised_at for finding in case.findings),
+        review_at=clock.now(),
+    )
+    add_event(incident, EventKind.OPENED, f"{case.title}.", for_merchant=True)
+    _draw_attention(incident)
+    return incident
+
+
+def move(findings: Sequence[Finding], incident: Incident, *, home: Incident | None = None) -> None:
+    """With no `home`, as consequences of its fault. An incident that is left with little else is absorbed."""
+    taken = Counter(f.incident for f in findings if f.incident and f.is_placed and f.incident != incident)
+    changes = {"incident": incident, "is_consequence": home is None, "is_pinned": False, "due_at": None}
+    rows, ids = Finding.objects.all(), [finding.pk for finding in findings]
+    update_all(rows, "pk", ids, **changes, is_new=False)
+    # One that is drawn from a smaller incident remembers it, so that a person can put it back.
+    update_all(rows, "pk", [finding.pk for finding in findings if not finding.is_placed], home=home)
+    for finding in findings:
+        finding.incident, finding.due_at = incident, None
+    save(incident, review_at=clock.now())
+    for former, count in taken.items():
+        own = former.findings.filter(is_consequence=False)
+        if own.filter(cleared_at=None).exists() or count < own.count():
+            save(former, review_at=clock.now())
+        else:
+            fold(former, incident, "It is part of something wider." if home else "That incident's fault explains it.")
+            save(former, open_key=None)
+
+
+def fold(source: Incident, target: Incident, reason: str, user: User | None = None) -> None:
+    """`source` keeps its key, so that what would have joined it joins `target`."""
+    source.refresh_from_db()
+    target.refresh_from_db()
+    source.findings.update(incident=target)
+    source.merged.update(merged_into=target)
+    IncidentReport.objects.filter(incident=source).update(incident=target)
+    save(source, status=IncidentStatus.MERGED, merged_into=target, review_at=None, wants_report=False, open_count=0)
+    save(target, review_at=clock.now(), assignee_id=target.assignee_id or source.assignee_id)
+    raise_severity(target, source.severity)
+    by = Agent.ORCHESTRATOR
+    add_event(source, EventKind.MERGED, f"Merged into {target.ref}. {reason}", user, agent=by, for_merchant=not user)
+    add_event(target, EventKind.MERGED, f"Took in {source.ref}: {source.title}.", user, agent=by)
+
+
+def raise_severity(incident: Incident, severity: str) -> None:
+    if not incident.is_at_least(severity):
+        add_event(incident, EventKind.ESCALATED, f"Severity rose from {incident.severity} to {severity}.")
+        save(incident, severity=severity, has_worsened=True)
+        _draw_attention(incident)
+
+
+def _restate(incident: Incident, case: Case) -> None:
+    """A graver case speaks for the incident from now on."""
+    gravity = finders()[case.condition].gravity
+    now, before = ((Severity.rank(stated.severity), gravity(stated.condition)) for stated in (case, incident))
+    if now > before:
+        raise_severity(incident, case.severity)
+        raise_severity(incident.merged_into or incident, case.severity)
+        save(incident, **_statement(case))
+
+
+def _statement(case: Case) -> dict[str, object]:
+    return {
+        "condition": case.condition,
+        "severity": case.severity,
+        "title": case.title,
+        "scope": case.scope.model_dump(mode="json"),
+        "fingerprint": (fingerprint := case.fingerprint),
+        "fingerprint_key": key_of(fingerprint),
+    }
+
+
+def _is_elsewhere(finding: Finding, case: Case) -> bool:
+    return finding.incident is not None and finding.incident.open_key != case.open_key
+
+
+def _draw_attention(incident: Incident) -> None:
+    if incident.is_at_least(Severity.MEDIUM):
+        save(incident, wants_notice=True)

@@ -1,0 +1,38 @@
+"""The investigations of an incident: those that A7 starts by itself, and those that a person asks for."""
+
+from apps.accounts.models import User
+from apps.agents.incidents.timeline import add_event, save
+from apps.agents.models.incidents import EventKind, Incident, IncidentReport, Severity
+from apps.core import clock
+from apps.investigations import service
+from apps.investigations.models import Investigation
+from apps.policy.models import Agent, Policy
+
+
+def investigate(incident: Incident, user: User | None = None) -> Investigation:
+    """Raises what `start_investigation` does, and DoesNotExist for an incident that the user may not see."""
+    incident.refresh_from_db(from_queryset=Incident.objects.visible_to(user))
+    question = f"{incident.title or incident.summary}. Why?"
+    investigation = service.start_investigation(question, user, scope=incident.question_scope())
+    IncidentReport.objects.create(incident=incident, investigation=investigation, unprompted=user is None)
+    add_event(incident, EventKind.INVESTIGATION, f"Started {investigation.ref}.", user, agent=Agent.ORCHESTRATOR)
+    return investigation
+
+
+def start_wanted_reports() -> None:
+    """The gravest first. One that the budget does not cover is left to a person."""
+    wanting = sorted(
+        Incident.objects.active().filter(wants_report__in=[True]).order_by("pk"),
+        key=lambda incident: -Severity.rank(incident.severity),
+    )
+    if not wanting:
+        return
+    budget = Policy.of(Agent.ORCHESTRATOR).daily_questions
+    spent = IncidentReport.objects.filter(unprompted=True, at__gte=clock.at(clock.today())).count()
+    for number, incident in enumerate(wanting, spent):
+        if number < budget:
+            investigate(incident)
+        else:
+            text = f"No investigation was started: today's budget of {budget:,} is spent."
+            add_event(incident, EventKind.INVESTIGATION, text, agent=Agent.ORCHESTRATOR)
+        save(incident, wants_report=False)
