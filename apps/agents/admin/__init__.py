@@ -1,0 +1,3 @@
+from apps.agents.admin import fingerprints
+
+__all__ = ["fingerprints"]
