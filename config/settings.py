@@ -127,6 +127,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "apps.console.navigation.frame",
+                "apps.policy.banner.kill_switches",
             ]
         },
     }
@@ -146,6 +147,9 @@ UNFOLD = {
     "SITE_URL": "/agents/investigations",
     "SITE_ICON": f"{STATIC_URL}portal/icon.svg",
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}portal/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}admin/tillwatch.css"],
+    "DASHBOARD_CALLBACK": "apps.policy.admin.home.overview",
+    "SIDEBAR": {"navigation": "apps.policy.admin.sidebar.sections"},
     "COLORS": {"primary": {str(shade): f"oklch({light}% .085 {_HUE})" for shade, light in _SHADES.items()}},
 }
 

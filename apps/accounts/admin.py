@@ -1,24 +1,38 @@
-"""Users and tokens, for superusers alone: whoever may edit a user can give themselves anything."""
+"""Users and their tokens.
 
+Users are for superusers alone: whoever may edit one can make a second supervisor, and approve their own proposals.
+"""
+
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.models import Group
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import (
     UnfoldAdminCheckboxSelectMultipleWidget,
+    UnfoldAdminIntegerFieldWidget,
     UnfoldAdminRadioSelectWidget,
+    UnfoldAdminSelectWidget,
     UnfoldAdminTextareaWidget,
+    UnfoldAdminTextInputWidget,
 )
 
 from apps.accounts import tokens
+from apps.accounts.access import UserRequest, has_bearer
 from apps.accounts.models import ApiToken, User, validate_merchants
+from apps.accounts.roles import Role
 from apps.core import wording
+from apps.core.record_admin import RecordAdmin
 
 admin.site.unregister(Group)  # the roles are fixed
 
@@ -52,28 +66,29 @@ class ScopedUserForm(UserChangeForm):  # type: ignore[misc]
 
     def save(self, commit: bool = True) -> Any:
         self.instance.merchants = None if self.cleaned_data["reach"] == "estate" else self.cleaned_data["listed_mids"]
+        roles = {group.name for group in self.cleaned_data["groups"]}
+        self.instance.is_staff = self.instance.is_superuser or bool(roles & {Role.SUPERVISOR, Role.AUDITOR})
         return super().save(commit)
 
 
-class SuperusersOnly(ModelAdmin):  # type: ignore[misc]
+@admin.register(User)
+class UserAdmin(ModelAdmin, DjangoUserAdmin):  # type: ignore[misc, type-arg]
+    form, add_form, change_password_form = ScopedUserForm, UserCreationForm, AdminPasswordChangeForm
+    list_display = ["username", "role_names", "sees", "is_active", "last_login"]
+    list_filter = ["groups", "is_active"]
+    add_fieldsets = DjangoUserAdmin.add_fieldsets
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        ("Access", {"fields": ["is_active", "groups", "reach", "listed_mids", "is_superuser"]}),
+    ]
+
     def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return isinstance(request.user, User) and request.user.is_superuser and request.user.mids is None
 
     has_view_permission = has_add_permission = has_change_permission = has_module_permission
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False  # the audit trail names them; deactivate or revoke
-
-
-@admin.register(User)
-class UserAdmin(SuperusersOnly, DjangoUserAdmin):  # type: ignore[type-arg]
-    form, add_form, change_password_form = ScopedUserForm, UserCreationForm, AdminPasswordChangeForm
-    list_display = ["username", "role_names", "sees", "is_active", "last_login"]
-    add_fieldsets = DjangoUserAdmin.add_fieldsets
-    fieldsets = [
-        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["is_active", "groups", "reach", "listed_mids", "is_staff", "is_superuser"]}),
-    ]
+        return False  # the audit trail names them; deactivate them
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         if not change:
@@ -84,14 +99,61 @@ class UserAdmin(SuperusersOnly, DjangoUserAdmin):  # type: ignore[type-arg]
         return "the whole estate" if user.mids is None else wording.count(len(user.mids), "merchant")
 
 
+class TokenForm(forms.Form):
+    user = forms.ModelChoiceField(User.objects.none(), empty_label=None, widget=UnfoldAdminSelectWidget)
+    label = forms.CharField(max_length=100, help_text="What will use it.", widget=UnfoldAdminTextInputWidget)
+    days = forms.IntegerField(
+        label="Days until it expires",
+        min_value=1,
+        max_value=366,
+        initial=tokens.DEFAULT_LIFETIME.days,
+        widget=UnfoldAdminIntegerFieldWidget,
+    )
+
+    def __init__(self, data: Any, issuer: User) -> None:
+        super().__init__(data, initial={"user": issuer.pk})
+        self.fields["user"].queryset = _holders(issuer).filter(is_active=True)  # type: ignore[attr-defined]
+
+
+def _holders(issuer: User) -> QuerySet[User]:
+    """A token is its user's powers, so only a superuser handles other people's."""
+    return User.objects.order_by("username") if issuer.is_superuser else User.objects.filter(pk=issuer.pk)
+
+
 @admin.register(ApiToken)
-class ApiTokenAdmin(SuperusersOnly):
-    list_display = fields = readonly_fields = ["prefix", "user", "label", "expires_at", "last_used_at", "revoked_at"]
+class ApiTokenAdmin(RecordAdmin):
+    list_display = fields = ["prefix", "user", "label", "expires_at", "last_used_at", "revoked_at"]
+    ordering = ["-created_at"]
     actions = ["revoke"]
 
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False  # `manage.py token` issues them
+    def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return isinstance(request.user, User) and request.user.may_read and request.user.mids is None
 
-    @admin.action(description="Revoke the selected tokens", permissions=["change"])
+    has_view_permission = has_module_permission
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_module_permission(request) and not has_bearer(request)  # or a token could outlive itself
+
+    def get_queryset(self, request: UserRequest) -> Any:
+        return super().get_queryset(request).filter(user__in=_holders(request.user))
+
+    def add_view(self, request: UserRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        """The token goes into this response alone: a message would leave it in a cookie or the session."""
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form, token = TokenForm(request.POST or None, request.user), ""
+        if form.is_valid():
+            asked = form.cleaned_data
+            with transaction.atomic():
+                token = tokens.issue_token(asked["user"], asked["label"], timedelta(days=asked["days"]))
+        context = {"title": "Issue an API token", "opts": self.opts, "form": form, "token": token}
+        return TemplateResponse(request, "admin/issue_token.html", self.admin_site.each_context(request) | context)
+
+    @admin.action(description="Revoke the selected tokens", permissions=["view"])
+    @transaction.atomic
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiToken]) -> None:
-        self.message_user(request, f"Revoked {wording.count(tokens.revoke(chosen), 'token')}.")
+        live = chosen.filter(revoked_at=None)
+        for token in live:
+            token.revoked_at = timezone.now()
+            token.save(update_fields=["revoked_at"])
+        self.message_user(request, f"Revoked {wording.count(len(live), 'token')}.")

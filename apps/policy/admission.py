@@ -1,13 +1,11 @@
 """The gate, asked about the present: reading the limits, and reserving a share of them."""
 
 import hashlib
-from collections import Counter
-from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from apps.core import clock
 from apps.policy import breakers, demotions, maintenance, switches
@@ -16,8 +14,8 @@ from apps.policy.gate import decide
 from apps.policy.locking import hold_the_gate
 from apps.policy.models import PastRuling, Policy, Reservation, Switch
 from apps.policy.rulings import Limits, Proposal, Ruling, Verdict
+from apps.policy.shares import HOUR, Share, shares_of, usage
 
-HOUR = timedelta(hours=1)
 POLICY_LIMITS = ("enabled", "mode", "t1_floor", "t2_floor", "incident_cap", "hourly_cap", "approval_minutes")
 
 
@@ -42,18 +40,17 @@ def admit(proposal: Proposal, reservation_key: str, *, broker_is_healthy: bool =
     hold_the_gate()
     ruling = decide(proposal, _limits(proposal, Reservation.objects.exclude(key=reservation_key), broker_is_healthy))
     if ruling.verdict is Verdict.EXECUTE:
-        release(reservation_key)
-        shared = {"key": reservation_key, "tool": proposal.tool, "incident": proposal.incident, "at": ruling.limits.now}
-        Reservation.objects.bulk_create(
-            (Reservation(target=target, is_device=bool(proposal.devices), **shared) for target in _rated(proposal)),
-            batch_size=2000,
-        )
+        _reserve(reservation_key, shares_of(proposal, ruling.limits.now))
     return ruling
 
 
 def release(reservation_key: str) -> None:
     """Give back the share of an action that certainly never ran."""
     Reservation.objects.filter(key=reservation_key).delete()
+
+
+def has_gateway() -> bool:
+    return bool(settings.TMS_ACTIONS_URL)
 
 
 def limits_set_by(policy: Policy) -> dict[str, Any]:
@@ -63,17 +60,18 @@ def limits_set_by(policy: Policy) -> dict[str, Any]:
 def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healthy: bool) -> Limits:
     now, policy, thrown = clock.now(), Policy.of(proposal.agent), switches.thrown()
     subjects: list[dict[str, Any]] = [*proposal.subjects, {"serial_number": proposal.devices}]
+    bearing = reserved.filter(Q(at__gt=now - HOUR) | (Q(incident=proposal.incident) if proposal.incident else Q()))
     return Limits(
         now=now,
         **limits_set_by(policy),
-        **_usage(proposal, reserved, now),
+        **usage(proposal, [Share(*row) for row in bearing.values_list(*Share._fields)], now),
         all_killed=Switch.Name.KILL_ALL in thrown,
         agent_killed=Switch.kill_name(proposal.agent) in thrown,
         spent_budget=spent_budget(policy),
         is_demoted=demotions.is_demoted(proposal.agent, proposal.fingerprint_key),
         breaker_is_open=breakers.is_open(proposal.tool, proposal.fingerprint_key),
         broker_is_healthy=broker_is_healthy,
-        has_gateway=bool(settings.TMS_ACTIONS_URL),
+        has_gateway=has_gateway(),
         windows=tuple(
             window.name
             for window in maintenance.windows_at(now)
@@ -82,22 +80,14 @@ def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healt
     )
 
 
-def _usage(proposal: Proposal, reserved: QuerySet[Reservation], now: datetime) -> dict[str, Any]:
-    """Counted here rather than in SQL, where collations differ on whether two serial numbers are one."""
-    own = _rated(proposal)
-    this_hour = list(reserved.filter(at__gt=now - HOUR).values_list("tool", "target", "is_device"))
-    of_incident = reserved.filter(incident=proposal.incident, is_device=True) if proposal.incident else reserved.none()
-    runs = Counter(target for tool, target, _ in this_hour if tool == proposal.tool and target in own)
-    return {
-        "other_devices_in_incident": len(set(of_incident.values_list("target", flat=True)) - own),
-        "other_devices_this_hour": len({target for _, target, is_device in this_hour if is_device} - own),
-        "runs_this_hour": max(runs.values(), default=0),
-    }
-
-
-def _rated(proposal: Proposal) -> set[str]:
-    """What the rate limit counts runs on. An action with no target at all is limited as a whole."""
-    return set(proposal.devices or proposal.targets or [""])
+def _reserve(key: str, shares: list[Share]) -> None:
+    held = Reservation.objects.filter(key=key)
+    if not (taken := set(held.values_list("tool", "target"))):
+        Reservation.objects.bulk_create((Reservation(key=key, **share._asdict()) for share in shares), batch_size=2000)
+    elif taken == {(share.tool, share.target) for share in shares}:
+        held.update(at=shares[0].at)  # it is about to run now, so it counts in this hour
+    else:
+        raise ValueError(f"The reservation key {key} belongs to another action.")
 
 
 def _remember(proposal: Proposal, limits: Limits) -> None:

@@ -122,7 +122,7 @@ def _authority(proposal: Proposal, limits: Limits, tier: str, mode: str) -> Reas
         shown = f"{confidence:.2f}" if round(confidence, 2) < round(floor, 2) else confidence
         text = f"Confidence is {shown}, under the {floor:.2f} that a {tier} action needs to run unattended."
         return Reason(Verdict.AWAIT_APPROVAL, Ground.CONFIDENCE, text)
-    text = f"In {mode} mode, a {tier} action may run unattended: confidence is {confidence:.2f}, and {floor:.2f} is enough."
+    text = f"In {mode} mode, a {tier} action may run unattended from confidence {floor:.2f}. It is {confidence:.2f}."
     return Reason(Verdict.EXECUTE, Ground.CONFIDENCE, text)
 
 

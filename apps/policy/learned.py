@@ -29,10 +29,6 @@ class Parameter:
     def bounded(self, value: float) -> float:
         return min(max(value, self.least), self.most)
 
-    def check(self, value: float) -> None:
-        if not self.least <= value <= self.most:
-            raise ValidationError({"value": f"{self.name} is from {self.least:g} to {self.most:g}."})
-
 
 _declared: dict[str, Parameter] = {}
 
@@ -78,11 +74,16 @@ def set_value(name: str, fingerprint: str, value: float, *, samples: int = 0, re
     return value_of(name, fingerprint)
 
 
+def check(name: str, value: float) -> None:
+    if not (parameter := declared().get(name)):
+        raise ValidationError(f"There is no parameter called {name!r:.80}.")
+    if not parameter.least <= value <= parameter.most:
+        raise ValidationError({"value": f"{name} is from {parameter.least:g} to {parameter.most:g}."})
+
+
 def override_value(user: User, name: str, fingerprint: str, value: float, *, pinned: bool = True) -> LearnedParameter:
     """A supervisor's value. Unless it is pinned, learning goes on from it. Raises ValidationError."""
     with supervised_by(user):
-        if name not in declared():
-            raise ValidationError({"name": f"There is no parameter called {name!r:.80}."})
-        declared()[name].check(value)
+        check(name, value)
         fresh = {"value": value, "is_pinned": pinned, "reason": f"Set by {user}.", "changed_at": clock.now()}
         return LearnedParameter.objects.update_or_create(fresh, name=name, fingerprint_key=fingerprint)[0]

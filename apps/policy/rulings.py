@@ -23,6 +23,10 @@ class Verdict(StrEnum):
     HOLD = "hold"  # not now; ask again later
     EXECUTE = "execute"
 
+    @property
+    def label(self) -> str:
+        return "Shadow only" if self is Verdict.SHADOW else self.replace("_", " ").capitalize()
+
 
 class Origin(StrEnum):
     AGENT = "agent"

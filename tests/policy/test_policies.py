@@ -89,8 +89,7 @@ def test_a_supervisor_sets_a_policy_and_throws_the_switch_in_the_admin(client, m
     assert client.post("/admin/policy/policy/add/", defaults | {"provider": "anthropic"}).status_code == 302
     assert Policy.of(Agent.INVESTIGATION).provider == "anthropic"
 
-    switch, _ = Switch.objects.get_or_create(name=Switch.Name.LOCAL_ONLY)
-    client.post(f"/admin/policy/switch/{switch.pk}/change/", {"name": switch.name, "is_on": "on"})
+    client.post("/admin/policy/switch/throw/", {"name": Switch.Name.LOCAL_ONLY, "position": "on"})
     assert is_local_only()
     assert client.get(f"/admin/llm/price/{price.pk}/change/").status_code == 200
     assert client.get("/admin/llm/modelcall/add/").status_code == 403

@@ -8,10 +8,6 @@ class Switch(models.Model):
         LOCAL_ONLY = "local_only", "Local only: nothing is sent to outside models or outside MCP servers"
         KILL_ALL = "kill_all", "Kill switch for all agents"
 
-    @staticmethod
-    def kill_name(agent: str) -> str:
-        return f"kill_{agent}"
-
     name = models.CharField(
         max_length=32,
         unique=True,
@@ -26,3 +22,7 @@ class Switch(models.Model):
 
     def __str__(self) -> str:
         return self.get_name_display()
+
+    @staticmethod
+    def kill_name(agent: str) -> str:
+        return f"kill_{agent}"

@@ -7,6 +7,17 @@ from django.db import models
 from apps.core import clock
 from apps.policy.models.agents import Agent
 
+SEGMENT_ATTRIBUTES = {
+    "area": "Area",
+    "carrier": "Carrier",
+    "connectivity": "Connectivity",
+    "model": "Model",
+    "vendor": "Vendor",
+    "firmware_band": "Firmware (major.minor)",
+    "group_name": "Group",
+    "tier": "Tier",
+}
+
 
 class MaintenanceWindow(models.Model):
     class Repeat(models.TextChoices):
@@ -23,7 +34,9 @@ class MaintenanceWindow(models.Model):
 
     name = models.CharField(max_length=100)
     reach = models.CharField("covers", max_length=16, choices=Reach, default=Reach.FLEET)
-    attribute = models.CharField(max_length=32, blank=True, help_text="For a segment: what its terminals share.")
+    attribute = models.CharField(
+        max_length=32, choices=SEGMENT_ATTRIBUTES, blank=True, help_text="For a segment: what its terminals share."
+    )
     value = models.CharField(
         max_length=128, blank=True, help_text="The attribute's value, the MID, the serial number, or the agent (A2)."
     )

@@ -1,0 +1,35 @@
+from django.contrib import admin, messages
+from django.core.exceptions import BadRequest, ValidationError
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import UserRequest
+from apps.core.record_admin import RecordAdmin
+from apps.policy.models import Switch
+from apps.policy.switches import set_switch
+
+POSITIONS = {"on": True, "off": False}
+
+
+@require_POST
+def throw(request: UserRequest) -> HttpResponse:
+    """A button names the position that it wants, so a second click, or a stale page, undoes nothing."""
+    position = request.POST.get("position", "")
+    try:
+        switch = set_switch(request.user, request.POST.get("name", ""), POSITIONS[position])
+    except (KeyError, ValidationError):
+        raise BadRequest("There is no such switch or position.") from None
+    messages.success(request, f"“{switch}” is {position}.")
+    return redirect("admin:index")
+
+
+@admin.register(Switch)
+class SwitchAdmin(RecordAdmin):
+    """The buttons are on the admin's first page."""
+
+    list_display = fields = ["name", "is_on", "changed_by", "changed_at"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [path("throw/", self.admin_site.admin_view(throw), name="policy_switch_throw"), *super().get_urls()]  # type: ignore[arg-type]
