@@ -1,3 +1,3 @@
-from apps.agents.admin import fingerprints
+from apps.agents.admin import actions, fingerprints
 
-__all__ = ["fingerprints"]
+__all__ = ["actions", "fingerprints"]
