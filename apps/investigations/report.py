@@ -68,6 +68,8 @@ class LedgerEntry(BaseModel):
 class SuggestedAction(BaseModel):
     description: str
     risk_tier: Literal["T1", "T2", "T3", "T4"]  # T4 is for people alone: no tool can do it
+    tool: str | None = None  # with `params`, the action that one click would propose
+    params: dict[str, Any] = {}
 
 
 class Affected(BaseModel):

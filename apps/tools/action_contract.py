@@ -5,7 +5,7 @@ A tool never acts. Only the execution of a gated action calls the gateway.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from inspect import cleandoc
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar, get_type_hints
@@ -17,7 +17,6 @@ from apps.core.redaction import redact, redact_text
 from apps.estate import visibility
 from apps.estate.errors import explaining_failures
 from apps.estate.identity import known_identifiers
-from apps.tools.boundary import IDENTIFIER_FIELDS
 from apps.tools.contract import Arguments, Row, Server
 
 MOST_NAMED_DEVICES = 5000
@@ -56,8 +55,7 @@ class Radius(StrEnum):
 class RateLimit:
     """For each device, or for each subject if the tool touches no device. Tools that name one `pool` share it."""
 
-    times: int
-    per: timedelta = timedelta(hours=1)
+    an_hour: int
     pool: str = ""
 
 
@@ -105,6 +103,7 @@ class ActionTool(Generic[A]):
     radius: Radius
     rate_limit: RateLimit
     needs_broker: bool = False
+    needs_incident: bool = False  # it acts on a fingerprint
     inverse: Inverse | None = None
     canary: Canary[A] | None = None
 
@@ -132,7 +131,7 @@ class ActionTool(Generic[A]):
                 targets = self.resolver(self.parse(params))
         except Refused as refusal:
             raise Refused(redact(str(refusal), known_identifiers)) from None
-        return targets.model_copy(update={"summary": redact(targets.summary, known_identifiers, IDENTIFIER_FIELDS)})
+        return targets.model_copy(update={"summary": redact(targets.summary, known_identifiers)})
 
 
 _tools: dict[str, ActionTool[Any]] = {}
@@ -145,6 +144,7 @@ def action_tool(
     radius: Radius,
     rate_limit: RateLimit,
     needs_broker: bool = False,
+    needs_incident: bool = False,
     inverse: Inverse | None = None,
     canary: Canary[Any] | None = None,
 ) -> Callable[[Callable[[A], Targets]], ActionTool[A]]:
@@ -163,6 +163,7 @@ def action_tool(
             radius=radius,
             rate_limit=rate_limit,
             needs_broker=needs_broker,
+            needs_incident=needs_incident,
             inverse=inverse,
             canary=canary,
         )

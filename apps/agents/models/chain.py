@@ -53,14 +53,3 @@ class AuditEntry(Sealed):
 
     def __str__(self) -> str:
         return f"Entry {self.number}: {self.kind} {self.subject_id} {self.event}"
-
-
-class ChainLock(models.Model):
-    """One row. Whoever appends to the chain holds it until they commit."""
-
-    class Meta:
-        db_table = "agent_audit_lock"
-        default_permissions = []
-
-    def __str__(self) -> str:
-        return "The audit chain's lock"

@@ -7,6 +7,7 @@ from django.db import models
 
 from apps.accounts.models import User
 from apps.agents.models.chain import Sealed, SealedRows
+from apps.core.auditing import audit
 from apps.policy.models import Agent
 
 
@@ -62,6 +63,9 @@ class ActionRows(SealedRows["Action"]):
 
     def unfinished(self) -> Self:
         return self.filter(finished_at=None)
+
+    def unattended(self) -> Self:
+        return self.filter(decision__isnull=False, decided_by=None)
 
 
 class Action(Sealed):
@@ -135,6 +139,14 @@ class Action(Sealed):
         return f"ACT-{self.pk}"
 
     @property
+    def proposer(self) -> str:
+        return self.proposed_by.username if self.proposed_by else self.agent
+
+    @property
+    def is_unattended(self) -> bool:
+        return bool(self.decision_id and not self.decided_by_id)
+
+    @property
     def summary(self) -> str:
         return str(self.targets["summary"])
 
@@ -178,3 +190,6 @@ class Recommendation(models.Model):
 
     def __str__(self) -> str:
         return f"Risk hit {self.hit_id}: {self.advice}"
+
+
+audit(Recommendation)

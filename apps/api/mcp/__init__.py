@@ -1,4 +1,4 @@
-"""The read tools over MCP. The SDK is slow to import, so only `servers` and `http` load it."""
+"""The tools over MCP. The SDK is slow to import, so only `servers` and `http` load it."""
 
 SERVERS = {
     "tms": "Terminals, their configuration, rollouts and jobs",

@@ -154,7 +154,13 @@ def release_template(args: OneTemplate) -> Targets:
 
 
 @action_tool(
-    "tms", "T2", "A2", radius=Radius.PORTAL, rate_limit=RateLimit(4), inverse=Inverse("adjust_cooldown", "minutes")
+    "tms",
+    "T2",
+    "A2",
+    radius=Radius.PORTAL,
+    rate_limit=RateLimit(4),
+    needs_incident=True,
+    inverse=Inverse("adjust_cooldown", "minutes"),
 )
 def adjust_cooldown(args: Cooldown) -> Targets:
     """Set how long the agent waits before it pushes again, in incidents that have this one's fingerprint."""
@@ -178,8 +184,9 @@ def change_group_rule(args: GroupRule) -> Targets:
     if args.version and not Template.objects.filter(config_type=args.config_type, version=args.version).exists():
         raise Refused(f"No {args.config_type} template has version {args.version}.")
     target = f"version {args.version}" if args.version else "the active template"
+    terminals = wording.count(len(serials), "terminal")
     return Targets(
-        summary=f"Set {args.config_type} to {target} for {wording.count(len(serials), 'terminal')} in {args.group_name}.",
+        summary=f"Set {args.config_type} to {target} for {terminals} in {args.group_name}.",
         subjects=[subject("group", args.group_name)],
         serial_numbers=serials,
     )

@@ -1,7 +1,6 @@
 """Actions on terminals."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -62,7 +61,7 @@ def send_device_command(args: DeviceCommand) -> Targets:
     return on_terminals([args.serial_number], f"Send {args.command} to {args.serial_number}.")
 
 
-@action_tool("tms", "T3", "A1", radius=Radius.NAMED_DEVICES, rate_limit=RateLimit(1, timedelta(days=1)))
+@action_tool("tms", "T3", "A1", radius=Radius.NAMED_DEVICES, rate_limit=RateLimit(1))
 def escalate_to_field_ops(args: FieldVisit) -> Targets:
     """Ask field operations to visit terminals that cannot be mended remotely."""
     return on_terminals(args.serial_numbers, f"Ask field operations to visit {some_of(args.serial_numbers)}.")

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -14,7 +13,7 @@ class HitAdvice(Arguments):
     reason: str = Field(min_length=1, max_length=1000)
 
 
-@action_tool("risk", "T1", "A5", radius=Radius.PORTAL, rate_limit=RateLimit(2000, timedelta(days=1)))
+@action_tool("risk", "T1", "A5", radius=Radius.PORTAL, rate_limit=RateLimit(2000))
 def enrich_risk_hit(args: HitAdvice) -> Targets:
     """Put a recommendation about a held payment in the supervisors' queue. The hold itself is never touched."""
     found = RiskHit.objects.filter(pk=args.hit_id).values_list("rule_id", "decided_at").first()

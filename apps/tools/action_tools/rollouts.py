@@ -1,7 +1,5 @@
 """Actions on application rollouts."""
 
-from datetime import timedelta
-
 from django.db.models import QuerySet
 from pydantic import Field
 
@@ -106,9 +104,7 @@ def expand_rollout(args: RolloutStep) -> Targets:
     return _on_rollout("Expand", rollout, args.serial_numbers)
 
 
-@action_tool(
-    "tms", "T3", "A3", radius=Radius.FOUND_DEVICES, rate_limit=RateLimit(1, timedelta(days=1)), needs_broker=True
-)
+@action_tool("tms", "T3", "A3", radius=Radius.FOUND_DEVICES, rate_limit=RateLimit(1), needs_broker=True)
 def rollback_package(args: OneRollout) -> Targets:
     """End a rollout, and put the former package back on every terminal that installed it."""
     rollout = _rollout(args.rollout_id, "running", "paused", "completed")

@@ -1,0 +1,134 @@
+"""Running an action: look at the estate, ask the gate, commit the key, call, record.
+
+A worker may die between any two of these. Its successor starts from the top, and finds in `calls` how far it came.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from apps.agents.actions import gating, settling, states
+from apps.agents.actions.calls import Calls
+from apps.agents.actions.local import LOCAL_TOOLS
+from apps.agents.actions.reach import beyond, standing
+from apps.agents.audit import chain
+from apps.agents.audit.seals import digest_of
+from apps.agents.models.decisions import Action
+from apps.core import clock, wording
+from apps.core.jobs import Lease
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.policy.admission import admit
+from apps.policy.rulings import Proposal, Verdict
+from apps.policy.supervision import may_supervise
+from apps.tools.action_contract import Refused, Targets, tool_named
+from apps.tools.gateway import client
+
+State = Action.State
+RUNNABLE = (State.PROPOSED, State.APPROVED, State.EXECUTING, State.UNKNOWN)
+PATIENCE = timedelta(minutes=30)  # for an answer, and for a canary
+
+
+@dataclass(frozen=True)
+class NotNow:
+    """The action ends in `state`: at once, or when it is overdue if the reason `may_pass`."""
+
+    state: State
+    reason: str
+    may_pass: bool = False
+
+
+def execute(action_id: int, lease: Lease) -> None:
+    seen = Action.objects.get(pk=action_id)
+    outlook = _outlook(seen) if _is_runnable(seen) and chain.is_intact(seen) else None  # unlocked, as it is slow
+    with lease.fenced(), chain.writing():
+        action = states.intact(action_id)
+        if not (action and outlook and digest_of(action) == digest_of(seen) and _begin(action, outlook)):
+            return
+        if local := LOCAL_TOOLS.get(action.tool):
+            settling.record(action, local(action))
+            return
+    call = Calls(action.calls).waiting[0]
+    answer = client.call(action.tool, call.body, call.key)
+    with lease.fenced(), chain.writing():
+        if (current := states.intact(action_id)) and current.state == State.EXECUTING:
+            settling.record(current, answer)
+
+
+def give_up(action_id: int, reason: str) -> None:
+    with chain.writing():
+        if (action := states.intact(action_id)) and _is_runnable(action):
+            settling.abandon(action, State.EXPIRED, reason)
+
+
+def _is_runnable(action: Action) -> bool:
+    return action.state in RUNNABLE and not action.finished_at
+
+
+def _outlook(action: Action) -> tuple[Proposal, Calls] | NotNow:
+    try:
+        with explaining_failures():
+            return _from_the_estate(action)
+    except Refused as refusal:
+        return NotNow(State.EXPIRED, f"Things have changed since it was proposed. {refusal}")
+    except SourceUnavailable as error:
+        return NotNow(State.EXPIRED, str(error), may_pass=True)
+
+
+def _from_the_estate(action: Action) -> tuple[Proposal, Calls] | NotNow:
+    tool, calls = tool_named(action.tool), Calls(action.calls)
+    if calls.in_doubt:  # the first attempt may have changed the very things that a resolver looks at
+        return gating.proposal_for(action, Targets.model_validate(action.targets)), calls
+    if tool.canary and calls.done and (canary := calls.done[0]).sent_at:
+        has_worked = tool.canary.has_worked(tool.parse(canary.body), canary.sent_at)
+        if has_worked is None:
+            return NotNow(State.FAILED, "Its canary is not verified, so the rest is not sent.", may_pass=True)
+        if not has_worked:
+            return NotNow(State.FAILED, "Its canary failed, so the rest was not sent.")
+    targets = tool.resolve(action.params)
+    proposal = gating.proposal_for(action, targets)
+    if proposal.digest != action.binding:
+        raise Refused("It would now touch other targets.")
+    is_fresh_from_agent = action.state == State.PROPOSED and not action.undoes_id
+    if is_fresh_from_agent and action.incident and (others := beyond(standing(action.incident), targets)):
+        raise Refused(
+            f"Its incident is no longer about {wording.count(len(others), 'of its target', 'of its targets')}."
+        )
+    if not calls.all:
+        calls.plan(action)
+    return proposal, calls
+
+
+def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
+    """Whether the gate admitted it, and it is now `executing`."""
+    if states.has_lapsed(action):
+        outlook = NotNow(State.EXPIRED, states.LAPSED)
+    elif action.state == State.PROPOSED and states.is_overdue(action):
+        outlook = NotNow(State.EXPIRED, f"It waited too long to run on its diagnosis. {action.explanation}")
+    elif action.decided_by and not may_supervise(action.decided_by):
+        outlook = NotNow(State.BLOCKED, "Whoever approved it is no longer a supervisor.")
+    if isinstance(outlook, NotNow):
+        _put_off(action, outlook)
+        return False
+    proposal, calls = gating.sharing_its_pool(outlook[0]), outlook[1]
+    call, now = calls.waiting[0], clock.now()
+    if call.attempts and states.is_overdue(action):
+        settling.abandon(action, State.FAILED, call.detail or "Its worker stopped during the call.")
+        return False
+    ruling = admit(proposal, action.idempotency_key, broker_is_healthy=gating.has_broker_for(proposal))
+    if ruling.verdict is not Verdict.EXECUTE:
+        if calls.in_doubt:  # a repeat may be the first to arrive, so whatever stops an action stops a repeat
+            _put_off(action, NotNow(State.UNKNOWN, f"It is not asked again. {ruling.reasons[0]}", may_pass=True))
+        else:
+            states.follow(action, ruling)
+        return False
+    call.attempts, call.unanswered, call.sent_at = call.attempts + 1, call.unanswered + 1, call.sent_at or now
+    timing = {"executed_at": action.executed_at or now, "expires_at": call.sent_at + PATIENCE}
+    states.move(action, State.EXECUTING, "", calls=calls.stored(), **timing, **gating.ruled(ruling))
+    return True
+
+
+def _put_off(action: Action, not_now: NotNow) -> None:
+    if not_now.may_pass and not states.is_overdue(action):
+        state = State.UNKNOWN if Calls(action.calls).in_doubt else State(action.state)
+        states.wait(action, state, not_now.reason, clock.now() + states.LOOK_AGAIN)
+    else:
+        settling.abandon(action, not_now.state, not_now.reason)

@@ -1,0 +1,76 @@
+"""An action, put in the gate's terms."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import Any
+
+from apps.agents.models.decisions import Action
+from apps.core import clock
+from apps.estate import identity
+from apps.estate.errors import explaining_failures
+from apps.estate.models import Terminal
+from apps.policy import maintenance
+from apps.policy.models import Reservation
+from apps.policy.rulings import Approval, Origin, Proposal, Ruling
+from apps.sensors.broker import broker_is_healthy
+from apps.tools.action_contract import Targets, all_action_tools, tool_named
+from apps.tools.cohorts import attribute_columns, attribute_value
+
+
+def proposal_for(action: Action, targets: Targets) -> Proposal:
+    tool = tool_named(action.tool)
+    person = Origin.MCP if action.origin == Action.Origin.MCP else Origin.PERSON
+    approval = None
+    if action.decided_by and action.decided_at:
+        approval = Approval(approver=action.decided_by.username, digest=action.binding, given_at=action.decided_at)
+    return Proposal(
+        agent=action.agent,
+        tool=tool.name,
+        tier=targets.tier or tool.tier,
+        params=action.params,
+        devices=tuple(targets.serial_numbers),
+        targets=tuple(each for each in targets.subjects if not each.startswith("terminal:")),
+        subjects=_attributes(targets.serial_numbers) if action.is_unattended else (),
+        confidence=action.confidence,
+        origin=Origin.AGENT if action.decision_id else person,
+        proposer=action.proposed_by.username if action.proposed_by else "",
+        incident=action.incident.ref if action.incident else "",
+        fingerprint_key=action.fingerprint_key,
+        hourly_rate_limit=tool.rate_limit.an_hour,
+        needs_broker=tool.needs_broker,
+        approval=approval,
+    )
+
+
+def sharing_its_pool(proposal: Proposal) -> Proposal:
+    """The gate counts one tool's runs, so those of the others in its pool come off the limit."""
+    limit = tool_named(proposal.tool).rate_limit
+    others = [
+        name
+        for name, tool in all_action_tools().items()
+        if limit.pool and tool.rate_limit.pool == limit.pool and name != proposal.tool
+    ]
+    recent = Reservation.objects.filter(tool__in=others, at__gt=clock.now() - timedelta(hours=1))
+    runs = Counter(recent.values_list("target", flat=True))
+    used = max((runs[serial] for serial in proposal.devices), default=0)
+    return proposal.model_copy(update={"hourly_rate_limit": max(0, limit.an_hour - used)})
+
+
+def has_broker_for(proposal: Proposal) -> bool:
+    return not proposal.needs_broker or broker_is_healthy()
+
+
+def ruled(ruling: Ruling) -> dict[str, Any]:
+    return {"tier": ruling.tier, "verdict": ruling.verdict.value, "reasons": list(ruling.reasons)}
+
+
+def _attributes(serials: list[str]) -> tuple[dict[str, Any], ...]:
+    """Every value that the devices have, by which a maintenance window may cover them."""
+    if not (serials and maintenance.windows_at(clock.now())):
+        return ()
+    with explaining_failures():
+        columns = attribute_columns()
+        rows = identity.having(Terminal.objects.values(*columns.values()), "serial_number", serials)
+        values = {name: {attribute_value(name, row[column]) for row in rows} for name, column in columns.items()}
+        values["mid"] = set(identity.owners(serials).values())
+    return ({name: sorted(filter(None, found)) for name, found in values.items()},)

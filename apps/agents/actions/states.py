@@ -1,0 +1,135 @@
+"""How an action moves between states. Everything here runs inside `chain.writing`."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.dispatch import Signal
+
+from apps.accounts.models import User
+from apps.agents.actions import announcing
+from apps.agents.actions.calls import Calls
+from apps.agents.actions.gating import ruled
+from apps.agents.actions.reach import standing
+from apps.agents.audit import chain
+from apps.agents.incidents import lifecycle
+from apps.agents.models.decisions import Action
+from apps.agents.models.incidents import EventKind
+from apps.agents.models.turns import TurnReason
+from apps.agents.turns.queue import request_turn
+from apps.core import clock, pushes
+from apps.policy import maintenance
+from apps.policy.admission import release
+from apps.policy.models import Policy
+from apps.policy.rulings import Ground, Ruling, Verdict
+
+log = logging.getLogger(__name__)
+
+State = Action.State
+FEED_GROUP = "actions"
+SYSTEM = "Tillwatch"
+LOOK_AGAIN = timedelta(minutes=1)
+LAPSED = "Its incident is resolved."
+
+# Sent with `action`, once, inside the transaction that ends it: what a receiver writes commits with it or not at all.
+action_finished = Signal()
+
+
+def intact(action_id: int) -> Action | None:
+    """The action as it is now, unless it differs from the chain: then it is blocked for good."""
+    action = Action.objects.get(pk=action_id)
+    if chain.is_intact(action):
+        return action
+    log.error("%s differs from the audit chain, and is blocked. Run `manage.py audit verify`.", action.ref)
+    explanation = "Its record differs from the audit chain, so it does not run."
+    ended = {"state": State.BLOCKED, "explanation": explanation, "finished_at": clock.now(), "due_at": None}
+    chain.change(action, chain.TAMPERED, SYSTEM, **ended)
+    announcing.tampered(action)
+    return None
+
+
+def move(action: Action, state: State, explanation: str, user: User | None = None, **changes: Any) -> None:
+    chain.change(action, state, user.username if user else SYSTEM, state=state, explanation=explanation, **changes)
+    pushes.hint(FEED_GROUP)
+
+
+def wait(action: Action, state: State, explanation: str, due_at: datetime, **changes: Any) -> None:
+    """A look that changes nothing adds nothing to the chain."""
+    wanted = changes | {"state": state, "explanation": explanation}
+    if any(getattr(action, name) != value for name, value in wanted.items()):
+        move(action, state, explanation, **changes)
+    chain.reschedule(action, due_at)
+
+
+def finish(action: Action, state: State, explanation: str, user: User | None = None, **changes: Any) -> None:
+    calls = Calls(changes.get("calls", action.calls))
+    if action.executed_at and not (calls.done or calls.in_doubt):
+        release(action.idempotency_key)
+    if calls.done and state in (State.EXPIRED, State.BLOCKED):
+        explanation = f"Only its canary was sent. {explanation}"
+    move(action, state, explanation, user, finished_at=clock.now(), due_at=None, **changes)
+    tell_incident(action, user)
+    if state in (State.EXPIRED, State.FAILED) and action.decision and not has_lapsed(action):
+        reason = TurnReason.EXPIRED if state == State.EXPIRED else TurnReason.OUTCOME
+        request_turn(standing(action.decision.incident), reason)
+    action_finished.send(Action, action=action)
+
+
+def follow(action: Action, ruling: Ruling) -> None:
+    """Do as a ruling says, when it does not say to execute."""
+    reason, changes = ruling.reasons[0], ruled(ruling)
+    if ruling.verdict is Verdict.HOLD:
+        _hold(action, ruling)
+    elif ruling.verdict is Verdict.AWAIT_APPROVAL and action.state == State.PROPOSED:
+        until = expiry(action)
+        move(action, State.AWAITING_APPROVAL, " ".join(ruling.reasons), expires_at=until, due_at=until, **changes)
+        tell_incident(action)
+        announcing.waiting(action)
+    elif ruling.verdict is Verdict.AWAIT_APPROVAL:
+        finish(action, State.EXPIRED, reason, **changes)
+    elif ruling.verdict is Verdict.SHADOW and not action.executed_at:
+        finish(action, State.SHADOWED, reason, **changes)
+    else:
+        finish(action, State.BLOCKED, reason, **changes)
+        if Ground.BREAKER in ruling.grounds and action.incident and not standing(action.incident).escalated_at:
+            escalate(action, ruling.reasons[ruling.grounds.index(Ground.BREAKER)])
+
+
+def _hold(action: Action, ruling: Ruling) -> None:
+    """Nothing waits for ever on an old diagnosis, but a window is waited out."""
+    now, changes = clock.now(), ruled(ruling)
+    holding = [each for each in maintenance.windows_at(now) if each.name in ruling.limits.windows]
+    ends = [end for each in holding if Ground.MAINTENANCE in ruling.grounds and (end := each.open_until(now))]
+    if ends:
+        changes["expires_at"] = expiry(action, max(ends))
+    elif is_overdue(action):
+        finish(action, State.EXPIRED, f"It was held too long. {ruling.reasons[0]}", **changes)
+        return
+    due_at = min(max(ends), now + 10 * LOOK_AGAIN) if ends else now + LOOK_AGAIN  # a window may be ended early
+    wait(action, State(action.state), ruling.reasons[0], due_at, **changes)
+
+
+def expiry(action: Action, start: datetime | None = None) -> datetime:
+    return (start or clock.now()) + Policy.of(action.agent).approval_lifetime
+
+
+def is_overdue(action: Action) -> bool:
+    return action.expires_at is not None and action.expires_at <= clock.now()
+
+
+def has_lapsed(action: Action) -> bool:
+    """Whether its incident is over. A rollback outlives the incident, as does what it undoes."""
+    return bool(action.incident and not action.undoes_id and not standing(action.incident).is_active)
+
+
+def escalate(action: Action, reason: str) -> None:
+    if action.incident:
+        with suppress(lifecycle.Refused):  # it is resolved
+            lifecycle.escalate(standing(action.incident), reason)
+
+
+def tell_incident(action: Action, user: User | None = None) -> None:
+    if action.incident:
+        text = f"{action.ref}: {action.summary} {action.get_state_display().capitalize()}. {action.explanation}"
+        lifecycle.add_event(standing(action.incident), EventKind.ACTION, text.strip(), user, agent=action.agent)
