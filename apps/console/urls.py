@@ -16,6 +16,7 @@ urlpatterns = [
     path("agents/", to_investigations),
     path("agents/investigations/", to_investigations),
     path("healthz", health.healthz, name="healthz"),
+    path("metrics", health.metrics, name="metrics"),
     path("accounts/login/", login, name="login"),
     path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
     path("accounts/password/", change_password, name="password"),

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models.signals import pre_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
 
 class CoreConfig(AppConfig):
@@ -10,6 +10,14 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         pre_migrate.connect(_hold_any_text, sender=self)
+        post_migrate.connect(_install_ticks, sender=self)
+
+
+def _install_ticks(using: str, **signal: Any) -> None:
+    from apps.core.periodic import install_ticks
+
+    if using == DEFAULT_DB_ALIAS and "django_q_schedule" in connections[using].introspection.table_names():
+        install_ticks()
 
 
 def _hold_any_text(using: str, **signal: Any) -> None:

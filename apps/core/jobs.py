@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from apps.core import queues, wording
@@ -17,7 +18,7 @@ from apps.core.queues import LeaseLost, Queue, lease_length, this_process
 
 log = logging.getLogger(__name__)
 
-__all__ = ["JobKind", "Lease", "LeaseLost", "Queue", "drain", "recover", "without_workers", "work"]
+__all__ = ["JobKind", "Lease", "LeaseLost", "Queue", "backlogs", "drain", "recover", "without_workers", "work"]
 
 LEASES_OF_PATIENCE = 4  # how long a job waits while no worker shows itself; enough for `serve` to restart them
 
@@ -122,6 +123,16 @@ def recover() -> None:
                 _give_up(job, "No worker is running. Start one with `manage.py serve` or `manage.py qcluster`.")
             else:
                 _tell_queue(job)  # a cluster that died may have taken the first message with it
+
+
+def backlogs() -> dict[Queue, tuple[int, datetime | None]]:
+    """For each queue, how many jobs wait, and since when."""
+    found: dict[Queue, tuple[int, datetime | None]] = dict.fromkeys(Queue, (0, None))
+    waiting = Job.objects.filter(holder="").values_list("kind").annotate(Count("id"), Min("waiting_since"))
+    for kind, count, since in waiting:
+        before, oldest = found[queue := _kind_of(Job(kind=kind)).queue]
+        found[queue] = before + count, min(since, oldest or since)
+    return found
 
 
 def _is_unattended(job: Job) -> bool:

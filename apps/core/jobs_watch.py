@@ -57,4 +57,5 @@ class WorkerWatch:
             return
         if has_work or alive is None or now - alive > interval:
             queues.send(cluster, periodic.tick, cluster.value)
+            queues.note_canary_sent(cluster)
             self._last_sent[cluster] = now

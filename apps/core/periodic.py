@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.core import clock, queues
+from apps.core import clock, jobs, queues
 from apps.core.discovery import import_everywhere
 from apps.core.models import Routine
 from apps.core.queues import LeaseLost, Queue
@@ -84,9 +84,26 @@ def run_due(*, strict: bool = False) -> list[str]:
 def tick(cluster: str) -> None:
     """What django-q calls, on a schedule and whenever `serve` sees that something is due."""
     queues.note_workers_alive(Queue(cluster))
+    jobs.recover()
     for task, routine in due():
         if task.queue.cluster == cluster:
             _run(task, routine, strict=False, in_worker=True)
+
+
+def install_ticks() -> None:
+    """One django-q schedule for each cluster. That of a cluster which is not running never fires."""
+    from django_q.models import Schedule
+
+    for queue in Queue:
+        schedule = {
+            "func": f"{__name__}.tick",
+            "args": repr(queue.value),
+            "kwargs": repr({"q_options": {"save": False}}),
+            "cluster": queue,
+        }
+        Schedule.objects.update_or_create(
+            name=f"tick:{queue}", defaults=schedule | {"schedule_type": Schedule.MINUTES, "minutes": 1}
+        )
 
 
 def _run(task: Task, routine: Routine, *, strict: bool, in_worker: bool) -> bool:

@@ -17,6 +17,8 @@ from apps.core.models import Pulse
 
 log = logging.getLogger(__name__)
 
+LONGEST_SILENCE = timedelta(seconds=150)  # django-q's own ticks come every minute or minute and a half
+
 
 class Queue(StrEnum):
     """With SEPARATE_QUEUES each has a django-q cluster of its own, so that a storm in one starves no other."""
@@ -45,21 +47,33 @@ def send(queue: Queue, function: Callable[..., None], *arguments: int | str) -> 
     async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=queue.cluster.value)
 
 
-def note_alive(name: str) -> None:
+def _note(name: str) -> None:
     if not Pulse.objects.filter(name=name).update(at=timezone.now()):
         Pulse.objects.get_or_create(name=name, defaults={"at": timezone.now()})
 
 
-def last_alive(name: str) -> datetime | None:
+def _noted_at(name: str) -> datetime | None:
     return Pulse.objects.filter(name=name).values_list("at", flat=True).first()
 
 
 def note_workers_alive(queue: Queue) -> None:
-    note_alive(f"workers:{queue.cluster}")
+    _note(f"workers:{queue.cluster}")
 
 
 def workers_last_alive(queue: Queue) -> datetime | None:
-    return last_alive(f"workers:{queue.cluster}")
+    return _noted_at(f"workers:{queue.cluster}")
+
+
+def note_canary_sent(cluster: Queue) -> None:
+    _note(f"canary:{cluster}")
+
+
+def is_served(cluster: Queue) -> bool:
+    """Under `serve`, whose canaries go unanswered, a dead cluster is known within a lease."""
+    alive, asked = workers_last_alive(cluster), _noted_at(f"canary:{cluster}")
+    if alive is None or (asked and asked - alive > lease_length()):
+        return False
+    return timezone.now() - alive < max(LONGEST_SILENCE, lease_length())
 
 
 def lease_length() -> timedelta:

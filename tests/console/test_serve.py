@@ -137,7 +137,7 @@ def test_work_survives_the_death_of_a_busy_worker_an_idle_one_and_the_web(serve,
         [web] = filter(is_daphne, descendants(server.process.pid))
         os.kill(worker, signal.SIGKILL)
         os.kill(web, signal.SIGKILL)
-        assert served.json() == {"status": "ok"}
+        assert served.json()["checks"]["workers.tillwatch"] == "ok"
         assert finished(service.start_investigation(outage, user)).cause == "offline.bad_config"
         wait_until(lambda: is_listening(server.port), "a new web process")
         family = descendants(server.process.pid)

@@ -41,7 +41,7 @@ def habitual(drops: Sequence[Drop]) -> set[str]:
 
 def overdue_times(drops: Sequence[Drop]) -> dict[str, datetime]:
     """For each habitual drop, when it will have stayed dark well past its usual opening."""
-    times = {}
+    times: dict[str, datetime] = {}
     for batch, cohort in _batches(drops):
         closings = _earlier_closings(batch[0].at, batch[-1].at, cohort)
         times |= {drop.serial_number: _overdue_at(drop, closings[drop.serial_number]) for drop in batch}

@@ -1,6 +1,7 @@
 import socket
 import sys
 from argparse import ArgumentTypeError
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -9,16 +10,18 @@ from django.urls import reverse
 
 from apps.accounts.commands import PortalCommand, migrate_own_database
 from apps.accounts.models import User
+from apps.core import queues
 from apps.core.jobs_watch import WorkerWatch
 from apps.core.queues import Queue
 from apps.core.supervisor import Child, supervise
 
 DEFAULT_PORT = 8000
 LOOPBACK = "127.0.0.1"
+MANAGE = (sys.executable, "-m", "django")
 
 
 class Command(PortalCommand):
-    help = "Runs the web server and the workers, and starts again whichever dies."
+    help = "Runs the web server, the workers and the MQTT sensor, and starts again whichever dies."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=port_number, default=DEFAULT_PORT)
@@ -47,14 +50,15 @@ def _children(host: str, port: int, watch: WorkerWatch) -> list[Child]:
     web = [sys.executable, "-m", "daphne", "--bind", host, "--port", str(port), "--verbosity", "0", "--no-server-name"]
     if settings.BEHIND_TLS_PROXY:
         web.append("--proxy-headers")
-    return [
-        Child("web", [*web, "config.asgi:application"]),
-        Child(
-            "workers",
-            [sys.executable, "-m", "django", "qcluster", "--skip-checks"],
-            lambda at: watch.is_stuck(Queue.DEFAULT, at),
-        ),
-    ]
+    children = [Child("web", [*web, "config.asgi:application"])]
+    for cluster in queues.clusters():
+        # django-q reads the name as it is imported, before it has parsed `--name`.
+        workers = ["env", f"Q_CLUSTER_NAME={cluster}", *MANAGE, "qcluster", "--skip-checks"]
+        name = "workers" if cluster is Queue.DEFAULT else f"{cluster} workers"
+        children.append(Child(name, workers, partial(watch.is_stuck, cluster)))
+    if settings.MQTT_URL:
+        children.append(Child("sensor", [*MANAGE, "sense"]))
+    return children
 
 
 def port_number(text: str) -> int:
