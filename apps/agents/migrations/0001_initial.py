@@ -51,6 +51,7 @@ class Migration(migrations.Migration):
                 ('mid', models.CharField(blank=True, help_text='Set only if it says nothing of any other merchant.', max_length=32)),
                 ('open_key', models.CharField(help_text='Held while findings may join it, so that it has no twin.', max_length=64, null=True, unique=True)),
                 ('severity', models.CharField(choices=[('low', 'Low'), ('medium', 'Medium'), ('high', 'High'), ('critical', 'Critical')], max_length=8)),
+                ('own_severity', models.CharField(choices=[('low', 'Low'), ('medium', 'Medium'), ('high', 'High'), ('critical', 'Critical')], default='low', help_text='But for merges.', max_length=8)),
                 ('status', models.CharField(choices=[('open', 'Open'), ('acknowledged', 'Acknowledged'), ('resolved', 'Resolved'), ('merged', 'Merged')], default='open', max_length=16)),
                 ('title', models.TextField(blank=True, help_text='Redacted, and may quote a device or an alert.')),
                 ('summary', models.TextField(help_text='The title, and a count of what is wrong.')),
