@@ -3,18 +3,41 @@
 Leases, quotas and rate limits use Django's `timezone.now` instead: they must not move with `--as-of`.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
 
+from django.conf import settings
 from django.utils import timezone
 
 _stopped_at: ContextVar[datetime | None] = ContextVar("stopped_at", default=None)
 
 
 def now() -> datetime:
-    return _stopped_at.get() or timezone.now()
+    return _stopped_at.get() or _simulated() or timezone.now()
+
+
+def _simulated() -> datetime | None:
+    if not settings.CLOCK_FILE:
+        return None
+    try:
+        pace = json.loads(Path(settings.CLOCK_FILE).read_bytes())
+    except FileNotFoundError:
+        return None
+    if pace["estate"] != settings.TMS_DATABASE_URL:  # a stray setting must not move a real estate's clock
+        return None
+    return datetime.fromtimestamp(pace["start"] + (timezone.now().timestamp() - pace["since"]) * pace["speed"], UTC)
+
+
+def set_pace(file: Path, estate_url: str, start: datetime, speed: float) -> None:
+    """Runs the clock from `start` in every process that has this CLOCK_FILE and reads this estate. At 0 it stands."""
+    pace = {"estate": estate_url, "start": start.timestamp(), "since": timezone.now().timestamp(), "speed": speed}
+    draft = file.with_suffix(".draft")
+    draft.write_text(json.dumps(pace))
+    draft.replace(file)
 
 
 def today() -> date:

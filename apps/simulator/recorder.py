@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
 from typing import Any
@@ -28,12 +28,12 @@ def _minute(minutes: int) -> str:
     return f"{datetime.fromtimestamp(minutes * 60, UTC):%Y-%m-%d %H:%M}"
 
 
-def _stamp(seconds: int) -> str:
+def stamp(seconds: int) -> str:
     return f"{_minute(seconds // 60)}:{seconds % 60:02}"
 
 
 CONVERTERS: dict[str, Callable[[Any], str]] = {
-    "DateTimeField": _stamp,
+    "DateTimeField": stamp,
     "DateField": date.isoformat,
     "DecimalField": lambda hundredths: f"{hundredths / 100:.2f}",
     "JSONField": json.dumps,
@@ -45,7 +45,7 @@ class Recorder:
 
     def __init__(self, writer: EstateWriter) -> None:
         self.writer = writer
-        self._last_ids: Counter[type[EstateModel]] = Counter()
+        self.last_ids: Counter[type[EstateModel]] = Counter()
         self._batches: dict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)
 
     def begin(self) -> None:
@@ -55,8 +55,8 @@ class Recorder:
                 self.writer.execute(model, f"ALTER TABLE {model._meta.db_table} ADD COLUMN {column} VARCHAR(255)")
 
     def next_id(self, model: type[EstateModel]) -> int:
-        self._last_ids[model] += 1
-        return self._last_ids[model]
+        self.last_ids[model] += 1
+        return self.last_ids[model]
 
     def add(self, model: type[EstateModel], /, **row: Any) -> int:
         """Returns the row's id."""
@@ -82,9 +82,15 @@ class Recorder:
 
     def _write(self, shape: tuple[Any, ...]) -> None:
         model, *names = shape
-        fields, columns = fields_of(model), list(zip(*self._batches.pop(shape), strict=True))
-        for place, name in enumerate(names):
-            if name in fields and (convert := CONVERTERS.get(fields[name].get_internal_type())):
-                columns[place] = tuple([None if value is None else convert(value) for value in columns[place]])
-        column_names = [fields[name].column if name in fields else name for name in names]
-        self.writer.insert_prepared(model, column_names, list(zip(*columns, strict=True)))
+        self.writer.insert_prepared(model, *prepared(model, names, self._batches.pop(shape)))
+
+
+def prepared(
+    model: type[EstateModel], names: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The columns' names, and the rows as the database driver wants them."""
+    fields, columns = fields_of(model), list(zip(*rows, strict=True))
+    for place, name in enumerate(names):
+        if name in fields and (convert := CONVERTERS.get(fields[name].get_internal_type())):
+            columns[place] = tuple([None if value is None else convert(value) for value in columns[place]])
+    return [fields[name].column if name in fields else name for name in names], list(zip(*columns, strict=True))

@@ -62,16 +62,19 @@ class EstateWriter:
     def insert_prepared(self, model: type[EstateModel], columns: Sequence[str], values: Sequence[Any]) -> None:
         """Rows whose values are already as the database driver wants them."""
         connection = self.connection_of(model)
-        names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
-        statement = f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({places})"  # noqa: S608
         with connection.cursor() as cursor:
             cursor.execute("BEGIN")
-            cursor.executemany(statement, values)
+            cursor.executemany(insertion(connection, model, columns), values)
             cursor.execute("COMMIT")
 
     def execute(self, model: type[EstateModel], statement: str, parameters: Iterable[Any] = ()) -> None:
         with self.connection_of(model).cursor() as cursor:
             cursor.execute(statement, list(parameters))
+
+
+def insertion(connection: BaseDatabaseWrapper, model: type[EstateModel], columns: Sequence[str]) -> str:
+    names, places = ", ".join(map(connection.ops.quote_name, columns)), ", ".join(["%s"] * len(columns))
+    return f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({places})"  # noqa: S608
 
 
 def fields_of(model: type[EstateModel]) -> dict[str, Any]:

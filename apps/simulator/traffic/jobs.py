@@ -14,6 +14,14 @@ WORKERS = {
     "settlements": "Tms.Workers.BuildMis",
     "payouts": "Tms.Workers.SendPayouts",
 }
+MAX_ATTEMPTS = 12
+
+
+def error_entries(failures: Sequence[tuple[int, str]]) -> list[dict[str, Any]]:
+    return [
+        {"attempt": attempt, "at": f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}", "error": error}
+        for attempt, (at, error) in enumerate(failures, start=1)
+    ]
 
 
 def record_job(
@@ -40,12 +48,9 @@ def record_job(
         queue=queue,
         worker=WORKERS[queue],
         args=args,
-        errors=[
-            {"attempt": attempt, "at": f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}", "error": error}
-            for attempt, (at, error) in enumerate(failed, start=1)
-        ],
+        errors=error_entries(failed),
         attempt=len(attempts),
-        max_attempts=12,
+        max_attempts=MAX_ATTEMPTS,
         inserted_at=inserted_at,
         scheduled_at=attempts[-1] if attempts else inserted_at,
         attempted_at=attempts[-1] if attempts else None,

@@ -87,6 +87,9 @@ class Morning:
         end = self.due["mis_generated"] + self.trouble.overrun
         return Job(start, Span(end - length, end), self._failures(start, end - length, self.random.choice(JOB_ERRORS)))
 
+    def file_name(self, source: str) -> str:
+        return f"EOD-{source.upper()}-{self.date:%y%m%d}.dat"
+
     def is_parsed(self, source: str) -> bool:
         return self.arrival[source] + PARSING <= self.calendar.now
 
@@ -119,7 +122,7 @@ class Morning:
             tables.DumpFile,
             dump_source=source,
             settlement_date=self.date,
-            file_name=f"EOD-{source.upper()}-{self.date:%y%m%d}.dat",
+            file_name=self.file_name(source),
             status=status,
             row_count=rows,
             error=self.random.choice(PARSE_ERRORS) if status == "failed" else None,

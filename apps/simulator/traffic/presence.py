@@ -48,7 +48,8 @@ def record_status_changes(script: Script, out: Recorder) -> dict[Terminal, int]:
         spans = [*script.outages.get(terminal, ()), *script.strays.get(terminal, ())]
         if terminal.merchant.hours:
             spans += [
-                Span(start + _jitter(random), end + _jitter(random)) for start, end in nights[terminal.merchant.hours]
+                Span(start + closing_jitter(random), end + closing_jitter(random))
+                for start, end in nights[terminal.merchant.hours]
             ]
         for start, end in _merged(spans):
             moments = [(start, False), (end, True)]
@@ -64,7 +65,7 @@ def record_status_changes(script: Script, out: Recorder) -> dict[Terminal, int]:
     return silent_since
 
 
-def _jitter(random: Random) -> int:
+def closing_jitter(random: Random) -> int:
     return int((random.random() * 2 - 1) * CLOSING_JITTER)
 
 
@@ -86,7 +87,7 @@ def record_readings(script: Script, out: Recorder) -> None:
         for terminal in senders[day % 5 :: 5]:
             at = morning + random.randrange(12 * HOUR)
             if at <= world.calendar.now and script.is_online(terminal, at):
-                for key, value in _usual_readings(script, random, terminal, at):
+                for key, value in usual_readings(script, random, terminal, at):
                     out.add(
                         tables.StatusItem, serial_number=terminal.serial, item_key=key, item_value=value, reported_at=at
                     )
@@ -97,7 +98,7 @@ def record_readings(script: Script, out: Recorder) -> None:
             )
 
 
-def _usual_readings(script: Script, random: Random, terminal: Terminal, at: int) -> Iterator[tuple[str, str | None]]:
+def usual_readings(script: Script, random: Random, terminal: Terminal, at: int) -> Iterator[tuple[str, str | None]]:
     lacks = {"battery_pct": not terminal.is_portable, "signal_dbm": terminal.connectivity == "ethernet"}
     for key, healthy in HEALTHY_READINGS.items():
         is_scripted = any(abs(at - moment) < DAY for moment, _ in script.readings.get((terminal, key), ()))

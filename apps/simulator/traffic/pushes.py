@@ -12,10 +12,15 @@ from apps.simulator.traffic.routine import SETTINGS
 from apps.simulator.world.calendar import HOUR, MINUTE
 from apps.simulator.world.fleet import Terminal
 from apps.simulator.world.secrets import HOSTILE_TEXTS
+from apps.simulator.world.world import World
 
 ATTEMPTS = 3
 # A device's words say nothing of the cause.
 REFUSALS = (None, "", "rc=-1", "0x8004", "update unsuccessful", "NAK", HOSTILE_TEXTS[0], HOSTILE_TEXTS[-1])
+
+
+def checksum(world: World, template_id: int, which: str) -> str:
+    return sha256(f"{world.seed}/{template_id}/{which}".encode()).hexdigest()
 
 
 class PushRecorder:
@@ -58,7 +63,7 @@ class PushRecorder:
             template_id=campaign.id,
             file_path=f"builds/{folder}/t{campaign.id}.bin",
             file_size=self.random.randint(2_000_000, 6_000_000),
-            checksum=self._checksum(campaign, "built"),
+            checksum=checksum(self.world, campaign.id, "built"),
             **shared,
         )
 
@@ -66,9 +71,6 @@ class PushRecorder:
         for terminal in self.world.terminals:
             if terminal.vendor == campaign.vendor and campaign.model in (None, terminal.model):
                 terminal.versions[campaign.config_type] = campaign.version
-
-    def _checksum(self, campaign: Campaign, which: str) -> str:
-        return sha256(f"{self.world.seed}/{campaign.id}/{which}".encode()).hexdigest()
 
     def _push(self, campaign: Campaign, terminal: Terminal, at: int) -> None:
         script = self.script
@@ -99,7 +101,7 @@ class PushRecorder:
         return not is_sure and self.random.random() < self.world.habits.push_failure_rate
 
     def _log(self, campaign: Campaign, terminal: Terminal, at: int, status: str, answered: int | None = None) -> None:
-        received = self._checksum(campaign, "damaged" if campaign.is_corrupt else "built")
+        received = checksum(self.world, campaign.id, "damaged" if campaign.is_corrupt else "built")
         self.out.add(
             tables.Push,
             serial_number=terminal.serial,

@@ -2,7 +2,7 @@
 
 from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
-from apps.simulator.script import Fate, Payment, Script
+from apps.simulator.script import Fate, Payment, RuleChange, Script
 from apps.simulator.traffic.sales import masked_card
 from apps.simulator.world.calendar import DAY, HOUR, MINUTE
 from apps.simulator.world.secrets import CARD_NUMBERS
@@ -21,8 +21,8 @@ class RiskDesk:
             own = [(change.at, change.after) for change in changes if change.rule is rule]
             at, limit = own[-1] if own else (self.calendar.at(-90), rule.threshold)
             self.out.add(tables.RiskRule, id=rule.id, name=rule.name, parameters={"limit": limit}, updated_at=at)
-        for at, rule, before, after in changes:
-            self._audit(rule.id, None, "rule_updated", {"limit": [before, after]}, at)
+        for change in changes:
+            audit_change(self.out, change)
 
     def flag(self, day: int, payments: list[Payment]) -> None:
         """Comes before settlement, which leaves out what is held."""
@@ -62,27 +62,43 @@ class RiskDesk:
                 status = "Confirmed" if is_old and not payment.is_scripted and self.random.random() < 0.8 else "Hold"
             decided = None if status == "Hold" else self._decided_at(payment)
             is_unmasked = self.random.random() < UNMASKED_RATE or (payment.is_scripted and status == "Hold")
-            hit_id = self.out.add(
-                tables.RiskHit,
-                rule_id=rule.id,
-                core_transaction_id=payment.core_id,
-                merchant_mid=payment.terminal.merchant.mid,
-                card_no=self.random.choice(CARD_NUMBERS) if is_unmasked else masked_card(payment),
-                amount=payment.cents,
-                status=status,
-                hit_at=payment.at,
-                decided_at=decided,
-            )
+            card = self.random.choice(CARD_NUMBERS) if is_unmasked else masked_card(payment)
+            hit_id = add_hit(self.out, rule.id, payment, card, status, decided)
             if decided:
-                self._audit(rule.id, hit_id, f"hit_{status.lower()}", {"status": ["Hold", status]}, decided)
+                audit_decision(self.out, rule.id, hit_id, status, decided)
 
-    def _audit(self, rule_id: int, hit_id: int | None, action: str, detail: object, at: int) -> None:
-        self.out.add(
-            tables.RiskAuditLog,
-            rule_id=rule_id,
-            hit_id=hit_id,
-            action=action,
-            detail=detail,
-            actor="fraud.desk",
-            inserted_at=at,
-        )
+
+def add_hit(
+    out: Recorder, rule_id: int, payment: Payment, card: str, status: str = "Hold", decided: int | None = None
+) -> int:
+    return out.add(
+        tables.RiskHit,
+        rule_id=rule_id,
+        core_transaction_id=payment.core_id,
+        merchant_mid=payment.terminal.merchant.mid,
+        card_no=card,
+        amount=payment.cents,
+        status=status,
+        hit_at=payment.at,
+        decided_at=decided,
+    )
+
+
+def audit_decision(out: Recorder, rule_id: int, hit_id: int, status: str, at: int) -> None:
+    _audit(out, rule_id, hit_id, f"hit_{status.lower()}", {"status": ["Hold", status]}, at)
+
+
+def audit_change(out: Recorder, change: RuleChange) -> None:
+    _audit(out, change.rule.id, None, "rule_updated", {"limit": [change.before, change.after]}, change.at)
+
+
+def _audit(out: Recorder, rule_id: int, hit_id: int | None, action: str, detail: object, at: int) -> None:
+    out.add(
+        tables.RiskAuditLog,
+        rule_id=rule_id,
+        hit_id=hit_id,
+        action=action,
+        detail=detail,
+        actor="fraud.desk",
+        inserted_at=at,
+    )

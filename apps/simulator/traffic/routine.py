@@ -35,16 +35,24 @@ def some_change(random: Random, config_type: str = "parameter") -> dict[str, Any
     return {key: random.choice(settings[key]) for key in random.sample(list(settings), 2)}
 
 
+def stray_length(random: Random) -> int:
+    return 2 * MINUTE + min(int(random.lognormvariate(7, 1.1)), 10 * HOUR)
+
+
+def flap_length(random: Random) -> int:
+    return random.randint(40, 400)
+
+
 def _stray_outages(script: Script, random: Random) -> None:
     world, calendar = script.world, script.world.calendar
     first, terminals = calendar.at(0), world.terminals
     for _ in range(round(len(terminals) * calendar.today * world.habits.stray_outages_per_terminal_day)):
         start = random.randrange(first, calendar.now)
-        length = 2 * MINUTE + min(int(random.lognormvariate(7, 1.1)), 10 * HOUR)
+        length = stray_length(random)
         script.strays[random.choice(terminals)].append(Span(start, start + length))
     for flapper in random.sample(terminals, len(terminals) // 200):
         starts = (random.randrange(first, calendar.now) for _ in range(3 * calendar.today))
-        script.strays[flapper] += [Span(start, start + random.randint(40, 400)) for start in starts]
+        script.strays[flapper] += [Span(start, start + flap_length(random)) for start in starts]
     for retired in random.sample(terminals, len(terminals) // 250):
         script.strays[retired].append(Span(random.randrange(first, calendar.now), calendar.now + DAY))
 

@@ -16,6 +16,7 @@ HOUR_WEIGHTS = (1, 1, 0.5, 0.5, 0.5, 1, 2, 5, 10, 14, 17, 19, 22, 22, 19, 18, 19
 WEEKDAY_WEIGHTS = (0.9, 0.92, 0.95, 1, 1.13, 1.18, 0.92)
 USUAL_DECLINES = ("51",) * 9 + ("05",) * 5 + ("55", "55", "54", "61", "91", "96")
 QR_DECLINE_RATE, QR_STUCK_RATE = 0.025, 0.005
+REVERSED_AFTER = 70
 # How often chance spoils a payment that was approved.
 MISHAPS = {
     Fate.REVERSED: 0.003,
@@ -43,17 +44,20 @@ class Sales:
 
     def record_day(self, day: int) -> list[Payment]:
         """Returns those that were approved."""
-        payments = sorted([*self._chance_payments(day), *self.scripted[day]], key=lambda payment: payment.at)
+        payments = sorted([*self.chance_payments(day), *self.scripted[day]], key=lambda payment: payment.at)
         is_purged = day < self.world.habits.first_unpurged_day
         for payment in payments:
-            self._identify(payment)
-            if payment.is_qr:
-                self._record_qr(payment)
-            else:
-                self._record_card(payment, is_purged)
+            self.record(payment, is_purged)
         return [payment for payment in payments if payment.fate not in (Fate.DECLINED, Fate.STUCK)]
 
-    def _chance_payments(self, day: int) -> list[Payment]:
+    def record(self, payment: Payment, is_purged: bool = False) -> None:
+        self._identify(payment)
+        if payment.is_qr:
+            self._record_qr(payment)
+        else:
+            self._record_card(payment, is_purged)
+
+    def chance_payments(self, day: int) -> list[Payment]:
         world, random, calendar, habits = self.world, self.random, self.world.calendar, self.world.habits
         count = round(
             habits.payments_per_day * WEEKDAY_WEIGHTS[calendar.date_of(day).weekday()] * random.uniform(0.93, 1.07)
@@ -140,7 +144,10 @@ class Sales:
         if payment.fate in (Fate.REVERSED, Fate.REVERSAL_FAILS):
             status = "COMPLETED" if payment.fate is Fate.REVERSED else "FAILED"
             self.out.add(
-                tables.Reversal, status=status, created_at=min(payment.at + 70, self.world.calendar.now), **shared
+                tables.Reversal,
+                status=status,
+                created_at=min(payment.at + REVERSED_AFTER, self.world.calendar.now),
+                **shared,
             )
         if is_purged and not is_declined:
             payment.source_id = self.out.next_id(tables.ApprovedPayment)

@@ -1,26 +1,17 @@
 """Approved payments on their way through the dump, the core ledger and the MIS to the bank."""
 
 from collections import Counter
-from typing import Any
 
 from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
 from apps.simulator.script import Fate, Payment, Script, Trouble
+from apps.simulator.traffic import books
 from apps.simulator.traffic.mornings import Morning
-from apps.simulator.world.calendar import DAY, MINUTE
+from apps.simulator.world.calendar import MINUTE
 from apps.simulator.world.secrets import IBAN
 
 SYNC_DELAY = 2 * MINUTE
-VAT_PERCENT = 5
-SLIP_CENTS = 90  # by which an amount differs, where it does
-EXCEPTION_TYPES = {
-    Fate.NOT_IN_DUMP: "missing_in_dump",
-    Fate.NOT_SYNCED: "missing_in_core",
-    Fate.DUMP_DIFFERS: "amount_mismatch",
-    Fate.CORE_DIFFERS: "amount_mismatch",
-    Fate.EXCEPTION_OPEN: "late_presentment",
-    Fate.EXCEPTION_RESOLVED: "duplicate",
-}
+RETURNED_BY_BANK = f"Returned by the bank: account {IBAN} is dormant"
 UNMATCHED = {Fate.REVERSED, Fate.NOT_IN_DUMP, Fate.NOT_SYNCED, Fate.DUMP_DIFFERS, Fate.CORE_DIFFERS}
 LEFT_OUT_OF_MIS = UNMATCHED | {Fate.HELD, Fate.EXCEPTION_OPEN, Fate.NOT_IN_MIS}
 PAYOUT_FATES = {Fate.PAYOUT_MISSING, Fate.PAYOUT_FAILS, Fate.PAYOUT_REPEATED, Fate.PAYOUT_DIFFERS}
@@ -41,15 +32,17 @@ class Settlement:
         for payment in payments:
             if payment.fate is Fate.SETTLES and self.random.random() < trouble.exception_share:
                 payment.fate = Fate.EXCEPTION_RESOLVED
-            is_matched = morning.recon.run.end <= self.calendar.now and payment.fate not in UNMATCHED
+            matched_at = None if payment.fate in UNMATCHED else self.calendar.if_past(morning.recon.run.end)
             in_mis = None if payment.fate in LEFT_OUT_OF_MIS else mis_id
-            self._record_core(payment, morning, day, is_matched, in_mis)
-            dump_id = self._record_dump(payment, morning, is_matched)
-            dump_rows[_source(payment)] += dump_id is not None
-            if payment.fate in EXCEPTION_TYPES:
+            if self._is_synced(payment):
+                books.add_core(self.out, payment, day, morning.date if matched_at else None, in_mis)
+            is_parsed = morning.is_parsed(books.source_of(payment))
+            dump_id = books.add_to_dump(self.out, payment, morning.date, matched_at) if is_parsed else None
+            dump_rows[books.source_of(payment)] += dump_id is not None
+            if payment.fate in books.EXCEPTION_TYPES:
                 self._record_exception(payment, morning, dump_id)
             if in_mis:
-                net[payment.terminal.merchant.mid] += self._record_item(payment, in_mis)
+                net[payment.terminal.merchant.mid] += books.add_to_mis(self.out, payment, in_mis)
         morning.record(self.out, dump_rows)
         for payment in payments:
             payment.merchant_net_cents = net[payment.terminal.merchant.mid]
@@ -71,91 +64,22 @@ class Settlement:
             approved_at=approved,
         )
 
-    def _record_core(self, payment: Payment, morning: Morning, day: int, is_matched: bool, mis_id: int | None) -> None:
-        if payment.fate is Fate.NOT_SYNCED or payment.at + SYNC_DELAY > self.calendar.now:
-            return
-        status = "settled" if mis_id else "matched" if is_matched else "unmatched"
-        payment.core_id = self.out.add(
-            tables.CoreTransaction,
-            rrn=payment.rrn,
-            tid=payment.terminal.tid,
-            auth_number=payment.auth,
-            stan=payment.stan,
-            invoice_number=payment.invoice,
-            batch_number=f"{day + 1:06}",
-            merchant_mid=payment.terminal.merchant.mid,
-            amount=payment.cents - SLIP_CENTS * (payment.fate is Fate.CORE_DIFFERS),
-            source_type="qr" if payment.is_qr else "pos",
-            source_ref_id=payment.source_id,
-            settlement_status="reversed" if payment.fate is Fate.REVERSED else status,
-            settlement_batch_id=mis_id,
-            switch_settled_date=morning.date if is_matched else None,
-            risk_hold=payment.fate is Fate.HELD,
-            transaction_at=payment.at,
-        )
+    def record_unsettled_day(self, day: int, payments: list[Payment]) -> None:
+        """As it stands before its morning begins."""
+        for payment in filter(self._is_synced, payments):
+            books.add_core(self.out, payment, day)
 
-    def _record_dump(self, payment: Payment, morning: Morning, is_matched: bool) -> int | None:
-        if payment.fate in (Fate.REVERSED, Fate.NOT_IN_DUMP) or not morning.is_parsed(_source(payment)):
-            return None
-        own: dict[str, Any] = (
-            {"scheme_reference_no": f"W{payment.rrn[2:]}"} if payment.is_qr else {"response_code": "00"}
-        )
-        return self.out.add(
-            tables.QrDumpRecord if payment.is_qr else tables.SwitchDumpRecord,
-            settlement_date=morning.date,
-            rrn=payment.rrn,
-            tid=payment.terminal.tid,
-            auth_number=payment.auth,
-            stan=payment.stan,
-            amount=payment.cents - SLIP_CENTS * (payment.fate is Fate.DUMP_DIFFERS),
-            match_status="matched" if is_matched else "unmatched",
-            matched_at=morning.recon.run.end if is_matched else None,
-            core_transaction_id=payment.core_id if is_matched else None,
-            **own,
-        )
+    def _is_synced(self, payment: Payment) -> bool:
+        return payment.fate is not Fate.NOT_SYNCED and payment.at + SYNC_DELAY <= self.calendar.now
 
     def _record_exception(self, payment: Payment, morning: Morning, dump_id: int | None) -> None:
         raised = morning.recon.run.start + self.random.randint(5 * MINUTE, 15 * MINUTE)
         if raised > self.calendar.now:
             return
         resolved = self.calendar.if_past(morning.recon.run.end) if payment.fate is Fate.EXCEPTION_RESOLVED else None
-        self.out.add(
-            tables.ReconException,
-            core_transaction_id=payment.core_id,
-            switch_dump_record_id=None if payment.is_qr else dump_id,
-            qr_dump_record_id=dump_id if payment.is_qr else None,
-            rrn=payment.rrn,
-            tid=payment.terminal.tid,
-            auth_number=payment.auth,
-            merchant_mid=payment.terminal.merchant.mid,
-            dump_source=_source(payment),
-            settlement_date=morning.date,
-            exception_type=EXCEPTION_TYPES[payment.fate],
-            status="resolved" if resolved else self.random.choice(("open", "open", "hold")),
-            sla_due_at=raised + 2 * DAY,
-            inserted_at=raised,
-            resolved_at=resolved,
-        )
-
-    def _record_item(self, payment: Payment, mis_id: int) -> int:
-        """Returns its net amount."""
-        gross = payment.cents - SLIP_CENTS * (payment.fate is Fate.MIS_DIFFERS)
-        fee = (gross * payment.terminal.merchant.fee_basis_points + 5000) // 10_000
-        vat = (fee * VAT_PERCENT + 50) // 100
-        self.out.add(
-            tables.MisItem,
-            settlement_mis_id=mis_id,
-            core_transaction_id=payment.core_id,
-            merchant_mid=payment.terminal.merchant.mid,
-            rrn=payment.rrn,
-            tid=payment.terminal.tid,
-            auth_number=payment.auth,
-            gross_amount=gross,
-            mdr_amount=fee,
-            vat_amount=vat,
-            net_amount=gross - fee - vat,
-        )
-        return gross - fee - vat
+        status = "resolved" if resolved else self.random.choice(("open", "open", "hold"))
+        kind = books.EXCEPTION_TYPES[payment.fate]
+        books.add_exception(self.out, payment, morning.date, dump_id, kind, raised, status, resolved)
 
     def _record_payouts(self, morning: Morning, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
         transmitted, confirmed = self.calendar.if_past(morning.transmitted), self.calendar.if_past(morning.confirmed)
@@ -181,13 +105,9 @@ class Settlement:
                 payout_batch_id=batch_id,
                 settlement_mis_id=item_mis_id,
                 merchant_mid=mid,
-                payout_amount=cents - SLIP_CENTS * (fate is Fate.PAYOUT_DIFFERS),
+                payout_amount=cents - books.SLIP_CENTS * (fate is Fate.PAYOUT_DIFFERS),
                 status=status,
                 bank_transfer_ref=f"TRF{self.random.getrandbits(36):09X}" if status == "paid" else None,
-                failure_reason=f"Returned by the bank: account {IBAN} is dormant" if has_failed else None,
+                failure_reason=RETURNED_BY_BANK if has_failed else None,
                 beneficiary_iban=IBAN,
             )
-
-
-def _source(payment: Payment) -> str:
-    return "qr" if payment.is_qr else "switch"
