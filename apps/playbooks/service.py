@@ -70,7 +70,9 @@ def record_results(playbook_id: int, successes: int, samples: int) -> None:
 
 def matching(domain: str, fingerprint: terms.Facts) -> list[Playbook]:
     """The active playbooks whose pattern fits: the most particular first, and then the most successful."""
-    fitting = [each for each in Playbook.objects.active().filter(domain=domain) if terms.holds(each.pattern, fingerprint)]
+    fitting = [
+        each for each in Playbook.objects.active().filter(domain=domain) if terms.holds(each.pattern, fingerprint)
+    ]
     return sorted(fitting, key=lambda each: (-len(each.pattern) - len(each.preconditions), -(each.success_rate or 0)))
 
 

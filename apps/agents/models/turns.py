@@ -8,6 +8,7 @@ class TurnReason(models.TextChoices):
     GROWTH = "growth", "The incident grew"
     RETURNED = "returned", "Its subject came back"
     WAIT = "wait", "A wait fell due"
+    ACTION = "action", "An action ended"
     OUTCOME = "outcome", "An action had its outcome"
     EXPIRED = "expired", "An approval expired"
 
@@ -30,7 +31,7 @@ class Turn(models.Model):
     state = models.CharField(max_length=16, choices=TurnState, default=TurnState.WAITING)
     reason = models.CharField(max_length=200, help_text="A TurnReason, or words.")
     due_at = models.DateTimeField(null=True, db_index=True, help_text="Cleared when it starts.")
-    awaited = models.JSONField(default=list, help_text="Terminals whose return brings it forward.")
+    awaited = models.JSONField(null=True, help_text="Terminals whose return brings it forward.")
     actions_awaited = models.PositiveIntegerField(default=0, help_text="When fewer are unfinished, it comes forward.")
 
     decision = models.ForeignKey("agents.Decision", models.PROTECT, null=True, related_name="turns")

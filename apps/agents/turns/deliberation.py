@@ -1,0 +1,73 @@
+"""The thinking half of a turn: recall, diagnose, plan, and perhaps ask a model. It stores nothing."""
+
+from dataclasses import asdict, dataclass, field
+from decimal import Decimal
+
+from apps.agents.models.decisions import Decision
+from apps.agents.models.incidents import digest
+from apps.agents.models.turns import TurnState
+from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.plans import ActingSide, Plan, Step, worth
+from apps.agents.turns.sieve import Sieve, Standing
+from apps.investigations.report import BUILTIN, Report
+from apps.playbooks.models import Playbook
+
+
+@dataclass
+class Deliberation:
+    dossier: Dossier
+    plan: Plan
+    playbooks: list[Playbook]
+    sieve: Sieve
+    steps: list[Step]  # to be proposed, in this order
+    gist: str = field(init=False)  # of the built-in plan, so that a model's whims do not make it news
+    set_aside: list[tuple[Step, str]] = field(default_factory=list)  # each with why
+
+    ceiling: float = 1  # a model's own confidence
+    added: set[str] = field(default_factory=set)  # the keys of the steps that a model added
+    provider: str = BUILTIN
+    model: str = ""
+    prompt_version: str = ""
+    tokens: int = 0
+    cost: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        self.gist = digest(self.sieve.standing.digest, self.plan.hypothesis, sorted(self.plan.escalations))
+
+    @property
+    def diagnosis(self) -> Report | None:
+        return self.plan.diagnosis
+
+    @property
+    def stated_confidence(self) -> float:
+        if built_in := [step.confidence for step in self.steps if step.key not in self.added]:
+            return max(built_in)
+        return worth(self.diagnosis) if self.diagnosis else 0
+
+    def repeated_decision(self) -> Decision | None:
+        """An earlier decision that says all that this one would."""
+        alike = self.dossier.incident.turns.filter(state=TurnState.DECIDED, gist=self.gist).select_related("decision")
+        earlier = [turn.decision for turn in alike.order_by("-pk") if turn.decision]
+        declined = {entry["key"] for each in earlier for entry in each.proposed_actions if entry.get("set_aside")}
+        return earlier[0] if earlier and all(step.key in declined for step in self.steps) else None
+
+    def input_digest(self) -> str:
+        dossier = self.dossier
+        return digest(
+            [finding.key for finding in dossier.findings],
+            [(action.pk, action.state) for action in dossier.actions],
+            [(entry.tool, entry.params, entry.result) for each in dossier.reports.values() for entry in each.evidence],
+            [asdict(precedent) for precedent in dossier.precedents],
+            [playbook.pk for playbook in self.playbooks],
+            dossier.parameters,
+        )
+
+
+def deliberate(dossier: Dossier, side: ActingSide) -> Deliberation:
+    """Raises SourceUnavailable."""
+    plan = side(dossier)
+    diagnosis = plan.diagnosis = plan.diagnosis or next(iter(dossier.reports.values()), None)
+    plan.hypothesis = plan.hypothesis or (diagnosis and diagnosis.cause) or ""
+    playbooks = dossier.playbooks(plan.hypothesis, diagnosis.confidence if diagnosis else None)
+    sieve = Sieve(dossier, plan, playbooks, Standing.of(dossier))
+    return Deliberation(dossier, plan, playbooks, sieve, sieve.steered())

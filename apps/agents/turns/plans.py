@@ -1,0 +1,97 @@
+"""What an agent's acting side hands back: actions, a wait, an escalation, or several of these."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from apps.agents.models.incidents import digest
+from apps.core.discovery import import_everywhere
+from apps.investigations.report import Confidence, Report
+
+if TYPE_CHECKING:
+    from apps.agents.turns.dossiers import Dossier
+
+# What each level of the causes' tests is taken to be worth, until calibration knows better.
+WORTH = {Confidence.HIGH: 0.95, Confidence.MEDIUM_HIGH: 0.88, Confidence.MEDIUM: 0.75, Confidence.LOW: 0.4}
+
+
+def worth(report: Report) -> float:
+    return WORTH[report.confidence or Confidence.LOW]
+
+
+@dataclass(frozen=True)
+class Step:
+    tool: str
+    params: dict[str, Any]
+    why: str
+    confidence: float  # what its tests earn, before calibration: usually `worth(report)`
+    if_recommended: bool = False  # taken only where a playbook recommends its tool
+    even_if_down: bool = False  # only for a command that is meant to wake a terminal
+
+    @property
+    def serial_numbers(self) -> list[str]:
+        return serials_in(self.params)
+
+    @property
+    def key(self) -> str:
+        return digest(self.tool, self.params)
+
+    def without(self, serials: Iterable[str]) -> "Step | None":
+        """The same step for its other terminals, if it has any."""
+        left = sorted(set(self.serial_numbers).difference(serials))
+        if len(left) == len(self.serial_numbers):
+            return self
+        return replace(self, params=self.params | {"serial_numbers": left}) if left else None
+
+
+def serials_in(params: dict[str, Any]) -> list[str]:
+    return [params["serial_number"]] if "serial_number" in params else list(params.get("serial_numbers", []))
+
+
+@dataclass
+class Plan:
+    """Plan from the state of things, as if for the first time: the turn leaves out what is already proposed."""
+
+    reasoning: list[str] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    wait_until: datetime | None = None
+    awaited: set[str] = field(default_factory=set)  # terminals that are down, whose return ends the wait
+    escalations: list[str] = field(default_factory=list)
+    diagnosis: Report | None = None  # what it rests on; by default, the first that was made
+    hypothesis: str = ""  # by default, that diagnosis's cause
+    evidence: list[str] = field(default_factory=list)  # sentences beyond that diagnosis's findings
+
+    def say(self, sentence: str) -> None:
+        if sentence not in self.reasoning:
+            self.reasoning.append(sentence)
+
+    def wait(self, until: datetime) -> None:
+        """The earliest wait holds. An action that ends brings the next turn forward by itself."""
+        self.wait_until = min(until, self.wait_until or until)
+
+    def escalate(self, reason: str) -> None:
+        """Each reason calls a person once, so leave out figures that change from turn to turn."""
+        self.say(reason)
+        if reason not in self.escalations:
+            self.escalations.append(reason)
+
+
+ActingSide = Callable[["Dossier"], Plan]
+_sides: dict[str, ActingSide] = {}
+
+
+def acts_for(agent: str) -> Callable[[ActingSide], ActingSide]:
+    """Declare an agent's acting side, anywhere in the roster. It only reads: the turn stores and proposes."""
+
+    def register(side: ActingSide) -> ActingSide:
+        if _sides.setdefault(agent, side) is not side:
+            raise ValueError(f"{agent} has two acting sides.")
+        return side
+
+    return register
+
+
+def acting_side(agent: str) -> ActingSide | None:
+    import_everywhere("roster")
+    return _sides.get(agent)

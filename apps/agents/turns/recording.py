@@ -1,0 +1,92 @@
+"""The writing half of a turn: the decision, its evidence and its proposals."""
+
+from dataclasses import asdict
+from typing import Any
+
+from apps.agents.actions.proposing import propose, record_decision
+from apps.agents.actions.reach import beyond
+from apps.agents.incidents import lifecycle
+from apps.agents.models.decisions import Decision
+from apps.agents.models.incidents import EventKind, IncidentReport
+from apps.agents.models.turns import Turn
+from apps.agents.turns import diagnoses
+from apps.agents.turns.deliberation import Deliberation
+from apps.agents.turns.plans import Step
+from apps.core import wording
+from apps.core.jobs import Lease
+from apps.policy.calibration import calibrated
+from apps.tools.action_contract import Refused, tool_named
+
+
+def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> Decision:
+    """Inside one transaction, so that a repeated attempt finds all of it or none."""
+    dossier, plan, diagnosis = thought.dossier, thought.plan, thought.diagnosis
+    incident = dossier.incident
+    _set_aside_refused(thought)
+    turn.reports.set(diagnoses.keep(report, lease) for report in dossier.reports.values())
+    if diagnosis and not incident.investigations.filter(pk=(kept := diagnoses.keep(diagnosis, lease)).pk).exists():
+        IncidentReport.objects.create(incident=incident, investigation=kept)
+
+    entries = [_entry(thought, step) for step in thought.steps]
+    confidence = max(
+        (entry["confidence"] for entry in entries), default=_at_the_gate(thought, thought.stated_confidence)
+    )
+    findings = [diagnosis.headline, *(claim.text for claim in diagnosis.finding)] if diagnosis else []
+    others = [f"{report.headline} ({report.ref})" for report in dossier.reports.values() if report is not diagnosis]
+    decision = record_decision(
+        incident,
+        confidence=confidence,
+        mode=dossier.policy.mode,
+        provider=thought.provider,
+        model=thought.model,
+        prompt_version=thought.prompt_version,
+        input_digest=thought.input_digest(),
+        reasoning=" ".join(plan.reasoning),
+        hypothesis=plan.hypothesis[:128],
+        evidence=[sentence for sentence in (*findings, *others, *plan.evidence) if sentence],
+        proposed_actions=entries + [_entry(thought, step) | {"set_aside": why} for step, why in thought.set_aside],
+        precedents=[asdict(precedent) for precedent in dossier.precedents],
+        playbooks=[{"id": each.pk, "name": each.name, "version": each.version} for each in thought.playbooks],
+        investigation_ref=diagnosis.ref if diagnosis else "",
+        tokens=thought.tokens,
+        latency_ms=latency_ms,
+        cost=thought.cost,
+    )
+    lifecycle.add_event(incident, EventKind.DECISION, f"{decision.ref}: {decision.reasoning}")
+    for step, entry in zip(thought.steps, entries, strict=True):
+        propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why)
+    for reason in plan.escalations:
+        lifecycle.escalate(incident, reason)
+    return decision
+
+
+def _set_aside_refused(thought: Deliberation) -> None:
+    """`propose` checks all this again. A decision cannot be amended, so it must know first."""
+    incident = thought.dossier.incident
+    for step in list(thought.steps):
+        try:
+            if others := beyond(incident, tool_named(step.tool).resolve(step.params)):
+                raise Refused(f"{incident.ref} is not about {wording.listed(others[:3])}.")
+        except Refused as refusal:
+            thought.steps.remove(step)
+            thought.set_aside.append((step, str(refusal)))
+            thought.plan.say(f"A step of {step.tool} was refused, for what it would touch.")
+            if step.key not in thought.added:
+                thought.plan.escalate(f"The agent's plan needs {step.tool}, which cannot be proposed here.")
+
+
+def _entry(thought: Deliberation, step: Step) -> dict[str, Any]:
+    is_added = step.key in thought.added
+    return {
+        "key": step.key,
+        "tool": step.tool,
+        "params": step.params,
+        "why": step.why,
+        "by": "model" if is_added else "builtin",
+        "stated_confidence": step.confidence,
+        "confidence": 0.0 if is_added else _at_the_gate(thought, step.confidence),  # under every floor
+    }
+
+
+def _at_the_gate(thought: Deliberation, stated: float) -> float:
+    return min(calibrated(thought.dossier.incident.agent, stated), thought.ceiling)
