@@ -162,7 +162,7 @@ def _delays(proposal: Proposal, limits: Limits) -> Iterator[Reason]:
         yield Reason(Verdict.HOLD, Ground.BROKER, f"{proposal.tool} needs the MQTT broker, which is not healthy.")
     if proposal.hourly_rate_limit is not None and limits.runs_this_hour >= proposal.hourly_rate_limit:
         text = (
-            f"{proposal.tool} has run {wording.count(limits.runs_this_hour, 'time')} on one of its targets "
-            f"in the last hour, and its limit is {proposal.hourly_rate_limit}."
+            f"One of its targets has had {wording.count(limits.runs_this_hour, 'such action')} in the last hour, "
+            f"and its limit is {proposal.hourly_rate_limit}."
         )
         yield Reason(Verdict.HOLD, Ground.RATE_LIMIT, text)

@@ -48,18 +48,22 @@ def declared() -> dict[str, Parameter]:
 
 
 def value_of(name: str, fingerprint: str = EVERY_FINGERPRINT, default: float | None = None) -> float:
-    """This fingerprint key's value, else that for every fingerprint, else `default`, else the declared default."""
+    """This fingerprint key's value, else that for every fingerprint, else `default`, else the declared default.
+
+    A pinned value comes before one that is not.
+    """
     parameter = declared()[name]
     rows = LearnedParameter.objects.filter(name=name, fingerprint_key__in=[fingerprint, EVERY_FINGERPRINT])
-    stored = rows.order_by("-fingerprint_key").values_list("value", flat=True).first()
+    stored = rows.order_by("-is_pinned", "-fingerprint_key").values_list("value", flat=True).first()
     return parameter.bounded(next(value for value in (stored, default, parameter.default) if value is not None))
 
 
 def values_of(name: str) -> dict[str, float]:
-    """Every stored value by fingerprint key, in one query, for a stage that handles many at once."""
+    """Every stored value in force, by fingerprint key, in one query, for a stage that handles many at once."""
     parameter = declared()[name]
-    rows = LearnedParameter.objects.filter(name=name).values_list("fingerprint_key", "value")
-    return {key: parameter.bounded(value) for key, value in rows}
+    rows = LearnedParameter.objects.filter(name=name)
+    is_pinned_for_all = any(row.is_pinned and row.fingerprint_key == EVERY_FINGERPRINT for row in rows)
+    return {row.fingerprint_key: parameter.bounded(row.value) for row in rows if row.is_pinned or not is_pinned_for_all}
 
 
 @transaction.atomic

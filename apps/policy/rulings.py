@@ -82,6 +82,7 @@ class Proposal(_Data):
     incident: str = ""
     fingerprint_key: str = ""
     hourly_rate_limit: int | None = None  # runs of this tool for each device, or with no devices for each target
+    rate_pool: tuple[str, ...] = ()  # other tools whose runs count against that limit
     needs_broker: bool = False
     approval: Approval | None = None
 

@@ -27,10 +27,10 @@ def shares_of(proposal: Proposal, at: datetime) -> list[Share]:
 
 def usage(proposal: Proposal, taken: Sequence[Share], now: datetime) -> dict[str, Any]:
     """The counts in `Limits`. A device counts once against a cap, however often it is touched."""
-    own, since = _rated(proposal), now - HOUR
+    own, tools, since = _rated(proposal), {proposal.tool, *proposal.rate_pool}, now - HOUR
     this_hour = [share for share in taken if share.at > since]
     of_incident = [share for share in taken if share.incident and share.incident == proposal.incident]
-    runs = Counter(share.target for share in this_hour if share.tool == proposal.tool and share.target in own)
+    runs = Counter(share.target for share in this_hour if share.tool in tools and share.target in own)
     return {
         "other_devices_in_incident": len({share.target for share in of_incident if share.is_device} - own),
         "other_devices_this_hour": len({share.target for share in this_hour if share.is_device} - own),

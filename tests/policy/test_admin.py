@@ -17,9 +17,9 @@ from apps.policy.admission import rule_on
 from apps.policy.calibration import store_curve
 from apps.policy.fingerprints import in_words
 from apps.policy.learned import set_value, value_of
-from apps.policy.models import Breaker, Demotion, LearnedParameter, MaintenanceWindow, Policy
+from apps.policy.models import Breaker, Demotion, LearnedParameter, MaintenanceWindow, Policy, Switch
 from apps.policy.switches import set_switch, thrown
-from tests.support.proposals import proposal
+from tests.support.proposals import NOW, proposal
 from tests.support.users import logged_in, with_token
 
 THROW = "/admin/policy/switch/throw/"
@@ -117,15 +117,16 @@ def test_every_page_of_limits_and_edits_opens_for_supervisors_and_auditors(restr
     set_switch(supervisor, "kill_all", True)
     models = [model for model in admin.site._registry if model._meta.app_label in ("policy", "auditlog")]
     for client in (logged_in(supervisor), logged_in(auditor)):
-        for model in models:
+        for model in set(models) - {Switch}:
             url = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
             for page in (url, *(f"{url}{row.pk}/change/" for row in model.objects.all()[:1])):
                 assert client.get(page).status_code == 200, page
 
 
 def test_a_fingerprint_is_shown_in_words(db):
-    Incident.objects.create(fingerprint={"vendor": "Acme", "failure_mode": "stuck"})
-    Incident.objects.update(fingerprint_key="abc")
+    Incident.objects.create(
+        fingerprint={"vendor": "Acme", "failure_mode": "stuck"}, fingerprint_key="abc", started_at=NOW
+    )
     assert (in_words("abc"), in_words("unknown")) == ("stuck, Acme", "unknown")
 
 

@@ -56,6 +56,7 @@ def test_a_rate_limit_counts_each_key_once_and_gets_back_what_never_ran(aim):
     assert [admit(push, key).verdict for key in "aabbc"] == [RUN] * 4 + ["hold"]
     assert admit(proposal(hourly_rate_limit=2, tool="reboot", **aim), "d").verdict == RUN
     assert admit(proposal(hourly_rate_limit=2, devices=serials(1, 9)), "e").verdict == RUN
+    assert admit(proposal(hourly_rate_limit=2, tool="bulk_push", rate_pool=["push"], **aim), "f").verdict == "hold"
     release("a")
     assert admit(push, "c").verdict == RUN
 

@@ -23,6 +23,13 @@ def test_learning_leaves_a_pinned_value_alone(supervisor):
     assert set_value("patience", "a", 10) == 10
 
 
+def test_a_pin_for_every_fingerprint_outranks_what_was_learned_for_one(supervisor):
+    override_value(supervisor, "patience", "", 45)
+    override_value(supervisor, "patience", "b", 60)
+    assert (set_value("patience", "a", 10), value_of("patience", "b")) == (45, 60)
+    assert values_of("patience") == {"": 45, "b": 60}
+
+
 @pytest.mark.parametrize(("name", "value"), [("patience", 121), ("patience", float("nan")), ("haste", 10)])
 def test_a_supervisor_keeps_to_the_bounds_too(supervisor, name, value):
     with pytest.raises(ValidationError):

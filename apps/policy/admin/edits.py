@@ -38,14 +38,14 @@ class LogEntryAdmin(RecordAdmin):
     search_fields = ["object_repr", "actor__username"]
 
     def who(self, entry: LogEntry) -> str:
-        return str(entry.actor or "Tillwatch, or its command line")
+        return str(entry.actor or "(system)")
 
     def what(self, entry: LogEntry) -> str:
         return f"{entry.content_type.name}: {entry.object_repr}"
 
     def change(self, entry: LogEntry) -> str:
         lines = ((field, _in_words(change, entry.action)) for field, change in entry.changes_dict.items())
-        return format_html_join("", '<span class="tw-change"><b>{}</b> {}</span> ', lines)
+        return format_html_join("", '<span class="tw-change"><b>{}</b> {}</span> ', filter(all, lines))
 
 
 def _in_words(change: Any, action: int) -> str:

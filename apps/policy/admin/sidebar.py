@@ -10,7 +10,6 @@ from django.urls import reverse
 HEADINGS = {
     "Control": {
         "Policy": "tune",
-        "Switch": "power_settings_new",
         "MaintenanceWindow": "construction",
         "Breaker": "electric_bolt",
         "Playbook": "menu_book",

@@ -27,9 +27,10 @@ def throw(request: UserRequest) -> HttpResponse:
 
 @admin.register(Switch)
 class SwitchAdmin(RecordAdmin):
-    """The buttons are on the admin's first page."""
+    """It has no pages of its own: the buttons are on the admin's first page."""
 
-    list_display = fields = ["name", "is_on", "changed_by", "changed_at"]
+    def has_module_permission(self, request: UserRequest) -> bool:
+        return False
 
     def get_urls(self) -> list[URLPattern]:
-        return [path("throw/", self.admin_site.admin_view(throw), name="policy_switch_throw"), *super().get_urls()]  # type: ignore[arg-type]
+        return [path("throw/", self.admin_site.admin_view(throw), name="policy_switch_throw")]
