@@ -17,6 +17,7 @@ from apps.api.mcp import SERVERS
 from apps.api.mcp.http import application
 from apps.api.mcp.servers import server_for, with_database
 from apps.tools import contract
+from apps.tools.action_contract import all_action_tools
 from apps.tools.contract import Arguments, ReadTool, Result, all_tools
 from apps.tools.models import ToolCall
 from tests.support.cards import CARD, MASKED
@@ -40,7 +41,7 @@ def robot(seeded, make_user):
 
 async def call_every_tool(name, client):
     async with client:
-        listed = (await client.list_tools()).tools
+        listed = [tool for tool in (await client.list_tools()).tools if tool.name not in all_action_tools()]
         assert [tool.name for tool in listed] == [tool.name for tool in all_tools().values() if tool.server == name]
         for tool in listed:
             assert (tool.annotations.read_only_hint, tool.annotations.destructive_hint) == (True, False)

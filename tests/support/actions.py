@@ -93,7 +93,8 @@ def add_terminals(estate, count, **values):
 
 
 def add_template(estate, config_type="parameter", **values):
-    return estate.add(tables.Template, **{"config_type": config_type, "version": "2", "is_active": True} | values)["id"]
+    row = {"config_type": config_type, "version": "2", "is_active": True} | values
+    return estate.add_all(tables.Template, [row])[0]["id"]
 
 
 def make_incident(serials=(), agent="A2", data=None, **fields):

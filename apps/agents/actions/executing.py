@@ -111,7 +111,7 @@ def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
     proposal, calls = gating.sharing_its_pool(outlook[0]), outlook[1]
     call, now = calls.waiting[0], clock.now()
     if call.attempts and states.is_overdue(action):
-        settling.abandon(action, State.FAILED, call.detail or "Its worker stopped during the call.")
+        settling.abandon(action, State.EXPIRED, f"It is too late to send it again. {action.explanation}".strip())
         return False
     ruling = admit(proposal, action.idempotency_key, broker_is_healthy=gating.has_broker_for(proposal))
     if ruling.verdict is not Verdict.EXECUTE:
@@ -121,8 +121,8 @@ def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
             states.follow(action, ruling)
         return False
     call.attempts, call.unanswered, call.sent_at = call.attempts + 1, call.unanswered + 1, call.sent_at or now
-    timing = {"executed_at": action.executed_at or now, "expires_at": call.sent_at + PATIENCE}
-    states.move(action, State.EXECUTING, "", calls=calls.stored(), **timing, **gating.ruled(ruling))
+    changes = gating.ruled(ruling) | {"executed_at": action.executed_at or now, "expires_at": call.sent_at + PATIENCE}
+    states.move(action, State.EXECUTING, "", calls=calls.stored(), **changes)
     return True
 
 

@@ -37,7 +37,7 @@ def record(action: Action, answer: Answer) -> None:
             State.UNKNOWN if calls.in_doubt else State.EXECUTING,
             now + FIRST_REPEAT * 2 ** (call.attempts - 1),
         )
-        states.wait(action, state, f"{answer.detail} It will be sent again with the same key.", due_at, calls=stored)
+        states.wait(action, state, answer.detail, due_at, calls=stored)
 
 
 def abandon(action: Action, state: State, reason: str, **changes: Any) -> None:

@@ -39,14 +39,13 @@ def create(row: Row, event: str, actor: str) -> Row:
 
 def change(row: Sealed, event: str, actor: str, **changes: Any) -> None:
     """The caller holds `writing`, and has checked there that the row `is_intact`."""
-    rows = models.QuerySet(type(row)).filter(pk=row.pk)
-    rows.update(**changes)
+    type(row)._base_manager.filter(pk=row.pk).update(**changes)
     row.refresh_from_db()
     _append(row, event, actor, {name: row.serializable_value(name) for name in changes})
 
 
 def reschedule(row: Sealed, due_at: datetime) -> None:
-    models.QuerySet(type(row)).filter(pk=row.pk).update(due_at=due_at)
+    type(row)._base_manager.filter(pk=row.pk).update(due_at=due_at)
 
 
 def is_intact(row: Sealed) -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from apps.accounts.models import User
 from apps.agents.audit import head
@@ -57,7 +58,8 @@ def _broken_links() -> Iterator[str]:
 def _unlike_their_entries(model: type[Decision] | type[Action]) -> Iterator[str]:
     entries = AuditEntry.objects.filter(kind=kind_of(model))
     last = entries.filter(subject_id=OuterRef("pk")).order_by("-number").values("row_digest")[:1]
-    for row in streamed(model._default_manager.annotate(sealed=Subquery(last))):  # one statement, so one moment
+    rows: QuerySet[Any] = model._default_manager.annotate(sealed=Subquery(last))  # one statement, so one moment
+    for row in streamed(rows):
         if row.sealed != digest_of(row):
             yield f"{row.ref} {'differs from its last entry' if row.sealed else 'has no entry'} in the chain."
     gone = entries.exclude(subject_id__in=model._default_manager.values("pk")).values_list("subject_id", flat=True)

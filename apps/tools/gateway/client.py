@@ -15,7 +15,6 @@ from apps.core.redaction import redact, redact_text
 from apps.tools.action_contract import Scalar
 from apps.tools.gateway.contract import KEY_HEADER, REFUSALS, Done, Refusal
 
-NOT_CONFIGURED = "No action gateway is configured, so nothing executes. Set TMS_ACTIONS_URL and TMS_ACTIONS_TOKEN."
 SECONDS = 10.0
 LARGEST_REPLY = 64 * 1024
 LONGEST_DETAIL = 500
@@ -33,10 +32,6 @@ class Answer:
     result: Result
     detail: str
     previous: Scalar = None
-
-
-def is_configured() -> bool:
-    return bool(settings.TMS_ACTIONS_URL)
 
 
 def call(tool: str, body: Mapping[str, Any], key: str) -> Answer:
