@@ -37,6 +37,7 @@ def open_incident(case: Case, **fields: object) -> Incident:
     finder = finders()[case.condition]
     incident = Incident.objects.create(
         **_statement(case) | {"open_key": case.open_key} | fields,
+        severity=case.severity,
         agent=finder.agent,
         domain=finder.domain,
         subject_type=case.about,
@@ -96,8 +97,8 @@ def raise_severity(incident: Incident, severity: str) -> None:
 def _restate(incident: Incident, case: Case) -> None:
     """A graver case speaks for the incident from now on."""
     gravity = finders()[case.condition].gravity
-    now, before = ((Severity.rank(stated.severity), gravity(stated.condition)) for stated in (case, incident))
-    if now > before:
+    before = Severity.rank(incident.own_severity), gravity(incident.condition)
+    if (Severity.rank(case.severity), gravity(case.condition)) > before:
         raise_severity(incident, case.severity)
         raise_severity(incident.merged_into or incident, case.severity)
         save(incident, **_statement(case))
@@ -106,7 +107,7 @@ def _restate(incident: Incident, case: Case) -> None:
 def _statement(case: Case) -> dict[str, object]:
     return {
         "condition": case.condition,
-        "severity": case.severity,
+        "own_severity": case.severity,
         "title": case.title,
         "scope": case.scope.model_dump(mode="json"),
         "fingerprint": (fingerprint := case.fingerprint),

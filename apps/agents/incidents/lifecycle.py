@@ -11,7 +11,7 @@ from apps.agents.incidents import filing, review
 from apps.agents.incidents.bulk import update_all
 from apps.agents.incidents.timeline import add_event, save
 from apps.agents.incidents.turnstile import one_at_a_time
-from apps.agents.models.incidents import EventKind, Finding, Incident, IncidentStatus
+from apps.agents.models.incidents import EventKind, Finding, Incident, IncidentStatus, Severity
 from apps.agents.roster import finders, grouped
 from apps.core import clock, wording
 from apps.investigations.service import NOT_TEXT
@@ -118,6 +118,8 @@ def _set_apart(whole: Incident, part: Incident, findings: Sequence[Finding], use
     ids = [finding.pk for finding in findings]
     update_all(Finding.objects.all(), "pk", ids, incident=part, home=part, is_pinned=True, is_consequence=False)
     save(part, parent=whole, kept_apart=True)
+    others = whole.merged.values_list("severity", flat=True)
+    save(whole, severity=max([whole.own_severity, *others], key=Severity.rank))
     moved = wording.count(len(findings), "finding")
     add_event(whole, EventKind.SPLIT, f"Split off {part.ref}, with {moved}.", user)
     add_event(part, EventKind.SPLIT, f"Split from {whole.ref}, with {moved}.", user)

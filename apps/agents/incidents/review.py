@@ -101,7 +101,7 @@ def close(
         wants_report=False,
     )
     incident.merged.update(open_key=None)
-    incident.open_findings().update(due_at=clock.now() + resurfacing, is_new=False, is_pinned=False)
+    incident.open_findings().update(due_at=clock.now() + resurfacing, is_new=bool(resurfacing), is_pinned=False)
 
 
 def _end(incident: Incident, facts: Sequence[Fact]) -> datetime | None:
@@ -131,8 +131,9 @@ def _tally(facts: Sequence[Fact]) -> list[str]:
     on_terminals = [fact for fact in facts if fact.subject_type == SubjectType.TERMINAL]
     seen = Counter(condition for condition, _ in {(f.condition, f.subject_ref) for f in on_terminals})
     lasting = Counter(c for c, _ in {(f.condition, f.subject_ref) for f in on_terminals if not f.cleared_at})
+    first = next((kind for kind in ON_TERMINALS if seen[kind]), None)
     parts = [
-        f"{wording.count(seen[kind], 'terminal')} {state}"
+        (f"{wording.count(seen[kind], 'terminal')} {state}" if kind == first else f"{seen[kind]:,} {state}")
         + (f" ({lasting[kind]:,} still)" if 0 < lasting[kind] < seen[kind] else "" if lasting[kind] else " (no longer)")
         for kind, state in ON_TERMINALS.items()
         if seen[kind]

@@ -105,6 +105,7 @@ class Incident(models.Model):
     )
 
     severity = models.CharField(max_length=8, choices=Severity)
+    own_severity = models.CharField(max_length=8, choices=Severity, default=Severity.LOW, help_text="But for merges.")
     status = models.CharField(max_length=16, choices=IncidentStatus, default=IncidentStatus.OPEN)
     title = models.TextField(blank=True, help_text="Redacted, and may quote a device or an alert.")
     summary = models.TextField(help_text="The title, and a count of what is wrong.")

@@ -74,6 +74,8 @@ class FleetHealth(Finder):
             return
         nearby = _movable(due[0].condition).filter(raised_at__gte=min(finding.raised_at for finding in new) - TOGETHER)
         pool = [f for f in _same_objects(nearby, due) if _is_news(f) and not _is_in(f, About.FLEET)]
+        # An outage's stragglers make no new crowd: it would be the same one again.
+        pool = [finding for finding in pool if finding.is_new or finding.is_placed or not finding.incident_id]
         for cluster in clusters(pool, {finding.pk for finding in new}):
             if settled := _beside_open_cohorts(cluster):
                 yield self._of_cluster(settled)
@@ -106,9 +108,8 @@ class FleetHealth(Finder):
         if cluster.is_fleet:
             return self._case(cluster.findings, About.FLEET, "", Severity.CRITICAL, "Terminals across the fleet")
         named = describe(dict(sorted(cluster.segment.items()))) or SCATTERED
-        return self._case(
-            cluster.findings, About.COHORT, named, Severity.HIGH, f"Terminals in {named}", cluster.segment
-        )
+        who = f"Terminals {'in' if min(cluster.segment, default='area') == 'area' else 'with'} {named}"
+        return self._case(cluster.findings, About.COHORT, named, Severity.HIGH, who, cluster.segment)
 
     def _case(
         self,
@@ -145,8 +146,10 @@ def _is_in(finding: Finding, *about: About) -> bool:
 
 
 def _movable(condition: str) -> QuerySet[Finding]:
-    """Those left over from a resolved incident make no new crowd: it would be the same one again."""
-    unsettled = Q(incident=None) | Q(incident__status__in=ACTIVE, incident__kept_apart=False)
+    """What a person has resolved is left alone until it is due again."""
+    unsettled = (
+        Q(incident=None) | Q(due_at__lte=clock.now()) | Q(incident__status__in=ACTIVE, incident__kept_apart=False)
+    )
     rows = Finding.objects.filter(unsettled, cleared_at=None, condition=condition, is_pinned=False)
     return rows.prefetch_related("incident").order_by("pk")
 
