@@ -6,6 +6,7 @@ class Presence(models.Model):
 
     serial_number = models.CharField(max_length=32, primary_key=True)
     last_seen = models.DateTimeField()
+    seen_before = models.DateTimeField(null=True, help_text="The heartbeat before that, which shows its pace.")
     clock_offset_s = models.BigIntegerField(
         null=True, help_text="How far its clock was ahead, when we could last tell."
     )

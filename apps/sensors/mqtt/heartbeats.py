@@ -7,8 +7,7 @@ from django.db import connection
 from apps.sensors.models import Presence
 from apps.sensors.mqtt.messages import Heartbeat
 from apps.sensors.mqtt.timing import Span
-
-SKEWED_FROM_SECONDS = 300
+from apps.sensors.presence import WRONG_PAST_SECONDS
 
 # The ORM's upsert cannot compare the old row with the new, and costs more than all the rest of a heartbeat.
 _UPSERT = (
@@ -16,6 +15,7 @@ _UPSERT = (
     " skewed_since = CASE WHEN {offset} IS NULL THEN skewed_since"
     " WHEN {skewed} IS NOT NULL THEN COALESCE(skewed_since, {skewed}) END,"
     " clock_offset_s = COALESCE({offset}, clock_offset_s),"
+    " seen_before = CASE WHEN {seen} > last_seen THEN last_seen ELSE seen_before END,"
     " last_seen = CASE WHEN {seen} > last_seen THEN {seen} ELSE last_seen END"
 )
 _DIALECTS = {
@@ -30,7 +30,7 @@ def record(heartbeats: Sequence[Heartbeat], span: Span) -> int:
     latest, rows, skewed = adapt(span.latest), [], 0
     for serial_number, device_time in heartbeats:
         seen, offset = span.sent_at(device_time), span.clock_offset(device_time)
-        is_skewed = offset is not None and abs(offset) >= SKEWED_FROM_SECONDS
+        is_skewed = offset is not None and abs(offset) > WRONG_PAST_SECONDS
         skewed += is_skewed
         rows.append(
             (serial_number, latest if seen is span.latest else adapt(seen), offset, latest if is_skewed else None)

@@ -8,12 +8,12 @@ from django.db import transaction
 from apps.estate import identity
 from apps.estate.errors import explaining_failures
 from apps.estate.models import Terminal
+from apps.sensors import observing
 from apps.sensors.conditions import Source
 from apps.sensors.mqtt import heartbeats
 from apps.sensors.mqtt.events import sightings_of
 from apps.sensors.mqtt.messages import Event, Heartbeat, Refused, parse
 from apps.sensors.mqtt.timing import Span
-from apps.sensors.observing import observe
 from apps.sensors.refusals import count_refusals
 
 KNOWN_FOR_SECONDS = 6 * 3600
@@ -55,10 +55,9 @@ class Intake:
         beats = [heartbeat for heartbeat in batch.heartbeats if heartbeat.serial_number in known]
         events = [event for event in batch.events if event.serial_number in known]
         unknown = len(batch.heartbeats) + len(batch.events) - len(beats) - len(events)
-        sightings = sightings_of(events, span) if events else []
+        observations = observing.observations_of(Source.MQTT, sightings_of(events, span)) if events else []
         with transaction.atomic():
-            if sightings:
-                observe(Source.MQTT, sightings)
+            observing.store(sorted(observations, key=lambda observation: observation.key))
             skewed = heartbeats.record(beats, span)
             count_refusals(Source.MQTT, batch.refusals + Counter(unknown_terminal=unknown, skewed_clock=skewed))
         return len(beats)

@@ -13,6 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from apps.core import clock
 from apps.sensors.broker import SESSION_EXPIRY
@@ -117,7 +118,8 @@ class Link:
             self._refusal = f"it refused the connection: {reason}"
         else:
             self.resumed = flags.session_present
-            client.subscribe([(topic, 1) for topic in self._topics])
+            options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
+            client.subscribe([(topic, options) for topic in self._topics])
 
     def _granted(self, client: Client, _: Any, packet_id: int, reasons: list[ReasonCode], properties: Any) -> None:
         for topic, reason in zip(TOPICS, reasons, strict=False):

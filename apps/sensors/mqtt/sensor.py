@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from threading import Event
 
 from django.db import Error, connection
@@ -29,7 +30,7 @@ LONGEST_PAUSE_SECONDS = 5
 
 class Sensor:
     def __init__(self, address: Address, client_id: str, group: str) -> None:
-        self._new_link = lambda: Link(address, client_id, group, self._take)
+        self._new_link = partial(Link, address, client_id, group, self._take)
         self._session, self._intake, self._batch = Session(client_id), Intake(), Batch()
         self._troubles: dict[str, str] = {}
         self._next_probe = 0.0
@@ -83,7 +84,7 @@ class Sensor:
             topic = message.topic
         except UnicodeDecodeError:
             topic = ""
-        self._batch.add(topic, message.payload, retained=message.retain)
+        self._batch.add(topic, bytes(message.payload), retained=message.retain)
 
     def _step(self, link: Link) -> None:
         quiet = self._gather(link)

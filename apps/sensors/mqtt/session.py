@@ -51,8 +51,11 @@ class Session:
     def save(self, *, connected: bool) -> None:
         """A lease that has lapsed stays as it is, since the broker's expiry of the session is reckoned from it."""
         now = timezone.now()
-        self._row.connected_until = now + LEASE if connected else min(now, self._row.connected_until)
-        self._row.save()
+        if connected:
+            self._row.connected_until = now + LEASE
+            self._row.save()
+        else:
+            Listener.objects.filter(client_id=self.client_id, connected_until__gt=now).update(connected_until=now)
 
     def forget(self) -> None:
         Listener.objects.filter(client_id=self.client_id).delete()
