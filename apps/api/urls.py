@@ -12,7 +12,7 @@ from ninja.renderers import BaseRenderer
 from pydantic_core import to_json
 
 from apps.accounts.access import for_readers
-from apps.api import errors, investigations
+from apps.api import errors, investigations, observations, webhooks
 from apps.api.auth import Session, Token
 
 
@@ -46,6 +46,8 @@ api = NinjaAPI(
 for kind in (Exception, AuthenticationError, HttpError, ValidationError):
     api.add_exception_handler(kind, errors.explain)
 api.add_router("investigations", investigations.router)
+api.add_router("observations", observations.router)
+api.add_router("webhooks", webhooks.router)
 
 
 @csrf_exempt
