@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 
 from apps.accounts.models import User
 from apps.accounts.tokens import bearer_token, user_for_token
+from apps.core.auditing import acting_as
 
 View = Callable[..., HttpResponse]
 
@@ -27,14 +28,15 @@ def has_bearer(request: HttpRequest) -> bool:
 
 
 def bearer_token_middleware(get_response: View) -> View:
-    """A request with a token is that token's user or nobody, whatever cookies come with it."""
+    """A request with a token is that token's user or nobody, whatever its cookies. Edits are logged as theirs."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if (raw := bearer_token(request.headers.get("Authorization", ""))) is not None:
             request.user = user_for_token(raw) or AnonymousUser()
             # No browser adds this header by itself, so there is no forgery to guard against.
             request._dont_enforce_csrf_checks = request.user.is_authenticated  # type: ignore[attr-defined]
-        return get_response(request)
+        with acting_as(request.user):
+            return get_response(request)
 
     return middleware
 

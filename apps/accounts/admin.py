@@ -15,7 +15,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.utils import timezone
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import (
@@ -150,10 +149,5 @@ class ApiTokenAdmin(RecordAdmin):
         return TemplateResponse(request, "admin/issue_token.html", self.admin_site.each_context(request) | context)
 
     @admin.action(description="Revoke the selected tokens", permissions=["view"])
-    @transaction.atomic
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiToken]) -> None:
-        live = chosen.filter(revoked_at=None)
-        for token in live:
-            token.revoked_at = timezone.now()
-            token.save(update_fields=["revoked_at"])
-        self.message_user(request, f"Revoked {wording.count(len(live), 'token')}.")
+        self.message_user(request, f"Revoked {wording.count(tokens.revoke(chosen), 'token')}.")

@@ -12,3 +12,4 @@ class Role(TextChoices):
 
 # Auditors read and export, and start nothing.
 ASKING_ROLES = frozenset({Role.OPERATOR, Role.SUPERVISOR, Role.INTEGRATION})
+ADMIN_ROLES = frozenset({Role.SUPERVISOR, Role.AUDITOR})

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -43,8 +44,13 @@ def live_tokens() -> QuerySet[ApiToken]:
     return ApiToken.objects.filter(revoked_at=None, expires_at__gt=timezone.now())
 
 
+@transaction.atomic
 def revoke(tokens: QuerySet[ApiToken]) -> int:
-    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    live = tokens.filter(revoked_at=None)
+    for token in live:  # one by one, since the log of edits does not see `update`
+        token.revoked_at = timezone.now()
+        token.save(update_fields=["revoked_at"])
+    return len(live)
 
 
 def digest_of(text: str) -> str:

@@ -5,7 +5,7 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.accounts.roles import Role
+from apps.accounts.roles import ADMIN_ROLES, Role
 
 
 @transaction.atomic
@@ -15,7 +15,7 @@ def add_user(name: str, role: Role, merchants: Iterable[str] | None = None) -> t
     user = User(
         username=name,
         merchants=None if merchants is None else sorted(set(merchants)),
-        is_staff=role is Role.SUPERVISOR,
+        is_staff=role in ADMIN_ROLES,
     )
     user.set_password(password)
     user.full_clean()

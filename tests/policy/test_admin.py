@@ -33,10 +33,7 @@ def root(db):
 
 @pytest.fixture
 def auditor(make_user):
-    user = make_user("ada", "auditor")
-    user.is_staff = True
-    user.save()
-    return user
+    return make_user("ada", "auditor")
 
 
 @pytest.fixture

@@ -1,32 +1,14 @@
 """The log of edits: everything done in the admin goes into it by name, and nobody can change it there."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import auditlog.admin  # noqa: F401 - it registers the page that this one replaces
 from auditlog.models import LogEntry
 from django.contrib import admin
-from django.http import HttpRequest
 from django.utils.html import format_html_join
 
-from apps.core.auditing import acting_as
 from apps.core.record_admin import RecordAdmin
 
-_guarded = admin.site.admin_view
-
-
-def _admin_view(view: Callable[..., Any], cacheable: bool = False) -> Any:
-    @wraps(view)
-    def named(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        with acting_as(request.user):
-            return view(request, *args, **kwargs)
-
-    return _guarded(named, cacheable)
-
-
-# Every admin page passes through this. Unfold makes the site itself, which leaves no class to extend.
-admin.site.admin_view = _admin_view  # type: ignore[method-assign]
 admin.site.unregister(LogEntry)
 
 
