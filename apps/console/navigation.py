@@ -20,6 +20,7 @@ class Section:
 
 SECTIONS = [
     Section("Investigations", "investigations"),
+    Section("Estate", "estate"),
     Section("API", "api:openapi-view"),
     Section("Admin", "admin:index", lambda user: user.is_staff and user.mids is None),
 ]

@@ -1,5 +1,5 @@
 from django.contrib.auth import views as auth
-from django.urls import path, reverse_lazy
+from django.urls import include, path, reverse_lazy
 from django.views.generic import RedirectView
 
 from apps.accounts.login import ThrottledLoginForm
@@ -26,4 +26,5 @@ urlpatterns = [
     path("agents/investigations/<slug:ref>/rating", investigations.rate, name="rate"),
     path("agents/investigations/<slug:ref>/report.md", investigations.markdown, name="markdown"),
     path("agents/investigations/<slug:ref>/affected.csv", investigations.affected, name="affected"),
+    path("", include("apps.console.explore_urls")),
 ]

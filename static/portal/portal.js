@@ -4,6 +4,10 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     event.target.form.requestSubmit();
   }
+  if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    document.getElementById("finder")?.focus();
+  }
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
 });
 

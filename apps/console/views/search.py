@@ -1,0 +1,9 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from apps.accounts.access import UserRequest, for_readers
+
+
+@for_readers
+def search(request: UserRequest) -> HttpResponse:
+    return redirect("investigations")
