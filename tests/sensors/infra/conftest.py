@@ -1,0 +1,1 @@
+from tests.support.prometheus import prometheus  # noqa: F401
