@@ -108,7 +108,7 @@ def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
     if isinstance(outlook, NotNow):
         _put_off(action, outlook)
         return False
-    proposal, calls = gating.sharing_its_pool(outlook[0]), outlook[1]
+    proposal, calls = outlook
     call, now = calls.waiting[0], clock.now()
     if call.attempts and states.is_overdue(action):
         settling.abandon(action, State.EXPIRED, f"It is too late to send it again. {action.explanation}".strip())

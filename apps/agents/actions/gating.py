@@ -1,7 +1,5 @@
 """An action, put in the gate's terms."""
 
-from collections import Counter
-from datetime import timedelta
 from typing import Any
 
 from apps.agents.models.decisions import Action
@@ -10,10 +8,9 @@ from apps.estate import identity
 from apps.estate.errors import explaining_failures
 from apps.estate.models import Terminal
 from apps.policy import maintenance
-from apps.policy.models import Reservation
 from apps.policy.rulings import Approval, Origin, Proposal, Ruling
 from apps.sensors.broker import broker_is_healthy
-from apps.tools.action_contract import Targets, all_action_tools, tool_named
+from apps.tools.action_contract import ActionTool, Targets, all_action_tools, tool_named
 from apps.tools.cohorts import attribute_columns, attribute_value
 
 
@@ -37,23 +34,10 @@ def proposal_for(action: Action, targets: Targets) -> Proposal:
         incident=action.incident.ref if action.incident else "",
         fingerprint_key=action.fingerprint_key,
         hourly_rate_limit=tool.rate_limit.an_hour,
+        rate_pool=_sharing_the_limit(tool),
         needs_broker=tool.needs_broker,
         approval=approval,
     )
-
-
-def sharing_its_pool(proposal: Proposal) -> Proposal:
-    """The gate counts one tool's runs, so those of the others in its pool come off the limit."""
-    limit = tool_named(proposal.tool).rate_limit
-    others = [
-        name
-        for name, tool in all_action_tools().items()
-        if limit.pool and tool.rate_limit.pool == limit.pool and name != proposal.tool
-    ]
-    recent = Reservation.objects.filter(tool__in=others, at__gt=clock.now() - timedelta(hours=1))
-    runs = Counter(recent.values_list("target", flat=True))
-    used = max((runs[serial] for serial in proposal.devices), default=0)
-    return proposal.model_copy(update={"hourly_rate_limit": max(0, limit.an_hour - used)})
 
 
 def has_broker_for(proposal: Proposal) -> bool:
@@ -62,6 +46,11 @@ def has_broker_for(proposal: Proposal) -> bool:
 
 def ruled(ruling: Ruling) -> dict[str, Any]:
     return {"tier": ruling.tier, "verdict": ruling.verdict.value, "reasons": list(ruling.reasons)}
+
+
+def _sharing_the_limit(tool: ActionTool[Any]) -> tuple[str, ...]:
+    pool = tool.rate_limit.pool
+    return tuple(name for name, other in all_action_tools().items() if pool and other.rate_limit.pool == pool)
 
 
 def _attributes(serials: list[str]) -> tuple[dict[str, Any], ...]:

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from apps.agents.models.decisions import Action, Recommendation
+from apps.agents.parameters.pushes import COOLDOWN
 from apps.core import clock
 from apps.policy import learned
 from apps.tools.gateway.client import Answer, Result
-
-COOLDOWN = "push_cooldown_minutes"
 
 
 def enrich_risk_hit(action: Action) -> Answer:
@@ -18,11 +17,11 @@ def enrich_risk_hit(action: Action) -> Answer:
 
 
 def adjust_cooldown(action: Action) -> Answer:
-    wanted, parameter = action.params["minutes"], learned.declared()[COOLDOWN]
-    if parameter.bounded(wanted) != wanted:
-        return Answer(Result.REFUSED, f"A cooldown is from {parameter.least:g} to {parameter.most:g} minutes.")
-    previous = learned.value_of(COOLDOWN, action.fingerprint_key)
-    if learned.set_value(COOLDOWN, action.fingerprint_key, wanted, reason=f"Set by {action.ref}.") != wanted:
+    wanted = action.params["minutes"]
+    if COOLDOWN.bounded(wanted) != wanted:
+        return Answer(Result.REFUSED, f"A cooldown is from {COOLDOWN.least:g} to {COOLDOWN.most:g} minutes.")
+    previous = learned.value_of(COOLDOWN.name, action.fingerprint_key)
+    if learned.set_value(COOLDOWN.name, action.fingerprint_key, wanted, reason=f"Set by {action.ref}.") != wanted:
         return Answer(Result.REFUSED, "A supervisor has pinned this cooldown.")
     return Answer(Result.DONE, f"It was {previous:g} minutes.", previous)
 

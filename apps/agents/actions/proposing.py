@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.agents.actions import gating, states
@@ -154,14 +155,14 @@ def _twin(action: Action) -> Action | None:
     same = Action.objects.filter(binding=action.binding, incident=action.incident, undoes=action.undoes)
     if action.proposed_by:
         return same.visible_to(action.proposed_by).unfinished().first()
-    return same.unfinished().first() or same.filter(decision=action.decision).first()
+    # A new action would repeat an unknown one under another key, which only a person may decide to do.
+    return same.filter(Q(finished_at=None) | Q(decision=action.decision) | Q(state=Action.State.UNKNOWN)).first()
 
 
 def _put_to_gate(action: Action, proposal: Proposal) -> Action:
     user = action.proposed_by
     if user and Action.objects.awaiting_approval().filter(proposed_by=user).count() >= MOST_WAITING_FOR_A_USER:
         raise Refused(f"{MOST_WAITING_FOR_A_USER} of your proposals await approval already.")
-    proposal = gating.sharing_its_pool(proposal)
     ruling = rule_on(proposal, broker_is_healthy=gating.has_broker_for(proposal))
     action.proposal, action.limits = proposal.model_dump(mode="json"), ruling.limits.model_dump(mode="json")
     action.tier, action.verdict, action.reasons = ruling.tier, ruling.verdict, list(ruling.reasons)

@@ -83,7 +83,7 @@ def follow(action: Action, ruling: Ruling) -> None:
         _hold(action, ruling)
     elif ruling.verdict is Verdict.AWAIT_APPROVAL and action.state == State.PROPOSED:
         until = expiry(action)
-        move(action, State.AWAITING_APPROVAL, " ".join(ruling.reasons), expires_at=until, due_at=until, **changes)
+        move(action, State.AWAITING_APPROVAL, reason, expires_at=until, due_at=until, **changes)
         tell_incident(action)
         announcing.waiting(action)
     elif ruling.verdict is Verdict.AWAIT_APPROVAL:

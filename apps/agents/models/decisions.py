@@ -154,6 +154,10 @@ class Action(Sealed):
     def serial_numbers(self) -> list[str]:
         return list(self.targets["serial_numbers"])
 
+    def reasons_for(self, user: User) -> list[str]:
+        """Under a merchant scope only the deciding one, since a cap's counts other merchants' devices."""
+        return list(self.reasons if user.mids is None else self.reasons[:1])
+
 
 class RecommendationRows(models.QuerySet["Recommendation"]):
     def visible_to(self, user: User) -> Self:

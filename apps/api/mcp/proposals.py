@@ -44,4 +44,5 @@ def listing(server: str) -> list[types.Tool]:
 
 
 def file_proposal(user: User, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return Filed.model_validate(propose(user, tool, arguments, over_mcp=True), from_attributes=True).model_dump()
+    action = propose(user, tool, arguments, over_mcp=True)
+    return Filed.model_validate(action, from_attributes=True).model_dump() | {"reasons": action.reasons_for(user)}

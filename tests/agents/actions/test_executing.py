@@ -62,6 +62,7 @@ def test_a_result_that_stays_unknown_goes_to_a_person(drift, gateway, notices):
     assert (action.state, list(notices)) == ("unknown", [f"unknown:{action.ref}"])
     assert drift.incident.escalated_at
     assert Reservation.objects.exists()
+    assert drift.push() == action
 
 
 def test_a_kill_switch_stops_repeats_too(drift, gateway, sam):

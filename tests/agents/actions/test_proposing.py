@@ -5,10 +5,10 @@ from mcp import Client
 
 from apps.agents.actions import recommendations
 from apps.agents.actions.approving import approve, reject
-from apps.agents.actions.local import COOLDOWN
 from apps.agents.actions.proposing import Refused, file_suggestion, propose, roll_back
 from apps.agents.incidents import lifecycle
 from apps.agents.models import Action, Recommendation, Turn
+from apps.agents.parameters.pushes import COOLDOWN
 from apps.api.mcp.servers import server_for
 from apps.core import clock
 from apps.estate import models as tables
@@ -187,7 +187,7 @@ def test_what_has_no_inverse_or_no_former_value_is_not_rolled_back(drift, sam):
 
 def test_a_cooldown_is_tillwatchs_own_and_can_be_put_back(drift, gateway):
     def cooldown():
-        return learned.value_of(COOLDOWN, drift.incident.fingerprint_key)
+        return learned.value_of(COOLDOWN.name, drift.incident.fingerprint_key)
 
     before = cooldown()
     done = settle(propose(make_decision(drift.incident), "adjust_cooldown", {"minutes": before + 7}))
