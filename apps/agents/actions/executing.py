@@ -111,7 +111,7 @@ def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
     proposal, calls = outlook
     call, now = calls.waiting[0], clock.now()
     if call.attempts and states.is_overdue(action):
-        settling.abandon(action, State.EXPIRED, f"It is too late to send it again. {action.explanation}".strip())
+        settling.abandon(action, State.FAILED, f"It is too late to send it again. {action.explanation}".strip())
         return False
     ruling = admit(proposal, action.idempotency_key, broker_is_healthy=gating.has_broker_for(proposal))
     if ruling.verdict is not Verdict.EXECUTE:
@@ -121,7 +121,8 @@ def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:
             states.follow(action, ruling)
         return False
     call.attempts, call.unanswered, call.sent_at = call.attempts + 1, call.unanswered + 1, call.sent_at or now
-    changes = gating.ruled(ruling) | {"executed_at": action.executed_at or now, "expires_at": call.sent_at + PATIENCE}
+    changes = gating.ruled(ruling)
+    changes.update(executed_at=action.executed_at or now, expires_at=call.sent_at + PATIENCE)
     states.move(action, State.EXECUTING, "", calls=calls.stored(), **changes)
     return True
 
