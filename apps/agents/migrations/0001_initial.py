@@ -265,6 +265,7 @@ class Migration(migrations.Migration):
                 ('raised_at', models.DateTimeField()),
                 ('cleared_at', models.DateTimeField(null=True)),
                 ('is_consequence', models.BooleanField(default=False, help_text="Its incident's fault explains it.")),
+                ('was_cut_off', models.BooleanField(default=False, help_text='Its terminal was away, or its queue stuck, meanwhile.')),
                 ('is_pinned', models.BooleanField(default=False, help_text='A person placed it, so triage leaves it there.')),
                 ('is_new', models.BooleanField(default=True, help_text='Triage has not yet compared it with others.')),
                 ('due_at', models.DateTimeField(db_index=True, help_text='When triage next looks for its incident.', null=True)),
