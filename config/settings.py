@@ -190,6 +190,7 @@ PROMETHEUS_URL: str = env.str("PROMETHEUS_URL", "")
 PROMETHEUS_SIGNALS_FILE: str = env.str("PROMETHEUS_SIGNALS_FILE", "")
 TMS_ACTIONS_URL: str = env.str("TMS_ACTIONS_URL", "")
 TMS_ACTIONS_TOKEN: str = env.str("TMS_ACTIONS_TOKEN", "")
+RETRY_JOB_WORKERS: list[str] = env.list("RETRY_JOB_WORKERS", default=[])
 NOTICE_URLS: list[str] = env.str("NOTICE_URLS", "").split()
 PORTAL_URL: str = env.str("PORTAL_URL", "").rstrip("/")
 

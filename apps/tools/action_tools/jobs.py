@@ -39,7 +39,7 @@ def _words(text: str) -> list[str]:
 
 def is_known_worker(queue: str, worker: str) -> bool:
     """RETRY_JOB_WORKERS, a list of `queue:worker` patterns, takes the place of the rule where it is set."""
-    if patterns := getattr(settings, "RETRY_JOB_WORKERS", []):
+    if patterns := settings.RETRY_JOB_WORKERS:
         return any(fnmatchcase(f"{queue}:{worker}", pattern) for pattern in patterns)
     words = {
         word if word == "mis" or word in PLAIN_WORDS else word.removesuffix("s")
