@@ -130,10 +130,23 @@ def test_a_stuck_queue_explains_unsent_pushes_only(feed, fleet):
     unsent, sent = fleet.terminals[:50], fleet.terminals[50:56]
     feed.push(Kind.PUSH_STUCK, unsent, ago=3, status="pending")
     feed.push(Kind.DRIFT, unsent, ago=20)
+    feed.push(Kind.PUSH_LOOP, unsent, ago=3)
     feed.push(Kind.PUSH_STUCK, sent, template_id=2, ago=3, status="sent")
     feed.after()
     feed.report(Kind.QUEUE_BACKLOG, ["parameter_push"], ago=3)
-    assert {one.subject_ref: one.finding_count for one in feed.after()} == {"parameter_push": 101, "2": 6}
+    assert {one.subject_ref: one.finding_count for one in feed.after()} == {"parameter_push": 151, "2": 6}
+    assert Incident.objects.get(subject_type="queue").question_scope().template_id == 1
+
+
+def test_a_template_is_not_blamed_for_terminals_that_were_closed_or_not_yet_sent_it(feed, fleet):
+    closed, waiting = fleet.terminals[:120], fleet.terminals[120:240]
+    template_id = fleet.push(closed + fleet.terminals[240:])
+    feed.report(Kind.OFFLINE, closed, habitual=True)
+    feed.push(Kind.PUSH_STUCK, closed, template_id)
+    feed.push(Kind.DRIFT, waiting, template_id)
+    feed.after(15)
+    feed.clear(Kind.OFFLINE, closed)
+    assert [(incident.severity, incident.size) for incident in feed.after(11)] == [("low", 240)]
 
 
 def test_an_alert_on_many_hosts_is_one_incident_and_joins_the_trend_that_foretold_it(feed):

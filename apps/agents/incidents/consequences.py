@@ -64,6 +64,7 @@ def unexplained(due: Sequence[Finding]) -> list[Finding]:
     # A return or a new incident wakes them. The time is for a cause that ends in some other way.
     update_all(OPEN, "pk", [finding.pk for finding in held], due_at=clock.now() + QUEUE_SLACK)
     gone = {finding.pk for findings in (held, *explained.values()) for finding in findings}
+    update_all(OPEN, "pk", gone, was_cut_off=True)
     return [finding for finding in due if finding.pk not in gone]
 
 
@@ -92,7 +93,7 @@ class Causes:
         return (incident.pk, finders()[finding.condition].domain) in self._splits
 
     def _backlog_behind(self, finding: Finding) -> Finding | None:
-        if finding.condition in (Kind.PUSH_STUCK, Kind.DRIFT):
+        if finding.condition in (Kind.PUSH_STUCK, Kind.PUSH_LOOP, Kind.DRIFT):
             is_unsent = (finding.subject_ref, finding.qualifier) in self._unsent
             return self._backlogs.get(Kind.PUSH_STUCK) if is_unsent else None
         backlog = self._backlogs.get(finding.condition)

@@ -11,6 +11,7 @@ from apps.agents.incidents.timeline import add_event, save
 from apps.agents.models.incidents import About, EventKind, Incident, IncidentStatus, Severity
 from apps.agents.models.turns import TurnReason
 from apps.agents.roster import finders
+from apps.agents.roster.queues import scope_of_queue
 from apps.agents.turns.queue import request_turn
 from apps.core import clock, wording
 from apps.sensors.conditions import Kind, SubjectType
@@ -42,6 +43,9 @@ class Fact(NamedTuple):
 
 def review(incident: Incident) -> None:
     facts = recount(incident)
+    if incident.condition == Kind.QUEUE_BACKLOG and incident.crosses_domains:
+        stalled = incident.findings.filter(is_consequence=True).values_list("data", flat=True)
+        save(incident, scope=scope_of_queue(incident.subject_ref, stalled).model_dump(mode="json"))
     ends_at = _end(incident, facts)
     if ends_at and ends_at <= clock.now():
         close(incident, _how_it_ended(facts), resurfacing=timedelta(), for_merchant=True)

@@ -119,7 +119,9 @@ class Incident(models.Model):
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
     kept_apart = models.BooleanField(default=False, help_text="A person split it off, so only a person may merge it.")
     crosses_domains = models.BooleanField(default=False)
-    investigations = models.ManyToManyField(Investigation, through="IncidentReport", related_name="incidents")
+    investigations: "models.ManyToManyField[Investigation, IncidentReport]" = models.ManyToManyField(
+        Investigation, through="IncidentReport", related_name="incidents"
+    )
 
     finding_count = models.PositiveIntegerField(default=0)
     open_count = models.PositiveIntegerField(default=0)
@@ -220,6 +222,7 @@ class Finding(models.Model):
         Incident, models.SET_NULL, null=True, related_name="own_findings", help_text="Where it is, but for a merge."
     )
     is_consequence = models.BooleanField(default=False, help_text="Its incident's fault explains it.")
+    was_cut_off = models.BooleanField(default=False, help_text="Its terminal was away, or its queue stuck, meanwhile.")
     is_pinned = models.BooleanField(default=False, help_text="A person placed it, so triage leaves it there.")
     is_new = models.BooleanField(default=True, help_text="Triage has not yet compared it with others.")
     due_at = models.DateTimeField(null=True, db_index=True, help_text="When triage next looks for its incident.")

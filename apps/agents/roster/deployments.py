@@ -9,8 +9,9 @@ from django.db.models import Q, QuerySet
 from apps.agents.models.incidents import ACTIVE, About, Finding, Incident, Severity
 from apps.agents.roster import Case, Finder, grouped, sole_merchant, subjects
 from apps.analysis.usual import Excess, Share, excess
+from apps.sensors.conditions import Kind
 from apps.tools.cohorts import DEVICE_ATTRIBUTES
-from apps.tools.deployments import cells_of, failing_segments, with_profiles
+from apps.tools.deployments import Failures, Profile, cells_of, failing_segments, with_profiles
 
 FEWEST_TO_GROUP = 3
 FEWEST_TO_ALARM = 5
@@ -22,9 +23,16 @@ class DeploymentFinder(Finder):
     waits: Mapping[str, timedelta] = {}
     about: About
     id_key: str  # in a finding's data
+    refusal: Kind  # the condition that a terminal reports itself
 
     def sent(self, deployment: int) -> QuerySet[Any]:
         """A row for each time that it was sent to a terminal."""
+        raise NotImplementedError
+
+    def answered(self, deployment: int) -> QuerySet[Any]:
+        raise NotImplementedError
+
+    def usual_refusals(self, deployment: int) -> Failures | None:
         raise NotImplementedError
 
     def deployment_of(self, finding: Finding) -> int | None:
@@ -66,23 +74,42 @@ class DeploymentFinder(Finder):
 
     def severity(self, findings: Sequence[Finding], deployment: int | None) -> Severity:
         """Some of every deployment fail. It is high when far more do, in all or in one segment."""
-        if deployment is not None:
-            earlier = Incident.objects.filter(subject_type=self.about, subject_ref=deployment, open_key__isnull=False)
-            if earlier.filter(severity=Severity.HIGH).exists():
-                return Severity.HIGH
-            failed = subjects(findings).union(
-                Finding.objects.filter(home__in=earlier, is_consequence=False).values_list("subject_ref", flat=True)
-            )
-            if len(failed) >= FEWEST_TO_ALARM and self._fails_widely(failed, deployment):
-                return Severity.HIGH
+        if deployment is not None and self._fails_widely(findings, deployment):
+            return Severity.HIGH
         return Severity.MEDIUM if len(subjects(findings)) > 1 and sole_merchant(findings) else Severity.LOW
 
-    def _fails_widely(self, failed: set[str], deployment: int) -> bool:
-        profiles = {row[0]: profile for profile, row in with_profiles(self.sent(deployment), "serial_number")}
-        if excess(Share(len(failed), len(failed | profiles.keys())), None) >= Excess.MARKED:
+    def _fails_widely(self, findings: Sequence[Finding], deployment: int) -> bool:
+        incident = Incident.objects.filter(subject_type=self.about, subject_ref=deployment, open_key__isnull=False)
+        if incident.filter(own_severity=Severity.HIGH).exists():
             return True
-        cells = cells_of([(profile, serial in failed) for serial, profile in profiles.items()])
-        return any(
-            "merchant_id" not in segment.attributes and excess(segment.share, None) >= Excess.MARKED
-            for segment in failing_segments(cells, DEVICE_ATTRIBUTES)
+        earlier = Finding.objects.filter(Q(incident__in=incident) | Q(home__in=incident), is_consequence=False)
+        known = [*findings, *earlier.defer("data", "attributes")]
+        if len(subjects(known)) < FEWEST_TO_ALARM:
+            return False
+        answered = _profiles(self.answered(deployment))
+        refused = subjects(finding for finding in known if finding.condition == self.refusal)
+        if len(refused) >= FEWEST_TO_ALARM and _are_too_many(refused, answered, self.usual_refusals(deployment)):
+            return True
+        # One that was away, or has yet to be sent it, is behind through no fault of the deployment.
+        behind = subjects(
+            finding
+            for finding in known
+            if not (finding.cleared_at or finding.was_cut_off)
+            and (finding.condition != Kind.DRIFT or finding.subject_ref in answered)
         )
+        return len(behind) >= FEWEST_TO_ALARM and _are_too_many(behind, _profiles(self.sent(deployment)), None)
+
+
+def _profiles(rows: QuerySet[Any]) -> dict[str, Profile]:
+    return {serial: profile for profile, (serial,) in with_profiles(rows, "serial_number")}
+
+
+def _are_too_many(failed: set[str], among: Mapping[str, Profile], usual: Failures | None) -> bool:
+    def is_excessive(seen: Share) -> bool:
+        return excess(seen, usual.share if usual else None) >= Excess.MARKED
+
+    if is_excessive(Share(len(failed), len(failed | among.keys()))):
+        return True
+    cells = cells_of([(profile, serial in failed) for serial, profile in among.items()])
+    segments = failing_segments(cells, DEVICE_ATTRIBUTES)
+    return any("merchant_id" not in segment.attributes and is_excessive(segment.share) for segment in segments)

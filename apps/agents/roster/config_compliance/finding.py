@@ -12,13 +12,16 @@ from apps.estate.models import Push
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
+from apps.tools.deployments import Failures
+from apps.tools.read_tools.push_refusals import ANSWERED
+from apps.tools.read_tools.pushes import NormSearch, get_push_norm
 
 GATHERING = timedelta(minutes=2)  # so that a template's failures arrive as one
 
 
 class ConfigCompliance(DeploymentFinder):
     agent, domain = Agent.CONFIG_COMPLIANCE, Domain.CONFIG
-    about, id_key = About.TEMPLATE, "template_id"
+    about, id_key, refusal = About.TEMPLATE, "template_id", Kind.PUSH_FAILED
     waits = {
         Kind.PUSH_FAILED: GATHERING,
         Kind.PUSH_LOOP: GATHERING,
@@ -28,6 +31,12 @@ class ConfigCompliance(DeploymentFinder):
 
     def sent(self, deployment: int) -> QuerySet[Push]:
         return Push.objects.filter(template_id=deployment)
+
+    def answered(self, deployment: int) -> QuerySet[Push]:
+        return self.sent(deployment).filter(status__in=ANSWERED)
+
+    def usual_refusals(self, deployment: int) -> Failures | None:
+        return get_push_norm.query(NormSearch(template_id=deployment)).refused
 
     def of_one(self, findings: Sequence[Finding]) -> Case:
         lead = self.leading(findings)

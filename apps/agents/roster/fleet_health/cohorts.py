@@ -38,7 +38,7 @@ class Cluster:
 
 
 def fits(finding: Finding, segment: Mapping[str, str]) -> bool:
-    return segment.items() <= finding.attributes.items()
+    return all(finding.attributes.get(name) == value for name, value in segment.items())
 
 
 def clusters(pool: Sequence[Finding], new: set[int]) -> Iterator[Cluster]:
@@ -56,7 +56,7 @@ def clusters(pool: Sequence[Finding], new: set[int]) -> Iterator[Cluster]:
 
 
 def _within(failed: list[Finding]) -> Iterator[Cluster]:
-    everyone, found = failed, []
+    everyone, found = failed, list[Cluster]()
     cells = _cells(failed)
     # A large outage hides a small one from a single search.
     for _ in range(MOST_SEARCHES):

@@ -12,16 +12,24 @@ from apps.estate.models import DeviceUpgrade
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
+from apps.tools.deployments import Failures
+from apps.tools.read_tools.rollouts import NormSearch, get_rollout_norm
 
 
 class Rollout(DeploymentFinder):
     agent, domain = Agent.ROLLOUT, Domain.ROLLOUT
-    about, id_key = About.PACKAGE, "package_id"
+    about, id_key, refusal = About.PACKAGE, "package_id", Kind.UPGRADE_FAILED
     # Each minute of waiting is one in which a bad package reaches more terminals.
     waits = {Kind.UPGRADE_FAILED: timedelta(), Kind.UPGRADE_STALLED: timedelta(minutes=2)}
 
     def sent(self, deployment: int) -> QuerySet[DeviceUpgrade]:
         return DeviceUpgrade.objects.filter(package_id=deployment, pushed_time__isnull=False)
+
+    def answered(self, deployment: int) -> QuerySet[DeviceUpgrade]:
+        return self.sent(deployment).filter(update_result__isnull=False)
+
+    def usual_refusals(self, deployment: int) -> Failures | None:
+        return get_rollout_norm.query(NormSearch(package_id=deployment)).usual
 
     def of_one(self, findings: Sequence[Finding]) -> Case:
         lead = self.leading(findings)
