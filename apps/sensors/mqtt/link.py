@@ -51,7 +51,8 @@ class Probe:
 class Link:
     def __init__(self, address: Address, client_id: str, group: str, take: Callable[[MQTTMessage], None]) -> None:
         self._address, self._take = address, take
-        self._topics = [f"$share/{group}/{topic}" for topic in TOPICS]
+        self._topics = {False: list(TOPICS), True: [f"$share/{group}/{topic}" for topic in TOPICS]}
+        self._shared = False
         self._unacknowledged: list[int] = []
         self._received = 0
         self._refusal = ""
@@ -65,7 +66,8 @@ class Link:
         client.on_message, client.on_unsubscribe = self._arrived, self._answered
         self._probe_id: int | None = None
 
-    def open(self) -> None:
+    def open(self, *, shared: bool) -> None:
+        self._shared = shared
         wishes = _properties(
             PacketTypes.CONNECT,
             SessionExpiryInterval=int(SESSION_EXPIRY.total_seconds()),
@@ -103,8 +105,14 @@ class Link:
         self.probe = Probe(clock.now(), time.monotonic() + ANSWER_SECONDS, None if self._unacknowledged else freed)
         _, self._probe_id = self._client.unsubscribe(PROBE_TOPIC)
 
-    def leave_group(self) -> None:
-        self._client.unsubscribe(self._topics)
+    def share(self, shared: bool) -> None:
+        """A lone sensor does not share, since Mosquitto forgets shared subscriptions when it restarts."""
+        if shared != self._shared:
+            self._shared = shared
+            self._subscribe()
+
+    def unsubscribe(self) -> None:
+        self._client.unsubscribe(self._topics[self._shared])
 
     def close(self, *, end_session: bool = False) -> None:
         ending = _properties(PacketTypes.DISCONNECT, SessionExpiryInterval=0) if end_session else None
@@ -113,18 +121,23 @@ class Link:
             with suppress(OSError):
                 socket.close()
 
+    def _subscribe(self) -> None:
+        options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
+        self._client.subscribe([(topic, options) for topic in self._topics[self._shared]])
+
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, properties: Any) -> None:
         if reason.is_failure:
             self._refusal = f"it refused the connection: {reason}"
         else:
             self.resumed = flags.session_present
-            options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
-            client.subscribe([(topic, options) for topic in self._topics])
+            self._subscribe()
 
     def _granted(self, client: Client, _: Any, packet_id: int, reasons: list[ReasonCode], properties: Any) -> None:
-        for topic, reason in zip(TOPICS, reasons, strict=False):
+        for topic, reason in zip(self._topics[self._shared], reasons, strict=False):
             if reason.is_failure:
-                self._refusal = f"it refused a shared subscription to {topic}: {reason}"
+                self._refusal = f"it refused a subscription to {topic}: {reason}"
+                return
+        client.unsubscribe(self._topics[not self._shared])  # only now: an overlap makes repeats, and a gap losses
         self._subscribed = True
 
     def _arrived(self, client: Client, _: Any, message: MQTTMessage) -> None:

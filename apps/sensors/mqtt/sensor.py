@@ -42,6 +42,7 @@ class Sensor:
             try:
                 self._open(link)
                 while not stop.is_set():
+                    link.share(self._session.has_company)
                     self._step(link)
             except LinkLost as error:
                 self._report("The MQTT broker", f"cannot be reached: {str(error).rstrip('.')}.")
@@ -60,7 +61,7 @@ class Sensor:
         link = self._new_link()
         try:
             self._open(link)
-            link.leave_group()
+            link.unsubscribe()
             began = clock.now()
             while self._session.caught_up_at < began:
                 self._step(link)
@@ -71,7 +72,7 @@ class Sensor:
         self._session.forget()
 
     def _open(self, link: Link) -> None:
-        link.open()
+        link.open(shared=self._session.has_company)
         self._session.opened(resumed=link.resumed)
         self._save(connected=True)
         self._report("The MQTT broker", "")

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from apps.core import clock
+from apps.sensors.broker import sessions
 from apps.sensors.models import Listener, ShareGroup
 
 LEASE = timedelta(seconds=15)
@@ -24,6 +25,7 @@ class Session:
             client_id=client_id, connected_until=timezone.now(), caught_up_at=clock.now()
         )
         self._unbroken = self._heard = False
+        self.has_company = self._has_company()
 
     @property
     def caught_up_at(self) -> datetime:
@@ -54,8 +56,12 @@ class Session:
         if connected:
             self._row.connected_until = now + LEASE
             self._row.save()
+            self.has_company = self._has_company()
         else:
             Listener.objects.filter(client_id=self.client_id, connected_until__gt=now).update(connected_until=now)
 
     def forget(self) -> None:
         Listener.objects.filter(client_id=self.client_id).delete()
+
+    def _has_company(self) -> bool:
+        return sessions().exclude(client_id=self.client_id).exists()

@@ -109,7 +109,7 @@ def test_damaged_payloads_can_be_stored_and_read_back(terminals):
         at = chance.randrange(len(whole))
         return whole[:at] + chance.choice(splinters) + whole[at + chance.randrange(3) :]
 
-    hear(*((chance.choice(TOPICS), damaged()) for _ in range(2000)))
+    hear(*((chance.choice(TOPICS), damaged()) for _ in range(3000)))
     window = {"serial_number": "SN001", "start": NOW, "end": NOW + MINUTE}
     log = read(get_mqtt_event_log, window, Caller("test")).result
     assert log.total == Observation.objects.count() > len(log.events) == 500

@@ -65,11 +65,13 @@ def test_killing_the_broker_mid_stream_loses_nothing_and_doubles_nothing(tmp_pat
         broker.kill()
         sensor.send_signal(signal.SIGCONT)
         wait_until(lambda: not broker_is_healthy(), "the loss to be known", 10)
+        sensor.send_signal(signal.SIGSTOP)  # so that the terminals are back before it is
         broker.start()
-        wait_until(broker_is_healthy, "the sensor to reconnect")
         with broker.publisher() as publish:
             answer(publish, range(200, 300))
+        sensor.send_signal(signal.SIGCONT)
         caught_up()
+        assert broker_is_healthy()
     assert stored() == list(range(300))
 
 
