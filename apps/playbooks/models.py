@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from auditlog.registry import auditlog
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, RegexValidator
@@ -10,6 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.core import wording
+from apps.core.auditing import audit
 from apps.playbooks import terms
 from apps.playbooks.catalogue import catalogue
 
@@ -143,4 +143,4 @@ class Playbook(models.Model):
                 raise ValidationError(f"The {self.domain} agent has no {others[0]}. It has {wording.listed(own)}.")
 
 
-auditlog.register(Playbook, exclude_fields=["active_name", "successes", "samples"])
+audit(Playbook, omit=["active_name", "successes", "samples"])

@@ -1,7 +1,7 @@
 """Every change to playbooks, and the look-ups that agents, the admin and the API share."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import unified_diff
 from typing import Any
@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.core.auditing import acting_as
-from apps.core.redaction import redact
+from apps.core.redaction import redact_text
 from apps.playbooks import terms
 from apps.playbooks.catalogue import PastIncident, catalogue
 from apps.playbooks.models import CONTENT, Playbook
@@ -26,10 +26,22 @@ def may_edit(user: object) -> bool:
     return isinstance(user, User) and user.is_supervisor and user.mids is None
 
 
+def next_version(name: str, **content: Any) -> Playbook:
+    """Checked, redacted and unsaved. What is not given is carried over. Raises ValidationError."""
+    if unknown := sorted(content.keys() - set(CONTENT)):
+        raise ValidationError(f"A playbook has no {unknown[0]!r:.40}.")
+    latest = Playbook.objects.filter(name=name).first()
+    carried, version = (latest.content(), latest.version + 1) if latest else ({}, 1)
+    playbook = Playbook(name=name, version=version, **carried | content)
+    playbook.full_clean(exclude=["source"], validate_constraints=False)
+    playbook.title, playbook.body = redact_text(playbook.title), redact_text(playbook.body.replace("\r\n", "\n"))
+    return playbook
+
+
 def draft(user: User, name: str, **content: Any) -> Playbook:
-    """The next version of `name`, awaiting review. What is not given is carried over. Raises ValidationError."""
+    """The next version of `name`, awaiting review. Raises ValidationError."""
     with _edited_by(user):
-        return _add_version(name, content, source=Playbook.Source.PERSON, author=user)
+        return _add_version(next_version(name, **content), Playbook.Source.PERSON, user)
 
 
 @transaction.atomic
@@ -39,7 +51,7 @@ def draft_from_learning(name: str, **content: Any) -> Playbook | None:
     advice = {field: value for field, value in content.items() if field not in ("title", "body")}
     if earlier.awaiting_review().exists() or any(each.content() | advice == each.content() for each in earlier):
         return None
-    return _add_version(name, content, source=Playbook.Source.LEARNING)
+    return _add_version(next_version(name, **content), Playbook.Source.LEARNING)
 
 
 def activate(user: User, playbook: Playbook) -> None:
@@ -102,19 +114,13 @@ def _edited_by(user: User) -> Iterator[None]:
         yield
 
 
-def _add_version(name: str, content: Mapping[str, Any], **origin: Any) -> Playbook:
-    if unknown := sorted(content.keys() - set(CONTENT)):
-        raise ValidationError(f"A playbook has no {unknown[0]!r:.40}.")
-    latest = Playbook.objects.filter(name=name).first()
-    carried, version = (latest.content(), latest.version + 1) if latest else ({}, 1)
-    playbook = Playbook(name=name, version=version, **carried | dict(content), **origin)
-    playbook.full_clean(validate_constraints=False)
-    playbook.title, playbook.body = redact(playbook.title), redact(playbook.body)
+def _add_version(playbook: Playbook, source: str, author: User | None = None) -> Playbook:
+    playbook.source, playbook.author = source, author
     try:
         with transaction.atomic():
             playbook.save()
     except IntegrityError:
-        raise ValidationError(f"Someone else has just drafted version {version}. Read it, and try again.") from None
+        raise ValidationError(f"Someone else has just drafted {playbook}. Read it, and try again.") from None
     return playbook
 
 

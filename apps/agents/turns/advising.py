@@ -15,7 +15,7 @@ from apps.investigations.consultation.grounds import Grounds, Unfounded
 from apps.investigations.report import LedgerEntry, Report
 from apps.llm.conversation import Conversation
 from apps.llm.errors import ModelError
-from apps.llm.messages import ModelChoice, Reply, Stop
+from apps.llm.messages import ModelChoice, Stop
 from apps.policy.meter import Meter
 from apps.tools.action_contract import Refused
 
@@ -41,16 +41,17 @@ def advise(thought: Deliberation, choice: ModelChoice) -> None:
 
 def _ask(conversation: Conversation, opening: str) -> Advice:
     try:
-        return _parsed(conversation.send(opening, final=True))
+        return _advice(conversation, opening)
     except ValidationError as error:
         faults = [f"{str(fault['loc'])[:60]}: {fault['msg']}" for fault in error.errors()[:5]]
     try:
-        return _parsed(conversation.send(briefing.prompt("repair", fault=fenced(faults)), final=True))
+        return _advice(conversation, briefing.prompt("repair", fault=fenced(faults)))
     except ValidationError:
         raise ModelError("Its reply was malformed, and so was its repair.") from None
 
 
-def _parsed(reply: Reply) -> Advice:
+def _advice(conversation: Conversation, text: str) -> Advice:
+    reply = conversation.send(text, final=conversation.answers_apart)
     if reply.stop is not Stop.ANSWERED:
         raise ModelError(f"It {reply.stop.value}.")
     return Advice.model_validate_json(reply.text.encode(errors="replace"))

@@ -46,9 +46,12 @@ class Deliberation:
 
     def repeated_decision(self) -> Decision | None:
         """An earlier decision that says all that this one would."""
-        alike = self.dossier.incident.turns.filter(state=TurnState.DECIDED, gist=self.gist).select_related("decision")
-        earlier = [turn.decision for turn in alike.order_by("-pk") if turn.decision]
-        declined = {entry["key"] for each in earlier for entry in each.proposed_actions if entry.get("set_aside")}
+        decided = self.dossier.incident.turns.filter(state=TurnState.DECIDED).select_related("decision")
+        if self.steps or self.plan.hypothesis or self.plan.escalations:  # else it only waits, which is never news
+            decided = decided.filter(gist=self.gist)
+        earlier = [turn.decision for turn in decided.order_by("-pk") if turn.decision]
+        entries = [entry for decision in earlier for entry in decision.proposed_actions]
+        declined = {digest(entry["tool"], entry["params"]) for entry in entries if "set_aside" in entry}
         return earlier[0] if earlier and all(step.key in declined for step in self.steps) else None
 
     def input_digest(self) -> str:

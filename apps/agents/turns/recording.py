@@ -14,7 +14,9 @@ from apps.agents.turns.deliberation import Deliberation
 from apps.agents.turns.plans import Step
 from apps.core import wording
 from apps.core.jobs import Lease
+from apps.policy.budgets import spent_budget
 from apps.policy.calibration import calibrated
+from apps.policy.models import Mode
 from apps.tools.action_contract import Refused, tool_named
 
 
@@ -23,7 +25,7 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
     dossier, plan, diagnosis = thought.dossier, thought.plan, thought.diagnosis
     incident = dossier.incident
     _set_aside_refused(thought)
-    turn.reports.set(diagnoses.keep(report, lease) for report in dossier.reports.values())
+    turn.reports.set([diagnoses.keep(report, lease) for report in dossier.reports.values() if not report.ref])
     if diagnosis and not incident.investigations.filter(pk=(kept := diagnoses.keep(diagnosis, lease)).pk).exists():
         IncidentReport.objects.create(incident=incident, investigation=kept)
 
@@ -36,7 +38,7 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
     decision = record_decision(
         incident,
         confidence=confidence,
-        mode=dossier.policy.mode,
+        mode=Mode.SHADOW if spent_budget(dossier.policy) else dossier.policy.mode,
         provider=thought.provider,
         model=thought.model,
         prompt_version=thought.prompt_version,
@@ -78,7 +80,6 @@ def _set_aside_refused(thought: Deliberation) -> None:
 def _entry(thought: Deliberation, step: Step) -> dict[str, Any]:
     is_added = step.key in thought.added
     return {
-        "key": step.key,
         "tool": step.tool,
         "params": step.params,
         "why": step.why,

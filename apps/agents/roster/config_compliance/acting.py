@@ -1,16 +1,17 @@
 """A2 finds why a template has not arrived, and does what fits. A push is the last thing that it considers."""
 
 from datetime import timedelta
+from functools import cached_property
 from itertools import groupby
 
 from apps.agents.parameters.pushes import COOLDOWN, RETRIES
-from apps.agents.roster.config_compliance.lags import Build, Lag, actions_on, read_lags, serials_by_template
+from apps.agents.roster.config_compliance.lags import REBUILD, Build, Lag, actions_on, read_lags, serials_by_template
 from apps.agents.roster.config_compliance.pushing import FEW, Grounds, Pusher
 from apps.agents.turns.dossiers import Dossier
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
 from apps.core import wording
 from apps.estate.models import Template
-from apps.investigations.report import Confidence, Report, Status
+from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.tools.action_tools.configuration import is_touchable
@@ -21,7 +22,8 @@ from apps.tools.read_tools.templates import TemplateRow
 CORRUPT, BAD_TEMPLATE, INCOMPATIBLE = "push.corrupt_artifact", "push.bad_template", "push.incompatible"
 STORAGE_FULL, OFFLINE = "push.storage_full", "push.device_offline"
 NOT_APPLIED, QUEUE_STUCK = "push.not_applied", "push.queue_stuck"
-LOG_SESSION = "start_remote_log_session"
+LOG_SESSION, QUARANTINE = "start_remote_log_session", "quarantine_template"
+BY_CHANCE = "push.by_chance"  # no cause of the investigator's: it is what is left when they are ruled out
 TIME_TO_ANSWER = timedelta(minutes=3)
 LONGEST_APPROVAL = timedelta(days=1)
 SEVERAL = 3
@@ -49,7 +51,13 @@ class Delivery:
         self.label, self.pusher = template.label(), Pusher(dossier, plan, template)
         self.ready: dict[str, Grounds] = {}
         self.unsuited: list[dict[str, str | int]] = []
+        self.damage: Report | None = None  # what shows that the file is corrupt
+        self.spoilt: list[Lag] = []
         self.is_held = False  # nothing of this template may be pushed for now
+
+    @cached_property
+    def build(self) -> Build:
+        return Build.of(self.template)
 
     def work_out(self) -> None:
         if not (stalled := self._stalled()):
@@ -58,14 +66,14 @@ class Delivery:
             return
         whole = self._diagnose()
         self._heed_shared_faults(whole, stalled)
-        if _supports(whole, CORRUPT) and not self.is_held:
-            build = Build.of(self.template)
-            spoilt = [lag for lag in stalled if _is_only_spoilt(lag, build)]
-            self._mend_file(whole, spoilt, build)
-            stalled = [lag for lag in stalled if not _is_only_spoilt(lag, build)]
+        if _supports(whole, CORRUPT):
+            self.damage, self.spoilt = whole, [lag for lag in stalled if _is_only_spoilt(lag, self.build)]
+            stalled = [lag for lag in stalled if not _is_only_spoilt(lag, self.build)]
         for _, group in groupby(sorted(stalled, key=lambda lag: lag.likeness), key=lambda lag: lag.likeness):
-            if not self.is_held and (alike := list(filter(self._is_suited, group))):
+            if not (self.is_held or self._needs_rebuilding()) and (alike := list(filter(self._is_suited, group))):
                 self._treat(alike)
+        if self.damage and not self.is_held:
+            self._mend_file(self.damage, list(filter(self._is_suited, self.spoilt)))
         if not self.is_held:
             suited = {lag.serial for lag in self.lags if self._is_suited(lag)}
             self.pusher.push({serial: grounds for serial, grounds in self.ready.items() if serial in suited})
@@ -107,13 +115,11 @@ class Delivery:
             self._hold(report, BAD_TEMPLATE)
             why = "It arrives intact and is refused everywhere, so no push of it can work."
             plan.say(f"Stop pushing {self.label}, and ask to quarantine it. {why}")
-            plan.steps.append(
-                Step("quarantine_template", {"template_id": self.template.template_id}, why, worth(report))
-            )
+            self._ask_for(QUARANTINE, why, report)
         elif _supports(report, QUEUE_STUCK) and (unsent >= SEVERAL or _is_sure_of(report, QUEUE_STUCK)):
             self._hold(report, QUEUE_STUCK)
             plan.escalate("The TMS's push queue is stuck, and another push would only join it. Restart its workers.")
-        elif self._awaits_quarantine():
+        elif self._is_asked_for(QUARANTINE):
             self.is_held = True
             plan.say(f"Nothing is pushed while a request to quarantine {self.label} is open.")
         elif report.cause == INCOMPATIBLE:
@@ -121,9 +127,18 @@ class Delivery:
             self.unsuited.append(report.culprit)
             plan.escalate(f"Terminals with {describe(report.culprit)} are left out: {self.label} does not suit them.")
 
-    def _awaits_quarantine(self) -> bool:
-        asked = actions_on(self.template, "quarantine_template", self.dossier.now - LONGEST_APPROVAL)
+    def _ask_for(self, tool: str, why: str, report: Report) -> None:
+        if not self._is_asked_for(tool):
+            self.plan.steps.append(Step(tool, {"template_id": self.template.template_id}, why, worth(report)))
+        elif all(action.finished_at for action in self.dossier.actions):  # another incident's, whose end wakes nobody
+            self.plan.wait(self.dossier.now + TIME_TO_ANSWER)
+
+    def _is_asked_for(self, tool: str) -> bool:
+        asked = actions_on(self.template, tool, self.dossier.now - LONGEST_APPROVAL)
         return any(not action.finished_at for action in asked)
+
+    def _needs_rebuilding(self) -> bool:
+        return bool(self.damage and self.build.refused and not self.build.was_asked_for)
 
     def _is_suited(self, lag: Lag) -> bool:
         return not any(segment.items() <= lag.attributes.items() for segment in self.unsuited)
@@ -132,10 +147,8 @@ class Delivery:
         first, plan = alike[0], self.plan
         report = self._diagnose(first)
         self._heed_shared_faults(report, alike)
-        self._rest_on(report, report.cause or "")
-        if self.is_held:
-            return
-        if report.cause == INCOMPATIBLE:
+        self._rest_on(report, report.cause if report.cause and report.cause != UNDETERMINED else BY_CHANCE)
+        if self.is_held or report.cause == INCOMPATIBLE:
             return
         if _supports(report, STORAGE_FULL) or first.lacked_room:
             if not all(lag.has_room_again for lag in alike):
@@ -145,7 +158,7 @@ class Delivery:
             freed = [lag for lag in alike if lag.has_room_again]
             self._retry(freed, WORTH[Confidence.MEDIUM_HIGH], "Storage was full, and has been freed since.")
         elif report.cause == CORRUPT:
-            self._mend_file(report, alike, Build.of(self.template))
+            self.damage, self.spoilt = self.damage or report, self.spoilt + alike
         elif report.cause == NOT_APPLIED:
             plan.escalate(f"Terminals acknowledge {self.label} and do not load it. They need a reboot, not a push.")
             self._collect_log(first, "Its log should show why the file was not loaded.", worth(report))
@@ -156,7 +169,7 @@ class Delivery:
         elif "acknowledged" in first.statuses and _untested(report):
             plan.say("Wait for a heartbeat to show whether an acknowledged push took effect.")
         else:
-            fate = "refused once" if first.last_status == "failed" else "lost"
+            fate = "refused by chance" if first.last_status == "failed" else "lost"
             self._retry(
                 alike, _worth_by_exclusion(report), f"No lasting cause was found: the push was probably {fate}."
             )
@@ -167,17 +180,16 @@ class Delivery:
             self.plan.escalate(f"The TMS takes pushes of {self.label}, and does not send them. Check its push queue.")
         self._retry(untried, worth(report), "The TMS never sent it.")
 
-    def _mend_file(self, report: Report, lags: list[Lag], build: Build) -> None:
+    def _mend_file(self, report: Report, lags: list[Lag]) -> None:
         """Rebuild; see one terminal accept the new file; then push to the rest."""
         plan, why = self.plan, "The file that they got was damaged, and has been rebuilt."
+        build = self.build
         self._rest_on(report, CORRUPT, above_all=True)
-        if build.refused and not build.was_asked_for:
+        if self._needs_rebuilding():
             self._hold(report, CORRUPT)
             why = "Terminals receive a file other than the one built."
             plan.say(f"Rebuild the file of {self.label} before any push. {why}")
-            plan.steps.append(
-                Step("regenerate_config_artifact", {"template_id": self.template.template_id}, why, worth(report))
-            )
+            self._ask_for(REBUILD, why, report)
         elif build.refused > max(build.accepted, 1):
             self._hold(report, CORRUPT)
             plan.escalate(f"The file of {self.label} was rebuilt, and is still refused. Check how it is served.")

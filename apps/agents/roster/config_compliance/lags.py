@@ -20,6 +20,7 @@ from apps.tools.read_tools.push_refusals import _rooms, compare_free_storage
 from apps.tools.read_tools.pushes import GRACE, VERSION_COLUMNS, TemplateCohort
 from apps.tools.read_tools.templates import TemplateRow
 
+REBUILD = "regenerate_config_artifact"
 REBUILD_COUNTS_FOR = timedelta(days=1)
 
 
@@ -100,7 +101,7 @@ class Build:
     @classmethod
     def of(cls, template: TemplateRow) -> "Build":
         now = clock.now()
-        rebuilds = actions_on(template, "regenerate_config_artifact", now - REBUILD_COUNTS_FOR)
+        rebuilds = actions_on(template, REBUILD, now - REBUILD_COUNTS_FOR)
         asked = [each.executed_at for each in rebuilds if each.state == Action.State.SUCCEEDED and each.executed_at]
         filed = ConfigFile.objects.filter(template_id=template.template_id).aggregate(at=Max("inserted_at"))["at"]
         at = max([template.inserted_at, filed or template.inserted_at, *asked])

@@ -61,7 +61,8 @@ class Pusher:
         self._tell(batch)
 
     def _cohort(self, batch: Mapping[str, Grounds]) -> None:
-        if not batch:
+        if len(batch) < 2:
+            self._singly(batch)
             return
         if any(action.tool == COHORT for action in self.unfinished):
             self.plan.say("More terminals are ready for a push, once the cohort before them is settled.")
