@@ -1,12 +1,15 @@
 """The one way in for everything that a sensor sees."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
+from django.db import connection
 from pydantic_core import to_jsonable_python
 
 from apps.core import clock
@@ -15,6 +18,7 @@ from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.models import Terminal
 from apps.sensors.conditions import EVENTS, Kind, Source, SubjectType
+from apps.sensors.inserting import insert
 from apps.sensors.models import Observation
 from apps.tools.cohorts import attribute_columns, attribute_value
 
@@ -36,6 +40,24 @@ class Sighting:
         return hashlib.sha256(ascii(fact).encode()).hexdigest()
 
 
+class Prepared(NamedTuple):
+    """An observation, ready for the database."""
+
+    key: str
+    source: str
+    kind: str
+    subject_type: str
+    subject_ref: str
+    qualifier: str
+    clears: bool
+    mid: str
+    attributes: str
+    data: str
+    occurred_at: str | None
+    received_at: str | None
+    triaged: bool
+
+
 def observe(source: Source, sightings: Sequence[Sighting]) -> None:
     """Store those that are news, in the caller's transaction. One about an unknown terminal is dropped.
 
@@ -44,7 +66,7 @@ def observe(source: Source, sightings: Sequence[Sighting]) -> None:
     store(observations_of(source, sightings))
 
 
-def observations_of(source: Source, sightings: Sequence[Sighting]) -> list[Observation]:
+def observations_of(source: Source, sightings: Sequence[Sighting]) -> list[Prepared]:
     """The half of `observe` that reads the estate, for a caller that would do so before its transaction."""
     terminals = {seen.subject_ref for seen in sightings if seen.subject_type == SubjectType.TERMINAL}
     with explaining_failures():
@@ -57,30 +79,41 @@ def observations_of(source: Source, sightings: Sequence[Sighting]) -> list[Obser
         or seen.subject_ref in attributes
         or (seen.clears and source == Source.SWEEP)  # the terminal has left the TMS
     ]
-    redacted = redact(to_jsonable_python([seen.data for seen in known]), identity.known_identifiers)
-    received_at = clock.now()
-    return [
-        Observation(
-            key=seen.key(),
-            source=source,
-            kind=seen.kind,
-            subject_type=seen.subject_type,
-            subject_ref=seen.subject_ref,
-            qualifier=seen.qualifier,
-            clears=seen.clears,
-            mid=owners.get(seen.subject_ref, "") if seen.subject_type == SubjectType.TERMINAL else "",
-            attributes=attributes.get(seen.subject_ref, {}) if seen.subject_type == SubjectType.TERMINAL else {},
-            data=data,
-            occurred_at=seen.occurred_at,
-            received_at=received_at,
-            triaged=seen.kind in EVENTS,
+    stored_time = cache(connection.ops.adapt_datetimefield_value)
+    received_at, rows = stored_time(clock.now()), []
+    for seen, data in zip(known, _redacted([seen.data for seen in known]), strict=True):
+        serial = seen.subject_ref if seen.subject_type == SubjectType.TERMINAL else None
+        rows.append(
+            Prepared(
+                key=seen.key(),
+                source=str(source),
+                kind=str(seen.kind),
+                subject_type=str(seen.subject_type),
+                subject_ref=seen.subject_ref,
+                qualifier=seen.qualifier,
+                clears=seen.clears,
+                mid=owners.get(serial, "") if serial else "",
+                attributes=json.dumps(attributes.get(serial, {}) if serial else {}),
+                data=data,
+                occurred_at=stored_time(seen.occurred_at),
+                received_at=received_at,
+                triaged=seen.kind in EVENTS,
+            )
         )
-        for seen, data in zip(known, redacted, strict=True)
-    ]
+    return rows
 
 
-def store(observations: Sequence[Observation]) -> None:
-    Observation.objects.bulk_create(observations, batch_size=1000, ignore_conflicts=True)
+def store(observations: Sequence[Prepared]) -> None:
+    insert(Observation, Prepared._fields, observations)
+
+
+def _redacted(data: Sequence[Mapping[str, Any]]) -> list[str]:
+    """As JSON. A storm says the same of many subjects, and that is redacted once."""
+    texts = [json.dumps(plain) for plain in to_jsonable_python(data)]
+    distinct = list(dict.fromkeys(texts))
+    redacted = redact([json.loads(text) for text in distinct], identity.known_identifiers)
+    safe = dict(zip(distinct, map(json.dumps, redacted), strict=True))
+    return [safe[text] for text in texts]
 
 
 def _owners(serial_numbers: set[str]) -> dict[str, str]:
@@ -95,8 +128,9 @@ def attributes_of(serial_numbers: set[str]) -> dict[str, dict[str, str | None]]:
     rows = identity.having(
         Terminal.objects.values_list("serial_number", *columns.values()), "serial_number", serial_numbers
     )
-    named = {
-        serial: {name: attribute_value(name, value) for name, value in zip(columns, stored, strict=True)}
-        for serial, *stored in rows
-    }
-    return dict(zip(named, redact(list(named.values()), identity.known_identifiers), strict=True))
+    shown = []
+    for place, name in enumerate(columns, start=1):
+        stored = list({row[place] for row in rows})
+        values = redact([attribute_value(name, value) for value in stored], identity.known_identifiers)
+        shown.append((name, place, dict(zip(stored, values, strict=True))))
+    return {row[0]: {name: values[row[place]] for name, place, values in shown} for row in rows}

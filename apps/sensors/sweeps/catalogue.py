@@ -1,5 +1,6 @@
 """Every sweep. Silence is first, so that an outage is known before the pushes that it strands."""
 
+from apps.sensors.mqtt.hastening import hastened
 from apps.sensors.sweeps.clocks import CLOCKS
 from apps.sensors.sweeps.contract import Sweep
 from apps.sensors.sweeps.drift import DRIFT
@@ -12,7 +13,8 @@ from apps.sensors.sweeps.risk import FLOODS, HOLDS
 from apps.sensors.sweeps.silence import SILENCE
 from apps.sensors.sweeps.upgrades import UPGRADES
 
-SWEEPS = (SILENCE, FLAPPING, CLOCKS, DRIFT, PUSHES, UPGRADES, DUMPS, JOBS, EXCEPTIONS, CHECKPOINT_SWEEP, FLOODS, HOLDS)
+_OF_TERMINALS = (SILENCE, FLAPPING, CLOCKS, DRIFT, PUSHES, UPGRADES)
+SWEEPS = (*map(hastened, _OF_TERMINALS), DUMPS, JOBS, EXCEPTIONS, CHECKPOINT_SWEEP, FLOODS, HOLDS)
 
 
 def task_name(sweep: Sweep) -> str:

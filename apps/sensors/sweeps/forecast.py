@@ -20,7 +20,8 @@ from apps.tools.read_tools.settlement import MINUTE
 
 NO_TIME = timedelta()
 MARGIN = 5 * MINUTE
-LAST_CALL = 36 * MINUTE  # half an hour's warning, and the time to notice
+USEFUL_NOTICE = 30 * MINUTE
+LAST_CALL = USEFUL_NOTICE + 6 * MINUTE  # with the time to see it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ def forecast(morning: Morning, jobs: list[Job], volume: ExceptionVolume | None) 
             own = [job for job in jobs if job.queue == QUEUES.get(stage.name)]
             is_failing = bool(own) and own[-1].has_failed and own[-1].state not in ("executing", "completed")
             end = now + stage.needs if is_failing else _end_of_work(stage, own)
-            is_held_up = is_failing or now > end + stage.tolerance
+            # A stage that is only just slow when little time is left is judged by that time alone.
+            is_held_up = is_failing or max(end, stage.usual.at) + stage.tolerance < min(
+                now, target.step.due_at - USEFUL_NOTICE
+            )
             end = max(end, now + MINUTE)
     assert end  # noqa: S101
     is_behind = end > target.usual.at + max(MARGIN, 2 * target.usual.spread_minutes * MINUTE)

@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.models import Checkpoint, DumpFile
-from apps.investigations.causes.sla.delays import LEAST_DELAY, SPREADS_TOLERATED, Morning
+from apps.investigations.causes.sla.delays import LEAST_DELAY, RECON, SPREADS_TOLERATED, Morning
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
-from apps.sensors.sweeps.forecast import MARGIN, forecast
+from apps.sensors.sweeps.forecast import LAST_CALL, MARGIN, forecast
 from apps.tools.read_tools.exceptions import ExceptionVolume, get_exception_volume
 from apps.tools.read_tools.jobs import Job
 from apps.tools.read_tools.settlement import (
@@ -25,7 +25,6 @@ from apps.tools.settlement_days import OneDay, by_now
 
 DAY = timedelta(days=1)
 LOOKBACK = timedelta(days=7)
-WATCHED_FROM = timedelta(minutes=90)  # before a deadline, from when a morning is looked at every time
 ALL_CLEAR = 4 * MARGIN
 
 
@@ -106,20 +105,22 @@ def _look_at_checkpoints(look: Look) -> None:
 def _forecast_morning(look: Look, day: date) -> None:
     timeline = _timeline(day)
     steps = [step for step in timeline.checkpoints if step.state == "pending" and step.checkpoint in CHECKPOINTS]
-    jobs, volume = _causes_at_hand(day)
-    for step in steps:
-        if look.has_passed(step.due_at - WATCHED_FROM):
+    mornings = [Morning(timeline, step) for step in steps]
+    jobs, volume = _causes_at_hand(day, any(morning.overran(RECON) for morning in mornings))
+    for step, morning in zip(steps, mornings, strict=True):
+        if look.has_passed(step.due_at - LAST_CALL):
             look.again_by(look.now)
-        _judge_step(look, Morning(timeline, step), step, jobs, volume)
+        _judge_step(look, morning, step, jobs, volume)
 
 
-def _causes_at_hand(day: date) -> tuple[list[Job], ExceptionVolume | None]:
+def _causes_at_hand(day: date, recon_overran: bool) -> tuple[list[Job], ExceptionVolume | None]:
     """A forecast can do without either."""
     jobs, volume = [], None
     with suppress(SourceUnavailable), explaining_failures():
         jobs = get_settlement_jobs.query(OneDay(settlement_date=day)).jobs
-    with suppress(SourceUnavailable), explaining_failures():
-        volume = get_exception_volume.query(OneDay(settlement_date=day))
+    if recon_overran:
+        with suppress(SourceUnavailable), explaining_failures():
+            volume = get_exception_volume.query(OneDay(settlement_date=day))
     return jobs, volume
 
 

@@ -10,6 +10,7 @@ from apps.estate.errors import explaining_failures
 from apps.estate.identity import KEYS_PER_QUERY
 from apps.sensors import observing
 from apps.sensors.conditions import Kind, Source, SubjectType
+from apps.sensors.inserting import insert
 from apps.sensors.models import Cursor, StandingCondition
 from apps.sensors.observing import Sighting
 from apps.sensors.sweeps.contract import LONGEST_REST, Condition, Key, Look, Standing, Sweep
@@ -87,13 +88,12 @@ def _sightings(look: Look, news: list[Condition], ended: list[Key], revision: in
 
 
 def _store_standing(sweep: Sweep, look: Look, news: list[Condition], ended: list[Key]) -> None:
-    def row(key: Key, state: Condition | Standing, note: str) -> StandingCondition:
-        described = {"subject_type": state.subject_type, "episode": state.episode, "stage": state.stage}
-        return StandingCondition(sweep=sweep.name, **key._asdict(), **described, note=note)
+    def row(key: Key, state: Condition | Standing, note: str) -> tuple[str, ...]:
+        return sweep.name, *map(str, key), str(state.subject_type), state.episode, state.stage, note
 
     rows = {key: row(key, look.standing[key], note) for key, note in look.notes.items()}
     rows |= {condition.key: row(condition.key, condition, condition.note) for condition in news}
     stale = [look.standing[key].id for key in (*rows, *ended) if key in look.standing]
     for start in range(0, len(stale), KEYS_PER_QUERY):
         StandingCondition.objects.filter(id__in=stale[start : start + KEYS_PER_QUERY]).delete()
-    StandingCondition.objects.bulk_create(rows.values(), batch_size=1000)
+    insert(StandingCondition, ("sweep", *Key._fields, *Standing._fields[1:]), list(rows.values()))

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery, Sum, Value
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Max, Q, QuerySet, Sum
 
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
@@ -81,19 +80,22 @@ def _look(look: Look) -> None:
 
 
 def _drops(look: Look, suspects: dict[str, Dark]) -> list[Drop]:
-    """When each went dark: its first "offline" row since it was last online, or else its last heartbeat."""
-
-    def own(serial: OuterRef, status: str) -> QuerySet[StatusLog]:
-        return StatusLog.unscoped.filter(serial_number=serial, status=status, logged_at__lte=look.now)
-
-    online = own(OuterRef(OuterRef("serial_number")), "online").order_by("-logged_at").values("logged_at")[:1]
-    offline = own(OuterRef("serial_number"), "offline").filter(logged_at__gt=Coalesce(Subquery(online), Value(EPOCH)))
-    dropped = Subquery(offline.order_by("logged_at").values("logged_at")[:1])
+    """When each went dark: its first "offline" row since it was last known online, or else its last heartbeat."""
+    known_online = {serial: heart - LAST_GASP if heart else EPOCH for serial, (_, heart) in suspects.items()}
+    lately = {serial for serial, at in known_online.items() if at > look.now - habits.DAY}
+    logged: dict[str, datetime] = {}
+    for serials in filter(None, (lately, suspects.keys() - lately)):
+        rows = StatusLog.objects.filter(logged_at__range=(min(known_online[serial] for serial in serials), look.now))
+        changes = having(rows.values_list("logged_at", "id", "serial_number", "status"), "serial_number", serials)
+        for at, _, serial, status in sorted(changes):
+            if status == "online":
+                logged.pop(serial, None)
+            elif at >= known_online.get(serial, at):
+                logged.setdefault(serial, at)
     drops = []
-    for serial, at in having(Terminal.objects.values_list("serial_number", dropped), "serial_number", suspects):
-        status, heart = suspects[serial]
-        if at and (heart is None or heart <= at + LAST_GASP):
-            drops.append(Drop(serial, at, None))
+    for serial, (status, heart) in suspects.items():
+        if serial in logged:
+            drops.append(Drop(serial, logged[serial], None))
         elif heart and (status == "offline" or heart < look.now - SILENT_AFTER):
             drops.append(Drop(serial, heart, None))
     return drops

@@ -1,0 +1,106 @@
+from datetime import time
+
+import pytest
+
+from apps.core import clock
+from apps.estate import models as tables
+from apps.sensors.sweeps.exceptions import EXCEPTIONS
+from apps.sensors.sweeps.jobs import JOBS
+from apps.sensors.sweeps.mornings import CHECKPOINT_SWEEP, DUMPS
+from apps.sensors.sweeps.risk import FLOODS, HOLDS
+from tests.support.estates import NOW
+from tests.support.sweeping import DAY, HOUR, MINUTE, change, latest, swept
+
+RUN = NOW.date() - DAY
+
+
+def at(hour, minute=0, run=RUN):
+    return clock.at(run + DAY, time(hour, minute))
+
+
+def dump(estate, received_at, run=RUN, status="parsed"):
+    row = {"settlement_date": run, "dump_source": "switch", "status": status, "received_at": received_at}
+    estate.add(tables.DumpFile, **row, parsed_at=received_at + 5 * MINUTE if status == "parsed" else None)
+
+
+@pytest.fixture
+def recon(any_estate):
+    """Today's checkpoint, after ten mornings with a dump at 03:00 and reconciliation done at 03:45."""
+    for run in (RUN - days * DAY for days in range(10, -1, -1)):
+        if run != RUN:
+            dump(any_estate, at(3, 0, run), run)
+        times = {"due_at": at(6, 15, run), "completed_at": at(3, 45, run) if run != RUN else None}
+        row = any_estate.add(tables.Checkpoint, settlement_date=run, checkpoint="recon", **times)
+    return row
+
+
+def test_a_dump_is_late_then_malformed_then_in(any_estate, recon):
+    assert swept(DUMPS, at(3, 10)) == []
+    assert swept(DUMPS, at(3, 16)) == [f"+dump.late {RUN} switch"]
+    dump(any_estate, at(3, 30), status="failed")
+    assert swept(DUMPS, at(3, 31)) == [f"+dump.malformed {RUN} switch", f"-dump.late {RUN} switch"]
+    dump(any_estate, at(4))
+    assert swept(DUMPS, at(4, 1)) == []
+    assert swept(DUMPS, at(4, 6)) == [f"-dump.malformed {RUN} switch"]
+
+
+def test_a_checkpoint_is_at_risk_then_missed_then_reached(any_estate, recon):
+    assert swept(CHECKPOINT_SWEEP, at(5)) == []
+    assert swept(CHECKPOINT_SWEEP, at(5, 30)) == [f"+checkpoint.at_risk {RUN} recon"]
+    assert (latest().data["cause"], latest().data["expected_at"]) == ("sla.dump_late", f"{at(6, 15):%FT%T}Z")
+    assert swept(CHECKPOINT_SWEEP, at(6, 16)) == [f"+checkpoint.missed {RUN} recon", f"-checkpoint.at_risk {RUN} recon"]
+    change(any_estate, tables.Checkpoint, recon, completed_at=at(7))
+    assert swept(CHECKPOINT_SWEEP, at(7, 1)) == [f"-checkpoint.missed {RUN} recon"]
+
+
+def test_a_miss_while_nothing_swept_is_still_told(any_estate, recon):
+    swept(CHECKPOINT_SWEEP, at(2))
+    change(any_estate, tables.Checkpoint, recon, completed_at=at(6, 30))
+    assert swept(CHECKPOINT_SWEEP, at(9)) == [f"+checkpoint.missed {RUN} recon"]
+    assert swept(CHECKPOINT_SWEEP, at(9, 1)) == [f"-checkpoint.missed {RUN} recon"]
+
+
+def test_exceptions_cluster_age_and_clear(any_estate, recon):
+    row = {"exception_type": "duplicate", "status": "open", "inserted_at": at(4), "sla_due_at": at(4) + 2 * DAY}
+    any_estate.add_all(tables.ReconException, [row | {"settlement_date": RUN}] * 40)
+    assert swept(EXCEPTIONS) == [f"+exceptions.cluster {RUN} duplicate"]
+    assert latest().data["count"] == 40
+    assert swept(EXCEPTIONS, at(4) + 37 * HOUR) == [f"+exceptions.ageing {RUN}"]
+    assert swept(EXCEPTIONS, NOW + 60 * DAY) == []
+    any_estate.execute(tables.ReconException, "UPDATE reconciliation_exceptions SET status = 'resolved' WHERE id > 1")
+    assert swept(EXCEPTIONS, NOW + 61 * DAY) == [f"-exceptions.cluster {RUN} duplicate"]
+
+
+def test_a_flood_is_measured_against_its_own_rule_and_holds_age(any_estate):
+    for name, gap in (("Quiet", 6 * HOUR), ("Busy", 20 * MINUTE)):
+        hit = {"rule_id": any_estate.add(tables.RiskRule, name=name)["id"], "status": "Released"}
+        any_estate.add_all(tables.RiskHit, [hit | {"hit_at": NOW - n * gap} for n in range(10 * DAY // gap)])
+    assert swept(FLOODS) == []
+    flood = [{"rule_id": 1, "status": "Hold", "hit_at": NOW + n * MINUTE} for n in range(30)]
+    any_estate.add_all(tables.RiskHit, flood)
+    assert swept(FLOODS, NOW + HOUR) == ["+risk.flood 1"]
+    assert swept(FLOODS, NOW + 5 * HOUR) == ["-risk.flood 1"]
+    assert swept(HOLDS, NOW + 23 * HOUR) == []
+    assert swept(HOLDS, NOW + 25 * HOUR) == ["+risk.holds_ageing 1"]
+    assert latest().data["count"] == 30
+    assert swept(HOLDS, NOW + 90 * DAY) == []
+    any_estate.execute(tables.RiskHit, "UPDATE risk_rule_hits SET status = 'Released'")
+    assert swept(HOLDS, NOW + 91 * DAY) == ["-risk.holds_ageing 1"]
+
+
+def test_a_job_stands_through_its_retries_and_its_secrets_are_not_stored(any_estate):
+    args = {"settlement_date": str(RUN), "tmk": "0123456789ABCDEF"}
+    row = {"queue": "settlements", "worker": "Mis", "args": args, "scheduled_at": NOW}
+    errors = [{"attempt": 1, "at": NOW.isoformat(), "error": "bad card 4111111111111111"}]
+    job = any_estate.add(tables.ObanJob, **row, state="retryable", errors=errors)
+    assert swept(JOBS) == ["+job.failed 1"]
+    assert latest().data["settlement_date"] == str(RUN)
+    assert not any(secret in str(latest().data) for secret in ("4111111111111111", "0123456789ABCDEF"))
+    change(any_estate, tables.ObanJob, job, state="executing")
+    assert swept(JOBS) == []
+    change(any_estate, tables.ObanJob, job, state="discarded")
+    assert swept(JOBS) == ["+job.failed 1"]
+    another = any_estate.add(tables.ObanJob, **row, state="available")
+    assert swept(JOBS, NOW + 16 * MINUTE) == ["+queue.backlog settlements"]
+    change(any_estate, tables.ObanJob, another, state="completed")
+    assert swept(JOBS, NOW + 17 * MINUTE) == ["-job.failed 1", "-queue.backlog settlements"]
