@@ -14,12 +14,36 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='DisputeFile',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('merchant_scope', models.TextField(help_text="The uploader's MIDs at the time, if limited.", null=True)),
+                ('name', models.CharField(max_length=200)),
+                ('date_order', models.CharField(blank=True, max_length=3)),
+                ('as_of', models.DateTimeField()),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ('status', models.CharField(default='running', max_length=16)),
+                ('error', models.TextField(blank=True)),
+                ('row_count', models.PositiveIntegerField()),
+                ('rows_done', models.PositiveIntegerField(default=0)),
+                ('content', models.BinaryField(help_text='Redacted, compressed CSV: the rows, and once complete their answers too.')),
+                ('tally', models.JSONField(default=list, help_text='Each outcome with its count, commonest first.')),
+                ('first_rows', models.JSONField(default=list)),
+                ('notes', models.JSONField(default=list)),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'db_table': 'agent_dispute_files',
+            },
+        ),
+        migrations.CreateModel(
             name='Investigation',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('merchant_scope', models.TextField(help_text="The asker's MIDs at the time, if limited.", null=True)),
                 ('question', models.TextField()),
                 ('given_scope', models.JSONField(default=dict, help_text='What the asker picked, from which a retry starts again.')),
+                ('about', models.CharField(blank=True, db_index=True, help_text='A digest of the scope as asked.', max_length=64)),
                 ('as_of', models.DateTimeField()),
                 ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 ('provider', models.CharField(blank=True, help_text="Forces a model on, in place of the policy's.", max_length=32)),
