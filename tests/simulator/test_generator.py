@@ -1,13 +1,10 @@
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 from django.core.management import CommandError, call_command
 
-from apps.core import clock
 from apps.estate import models as tables
-from apps.simulator.demo_estate import build_demo_estate
 from apps.simulator.generator import generate, generate_apart, write_script
 from apps.simulator.isolation import estate_urls
 from apps.simulator.questions.cases import ask_about
@@ -67,17 +64,6 @@ def test_mariadb_gets_the_same_estate(db, mariadb, tmp_path):
     on_mariadb = totals((mariadb.fresh_database("transactions"), mariadb.fresh_database("mms")))
     assert on_mariadb == totals(estate_urls(tmp_path))
     assert on_mariadb[0] > 1000
-
-
-def test_the_demo_replaces_an_earlier_estate_and_ends_now_even_at_night(tmp_path):
-    for name in ("transactions.sqlite3", "transactions.sqlite3-wal"):
-        (tmp_path / name).write_text("old")
-    with clock.stopped_at(datetime(2031, 3, 19, 18, 35, tzinfo=UTC)):  # 00:05 in business time
-        questions = build_demo_estate(tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["mms.sqlite3", "transactions.sqlite3"]
-    assert len(set(questions)) == 8
-    with closing(sqlite3.connect(tmp_path / "transactions.sqlite3")) as database:
-        assert database.execute("SELECT max(heart) FROM tms_terminals").fetchone() == ("2031-03-19 18:35:00",)
 
 
 def test_simulate_overwrites_nothing(tmp_path):

@@ -43,6 +43,9 @@ class Exceptions:
             number: Case(number, kind, day, due, remedy_for(kind, is_in_spike=False))
             for number, kind, day, due in run.out.read(tables.ReconException, columns, "status <> 'resolved'")
         }
+        for case in [case for case in self.open.values() if case.due_at < run.now]:  # a history has no clerks
+            del self.open[case.id]
+            run.out.change(tables.ReconException, case.id, status="resolved", resolved_at=case.due_at)
         run.daily(self._plan)
 
     def add(self, payment: Payment, settlement_date: date, dump_id: int | None, kind: str, fault: Fault | None) -> Case:

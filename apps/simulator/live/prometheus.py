@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from apps.sensors.prometheus.signals import DEFAULTS
+from apps.sensors.prometheus.signals import DEFAULTS, Signal
 from apps.simulator.live.gauges import Gauges
 
 MOST_POINTS = 11_000  # as in Prometheus
-SIGNALS = {signal["query"]: name for name, signal in DEFAULTS.items()}
+SIGNALS = {Signal.model_validate(fields).query: name for name, fields in DEFAULTS.items()}
 
 
 def answer(gauges: Gauges, endpoint: str, given: Mapping[str, str]) -> tuple[int, dict[str, Any]]:

@@ -12,7 +12,7 @@ from apps.simulator.live.run import Run
 from apps.simulator.live.templates import Template, Templates
 from apps.simulator.traffic.pushes import REFUSALS
 from apps.simulator.traffic.routine import CONFIG_TYPES
-from apps.simulator.world.calendar import HOUR, MINUTE
+from apps.simulator.world.calendar import MINUTE
 
 QUEUE = "parameter_push"
 REPUSH_AFTER = 30 * MINUTE
@@ -110,7 +110,7 @@ class Pushes:
             self.jobs.adopt(Job(QUEUE, {"serial_number": serial}, 1, partial(self._send, push), id=job_id))
         if waiting:
             self.jobs.stuck[QUEUE] = []
-            self.run.after(HOUR // 2, self.jobs.restart, QUEUE)
+            self.run.after(15 * MINUTE, self.jobs.restart, QUEUE)
 
     def _push_if_target(self, device: Device, template: Template) -> None:
         if self.templates.target(device.terminal, template.config_type) is template:

@@ -141,9 +141,14 @@ class Rollouts:
             release = releases[package_id]
             self.by_id[number] = Rollout(number, package_id, release.version, status, {}, release.failing_step)
         columns = "id, config_id, serial_number, wave, update_result, pushed_time"
+        installed: dict[str, str] = {}
         for number, rollout_id, serial, wave, result, pushed in self.run.out.read(tables.DeviceUpgrade, columns):
             upgrade = Upgrade(number, self.devices.named(serial), wave, result, pushed, is_released=bool(pushed))
-            self.by_id[rollout_id].upgrades[serial] = upgrade
+            rollout = self.by_id[rollout_id]
+            rollout.upgrades[serial] = upgrade
+            if result == "success":
+                upgrade.version_before = installed.get(serial, f"{rollout.version.partition('.')[0]}.0.0")
+                installed[serial] = rollout.version
 
     def _plan(self, day: int) -> None:
         run = self.run

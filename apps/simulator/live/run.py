@@ -55,7 +55,8 @@ class Run:
         return self.world.random("/".join(map(str, ("live", *identity))))
 
     def at(self, moment: float, action: Callable[..., object], *arguments: object) -> None:
-        heapq.heappush(self._events, (max(int(moment), self.now), next(self._order), partial(action, *arguments)))
+        event: Callable[[], object] = partial(action, *arguments)
+        heapq.heappush(self._events, (max(int(moment), self.now), next(self._order), event))
 
     def after(self, seconds: float, action: Callable[..., object], *arguments: object) -> None:
         self.at(self.now + seconds, action, *arguments)

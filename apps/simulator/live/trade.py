@@ -63,12 +63,12 @@ class Trade:
                 self.run.at(payment.at + SYNC_DELAY, self._copy_to_core, payment)
         by_core_id = {payment.core_id: payment for payment in payments if payment.core_id}
         planted = {payment.core_id for payment in self.run.script.payments}
-        holds = self.run.out.read(tables.RiskHit, "id, rule_id, core_transaction_id", "status = 'Hold'")
-        for number, rule_id, core_id in holds:
+        holds = self.run.out.read(tables.RiskHit, "id, rule_id, core_transaction_id, hit_at", "status = 'Hold'")
+        for number, rule_id, core_id, hit_at in holds:
             luck = self.run.luck("old hit", number)
             hit = self.hits[number] = Hit(number, rule_id, by_core_id.get(core_id), luck.random() < HELD_RATE)
             if core_id and core_id not in planted:
-                self.run.after(luck.randint(*USUAL_DECISION), self._decide, hit, core_id)
+                self.run.at(hit_at + luck.randint(*USUAL_DECISION), self._decide, hit, core_id)
 
     def _plan(self, day: int) -> None:
         self._sales.random = self.run.luck("sales", day)
