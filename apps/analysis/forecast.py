@@ -15,6 +15,7 @@ HORIZON = DAY
 # The length and number of the blocks whose floors are compared. Whole days see through a daily cycle.
 SCALES = [*((timedelta(minutes=minutes), 8) for minutes in (6, 15, 36, 90, 180, 360)), (DAY, 4)]
 FURTHEST_REACH = 6  # a rise is carried forward for this many times its own length at most
+PARTS = 4
 LEAST_PART = 0.4  # of the mean pace, in every part of a rise: a step fails this
 LEAST_LATE_PACE = 0.75  # of the earlier pace: a warm-up fails this
 FALL = 0.08  # of the limit
@@ -38,7 +39,10 @@ def forecast(values: Sequence[float], step: timedelta, limit: float) -> Forecast
         return None
     series = series[known[0] :]
     found = (_at_scale(series, step, limit, max(2, round(block / step)), blocks) for block, blocks in SCALES)
-    return max(filter(None, found), key=lambda each: each.rising_for, default=None)
+    forecasts = list(filter(None, found))
+    # The longest rise gives the surest pace, unless it has lately more than doubled.
+    current = [each for each in forecasts if all(each.time_left <= 2 * other.time_left for other in forecasts)]
+    return max(current, key=lambda each: each.rising_for, default=None)
 
 
 def _at_scale(series: Values, step: timedelta, limit: float, width: int, count: int) -> Forecast | None:
@@ -63,12 +67,12 @@ def _at_scale(series: Values, step: timedelta, limit: float, width: int, count: 
         return None
     if _is_habit(series, width, float(floors[-1]), limit, peak_now - float(floors[-1])):
         return None
-    return Forecast(time_left * step, slope * (timedelta(hours=1) / step), span * step)
+    return Forecast(time_left * step, slope * (timedelta(hours=1) / step), (span - span // PARTS) * step)
 
 
 def _steady_pace(floors: Values) -> float | None:
     """The recent rise from block to block, if the floor rose all the way and is not levelling off."""
-    half, lag = floors.size // 2, floors.size // 4
+    half, lag = floors.size // 2, floors.size // PARTS
     early, late = (floors[half] - floors[0]) / half, (floors[-1] - floors[-1 - half]) / half
     parts = (floors[lag:] - floors[:-lag]) / lag
     is_steady = parts.min() > LEAST_PART * parts.mean() > 0 and min(late, parts[-1]) >= LEAST_LATE_PACE * early

@@ -2,13 +2,13 @@ import logging
 
 from django.core.exceptions import PermissionDenied
 from django.db import Error
+from django.http import JsonResponse
 from ninja import Field, Router, Schema
-from ninja import Status as Reply
 
 from apps.accounts.access import UserRequest
 from apps.accounts.roles import Role
 from apps.api.auth import Token
-from apps.api.errors import CODES, Failure, Problem
+from apps.api.errors import Failure, Problem, failure
 from apps.sensors.alerts.intake import take_alerts
 from apps.sensors.alerts.payloads import LARGEST_BODY, BadBody, TooLarge
 
@@ -39,21 +39,23 @@ class Taken(Schema):
     response={200: Taken} | dict.fromkeys((400, 401, 403, 413, 422, 503), Failure),
     openapi_extra={"requestBody": BODY},
 )
-def receive_alerts(request: UserRequest) -> Reply[Taken] | Reply[Failure]:
+def receive_alerts(request: UserRequest) -> Taken | JsonResponse:
     """Takes Alertmanager's and Grafana's alerts, and answers once they are stored. A repeat adds nothing."""
     if not request.user.roles & SENDING_ROLES or request.user.mids is not None:
         raise PermissionDenied("Sending alerts takes the integration or supervisor role, and no merchant scope.")
     try:
         receipt = take_alerts(request.read(LARGEST_BODY + 1))
     except BadBody as bad:
-        return _refusal(413 if isinstance(bad, TooLarge) else 400, str(bad))
+        return failure(413 if isinstance(bad, TooLarge) else 400, str(bad))
     except Error as error:
-        log.error("Alerts could not be stored (%s).", type(error).__name__)
-        return _refusal(503, "The alerts could not be stored. Send them again.")
+        return cannot_store(error)
     if receipt.set_aside and not receipt.accepted:
-        return _refusal(422, f"No alert could be used ({', '.join(receipt.set_aside)}).")
-    return Reply(200, Taken(accepted=receipt.accepted, set_aside=receipt.set_aside))
+        return failure(422, f"No alert could be used ({', '.join(receipt.set_aside)}).")
+    return Taken(accepted=receipt.accepted, set_aside=receipt.set_aside)
 
 
-def _refusal(status: int, message: str) -> Reply[Failure]:
-    return Reply(status, Failure(error=Problem(code=CODES.get(status, "unavailable"), message=message)))
+def cannot_store(error: Error) -> JsonResponse:
+    """Alertmanager tries again after a 5xx, and after nothing else."""
+    log.error("Alerts could not be stored (%s).", type(error).__name__)
+    problem = Problem(code="unavailable", message="The alerts could not be stored. Send them again.")
+    return JsonResponse(Failure(error=problem).model_dump(), status=503)

@@ -21,6 +21,7 @@ def test_the_time_left_is_until_the_teeth_touch_the_limit():
     places = np.arange(1920)
     floor = 30 + np.maximum(places - 1720, 0) / 10  # 2 an hour, and 50 by now
     found = forecast(floor + 20 * (places % 5) / 4, STEP, 100)
+    assert found.rising_for <= 200 * STEP
     assert found.rise_per_hour == pytest.approx(2, rel=0.05)
     assert found.time_left / timedelta(hours=1) == pytest.approx(15, rel=0.05)
 

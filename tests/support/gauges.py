@@ -52,6 +52,12 @@ HARMLESS = {
     "spike": spike,
     "warm-up": warm_up,
 }
+# Harmless too, though for a time nothing tells them from a leak.
+MISLEADING = {
+    "aimless drift": lambda random: np.clip(0.25 + np.cumsum(random.normal(0, 0.004, HOURS.size)), -0.15, 0.6),
+    "a day twice as busy": lambda random: daily(random, 0.27) * np.interp(HOURS, [90, 96], [1, 2]),
+    "a rise that stops": lambda random: np.minimum(leak(random, 4, 16), 0.4),
+}
 FAILING = {
     "fast leak": lambda random: leak(random, 1.5, 6),
     "slow leak": lambda random: leak(random, 8, 34),
@@ -64,7 +70,7 @@ FAILING = {
 
 def gauge(shape, seed):
     random = np.random.default_rng(seed)
-    values = random.uniform(0.2, 0.3) + (HARMLESS | FAILING)[shape](random)
+    values = random.uniform(0.2, 0.3) + (HARMLESS | MISLEADING | FAILING)[shape](random)
     values += random.normal(0, random.uniform(0.002, 0.015), HOURS.size)
     values[random.random(HOURS.size) < 0.01] = np.nan
     return values
@@ -96,7 +102,7 @@ def warning_given(shape, seed):
 
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2]))
-    for shape in HARMLESS:
+    for shape in HARMLESS | MISLEADING:
         print(f"{shape}: a false alarm on {sum(has_false_alarm(shape, seed) for seed in seeds)} of {len(seeds)} days")
     for shape in FAILING:
         leads = sorted(filter(None, (warning_given(shape, seed) for seed in seeds)))

@@ -20,7 +20,7 @@ class Episode(Row):
     annotations: dict[str, str]
 
 
-def episodes_between(start: datetime, end: datetime) -> QuerySet[Observation, Any]:
+def episodes_between(start: datetime, end: datetime) -> QuerySet[Any, Any]:
     """One row for each episode that overlaps the window, as things stood at its end. Those still firing come first."""
     same_alert = Observation.objects.filter(subject_ref=OuterRef("subject_ref"), occurred_at__lte=end)
     its_resolution = Q(clears=True, qualifier=OuterRef("qualifier"), occurred_at__gte=OuterRef("occurred_at"))

@@ -76,7 +76,7 @@ class Prometheus:
                     values[place] = value
         return dict(sorted(named.items()))
 
-    def _ask(self, form: dict[str, str | float]) -> list[_Series]:
+    def _ask(self, form: dict[str, object]) -> list[_Series]:
         body, deadline = bytearray(), time.monotonic() + 2 * QUERY_SECONDS
         with self._http.stream("POST", "api/v1/query_range", data=form) as response:
             for chunk in response.iter_bytes():

@@ -25,7 +25,7 @@ class Signal(BaseModel):
     alerts: tuple[str, ...] = ()  # words by which the name of an alert about it is known
 
 
-DEFAULTS = {
+DEFAULTS: dict[str, dict[str, object]] = {
     MEMORY: {
         "title": "the TMS's memory",
         "query": 'sum by (instance) (erlang_vm_memory_bytes_total{job="tms"})',

@@ -79,8 +79,6 @@ def test_an_outage_is_stored_explained_and_resolved(estate, make_user, settings,
     (tmp_path / "metrics.d").mkdir()
     (tmp_path / "metrics.d/metrics").write_text("")
     serve = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", tmp_path / "metrics.d", target_port]
-    settings.PROMETHEUS_SIGNALS_FILE = tmp_path / "signals.toml"
-    settings.PROMETHEUS_SIGNALS_FILE.write_text(SIGNALS)
 
     with alerts, prometheus(tmp_path, alerts.port, target_port) as metrics, portal:
         settings.PROMETHEUS_URL = f"http://127.0.0.1:{metrics.port}"
@@ -91,6 +89,9 @@ def test_an_outage_is_stored_explained_and_resolved(estate, make_user, settings,
 
         now = timezone.now()
         with clock.stopped_at(now):
+            assert not any("refused" in signal.unread for signal in call(get_infra_health).signals)
+            settings.PROMETHEUS_SIGNALS_FILE = tmp_path / "signals.toml"
+            settings.PROMETHEUS_SIGNALS_FILE.write_text(SIGNALS)
             unread = {signal.name: signal.unread for signal in call(get_infra_health).signals}
             report = investigate("why did this alert fire?", kind="infra", start=now - timedelta(hours=1), end=now)
         assert "parse error" in unread["tms_memory"]

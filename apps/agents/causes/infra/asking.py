@@ -11,35 +11,9 @@ from apps.sensors.read_tools.infra import Watched
 ALERT = r"\b(?i:alert|alarm)s?\b"
 # "the disk alert", "alert DiskFull", "alert disk_full"
 DESCRIBED = re.compile(rf"\b(?i:the|this|that) ((?:[\w-]+ ){{1,3}}){ALERT}|{ALERT} ['\"`]?(\w*?(?:[a-z][A-Z]|_)\w*)")
-FILLERS = frozenset(
-    [
-        "the",
-        "this",
-        "that",
-        "last",
-        "latest",
-        "recent",
-        "most",
-        "same",
-        "new",
-        "first",
-        "current",
-        "open",
-        "active",
-        "firing",
-        "prometheus",
-        "grafana",
-        "alertmanager",
-        "infra",
-        "infrastructure",
-        "server",
-        "cause",
-        "reason",
-        "of",
-        "for",
-        "behind",
-    ]
-)
+FILLERS = {"the", "this", "that", "last", "latest", "recent", "most", "same", "new", "first", "current", "open"}
+FILLERS |= {"active", "firing", "prometheus", "grafana", "alertmanager", "infra", "infrastructure", "server"}
+FILLERS |= {"cause", "reason", "of", "for", "behind"}
 
 
 @dataclass(frozen=True)

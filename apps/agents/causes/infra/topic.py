@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from textwrap import shorten
 
 from apps.agents.causes.infra.asking import Asked, what_is_asked
 from apps.agents.causes.infra.faults import Fault, amount, sentence, standing
@@ -12,12 +13,14 @@ from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 from apps.sensors.alerts.episodes import Episode
 from apps.sensors.prometheus.readings import Reading
+from apps.sensors.prometheus.signals import TARGET
 from apps.sensors.read_tools.infra import NO_PROMETHEUS, Alerts, InfraHealth, Watched, get_alerts, get_infra_health
 
 DEFAULT_WINDOW = timedelta(hours=6)
 ALWAYS_FIRING = ("watchdog", "deadmansswitch")  # they prove that alerting works
 LEAST_COVERAGE = 0.5
 MOST_TOLD = 3
+LONGEST_QUOTE = 200
 
 
 @dataclass(kw_only=True)
@@ -95,7 +98,7 @@ def why_unknown(health: InfraHealth, signal: Watched) -> str:
 def as_healthy(health: Evidence[InfraHealth], signal: Watched) -> Claim:
     readings = readings_of(health.data, signal)
     if not signal.limit:
-        return cite(sentence(f"{signal.title} shows no outage in {len(readings):,} series"), health)
+        return cite(f"No outage shows for {_with_instances(health.data, signal)}.", health)
     highest, limit = max(readings, key=lambda reading: reading.peak), amount(signal, signal.limit)
     return cite(
         f"{standing(signal, highest)} It did not stay at its limit of {limit}, and is not heading there.", health
@@ -103,7 +106,17 @@ def as_healthy(health: Evidence[InfraHealth], signal: Watched) -> Claim:
 
 
 def names_of(alerts: list[Episode]) -> str:
-    names = list(dict.fromkeys(alert.name for alert in alerts))
+    return _some_of([alert.name for alert in alerts])
+
+
+def _with_instances(health: InfraHealth, signal: Watched) -> str:
+    """An all-clear names what it covers, which may be less than the reader supposes."""
+    instances = _some_of([reading.instance for reading in readings_of(health, signal)])
+    return f"{signal.title} ({instances})" if instances else signal.title
+
+
+def _some_of(given: list[str]) -> str:
+    names = list(dict.fromkeys(given))
     return wording.listed(names[:MOST_TOLD] + ["others"] * (len(names) > MOST_TOLD))
 
 
@@ -117,6 +130,8 @@ def _tell(inquiry: Inquiry, alerts: list[Episode], received: Evidence[Alerts], w
         claims.append(
             cite(f"Alert {alert.name}{place} began at {wording.moment(alert.started_at)} and {course}.", received)
         )
+        if says := alert.annotations.get("summary") or alert.annotations.get("description"):
+            claims.append(cite(f"Its sender says: “{shorten(says, LONGEST_QUOTE, placeholder='…')}”", received))
         inquiry.mark(alert.started_at, cite(f"Alert {alert.name}{place} began.", received))
     if rest := alerts[MOST_TOLD:]:
         claims.append(cite(f"More alerts fired: {names_of(rest)}.", received))
@@ -132,8 +147,11 @@ def _all_clear(
         platform.claims += gaps
         return platform
     titles = wording.listed((signal.title for signal in known), "or")
+    if len(known) == 1:
+        titles = _with_instances(health.data, known[0])
     is_whole = not any(why_unknown(health.data, signal) for signal in health.data.signals)
-    is_assumed = any(signal.limit_is_assumed for signal in known)
+    # The system that was asked about may not be among the targets at all.
+    is_assumed = any(signal.limit_is_assumed or signal.name == TARGET for signal in known)
     return (NothingUnusual if is_all_quiet and is_whole else Answer)(
         headline=f"Nothing was wrong with {titles} {when}.",
         claims=[*(as_healthy(health, signal) for signal in known), *gaps, *platform.claims],
