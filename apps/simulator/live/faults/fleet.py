@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from apps.simulator.live.devices import Device
 from apps.simulator.live.faults.kinds import WORKING_HOURS, Scene, kind
 from apps.simulator.script import Span
-from apps.simulator.world.calendar import DAY, HOUR, MINUTE
+from apps.simulator.world.calendar import HOUR, MINUTE
 
 VISIT = "escalate_to_field_ops"
 
@@ -31,7 +31,7 @@ def _ail(scene: Scene, device: Device, reading: tuple[str, int] | None = None) -
     def report(key: str, value: int) -> None:
         if fault.ended_at is None:
             scene.parts.devices.report(device, key, value)
-            scene.parts.run.after(DAY // 4, report, key, value)
+            scene.parts.run.after(6 * HOUR if device.is_online else 5 * MINUTE, report, key, value)
 
     scene.strike([device])
     scene.lasts(24, 72)
