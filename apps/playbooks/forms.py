@@ -15,6 +15,9 @@ class ToolNames(forms.CharField):
 
 
 class Terms(forms.JSONField):
+    def prepare_value(self, value: Any) -> Any:
+        return super().prepare_value(value or {})
+
     def clean(self, value: Any) -> Any:
         return super().clean(value) or {}
 

@@ -104,7 +104,7 @@ class Playbook(models.Model):
     def __str__(self) -> str:
         return f"{self.name} v{self.version}"
 
-    def save(self, *, update_fields: Iterable[str] | None = None, **options: Any) -> None:  # type: ignore[override]
+    def save(self, *, update_fields: Iterable[str] | None = None, **options: Any) -> None:
         if not self._state.adding and not set(update_fields or CONTENT) <= set(STANDING):
             raise Immutable
         super().save(update_fields=update_fields, **options)

@@ -1,5 +1,6 @@
 """A model's review of the built-in plan. It can take freedom away, and whatever it adds waits for a person."""
 
+import logging
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,8 @@ from apps.llm.errors import ModelError
 from apps.llm.messages import ModelChoice, Stop
 from apps.policy.meter import Meter
 from apps.tools.action_contract import Refused
+
+log = logging.getLogger(__name__)
 
 JSON_OBJECT = TypeAdapter(dict[str, Any])
 UNVERIFIED = "Its words are left out, since the evidence does not bear them out."
@@ -51,7 +54,7 @@ def _ask(conversation: Conversation, opening: str) -> Advice:
 
 
 def _advice(conversation: Conversation, text: str) -> Advice:
-    reply = conversation.send(text, final=conversation.answers_apart)
+    reply = conversation.send(text, final=True)
     if reply.stop is not Stop.ANSWERED:
         raise ModelError(f"It {reply.stop.value}.")
     return Advice.model_validate_json(reply.text.encode(errors="replace"))
@@ -85,7 +88,11 @@ class _Review:
         try:
             params = JSON_OBJECT.validate_json(addition.arguments.encode(errors="replace"))
             passing = thought.sieve.passing(Step(addition.tool, params, "", confidence=0))
-        except (ValidationError, Refused):  # the reason may quote the model
+            for step in passing:
+                thought.sieve.tools[step.tool].resolve(step.params)
+        except Exception as error:  # odd arguments can find a fault in any tool, and the reason may quote the model
+            if not isinstance(error, ValidationError | Refused):
+                log.warning("A model's step for %s raised %s.", thought.dossier.incident.ref, type(error).__name__)
             name = addition.tool if addition.tool in thought.sieve.tools else "a tool that this agent lacks"
             thought.plan.say(f"The model asked for {name}, which was refused.")
             return

@@ -33,7 +33,7 @@ def bring_forward() -> None:
     ended = later.filter(actions_awaited__gt=0).annotate(left=unfinished).filter(left__lt=F("actions_awaited"))
     if ids := list(ended.values_list("pk", flat=True)):
         later.filter(pk__in=ids).update(due_at=now, reason=TurnReason.ACTION)
-    if awaited := dict(later.exclude(awaited=None).values_list("pk", "awaited")):
+    if awaited := {pk: serials for pk, serials in later.exclude(awaited=None).values_list("pk", "awaited") if serials}:
         down = known_down({serial for serials in awaited.values() for serial in serials})
         if ids := [pk for pk, serials in awaited.items() if not down.issuperset(serials)]:
             later.filter(pk__in=ids).update(due_at=now, reason=TurnReason.RETURNED)

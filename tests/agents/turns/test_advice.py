@@ -109,3 +109,11 @@ def test_a_settled_diagnosis_needs_no_model(desk, providers):  # noqa: F811
     desk.behind(dict.fromkeys(range(120), ("failed",)))
     assert desk.turn().hypothesis == "push.bad_template"
     assert not providers.requests
+
+
+def test_odd_arguments_cannot_sink_the_built_in_plan(desk, model):
+    odd = [{"template_id": 10**30}, {"template_id": desk.template_id, "serial_number": "\ud800\x00"}]
+    rule = {"group_name": "\x00" * 64, "config_type": "parameter", "version": ""}
+    model.plays(advice(add=[*((PUSH, each) for each in odd), ("change_group_rule", rule)]))
+    assert "was refused" in desk.turn().reasoning
+    assert desk.proposed == [(PUSH, 1, "succeeded")] * 2

@@ -3,9 +3,11 @@ from datetime import timedelta
 from apps.agents.actions.approving import reject
 from apps.agents.models import Action
 from apps.estate import models as tables
+from apps.investigations.models import Investigation
 from apps.policy import learned
 from tests.support.deployments import DAMAGED, PUSHED_AT, serial
 from tests.support.estates import NOW
+from tests.support.incidents import IncidentFactory
 
 PUSH, COHORT, REBUILD = "trigger_config_push", "push_config_to_cohort", "regenerate_config_artifact"
 
@@ -122,3 +124,21 @@ def test_many_lost_pushes_go_as_a_cohort_within_the_cap(desk):
     [action] = Action.objects.all()
     assert (action.tool, action.device_count, action.tier) == (COHORT, 25, "T2")
     assert [len(request.body["serial_numbers"]) for request in desk.gateway.effects] == [3]
+
+
+def test_one_refusal_of_the_rebuilt_file_does_not_make_a_bad_template(desk):
+    desk.behind(dict.fromkeys(range(120), ("failed",)), checksum=DAMAGED)
+    desk.turn()
+    for number, status in enumerate(["failed", "acknowledged", "acknowledged"]):
+        desk.answer(number, status, 1)
+    assert desk.turn(12).hypothesis == "push.corrupt_artifact"
+    assert [tool for tool, _, _ in desk.proposed] == [REBUILD, COHORT]
+
+
+def test_a_template_that_another_incident_blames_for_an_outage_is_not_pushed(desk):
+    desk.behind({1: ["sent"]})
+    body = {"cause": "offline.bad_config", "confidence": "high", "culprit": {"template_id": desk.template_id}}
+    report = Investigation.objects.create(as_of=NOW, status="complete", cause=body["cause"], body=body)
+    IncidentFactory().investigations.add(report)
+    assert desk.turn().investigation_ref == report.ref
+    assert desk.proposed == [("quarantine_template", 0, "awaiting_approval")]

@@ -5,7 +5,16 @@ from functools import cached_property
 from itertools import groupby
 
 from apps.agents.parameters.pushes import COOLDOWN, RETRIES
-from apps.agents.roster.config_compliance.lags import REBUILD, Build, Lag, actions_on, read_lags, serials_by_template
+from apps.agents.roster.config_compliance.lags import (
+    BAD_CONFIG,
+    REBUILD,
+    Build,
+    Lag,
+    actions_on,
+    outage_blamed_on,
+    read_lags,
+    serials_by_template,
+)
 from apps.agents.roster.config_compliance.pushing import FEW, Grounds, Pusher
 from apps.agents.turns.dossiers import Dossier
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
@@ -60,6 +69,9 @@ class Delivery:
         return Build.of(self.template)
 
     def work_out(self) -> None:
+        if outage := outage_blamed_on(self.template):
+            self._stop(outage, BAD_CONFIG, "Terminals that apply it go offline.")
+            return
         if not (stalled := self._stalled()):
             if down := [lag for lag in self.lags if lag.serial in self.dossier.down]:
                 self._diagnose(down[0])
@@ -109,13 +121,15 @@ class Delivery:
         self.is_held = True
         self._rest_on(report, cause, above_all=True)
 
+    def _stop(self, report: Report, cause: str, why: str) -> None:
+        self._hold(report, cause)
+        self.plan.say(f"Stop pushing {self.label}, and ask to quarantine it. {why}")
+        self._ask_for(QUARANTINE, why, report)
+
     def _heed_shared_faults(self, report: Report, lags: list[Lag]) -> None:
         plan, unsent = self.plan, sum(lag.last_status == "pending" for lag in lags)
         if _supports(report, BAD_TEMPLATE):
-            self._hold(report, BAD_TEMPLATE)
-            why = "It arrives intact and is refused everywhere, so no push of it can work."
-            plan.say(f"Stop pushing {self.label}, and ask to quarantine it. {why}")
-            self._ask_for(QUARANTINE, why, report)
+            self._stop(report, BAD_TEMPLATE, "It arrives intact and is refused everywhere, so no push of it can work.")
         elif _supports(report, QUEUE_STUCK) and (unsent >= SEVERAL or _is_sure_of(report, QUEUE_STUCK)):
             self._hold(report, QUEUE_STUCK)
             plan.escalate("The TMS's push queue is stuck, and another push would only join it. Restart its workers.")
@@ -146,6 +160,14 @@ class Delivery:
     def _treat(self, alike: list[Lag]) -> None:
         first, plan = alike[0], self.plan
         report = self._diagnose(first)
+        if report.cause in (BAD_TEMPLATE, INCOMPATIBLE) and _supports(self._diagnose(), CORRUPT):
+            # It is judged by the others' refusals, and those were of the damaged file.
+            self._retry(
+                alike,
+                WORTH[Confidence.MEDIUM],
+                "The file that most refused was damaged, so one refusal of a sound one is no pattern.",
+            )
+            return
         self._heed_shared_faults(report, alike)
         self._rest_on(report, report.cause if report.cause and report.cause != UNDETERMINED else BY_CHANCE)
         if self.is_held or report.cause == INCOMPATIBLE:

@@ -9,17 +9,20 @@ from datetime import datetime, timedelta
 from django.db.models import Max
 
 from apps.agents.models.decisions import Action
-from apps.agents.models.incidents import Finding
+from apps.agents.models.incidents import ACTIVE, Finding
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.identity import having
 from apps.estate.models import ConfigFile, Push, Terminal
 from apps.investigations.causes.push.refusals import ROOM_TO_UNPACK
+from apps.investigations.models import Investigation
+from apps.investigations.report import Report
 from apps.tools.cohorts import attribute_columns, attribute_value
 from apps.tools.read_tools.push_refusals import _rooms, compare_free_storage
 from apps.tools.read_tools.pushes import GRACE, VERSION_COLUMNS, TemplateCohort
 from apps.tools.read_tools.templates import TemplateRow
 
+BAD_CONFIG = "offline.bad_config"
 REBUILD = "regenerate_config_artifact"
 REBUILD_COUNTS_FOR = timedelta(days=1)
 
@@ -112,6 +115,13 @@ class Build:
         counts = Counter(status for status, _ in rows)
         open_until = [sent + GRACE for status, sent in rows if status in ("pending", "sent") and sent + GRACE > now]
         return cls(at, bool(asked), counts["acknowledged"], counts["failed"], max(open_until, default=None))
+
+
+def outage_blamed_on(template: TemplateRow) -> Report | None:
+    """A report, on any incident that is still going on, which says that the template takes terminals offline."""
+    blaming = Investigation.objects.filter(cause=BAD_CONFIG, merchant_scope=None, incidents__status__in=ACTIVE)
+    found = blaming.filter(body__culprit__template_id=template.template_id).order_by("pk").last()
+    return found.report() if found else None
 
 
 def actions_on(template: TemplateRow, tool: str, since: datetime) -> list[Action]:
