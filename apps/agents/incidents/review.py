@@ -56,8 +56,9 @@ def review(incident: Incident) -> None:
     if has_grown and not is_new:
         growth = f"It has grown from {incident.size_at_turn:,} to {incident.size:,}."
         add_event(incident, EventKind.GREW, growth, for_merchant=bool(incident.mid))
+    asked = incident.events.filter(kind=EventKind.INVESTIGATION)
     deserves_report = incident.is_at_least(Severity.HIGH) or incident.crosses_domains
-    if deserves_report and (has_grown or not incident.events.filter(kind=EventKind.INVESTIGATION).exists()):
+    if deserves_report and (has_grown or incident.has_worsened or not asked.exists()):
         save(incident, wants_report=True)
     if is_new or has_grown or incident.has_worsened:
         save(incident, size_at_turn=incident.size, has_worsened=False)

@@ -13,8 +13,7 @@ from apps.sensors.conditions import Kind
 from apps.tools.cohorts import DEVICE_ATTRIBUTES
 from apps.tools.deployments import Failures, Profile, cells_of, failing_segments, with_profiles
 
-FEWEST_TO_GROUP = 3
-FEWEST_TO_ALARM = 5
+FEWEST = 3
 
 
 class DeploymentFinder(Finder):
@@ -61,7 +60,7 @@ class DeploymentFinder(Finder):
             deployment, waiting = self.deployment_of(group[0]), [f for f in group if not f.is_placed]
             if not waiting:
                 continue
-            if deployment is not None and (len(subjects(group)) >= FEWEST_TO_GROUP or str(deployment) in is_open):
+            if deployment is not None and (len(subjects(group)) >= FEWEST or str(deployment) in is_open):
                 yield self.of_many(group, deployment)
             else:
                 yield from map(self.of_one, grouped(waiting, lambda f: (f.subject_ref, f.qualifier)))
@@ -76,7 +75,8 @@ class DeploymentFinder(Finder):
         """Some of every deployment fail. It is high when far more do, in all or in one segment."""
         if deployment is not None and self._fails_widely(findings, deployment):
             return Severity.HIGH
-        return Severity.MEDIUM if len(subjects(findings)) > 1 and sole_merchant(findings) else Severity.LOW
+        present = [finding for finding in findings if not finding.was_cut_off]
+        return Severity.MEDIUM if len(subjects(present)) >= FEWEST and sole_merchant(findings) else Severity.LOW
 
     def _fails_widely(self, findings: Sequence[Finding], deployment: int) -> bool:
         incident = Incident.objects.filter(subject_type=self.about, subject_ref=deployment, open_key__isnull=False)
@@ -84,11 +84,11 @@ class DeploymentFinder(Finder):
             return True
         earlier = Finding.objects.filter(Q(incident__in=incident) | Q(home__in=incident), is_consequence=False)
         known = [*findings, *earlier.defer("data", "attributes")]
-        if len(subjects(known)) < FEWEST_TO_ALARM:
+        if len(subjects(known)) < FEWEST:
             return False
         answered = _profiles(self.answered(deployment))
         refused = subjects(finding for finding in known if finding.condition == self.refusal)
-        if len(refused) >= FEWEST_TO_ALARM and _are_too_many(refused, answered, self.usual_refusals(deployment)):
+        if len(refused) >= FEWEST and _are_too_many(refused, answered, self.usual_refusals(deployment)):
             return True
         # One that was away, or has yet to be sent it, is behind through no fault of the deployment.
         behind = subjects(
@@ -97,7 +97,7 @@ class DeploymentFinder(Finder):
             if not (finding.cleared_at or finding.was_cut_off)
             and (finding.condition != Kind.DRIFT or finding.subject_ref in answered)
         )
-        return len(behind) >= FEWEST_TO_ALARM and _are_too_many(behind, _profiles(self.sent(deployment)), None)
+        return len(behind) >= FEWEST and _are_too_many(behind, _profiles(self.sent(deployment)), None)
 
 
 def _profiles(rows: QuerySet[Any]) -> dict[str, Profile]:

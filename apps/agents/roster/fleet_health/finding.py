@@ -108,7 +108,8 @@ class FleetHealth(Finder):
         if cluster.is_fleet:
             return self._case(cluster.findings, About.FLEET, "", Severity.CRITICAL, "Terminals across the fleet")
         named = describe(dict(sorted(cluster.segment.items()))) or SCATTERED
-        who = f"Terminals {'in' if min(cluster.segment, default='area') == 'area' else 'with'} {named}"
+        who = f"Terminals {'in' if min(cluster.segment, default='') == 'area' else 'with'} {named}"
+        who = who if cluster.segment else "Scattered terminals"
         return self._case(cluster.findings, About.COHORT, named, Severity.HIGH, who, cluster.segment)
 
     def _case(
