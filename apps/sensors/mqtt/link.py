@@ -1,5 +1,6 @@
 """One connection to the broker. It is driven from one thread, and acknowledges only when it is told to."""
 
+import select
 import ssl
 import time
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -89,7 +90,7 @@ class Link:
         before = self._received
         failed = self._client.loop_read()
         if not failed and self._received == before:
-            failed = self._client.loop(seconds)
+            failed = self._wait(seconds)
         if failed or self._refusal:
             raise LinkLost(self._refusal or "the connection closed")
         return self._received > before
@@ -120,6 +121,14 @@ class Link:
         if socket := self._client.socket():
             with suppress(OSError):
                 socket.close()
+
+    def _wait(self, seconds: float) -> MQTTErrorCode:
+        """As paho's own loop, without the wake-up socket on which that would send a byte for every acknowledgement."""
+        client = self._client
+        if not (socket := client.socket()):
+            return MQTTErrorCode.MQTT_ERR_NO_CONN
+        select.select([socket], [socket] if client.want_write() else [], [], seconds)
+        return client.loop_read() or client.loop_write() or client.loop_misc()
 
     def _subscribe(self) -> None:
         options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)

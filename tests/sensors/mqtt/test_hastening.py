@@ -8,9 +8,9 @@ from apps.core import clock
 from apps.estate import models as tables
 from apps.sensors.conditions import Kind, Source
 from apps.sensors.models import Observation
-from apps.sensors.mqtt.hastening import hastened
 from apps.sensors.mqtt.session import Session
 from apps.sensors.schedules.presence import hurry_sweeps
+from apps.sensors.sweeps.catalogue import SWEEPS
 from apps.sensors.sweeps.clocks import CLOCKS
 from apps.sensors.sweeps.running import run_sweep
 from apps.sensors.sweeps.silence import SILENCE
@@ -45,8 +45,9 @@ class Shop:
             else:
                 self.session.interrupted()
             with clock.stopped_at(now + timedelta(seconds=2)):
-                run_sweep(hastened(SILENCE))
-                run_sweep(hastened(CLOCKS))
+                for sweep in SWEEPS:
+                    if sweep.name in (SILENCE.name, CLOCKS.name):
+                        run_sweep(sweep)
 
     def reads_offset(self, seconds):
         reading = {"item_key": "clock_offset_s", "item_value": str(seconds), "reported_at": minute(self.minutes)}
