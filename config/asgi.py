@@ -20,5 +20,7 @@ async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
         await sockets(scope, receive, send)
     elif scope["path"].startswith("/mcp/"):
         await import_module("apps.api.mcp.http").application(scope, receive, send)  # slow to import, and often unused
+    elif (scope["method"], scope["path"]) == ("POST", "/api/v1/webhooks/alertmanager"):
+        await import_module("apps.api.webhook_lane").application(scope, receive, send)
     else:
         await pages(scope, receive, send)
