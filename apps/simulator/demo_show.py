@@ -24,13 +24,14 @@ def mosquitto() -> str | None:
 
 def run_show(estate: LiveEstate, port: int, speed: int, address_file: Path) -> None:
     """Until a signal stops it. The portal learns of the gateway and the broker through its environment."""
-    children = [Child("portal", [*MANAGE, "serve", f"--port={port}"])]
+    broker = None
     with ExitStack() as stack:
         server = stack.enter_context(EstateServer(estate, clock.now))
         os.environ.update(server.settings, PORTAL_URL=f"http://{LOOPBACK}:{port}")
         if program := mosquitto():
             broker_port = claimable_address(LOOPBACK, 0)[1]
-            children.insert(0, Child("broker", [program, "-c", str(_broker_config(broker_port))]))
+            broker = Child("broker", [program, "-c", str(_broker_config(broker_port))])
+            stack.callback(broker.end)  # after the portal, whose sensor would report its loss
             os.environ["MQTT_URL"] = f"mqtt://{LOOPBACK}:{broker_port}"
             estate.publish_to(stack.enter_context(Publisher(LOOPBACK, broker_port)))
         address_file.write_text(json.dumps({"url": server.url, "token": server.injection_token}))
@@ -38,9 +39,11 @@ def run_show(estate: LiveEstate, port: int, speed: int, address_file: Path) -> N
         clock.set_pace(Path(settings.CLOCK_FILE), settings.TMS_DATABASE_URL, estate.now, speed)
 
         def keep_up() -> None:
+            if broker:
+                broker.keep_running()
             estate.step(clock.now())
 
-        supervise(children, keep_up)
+        supervise([Child("portal", [*MANAGE, "serve", f"--port={port}"])], keep_up)
 
 
 def _broker_config(port: int) -> Path:

@@ -89,7 +89,7 @@ class _Request(BaseHTTPRequestHandler):
             fault = self._estate().inject(kind)
         except ValueError as error:
             return refusal(404, str(error))
-        return 200, {"terminals": len(fault.serials), "culprit": fault.culprit}
+        return 200, {"serials": fault.serials, "culprit": fault.culprit}
 
     def _query(self, path: str, form: str) -> Reply:
         if path not in QUERIES:

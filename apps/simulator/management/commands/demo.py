@@ -84,7 +84,8 @@ def _inject(fault: str) -> str:
         done = reply.raise_for_status().json()
     except (FileNotFoundError, httpx.HTTPError):
         raise CommandError("The demo is not answering. If it is still starting, try again shortly.") from None
-    facts = [wording.count(done["terminals"], "terminal")] if done["terminals"] else []
+    serials = done["serials"]
+    facts = [wording.count(len(serials), "terminal")] if len(serials) > 1 else [f"terminal {each}" for each in serials]
     facts += [f"{name.replace('_', ' ')} {value}" for name, value in done["culprit"].items()]
     return f"Injected {fault}: {', '.join(facts)}. {KINDS[fault].summary}"
 
