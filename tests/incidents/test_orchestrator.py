@@ -110,6 +110,16 @@ def test_a_late_dump_its_job_and_its_checkpoints_are_one_incident(feed):
     assert str(incident.question_scope().settlement_date) == DAY
 
 
+def test_a_run_is_investigated_again_when_its_checkpoint_is_missed(feed):
+    for kind, checkpoint, reports in (
+        (Kind.CHECKPOINT_AT_RISK, "recon", 1),
+        (Kind.CHECKPOINT_MISSED, "recon", 2),
+        (Kind.CHECKPOINT_MISSED, "mis_generated", 2),
+    ):
+        feed.report(kind, [DAY], qualifier=checkpoint)
+        assert [incident.investigations.count() for incident in feed.after(1)] == [reports]
+
+
 @pytest.mark.parametrize(("dump", "incidents"), [(Kind.DUMP_MALFORMED, 1), (Kind.DUMP_LATE, 2)])
 def test_exceptions_join_the_day_only_if_its_dump_was_malformed(feed, dump, incidents):
     feed.report(dump, [DAY], qualifier="switch")
@@ -157,6 +167,13 @@ def test_an_alert_on_many_hosts_is_one_incident_and_joins_the_trend_that_foretol
     trend, disk = feed.after()
     assert (trend.severity, trend.finding_count, disk.severity, disk.finding_count) == ("critical", 2, "medium", 2)
     assert (trend.question_scope().kind, trend.question_scope().segment) == ("infra", {})
+
+
+def test_odd_text_in_one_finding_stops_nothing(feed):
+    feed.alert("Down\x00" + "x" * 5000, "critical")
+    feed.report(Kind.JOB_FAILED, ["7"], ago=10, queue="q" * 5000, settlement_date="soon")
+    alert, job = feed.after()
+    assert (alert.investigations.count(), len(job.subject_ref)) == (1, 255)
 
 
 def test_a_risk_flood_is_high(feed):

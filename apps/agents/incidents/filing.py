@@ -7,6 +7,7 @@ from apps.accounts.models import User
 from apps.agents.incidents.bulk import update_all
 from apps.agents.incidents.timeline import add_event, save
 from apps.agents.models.incidents import (
+    LONGEST_SUBJECT,
     EventKind,
     Finding,
     Incident,
@@ -41,7 +42,7 @@ def open_incident(case: Case, **fields: object) -> Incident:
         agent=finder.agent,
         domain=finder.domain,
         subject_type=case.about,
-        subject_ref=case.subject_ref,
+        subject_ref=case.subject_ref[:LONGEST_SUBJECT],
         segment=case.segment,
         summary=case.title,
         started_at=min(finding.raised_at for finding in case.findings),

@@ -12,7 +12,7 @@ from apps.policy.models import Agent, Policy
 def investigate(incident: Incident, user: User | None = None) -> Investigation:
     """Raises what `start_investigation` does, and DoesNotExist for an incident that the user may not see."""
     incident.refresh_from_db(from_queryset=Incident.objects.visible_to(user))
-    question = f"{incident.title or incident.summary}. Why?"
+    question = service.NOT_TEXT.sub("", f"{incident.title or incident.summary}. Why?")[-service.LONGEST_QUESTION :]
     investigation = service.start_investigation(question, user, scope=incident.question_scope())
     IncidentReport.objects.create(incident=incident, investigation=investigation, unprompted=user is None)
     add_event(incident, EventKind.INVESTIGATION, f"Started {investigation.ref}.", user, agent=Agent.ORCHESTRATOR)

@@ -17,6 +17,7 @@ from apps.sensors.conditions import Kind, SubjectType
 REF_PREFIX = "INC-"
 FEED_GROUP = "incidents"
 FINGERPRINT_PARTS = ("failure_mode", "config_type", "vendor", "model", "firmware_band")
+LONGEST_SUBJECT = 255
 LONGEST_QUESTION_WINDOW = timedelta(days=30)
 
 
@@ -96,7 +97,7 @@ class Incident(models.Model):
     fingerprint = models.JSONField(default=dict)
     fingerprint_key = models.CharField(max_length=64, db_index=True)
     subject_type = models.CharField(max_length=16, choices=About)
-    subject_ref = models.CharField(max_length=255, blank=True)
+    subject_ref = models.CharField(max_length=LONGEST_SUBJECT, blank=True)
     segment = models.JSONField(default=dict, help_text="The attributes that its terminals share.")
     scope = models.JSONField(default=dict, help_text="What an investigation of it is about, without the times.")
     mid = models.CharField(max_length=32, blank=True, help_text="Set only if it says nothing of any other merchant.")

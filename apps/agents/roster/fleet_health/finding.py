@@ -130,7 +130,7 @@ class FleetHealth(Finder):
             condition=condition,
             family="clock" if is_skew else "presence",
             about=about,
-            subject_ref=ref[:255],
+            subject_ref=ref,
             severity=severity,
             title=f"{who} {'is' if about == About.TERMINAL else 'are'} {STATES[condition]}",
             scope=Scope.model_validate({"kind": look_up if is_skew else "offline", "segment": segment or {}, **scope}),
