@@ -80,9 +80,9 @@ def work(job_id: int) -> None:
 
     def beat() -> None:
         Lease(job).renew()
-        queues.note_workers_alive(_kind_of(job).queue)
+        queues.note_workers_alive(_queue_of(job.kind))
 
-    queues.note_workers_alive(_kind_of(job).queue)
+    queues.note_workers_alive(_queue_of(job.kind))
     _attempt(job, on_beat=beat)
 
 
@@ -130,13 +130,13 @@ def backlogs() -> dict[Queue, tuple[int, datetime | None]]:
     found: dict[Queue, tuple[int, datetime | None]] = dict.fromkeys(Queue, (0, None))
     waiting = Job.objects.filter(holder="").values_list("kind").annotate(Count("id"), Min("waiting_since"))
     for kind, count, since in waiting:
-        before, oldest = found[queue := _kind_of(Job(kind=kind)).queue]
+        before, oldest = found[queue := _queue_of(kind)]
         found[queue] = before + count, min(since, oldest or since)
     return found
 
 
 def _is_unattended(job: Job) -> bool:
-    last_alive = queues.workers_last_alive(_kind_of(job).queue) or job.waiting_since
+    last_alive = queues.workers_last_alive(_queue_of(job.kind)) or job.waiting_since
     return timezone.now() - max(job.waiting_since, last_alive) > LEASES_OF_PATIENCE * lease_length()
 
 
@@ -186,6 +186,12 @@ def _kind_of(job: Job) -> JobKind:
     return _kinds[job.kind]
 
 
+def _queue_of(kind: str) -> Queue:
+    """During an upgrade, another host may add a kind that this process does not know."""
+    import_everywhere("jobs")
+    return _kinds[kind].queue if kind in _kinds else Queue.DEFAULT
+
+
 def _tell_queue(job: Job) -> None:
     if _has_workers.get():
-        queues.send(_kind_of(job).queue, work, job.pk)
+        queues.send(_queue_of(job.kind), work, job.pk)

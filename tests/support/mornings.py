@@ -1,7 +1,4 @@
-"""Plays a simulated estate's settlement mornings again, showing the sweep only what existed at each moment.
-
-python -m pytest tests/sensors/sweeps/test_forecast.py -s     with FORECAST_SEEDS=1,2,3 for other estates
-"""
+"""Plays a simulated estate's settlement mornings again, showing the sweep only what existed at each moment."""
 
 import json
 import sqlite3

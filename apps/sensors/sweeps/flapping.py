@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 
 from django.db.models import Count
 
-from apps.estate.identity import KEYS_PER_QUERY
 from apps.estate.models import StatusLog
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
-from apps.sensors.sweeps.habits import SECOND, Listed
+from apps.sensors.sweeps.habits import MOST_LISTED, SECOND, Listed
 from apps.tools.outages.drops import drops_between
 
 WINDOW = timedelta(hours=2)
@@ -28,8 +27,8 @@ def _look(look: Look) -> None:
 
     suspects = [serial for serial, rows in _repeaters(look.now) if rows >= needed(serial)]
     times = defaultdict(list)
-    for start in range(0, len(suspects), KEYS_PER_QUERY):
-        cohort = Listed(serials=frozenset(suspects[start : start + KEYS_PER_QUERY]))
+    for start in range(0, len(suspects), MOST_LISTED):
+        cohort = Listed(serials=frozenset(suspects[start : start + MOST_LISTED]))
         for drop in drops_between(look.now - WINDOW, look.now + SECOND, cohort):
             times[drop.serial_number].append(drop.at)
     for serial, dropped_at in times.items():

@@ -10,7 +10,6 @@ from statistics import median_low
 from django.db.models import OuterRef, Q, Subquery
 
 from apps.core import clock
-from apps.estate.identity import KEYS_PER_QUERY
 from apps.estate.models import StatusLog
 from apps.tools.cohorts import Cohort
 from apps.tools.outages.census import LONGEST_CLOSING
@@ -18,6 +17,7 @@ from apps.tools.outages.drops import COMPARED_DAYS, HABIT_REACH, Drop, OtherDays
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 LONGEST_HABIT = timedelta(days=4)  # a long weekend
+MOST_LISTED = 900  # from 1,000, MariaDB makes a table of the list, and then scans the whole fleet
 WIDEST_BATCH = timedelta(hours=6)
 LEAST_LATENESS = timedelta(minutes=45)
 SPREADS_TOLERATED = 3
@@ -51,7 +51,7 @@ def overdue_times(drops: Sequence[Drop]) -> dict[str, datetime]:
 def _batches(drops: Sequence[Drop]) -> Iterator[tuple[list[Drop], Cohort]]:
     batches: list[list[Drop]] = []
     for drop in sorted(drops, key=lambda drop: drop.at):
-        if not batches or len(batches[-1]) == KEYS_PER_QUERY or drop.at - batches[-1][0].at > WIDEST_BATCH:
+        if not batches or len(batches[-1]) == MOST_LISTED or drop.at - batches[-1][0].at > WIDEST_BATCH:
             batches.append([])
         batches[-1].append(drop)
     for batch in batches:

@@ -91,7 +91,7 @@ def _look(look: Look) -> None:
             refused.append(last)
         elif judged and last.status != "acknowledged":
             stuck = _condition(Kind.PUSH_STUCK, last, last.overdue_at, status=last.status)
-            look.find(stuck._replace(stage=f"{last.id} {last.status}"))
+            look.find(stuck._replace(stage=last.status))
         if len(tries) >= PUSHES_IN_A_LOOP:
             loop = _condition(Kind.PUSH_LOOP, tries[-1], tries[PUSHES_IN_A_LOOP - 1].inserted_at, pushes=len(tries))
             look.find(loop._replace(stage="", note=""))

@@ -12,6 +12,7 @@ from apps.tools.read_tools.risk import HitFilter, get_risk_rule_stats
 WINDOW = timedelta(hours=12)
 FEWEST_HITS = 6
 FLOOD_CHANCE = 1e-5  # small, since every rule is tested again and again
+CHANCE_TO_STAY = 1e-2
 OVER_AFTER = timedelta(hours=3)
 HOLD_AGES_AFTER = timedelta(days=1)
 HOLD_LOOKBACK = timedelta(days=30)  # an older hold is followed only if it stands already
@@ -32,10 +33,10 @@ def _look_for_floods(look: Look) -> None:
         return
     only = busy[0][0] if len(busy) == 1 else None
     for rule in get_risk_rule_stats.query(HitFilter(start=look.now - WINDOW, end=look.now, rule_id=only)).rules:
-        if (peak := rule.peak) and peak.stands_out and not look.has_passed(peak.ended_at + OVER_AFTER):
+        if (peak := rule.peak) and peak.chance < CHANCE_TO_STAY and not look.has_passed(peak.ended_at + OVER_AFTER):
             key = Key(Kind.HIT_FLOOD, str(rule.rule_id))
             look.keep([key])
-            if peak.chance < FLOOD_CHANCE:
+            if peak.stands_out and peak.chance < FLOOD_CHANCE:
                 data = {"name": rule.name, "hits": peak.hits, "usual": peak.usual_hits}
                 look.find(Condition(key, SubjectType.RISK_RULE, peak.began_at, data))
 

@@ -29,9 +29,10 @@ def stored():
 
 
 def test_a_crash_while_storing_leaves_nothing_and_the_next_run_tells_it(dark, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(observing, "store", lambda rows: 1 / 0)
-        run_sweep(SILENCE)
+        with pytest.raises(ZeroDivisionError):
+            run_sweep(SILENCE)
     assert (Cursor.objects.get().revision, StandingCondition.objects.count()) == (0, 0)
     assert swept(SILENCE) == ["+terminal.offline A"]
     assert (latest().mid, latest().attributes["area"]) == ("770000000000001", "Hill")
