@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -26,12 +28,17 @@ def scope_key(user: User | None) -> str | None:
     return None if user is None or user.mids is None else ",".join(sorted(user.mids))
 
 
+def _mids_in(key: str | None) -> frozenset[str] | None:
+    return None if key is None else frozenset(filter(None, key.split(",")))
+
+
 class Investigation(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="investigations")
     merchant_scope = models.TextField(null=True, help_text="The asker's MIDs at the time, if limited.")  # noqa: DJ001
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     question = models.TextField()
     given_scope = models.JSONField(default=dict, help_text="What the asker picked, from which a retry starts again.")
+    about = models.CharField(max_length=64, blank=True, db_index=True, help_text="A digest of the scope as asked.")
     as_of = models.DateTimeField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     provider = models.CharField(max_length=32, blank=True, help_text="Forces a model on, in place of the policy's.")
@@ -53,7 +60,7 @@ class Investigation(models.Model):
 
     @property
     def mids(self) -> frozenset[str] | None:
-        return None if self.merchant_scope is None else frozenset(filter(None, self.merchant_scope.split(",")))
+        return _mids_in(self.merchant_scope)
 
     @property
     def is_running(self) -> bool:
@@ -97,3 +104,38 @@ class Rating(models.Model):
     class Meta:
         db_table = "agent_investigation_ratings"
         constraints = [models.UniqueConstraint(fields=["investigation", "user"], name="one_rating_a_user")]
+
+
+class DisputeFile(models.Model):
+    KEPT_FOR = timedelta(days=30)
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    merchant_scope = models.TextField(null=True, help_text="The uploader's MIDs at the time, if limited.")  # noqa: DJ001
+    name = models.CharField(max_length=200)
+    date_order = models.CharField(max_length=3, blank=True)
+    as_of = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    status = models.CharField(max_length=16, default=Status.RUNNING.value)
+    error = models.TextField(blank=True)
+    row_count = models.PositiveIntegerField()
+    rows_done = models.PositiveIntegerField(default=0)
+    content = models.BinaryField(help_text="Redacted, compressed CSV: the rows, and once complete their answers too.")
+    tally = models.JSONField(default=list, help_text="Each outcome with its count, commonest first.")
+    first_rows = models.JSONField(default=list)
+    notes = models.JSONField(default=list)
+
+    class Meta:
+        db_table = "agent_dispute_files"
+
+    @property
+    def ref(self) -> str:
+        return f"DIS-{self.pk}"
+
+    @property
+    def mids(self) -> frozenset[str] | None:
+        return _mids_in(self.merchant_scope)
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == Status.RUNNING

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.core import clock, jobs
@@ -38,6 +39,24 @@ def fault_in(question: str) -> str | None:
     if not question.strip():
         return "The question is empty. Name a terminal, a payment, a merchant or an area, and a time."
     return None
+
+
+def checked(question: str, user: User | None) -> str:
+    """Redacted. Raises BadQuestion."""
+    if fault := fault_in(question):
+        raise BadQuestion(fault)
+    return redacted(question.strip(), user)
+
+
+def redacted(typed: str, user: User | None) -> str:
+    """What a person typed, made fit for a page, an address or a record."""
+    with limited_to(View(user.mids if user else None)):
+        return redact_text(NOT_TEXT.sub("", typed), known_identifiers)
+
+
+def require_asker(user: User | None) -> None:
+    if user and not user.may_ask:
+        raise PermissionDenied("Your role may read reports, but not start them.")
 
 
 def open_investigation(
@@ -74,16 +93,17 @@ def start_investigation(
     as_of: datetime | None = None,
     scope: Scope | None = None,
     parent: Investigation | None = None,
+    about: str = "",
 ) -> Investigation:
     """Queue it for a worker. Raises PermissionDenied, BadQuestion or TooManyRunning."""
-    if user and not user.may_ask:
-        raise PermissionDenied("Your role may read reports, but not start them.")
+    require_asker(user)
     if fault := fault_in(question):
         raise BadQuestion(fault)
     jobs.recover()
     if user and user.investigations.filter(status=Status.RUNNING).count() >= MOST_RUNNING_FOR_A_USER:
         raise TooManyRunning
     investigation = _unsaved(question, user, as_of, scope, parent)  # reads the estate, so before any lock is taken
+    investigation.about = about
     with transaction.atomic():
         investigation.save()
         INVESTIGATE.enqueue(investigation.pk)
@@ -96,14 +116,21 @@ def find(ref: str, user: User | None) -> Investigation:
     return Investigation.objects.visible_to(user).by_ref(ref)
 
 
-def history(user: User | None, *, status: Status | None = None, containing: str = "") -> InvestigationQuerySet:
-    """Newest first."""
+def history(
+    user: User | None, *, status: Status | None = None, containing: str = "", kind: str = "", own: bool = False
+) -> InvestigationQuerySet:
+    """Newest first. `containing` is sought in the question, the headline and the cause."""
     jobs.recover()
     found = Investigation.objects.visible_to(user).prefetch_related("user").order_by("-pk")
     if status:
         found = found.filter(status=status)
+    if kind:
+        found = found.filter(body__scope__kind=kind)
+    if own:
+        found = found.filter(user=user)
     if containing:
-        found = found.none() if fault_in(containing) else found.filter(question__icontains=containing)
+        words = Q(question__icontains=containing) | Q(body__headline__icontains=containing) | Q(cause=containing)
+        found = found.none() if fault_in(containing) else found.filter(words)
     return found
 
 
@@ -118,12 +145,10 @@ def _unsaved(
     if parent and not Investigation.objects.visible_to(user).filter(pk=parent.pk).exists():
         raise Investigation.DoesNotExist(parent.ref)
     fault = fault_in(question)
-    with limited_to(View(user.mids if user else None)):
-        question = "" if fault else redact_text(question.strip(), known_identifiers)
     return Investigation(
         user=user,
         merchant_scope=scope_key(user),
-        question=question,
+        question="" if fault else redacted(question.strip(), user),
         status=(Status.NEEDS_INPUT if fault else Status.RUNNING).value,
         body={"clarification": fault} if fault else {},
         as_of=as_of or clock.now(),
