@@ -31,6 +31,14 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+// A file that is too large is never sent.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-largest]")) {
+    target.setCustomValidity(target.files[0]?.size > Number(target.dataset.largest) ? target.dataset.tooLarge : "");
+    target.reportValidity();
+  }
+});
+
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const wasReplaced = detail.successful === undefined && !detail.error;
   if (!wasReplaced) document.querySelector(".toast").hidden = Boolean(detail.successful);

@@ -8,6 +8,9 @@ register = template.Library()
 
 class Drawable(Protocol):
     @property
+    def title(self) -> str: ...
+
+    @property
     def template(self) -> str: ...
 
     def layout(self) -> dict[str, Any]: ...

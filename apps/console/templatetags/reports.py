@@ -12,11 +12,13 @@ for function in (
     labels.effort,
     labels.hypotheses_in_order,
     labels.inert,
+    labels.outcome_title,
     labels.title_of,
     wording.day,
     wording.hour,
     wording.moment,
     wording.money,
+    wording.percent,
 ):
     register.filter(function.__name__, function)
 register.filter("counted", wording.count)

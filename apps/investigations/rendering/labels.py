@@ -40,6 +40,11 @@ def title_of(name: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def outcome_title(outcome: str) -> str:
+    """A cause's name without its kind: "txn.not_in_mis" is "Not in MIS"."""
+    return title_of(outcome.rpartition(".")[2])
+
+
 def hypotheses_in_order(report: Report) -> list[Hypothesis]:
     """The supported first, once the run is over. While it runs, each keeps its place."""
     if report.status is Status.RUNNING:

@@ -1,8 +1,9 @@
 """A cohort of terminals as a whole: how it stands now, and when it dropped."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, deque
 from datetime import datetime, timedelta
+from math import ceil
 
 from django.db.models import Count, Q
 from pydantic import Field
@@ -14,6 +15,7 @@ from apps.tools.cohorts import Cohort, attribute_columns
 from apps.tools.contract import Result, Row, Window, read_tool
 from apps.tools.outages.drops import Drop, OtherDays, drops_between, first_of_each
 
+CURVE_STEPS = 60
 BURST_MARGIN = timedelta(minutes=30)  # so that a burst at the window's edge is seen whole
 
 
@@ -121,6 +123,40 @@ def get_heartbeat_gaps(args: CohortWindow) -> HeartbeatGaps:
             for drop in sorted(inside, key=habits.__contains__)
         ],
     )
+
+
+class CurvePoint(Row):
+    at: datetime
+    offline: int
+
+
+class OutageCurve(Result):
+    terminals: int
+    peak: int
+    points: list[CurvePoint] = Field(description="evenly spaced, each with the most that were down since the last")
+
+    def summary(self) -> str:
+        return f"At the worst, {self.peak:,} of {wording.count(self.terminals, 'terminal')} were down at once."
+
+
+@read_tool("tms", scans_fleet=True)
+def get_outage_curve(args: CohortWindow) -> OutageCurve:
+    """How many of a cohort's terminals were down as a window went by. Only drops within it count, closings aside."""
+    other_days = OtherDays(args.start, args.end, args)
+    drops = [drop for drop in drops_between(args.start, args.end, args) if not other_days.is_habit(drop)]
+    changes = deque(
+        sorted([*((drop.at, 1) for drop in drops), *((drop.back_at, -1) for drop in drops if drop.back_at)])
+    )
+    step = timedelta(minutes=ceil((args.end - args.start) / timedelta(minutes=CURVE_STEPS)))
+    points, down = [CurvePoint(at=args.start, offline=0)], 0
+    while points[-1].at < args.end:
+        at, most = min(points[-1].at + step, args.end), down
+        while changes and changes[0][0] <= at:
+            down += changes.popleft()[1]
+            most = max(most, down)
+        points.append(CurvePoint(at=at, offline=most))
+    terminals = Terminal.objects.filter(args.terminal_filter()).count()
+    return OutageCurve(terminals=terminals, peak=max(point.offline for point in points), points=points)
 
 
 def _without_flapping(drops: list[Drop]) -> list[Drop]:

@@ -7,7 +7,8 @@ from apps.investigations.causes.offline.orientation import offline
 from apps.investigations.causes.offline.outage import Outage
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.merchant_standing import mention_standing
-from apps.investigations.report import UNDETERMINED, Affected, Money, SuggestedAction
+from apps.investigations.report import UNDETERMINED, Affected, Money
+from apps.investigations.suggestions import suggest
 from apps.tools.read_tools.outages import get_outage_impact, segment_outage
 from apps.tools.read_tools.terminals import search_logs
 
@@ -53,7 +54,12 @@ def next_steps_when_unexplained(inquiry: Inquiry, outage: Outage) -> None:
     if inquiry.report.cause != UNDETERMINED:
         return
     inquiry.report.suggested_actions.append(
-        SuggestedAction(description="Start a remote log session, to catch it if it happens again.", risk_tier="T1")
+        suggest(
+            "Start a remote log session, to catch it if it happens again.",
+            "T1",
+            "start_remote_log_session",
+            serial_number=outage.cohort.get("serial_number"),
+        )
     )
     if outage.terminal:
         drop = outage.drop_times[0]

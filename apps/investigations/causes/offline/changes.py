@@ -5,6 +5,7 @@ from apps.investigations.causes.offline.orientation import offline
 from apps.investigations.causes.offline.outage import EXPLAINS, Outage, SharedCause, confidence_if
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, SuggestedAction
+from apps.investigations.suggestions import pause, roll_back, suggest
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 from apps.tools.read_tools.changes import ChangeKind
 from apps.tools.read_tools.exposure import Exposure, Exposures, compare_outage_with_changes
@@ -25,7 +26,12 @@ def bad_config(inquiry: Inquiry, outage: Outage) -> Verdict:
         if (diff := inquiry.read_if_able(diff_versions, template_id=template_id)) and diff.data.against:
             verdict.claims.append(cite(diff.data.summary(), diff))
         verdict.actions = [
-            SuggestedAction(description=f"Quarantine template {template_id}, so that no more get it.", risk_tier="T3"),
+            suggest(
+                f"Quarantine template {template_id}, so that no more get it.",
+                "T3",
+                "quarantine_template",
+                template_id=template_id,
+            ),
             SuggestedAction(description="Push the version before it to the affected terminals.", risk_tier="T2"),
         ]
     return verdict
@@ -35,10 +41,10 @@ def bad_config(inquiry: Inquiry, outage: Outage) -> Verdict:
 def bad_release(inquiry: Inquiry, outage: Outage) -> Verdict:
     verdict = _judge(inquiry, outage, "package")
     if isinstance(verdict, Supported):
-        package_id = verdict.culprit["package_id"]
+        package_id = int(verdict.culprit["package_id"])
         verdict.actions = [
-            SuggestedAction(description=f"Pause the rollout of package {package_id}.", risk_tier="T2"),
-            SuggestedAction(description=f"Roll back package {package_id} where it is installed.", risk_tier="T3"),
+            pause(inquiry, package_id, f"Pause the rollout of package {package_id}."),
+            roll_back(inquiry, package_id, f"Roll back package {package_id} where it is installed."),
         ]
     return verdict
 

@@ -9,7 +9,7 @@ from apps.core import wording
 from apps.investigations.causes.offline.orientation import offline
 from apps.investigations.causes.offline.outage import Outage, confidence_if
 from apps.investigations.inquiry import Evidence, Inquiry, cite
-from apps.investigations.report import SuggestedAction
+from apps.investigations.suggestions import call_field_ops
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.read_tools.terminals import StatusItems, get_status_items
 
@@ -71,7 +71,11 @@ def battery(inquiry: Inquiry, outage: Outage) -> Verdict:
                 weight=1,
                 would_confirm=["Ask the merchant whether it was off its charger."],
                 actions=[
-                    SuggestedAction(description="If it recurs, have its battery and dock checked.", risk_tier="T3")
+                    call_field_ops(
+                        "If it recurs, have its battery and dock checked.",
+                        outage.cohort.get("serial_number"),
+                        "It went offline when its battery ran flat.",
+                    )
                 ],
             )
     if not (recent := _before(samples, outage.drop_times[0], FRESH)):
@@ -122,5 +126,11 @@ def weak_signal(inquiry: Inquiry, outage: Outage) -> Verdict:
         claims=[cite(f"{text}, too weak to hold a connection.{again}", items)],
         confidence=confidence_if(levels[drop] <= WEAK and len(_before(samples, drop, FRESH)) > 1, True),
         would_confirm=["Move the terminal, or try another carrier's SIM, and see whether the drops stop."],
-        actions=[SuggestedAction(description="Ask field operations to check the signal on site.", risk_tier="T3")],
+        actions=[
+            call_field_ops(
+                "Ask field operations to check the signal on site.",
+                outage.cohort.get("serial_number"),
+                "It drops while its signal is weak.",
+            )
+        ],
     )

@@ -8,7 +8,8 @@ from apps.investigations.causes.push.situation import StalledPush
 from apps.investigations.causes.push.topic import PUSH
 from apps.investigations.deployments import above, blind_spot, lookalike_warning, possible_hiding_place, trust_in
 from apps.investigations.inquiry import Evidence, Inquiry, cite
-from apps.investigations.report import Confidence
+from apps.investigations.report import Confidence, SuggestedAction
+from apps.investigations.suggestions import call_field_ops, suggest
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.cohorts import DEVICE_ATTRIBUTES, describe
 from apps.tools.deployments import FailingSegment, Failures
@@ -72,7 +73,15 @@ def corrupt_artifact(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=Confidence.HIGH if others >= SEVERAL else Confidence.MEDIUM,
         weight=WRONG_FILE * answered,
         would_confirm=["After the file is rebuilt, a terminal reports the built checksum and accepts it."],
-        actions=push.suggest((f"Rebuild the file for {label}.", "T1"), push.again("once it is rebuilt")),
+        actions=push.suggest(
+            suggest(
+                f"Rebuild the file for {label}.",
+                "T1",
+                "regenerate_config_artifact",
+                template_id=push.template.template_id,
+            ),
+            push.again("once it is rebuilt"),
+        ),
     )
 
 
@@ -163,7 +172,14 @@ def bad_template(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=confidence,
         weight=SHARED_FAULT * push.stages[Stage.REFUSED],
         would_confirm=["A bench terminal accepts the version before it, and refuses this one."],
-        actions=push.suggest((f"Quarantine {label}, so that it is no longer pushed, and correct it.", "T3")),
+        actions=push.suggest(
+            suggest(
+                f"Quarantine {label}, so that it is no longer pushed, and correct it.",
+                "T3",
+                "quarantine_template",
+                template_id=push.template.template_id,
+            )
+        ),
     )
 
 
@@ -203,7 +219,11 @@ def incompatible(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=confidence if len(refusals.segments) == 1 else confidence.at_most(Confidence.MEDIUM_HIGH),
         weight=(SHARED_FAULT + (0.05 if leads else -0.05)) * push.stages[Stage.REFUSED],
         would_confirm=[f"A bench terminal with {named} refuses it, and one without accepts it."],
-        actions=push.suggest((f"Keep {named} out of this template's group, until a version suits it.", "T3")),
+        actions=push.suggest(
+            SuggestedAction(
+                description=f"Keep {named} out of this template's group, until a version suits it.", risk_tier="T3"
+            )
+        ),
     )
 
 
@@ -237,7 +257,11 @@ def storage_full(inquiry: Inquiry, push: StalledPush) -> Verdict:
         weight=(OWN_FAULT if is_short else 1) * push.stages[Stage.REFUSED],
         would_confirm=["The push is accepted once room has been freed."],
         actions=push.suggest(
-            (f"Have field operations free storage on {push.whom}.", "T3"),
+            call_field_ops(
+                f"Have field operations free storage on {push.whom}.",
+                push.serial_number,
+                "It has no room for a template.",
+            ),
             push.again("after that"),
         ),
     )

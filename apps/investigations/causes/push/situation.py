@@ -1,18 +1,17 @@
 """A template that has not reached a terminal, or a group of them, and the reads that its causes' tests share."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from apps.core import wording
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import SuggestedAction
+from apps.investigations.suggestions import suggest
 from apps.investigations.topics import Refuted, Situation
 from apps.tools.read_tools import pushes
 from apps.tools.read_tools.pushes import PushRow, Stage, TemplateDelivery
 from apps.tools.read_tools.templates import TemplateRow
 from apps.tools.read_tools.terminals import FoundTerminal, TerminalDetail
-
-Step = tuple[str, Literal["T1", "T2", "T3"]]
 
 TYPE_NAMES = {"parameter": "parameter", "emv_config": "EMV", "keys_config": "keys", "application": "application"}
 
@@ -42,14 +41,22 @@ class StalledPush(Situation):
     def not_stuck_at(self, of_one: str, of_many: str) -> Refuted:
         return Refuted(cite(of_one if self.one else of_many, self.outcomes))
 
-    def suggest(self, *steps: Step) -> list[SuggestedAction]:
+    def suggest(self, *steps: SuggestedAction) -> list[SuggestedAction]:
         """Whatever touches keys is for people alone."""
         if self.template.config_type == "keys_config":
             return [SuggestedAction(description="Tell the key custodians. Key drift is only reported.", risk_tier="T4")]
-        return [SuggestedAction(description=description, risk_tier=tier) for description, tier in steps]
+        return list(steps)
 
-    def again(self, when: str) -> Step:
-        return f"Push the template again {when}.", "T1" if self.one else "T2"
+    @property
+    def serial_number(self) -> str | None:
+        return self.one.terminal.serial_number if self.one else None
+
+    def again(self, when: str) -> SuggestedAction:
+        return self.pushing(f"Push the template again {when}.")
+
+    def pushing(self, description: str) -> SuggestedAction:
+        keys = {"serial_number": self.serial_number, "template_id": self.template.template_id}
+        return suggest(description, "T1" if self.one else "T2", "trigger_config_push", **keys)
 
 
 def type_name(config_type: str) -> str:

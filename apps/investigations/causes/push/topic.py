@@ -5,6 +5,7 @@ from apps.investigations.causes.push.situation import StalledPush
 from apps.investigations.causes.push.terminal import orient_on_terminal
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected
+from apps.investigations.suggestions import suggest
 from apps.investigations.terminal_subject import serial_asked_about
 from apps.investigations.topics import Answer, Topic
 from apps.tools.read_tools.pushes import Stage
@@ -51,4 +52,11 @@ def list_those_behind(inquiry: Inquiry, push: StalledPush) -> None:
 @PUSH.elaborates
 def suggest_a_closer_look(inquiry: Inquiry, push: StalledPush) -> None:
     if inquiry.report.cause == UNDETERMINED and push.one and Stage.UNSENT not in push.stages:
-        inquiry.report.suggested_actions = push.suggest(("Start a remote log session, and push while it runs.", "T1"))
+        inquiry.report.suggested_actions = push.suggest(
+            suggest(
+                "Start a remote log session, and push while it runs.",
+                "T1",
+                "start_remote_log_session",
+                serial_number=push.serial_number,
+            )
+        )

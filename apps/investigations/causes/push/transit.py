@@ -6,7 +6,8 @@ from apps.core import clock, wording
 from apps.investigations.causes.push.situation import OneBehind, StalledPush, times, type_name
 from apps.investigations.causes.push.topic import PUSH
 from apps.investigations.inquiry import Inquiry, cite
-from apps.investigations.report import Claim, Confidence
+from apps.investigations.report import Claim, Confidence, SuggestedAction
+from apps.investigations.suggestions import suggest
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.contract import WINDOW_DAYS
 from apps.tools.read_tools import pushes
@@ -127,7 +128,15 @@ def _not_applied(push: StalledPush, claims: list[Claim], confidence: Confidence)
         confidence=confidence,
         weight=push.stages[Stage.NOT_APPLIED],
         would_confirm=["A remote log shows the file received and not loaded."],
-        actions=push.suggest((f"Reboot {push.whom} to load it. Pushing again is unlikely to help.", "T2")),
+        actions=push.suggest(
+            suggest(
+                f"Reboot {push.whom} to load it. Pushing again is unlikely to help.",
+                "T2",
+                "send_device_command",
+                serial_number=push.serial_number,
+                command="reboot",
+            )
+        ),
     )
 
 
@@ -143,7 +152,7 @@ def queue_stuck(inquiry: Inquiry, push: StalledPush) -> Verdict:
             confidence=Confidence.MEDIUM,
             weight=0.7,
             would_confirm=["The terminal's group rule leaves it out, or the TMS's scheduler has not run."],
-            actions=push.suggest((f"Push {label} to the terminal.", "T1")),
+            actions=push.suggest(push.pushing(f"Push {label} to the terminal.")),
         )
 
     queued_at = (
@@ -166,7 +175,11 @@ def queue_stuck(inquiry: Inquiry, push: StalledPush) -> Verdict:
         confidence=Confidence.HIGH if is_stuck else Confidence.MEDIUM_HIGH,
         weight=(1 if is_stuck else 0.7) * push.stages[Stage.UNSENT],
         would_confirm=[f"The waiting pushes go out once the TMS's {QUEUE} queue runs again."],
-        actions=push.suggest((f"Have the TMS's owners check the workers of its {QUEUE} queue.", "T3")),
+        actions=push.suggest(
+            SuggestedAction(
+                description=f"Have the TMS's owners check the workers of its {QUEUE} queue.", risk_tier="T3"
+            )
+        ),
     )
 
 

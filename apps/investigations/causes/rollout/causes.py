@@ -8,6 +8,7 @@ from apps.investigations.causes.rollout.topic import ROLLOUT, FailingRollout
 from apps.investigations.deployments import above, blind_spot, lookalike_warning, possible_hiding_place, trust_in
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
+from apps.investigations.suggestions import pause, roll_back
 from apps.investigations.topics import Refuted, Supported, Verdict
 from apps.tools.cohorts import DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES, describe
 from apps.tools.deployments import FailingSegment, Failures
@@ -62,8 +63,8 @@ def package(inquiry: Inquiry, rollout: FailingRollout) -> Verdict:
         weight=_excess_failures(spread, rollout),
         would_confirm=["The package fails on a bench terminal that installs the version before it."],
         actions=[
-            *_pause(rollout),
-            SuggestedAction(description=f"Roll back {label}, and have it rebuilt.", risk_tier="T3"),
+            *_pause(inquiry, rollout),
+            roll_back(inquiry, rollout.package.package_id, f"Roll back {label}, and have it rebuilt."),
         ],
     )
 
@@ -118,7 +119,7 @@ def _segment_verdict(inquiry: Inquiry, rollout: FailingRollout, step: Step, deni
         confidence=confidence if len(own) == 1 else confidence.at_most(Confidence.MEDIUM_HIGH),
         weight=_excess_failures(segment, rollout),
         would_confirm=[check],
-        actions=[*_pause(rollout), action],
+        actions=[*_pause(inquiry, rollout), action],
     )
 
 
@@ -126,6 +127,7 @@ def _excess_failures(seen: Failures, rollout: FailingRollout) -> float:
     return seen.failed - seen.total * (rollout.usual.share.rate if rollout.usual else 0)
 
 
-def _pause(rollout: FailingRollout) -> list[SuggestedAction]:
-    pause = SuggestedAction(description="Pause the rollout, so that no more terminals are tried.", risk_tier="T2")
-    return [pause] if rollout.package.state == "running" else []
+def _pause(inquiry: Inquiry, rollout: FailingRollout) -> list[SuggestedAction]:
+    if rollout.package.state != "running":
+        return []
+    return [pause(inquiry, rollout.package.package_id, "Pause the rollout, so that no more terminals are tried.")]

@@ -5,14 +5,15 @@ from functools import wraps
 
 from apps.core import wording
 from apps.investigations.causes.sla import delays, telling
-from apps.investigations.causes.sla.delays import APPROVAL, MIS, RECON, Departure, Morning
 from apps.investigations.causes.sla.telling import CHECKPOINT_NAMES, sentence, time_on
 from apps.investigations.causes.sla.topic import SLA, Breach
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
+from apps.investigations.suggestions import suggest
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
 from apps.tools.read_tools.exceptions import get_exception_volume
 from apps.tools.read_tools.settlement import Dump, get_settlement_jobs
+from apps.tools.settlement_stages import APPROVAL, MIS, RECON, Departure, Morning
 
 NO_DUMP_RECORDS = "The estate holds no record of this morning's dump files."
 
@@ -148,7 +149,7 @@ def job_failed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     ending = f"Its last attempt began at {time_on(breach.day, job.attempted_at or job.scheduled_at)}."
     text = f"{job.worker} (job {job.id}) failed {times}, first at {time_on(breach.day, departure.at)}{said}."
     inquiry.mark(departure.at, cite(f"{job.worker} failed.", jobs))
-    retry = SuggestedAction(description=f"Retry job {job.id}.", risk_tier="T1" if departure.stage == RECON else "T3")
+    retry = suggest(f"Retry job {job.id}.", "T1" if departure.stage == RECON else "T3", "retry_job", job_id=job.id)
     case = Supported(
         headline=f"{_missed(morning)} the {job.queue} job failed {times}.",
         claims=[cite(f"{text} {ending if job.state == 'completed' else f'It is now {job.state}.'}", jobs)],

@@ -3,8 +3,8 @@
 from datetime import date, datetime, timedelta
 
 from apps.core import clock, wording
-from apps.investigations.causes.sla.delays import APPROVAL, DUMPS, MIS, RECON, Departure, Morning, Stage
 from apps.tools.read_tools.settlement import MINUTE, CheckpointState, Dump
+from apps.tools.settlement_stages import APPROVAL, DUMPS, MIS, RECON, Departure, Morning, Stage
 
 CHECKPOINT_NAMES = {RECON: "reconciliation", MIS: "the MIS", APPROVAL: "approval of the MIS"}
 

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from apps.core import clock, wording
 from apps.investigations.causes.sla import telling
-from apps.investigations.causes.sla.delays import MIS, RECON, Departure, Morning
 from apps.investigations.causes.sla.telling import morning_of, outcome, sentence
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
@@ -20,6 +19,7 @@ from apps.tools.read_tools.settlement import (
     get_sla_checkpoint_history,
 )
 from apps.tools.settlement_days import days_touched
+from apps.tools.settlement_stages import MIS, RECON, Departure, Morning
 
 ONE_DAY = timedelta(days=1)
 DEFAULT_WINDOW = timedelta(days=7)
