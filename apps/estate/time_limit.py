@@ -38,5 +38,7 @@ def limit_query_time(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     with connection.cursor() as cursor:
         if getattr(connection, "mysql_is_mariadb", False):
             cursor.execute("SET SESSION max_statement_time = %s", [seconds])
+            # Left alone, MariaDB turns a long list of keys into a table, and may then scan rather than use the index.
+            cursor.execute("SET SESSION in_predicate_conversion_threshold = 0")
         else:
             cursor.execute("SET SESSION max_execution_time = %s", [int(seconds * 1000)])

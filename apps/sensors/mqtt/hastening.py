@@ -70,7 +70,7 @@ def _add_early_drops(look: Look) -> None:
     usual = habits.habitual(drops)
     for drop in drops:
         stage = silence.HABITUAL if drop.serial_number in usual else ""
-        look.find(silence._condition(drop, silence.Memo(int(drop.at.timestamp())), stage))
+        look.find(silence.offline_condition(drop, silence.Memo(int(drop.at.timestamp())), stage))
 
 
 def _end_returned(look: Look) -> None:

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from apps.core import clock
-from apps.investigations.causes.sla.delays import (
+from apps.tools.read_tools.exceptions import ExceptionVolume
+from apps.tools.read_tools.jobs import Job
+from apps.tools.read_tools.settlement import MINUTE
+from apps.tools.settlement_stages import (
     APPROVAL,
     APPROVAL_LATE,
     DUMP_LATE,
@@ -14,9 +17,6 @@ from apps.investigations.causes.sla.delays import (
     Morning,
     Stage,
 )
-from apps.tools.read_tools.exceptions import ExceptionVolume
-from apps.tools.read_tools.jobs import Job
-from apps.tools.read_tools.settlement import MINUTE
 
 NO_TIME = timedelta()
 MARGIN = 5 * MINUTE

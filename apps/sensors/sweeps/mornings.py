@@ -6,7 +6,6 @@ from datetime import date, datetime, timedelta
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.models import Checkpoint, DumpFile
-from apps.investigations.causes.sla.delays import LEAST_DELAY, RECON, SPREADS_TOLERATED, Morning
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
 from apps.sensors.sweeps.forecast import LAST_CALL, MARGIN, forecast
@@ -22,6 +21,7 @@ from apps.tools.read_tools.settlement import (
     get_settlement_timeline,
 )
 from apps.tools.settlement_days import OneDay, by_now
+from apps.tools.settlement_stages import LEAST_DELAY, RECON, SPREADS_TOLERATED, Morning
 
 DAY = timedelta(days=1)
 LOOKBACK = timedelta(days=7)

@@ -72,7 +72,7 @@ def _look(look: Look) -> None:
     usual = habits.habitual(new)
     for drop in new:
         memo, is_habit = Memo(_seconds(changed[drop.serial_number].heart)), drop.serial_number in usual
-        look.find(_condition(drop, memo, HABITUAL if is_habit else ""))
+        look.find(offline_condition(drop, memo, HABITUAL if is_habit else ""))
         if is_habit:
             closed[drop.serial_number] = memo
     _await_openings(look, closed)
@@ -126,12 +126,12 @@ def _await_openings(look: Look, closed: dict[str, Memo]) -> None:
     for serial, overdue_at in habits.overdue_times([drop_of(serial) for serial in unknown[:OPENINGS_A_LOOK]]).items():
         memo = closed[serial] = closed[serial]._replace(overdue_at=_seconds(overdue_at))
         if _key(serial) in look.found:
-            look.find(_condition(drop_of(serial), memo, HABITUAL))
+            look.find(offline_condition(drop_of(serial), memo, HABITUAL))
         else:
             look.notes[_key(serial)] = str(memo)
     for serial, memo in closed.items():
         if memo.overdue_at and look.has_passed(_moment(memo.overdue_at)):
-            look.find(_condition(drop_of(serial), memo, OVERDUE))
+            look.find(offline_condition(drop_of(serial), memo, OVERDUE))
 
 
 def _date_returns(look: Look) -> None:
@@ -142,7 +142,7 @@ def _date_returns(look: Look) -> None:
         look.ended_at |= {_key(serial): at for serial, at in latest}
 
 
-def _condition(drop: Drop, memo: Memo, stage: str) -> Condition:
+def offline_condition(drop: Drop, memo: Memo, stage: str) -> Condition:
     """A shop that fails to open is dated from then, so that it falls in with others that fail to."""
     overdue_at = _moment(memo.overdue_at) if memo.overdue_at else None
     data = {
