@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import wraps
 
 from apps.core import wording
-from apps.investigations.causes.sla import delays, telling
+from apps.investigations.causes.sla import telling
 from apps.investigations.causes.sla.telling import CHECKPOINT_NAMES, sentence, time_on
 from apps.investigations.causes.sla.topic import SLA, Breach
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.suggestions import suggest
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
+from apps.tools import settlement_stages
 from apps.tools.read_tools.exceptions import get_exception_volume
 from apps.tools.read_tools.settlement import Dump, get_settlement_jobs
 from apps.tools.settlement_stages import APPROVAL, MIS, RECON, Departure, Morning
@@ -73,10 +74,10 @@ def _for_a_person(description: str) -> list[SuggestedAction]:
     return [SuggestedAction(description=description, risk_tier="T4")]
 
 
-@SLA.cause(delays.DUMP_LATE, "A dump arrived too late to leave time for the run.", rank=1)
+@SLA.cause(settlement_stages.DUMP_LATE, "A dump arrived too late to leave time for the run.", rank=1)
 @given_a_usual_morning
 def dump_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
-    departure, dumps = _departure(breach, delays.DUMP_LATE), breach.timeline.data.dumps
+    departure, dumps = _departure(breach, settlement_stages.DUMP_LATE), breach.timeline.data.dumps
     if not dumps or not breach.timeline.data.usual_dumps_ready:
         return Missing(NO_DUMP_RECORDS)
     if not departure or not (dump := departure.dump):
@@ -94,10 +95,10 @@ def dump_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     return _judge(inquiry, breach, morning, departure, case)
 
 
-@SLA.cause(delays.DUMP_MALFORMED, "A dump could not be parsed, and the run waited for another.", rank=2)
+@SLA.cause(settlement_stages.DUMP_MALFORMED, "A dump could not be parsed, and the run waited for another.", rank=2)
 @given_a_usual_morning
 def dump_malformed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
-    departure, dumps = _departure(breach, delays.DUMP_MALFORMED), breach.timeline.data.dumps
+    departure, dumps = _departure(breach, settlement_stages.DUMP_MALFORMED), breach.timeline.data.dumps
     if not dumps or not breach.timeline.data.usual_dumps_ready:
         return Missing(NO_DUMP_RECORDS)
     if not departure or not (dump := departure.dump):
@@ -130,13 +131,15 @@ def _lengths(morning: Morning, *names: str) -> str:
     return "; ".join(telling.stage_length(morning.stages[name]) for name in names if name in morning.stages)
 
 
-@SLA.cause(delays.JOB_FAILED, "A reconciliation or MIS job failed, and its retries used up the time.", rank=3)
+@SLA.cause(
+    settlement_stages.JOB_FAILED, "A reconciliation or MIS job failed, and its retries used up the time.", rank=3
+)
 @given_a_usual_morning
 def job_failed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     if not (morning.overran(RECON) or morning.overran(MIS)):
         return Refuted(cite(f"No job lost time: {_lengths(morning, RECON, MIS)}.", breach.timeline))
     jobs = inquiry.read(get_settlement_jobs, settlement_date=breach.day)
-    if not (departure := _departure(breach, delays.JOB_FAILED)):
+    if not (departure := _departure(breach, settlement_stages.JOB_FAILED)):
         if not jobs.data.jobs:
             return Untested("No job of this run is on record; the TMS may have pruned them.", "The TMS's job logs.")
         failed = sum(job.has_failed for job in jobs.data.jobs)
@@ -161,7 +164,7 @@ def job_failed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     return _judge(inquiry, breach, morning, departure, case)
 
 
-@SLA.cause(delays.EXCEPTION_SPIKE, "Far more exceptions than usual slowed reconciliation.", rank=4)
+@SLA.cause(settlement_stages.EXCEPTION_SPIKE, "Far more exceptions than usual slowed reconciliation.", rank=4)
 @given_a_usual_morning
 def exception_spike(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     if RECON not in morning.stages:
@@ -171,7 +174,7 @@ def exception_spike(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdi
     volume = inquiry.read(get_exception_volume, settlement_date=breach.day)
     data = volume.data
     raised = f"The run raised {wording.count(data.exceptions, 'exception')}, against a usual {data.usual:g}"
-    if not (departure := _departure(breach, delays.EXCEPTION_SPIKE)):
+    if not (departure := _departure(breach, settlement_stages.EXCEPTION_SPIKE)):
         return Refuted(cite(f"{raised}{', but the time was lost elsewhere' if data.is_spike else ''}.", volume))
     inquiry.mark(departure.at, cite(f"The first {data.commonest_type} exception was raised.", volume))
     case = Supported(
@@ -186,12 +189,12 @@ def exception_spike(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdi
     return _judge(inquiry, breach, morning, departure, case)
 
 
-@SLA.cause(delays.APPROVAL_LATE, "The MIS was ready, and nobody approved it in time.", rank=5)
+@SLA.cause(settlement_stages.APPROVAL_LATE, "The MIS was ready, and nobody approved it in time.", rank=5)
 @given_a_usual_morning
 def approval_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     if APPROVAL not in morning.stages:
         return Refuted(cite("The checkpoint that was missed comes before approval.", breach.timeline))
-    if not (departure := _departure(breach, delays.APPROVAL_LATE)):
+    if not (departure := _departure(breach, settlement_stages.APPROVAL_LATE)):
         return Refuted(cite(sentence(_lengths(morning, APPROVAL)), breach.timeline))
     stage = morning.stages[APPROVAL]
     waited = f"{'waited' if stage.step.completed_at else 'has waited'} {telling.exactly(stage.end - stage.start)}"
