@@ -35,7 +35,8 @@ def bearer_token_middleware(get_response: View) -> View:
             request.user = user_for_token(raw) or AnonymousUser()
             # No browser adds this header by itself, so there is no forgery to guard against.
             request._dont_enforce_csrf_checks = request.user.is_authenticated  # type: ignore[attr-defined]
-        with acting_as(request.user):
+        # Resolved here, since asgiref would load a lazy user in the event loop as it copies the context.
+        with acting_as(request.user if request.user.is_authenticated else None):
             return get_response(request)
 
     return middleware
