@@ -128,14 +128,17 @@ def test_a_checkpoint_that_was_met_names_the_one_that_was_missed(estate):
     assert "45 minutes after its 08:15 deadline" in report.headline
 
 
-def test_a_morning_under_way_is_no_breach_until_a_deadline_passes(estate):
+def test_a_morning_under_way_is_explained_once_the_time_to_miss_it_is_lost(estate):
     morning(with_history(estate), files=[], done=(None, None, None), exceptions=0)
+    with clock.stopped_at(at("04:00")):
+        assert ask().cause == "nothing_unusual"
     with clock.stopped_at(at("06:00")):
         early = ask()
     with clock.stopped_at(at("06:30")):
         late = ask()
-    assert (early.cause, late.cause) == ("nothing_unusual", "sla.dump_late")
-    assert "at risk" in early.finding[-1].text
+    assert (early.cause, late.cause) == ("sla.dump_late", "sla.dump_late")
+    assert early.confidence == "medium_high"
+    assert early.headline.startswith("Reconciliation is set to miss its deadline because")
     assert late.recovery.text.startswith("Not recovered")
 
 

@@ -67,7 +67,8 @@ def _judge(inquiry: Inquiry, breach: Breach, morning: Morning, departure: Depart
 
 def _missed(morning: Morning) -> str:
     name = CHECKPOINT_NAMES[morning.target.checkpoint]
-    return f"{name[0].upper()}{name[1:]} missed its deadline because"
+    misses = "is set to miss" if morning.target.state == "pending" else "missed"
+    return f"{name[0].upper()}{name[1:]} {misses} its deadline because"
 
 
 def _for_a_person(description: str) -> list[SuggestedAction]:

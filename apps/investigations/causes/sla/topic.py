@@ -46,7 +46,7 @@ def orient(inquiry: Inquiry) -> Breach | Answer:
         return _unrecorded(day, timeline)
     _mark_the_morning(inquiry, timeline, steps)
     asked = [step for step in steps if inquiry.scope.checkpoint in (None, step.checkpoint)] or steps
-    missed = next((step for step in asked if step.state == "missed"), None)
+    missed = next((step for step in asked if step.state == "missed"), None) or _at_risk(timeline.data, asked)
     if not missed:
         return _no_breach(inquiry, timeline, asked, steps)
 
@@ -63,7 +63,24 @@ def orient(inquiry: Inquiry) -> Breach | Answer:
         claims.append(cite(f"Also missed: {'; '.join(others)}.", timeline))
     if not leader or not leader.cause:
         claims.append(cite(_unexplained(morning, leader), timeline, *(read for read in (jobs, volume) if read)))
-    return Breach(claims=claims, day=day, timeline=timeline, morning=morning, departures=departures, leader=leader)
+    return Breach(
+        claims=claims,
+        confidence=Confidence.HIGH if missed.state == "missed" else Confidence.MEDIUM_HIGH,  # it may yet catch up
+        day=day,
+        timeline=timeline,
+        morning=morning,
+        departures=departures,
+        leader=leader,
+    )
+
+
+def _at_risk(timeline: SettlementTimeline, asked: list[Step]) -> Step | None:
+    """The first checkpoint to come, if time enough to miss it is already lost."""
+    if pending := next((step for step in asked if step.state == "pending"), None):
+        morning = Morning(timeline, pending)
+        if (leader := morning.leading(morning.departures([], None))) and morning.was_enough(leader):
+            return pending
+    return None
 
 
 def _morning_to_explain(inquiry: Inquiry) -> date | Answer:
@@ -124,7 +141,7 @@ def _warnings(timeline: Evidence[SettlementTimeline], pending: Step) -> list[Cla
         text = sentence(telling.loss(departure, morning))
         if departure.dump:
             text = f"{sentence(telling.arrival(departure.dump, pending.settlement_date))} {text}"
-        claims.append(cite(text + (" The deadline is at risk." if morning.was_enough(departure) else ""), timeline))
+        claims.append(cite(text, timeline))
     return claims
 
 
