@@ -93,7 +93,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
-LOGIN_REDIRECT_URL = "investigations"
+LOGIN_REDIRECT_URL = "home"
 CSRF_FAILURE_VIEW = "apps.console.views.errors.stale_form"
 SESSION_COOKIE_AGE = 12 * 3600
 
@@ -144,7 +144,7 @@ _SHADES = {50: 98, 100: 95, 200: 90, 300: 83, 400: 73, 500: 60, 600: 49, 700: 42
 UNFOLD = {
     "SITE_TITLE": "Tillwatch",
     "SITE_HEADER": "Tillwatch",
-    "SITE_URL": "/agents/investigations",
+    "SITE_URL": "/agents/",
     "SITE_ICON": f"{STATIC_URL}portal/icon.svg",
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}portal/icon.svg"}],
     "STYLES": [f"{STATIC_URL}admin/tillwatch.css"],

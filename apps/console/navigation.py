@@ -2,34 +2,63 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 
 from apps.accounts.models import User
+from apps.agents.audit.reading import may_audit
+from apps.agents.models import Action, Recommendation
+from apps.policy.supervision import may_supervise
 
 
 @dataclass(frozen=True)
 class Section:
+    """A phone has room for four tabs, so a new section goes in the menu."""
+
     title: str
     url_name: str
-    is_for: Callable[[User], bool] = lambda user: user.may_read
+    place: Literal["tab", "wide", "menu"] = "menu"  # "wide" is a tab where there is room
+    is_for: Callable[[User], bool] = lambda user: True
+    waiting: Callable[[], int] | None = None  # for a supervisor
+
+
+def _sees_everything(user: User) -> bool:
+    return user.mids is None
 
 
 SECTIONS = [
-    Section("Investigations", "investigations"),
-    Section("Estate", "estate"),
+    Section("Home", "home", "tab"),
+    Section("Incidents", "incidents", "tab"),
+    Section("Approvals", "approvals", "tab", waiting=lambda: Action.objects.awaiting_approval().count()),
+    Section("Investigations", "investigations", "tab"),
+    Section("Estate", "estate", "wide"),
+    Section("Decisions", "decisions", is_for=_sees_everything),
+    Section("Risk queue", "risk", is_for=_sees_everything, waiting=lambda: Recommendation.objects.waiting().count()),
+    Section("Audit", "audit", is_for=may_audit),
     Section("API", "api:openapi-view"),
-    Section("Admin", "admin:index", lambda user: user.is_staff and user.mids is None),
+    Section("Admin", "admin:index", is_for=lambda user: user.is_staff and _sees_everything(user)),
 ]
 
 
 def frame(request: HttpRequest) -> dict[str, Any]:
     def links() -> list[dict[str, Any]]:
         user = getattr(request, "user", None)  # a request that is refused early has none
-        urls = {s.title: reverse(s.url_name) for s in SECTIONS if isinstance(user, User) and s.is_for(user)}
-        return [{"title": title, "url": url, "is_current": request.path.startswith(url)} for title, url in urls.items()]
+        if not (isinstance(user, User) and user.may_read):
+            return []
+        return [_link(section, user, request.path) for section in SECTIONS if section.is_for(user)]
 
     return {"navigation": links, "is_simulated": settings.READS_DEMO_ESTATE and settings.DEMO_EXAMPLES.exists()}
+
+
+def _link(section: Section, user: User, path: str) -> dict[str, Any]:
+    url = reverse(section.url_name)
+    return {
+        "title": section.title,
+        "place": section.place,
+        "url": url,
+        "is_current": path == url if section.url_name == "home" else path.startswith(url),
+        "waiting": section.waiting() if section.waiting and may_supervise(user) else 0,
+    }

@@ -1,7 +1,8 @@
-"""A report's progress, as it is stored, sent to whoever may read the report."""
+"""What is stored, sent as it changes to whoever may read it: a report's progress, and hints for the live pages."""
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,30 +12,43 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.routing import URLRouter
 from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import Error
 from django.template.loader import render_to_string
 from django.urls import path, re_path
 
 from apps.accounts.models import User
+from apps.agents.models.incidents import FEED_GROUP, Incident
+from apps.console import revisions
 from apps.core import pushes
 from apps.investigations import service
-from apps.investigations.models import Investigation
 
 log = logging.getLogger(__name__)
 
 
-class ProgressConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
+class Follower(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     """Each message is the whole state so far, so one that is missed, or a reload, loses nothing."""
 
+    rest_seconds: float = 0  # after each look
     following: asyncio.Task[None] | None = None
 
+    def hint_group(self, user: User, **route: str) -> str:
+        """Raises DoesNotExist for what the user may not read, as `update_since` does."""
+        raise NotImplementedError
+
+    def update_since(self, revision: object, user: User, **route: str) -> dict[str, Any] | None:
+        raise NotImplementedError
+
     async def connect(self) -> None:
-        investigation = await database_sync_to_async(self._readable)() if self._is_from_our_page() else None
-        if investigation is None:
+        try:
+            group = await self._ask(self.hint_group) if self._is_from_our_page() else None
+        except ObjectDoesNotExist:
+            group = None
+        if group is None:
             await self.close()
             return
         await self.accept()
-        self.following = asyncio.create_task(self._follow(investigation.hint_group))
+        self.following = asyncio.create_task(self._follow(group))
 
     async def disconnect(self, code: int) -> None:
         if self.following:
@@ -48,35 +62,25 @@ class ProgressConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         try:
             async with aclosing(pushes.moments_to_look(group)) as moments:
                 async for _ in moments:
-                    if update := await database_sync_to_async(self._update_since)(sent):
+                    if update := await self._ask(self.update_since, sent):
                         sent = update["revision"]
                         await self.send_json(update)
-                        if update["finished"]:
+                        if update.get("finished"):
                             break
-        except Investigation.DoesNotExist:
+                    await asyncio.sleep(self.rest_seconds)
+        except ObjectDoesNotExist:
             pass
         except Error as error:
             log.error("Progress cannot be read: %s", error)
         await self.close()
 
-    def _update_since(self, revision: int | None) -> dict[str, Any] | None:
-        if (investigation := self._readable()) is None:
-            raise Investigation.DoesNotExist
-        if investigation.revision == revision:
-            return None
-        context = {"investigation": investigation, "report": investigation.report()}
-        html = render_to_string("investigations/_progress.html", context) if investigation.is_running else ""
-        return {"revision": investigation.revision, "finished": not investigation.is_running, "html": html}
-
-    def _readable(self) -> Investigation | None:
-        """Asked anew at each look, since an account can be closed or narrowed while its socket is open."""
-        user = User.objects.filter(pk=self.scope["user"].pk).first()
-        if user is None or not user.may_read:
-            return None
-        try:
-            return service.find(self.scope["url_route"]["kwargs"]["ref"], user)
-        except Investigation.DoesNotExist:
-            return None
+    @database_sync_to_async  # type: ignore[untyped-decorator]
+    def _ask(self, question: Callable[..., Any], *arguments: object) -> Any:
+        """The user is read anew at each look, since an account can be closed or narrowed while its socket is open."""
+        user = User.objects.get(pk=self.scope["user"].pk)
+        if not user.may_read:
+            raise User.DoesNotExist
+        return question(*arguments, user, **self.scope["url_route"]["kwargs"])
 
     def _is_from_our_page(self) -> bool:
         """ALLOWED_HOSTS says nothing of ports, and a page on another port of this host is sent our cookies too."""
@@ -84,8 +88,36 @@ class ProgressConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         return bool(urlsplit(headers[b"origin"]).netloc == headers.get(b"host"))
 
 
+class ProgressConsumer(Follower):
+    def hint_group(self, user: User, **route: str) -> str:
+        return service.find(route["ref"], user).hint_group
+
+    def update_since(self, revision: object, user: User, **route: str) -> dict[str, Any] | None:
+        investigation = service.find(route["ref"], user)
+        if investigation.revision == revision:
+            return None
+        context = {"investigation": investigation, "report": investigation.report()}
+        html = render_to_string("investigations/_progress.html", context) if investigation.is_running else ""
+        return {"revision": investigation.revision, "finished": not investigation.is_running, "html": html}
+
+
+class ChangeConsumer(Follower):
+    """Says only that one incident, or any of the user's work, has changed. The page then reads itself again."""
+
+    rest_seconds = 1  # so that a storm costs each page one reading a second at most
+
+    def hint_group(self, user: User, **route: str) -> str:
+        return Incident.objects.visible_to(user).by_ref(route["ref"]).hint_group if route else FEED_GROUP
+
+    def update_since(self, revision: object, user: User, **route: str) -> dict[str, Any] | None:
+        latest = revisions.of_incident(route["ref"], user) if route else revisions.of_work(user)
+        return None if latest == revision else {"revision": latest}
+
+
 routes = [
     path("agents/investigations/<slug:ref>/progress", ProgressConsumer.as_asgi()),
+    path("agents/incidents/<slug:ref>/changes", ChangeConsumer.as_asgi()),
+    path("agents/changes", ChangeConsumer.as_asgi()),
     re_path("", WebsocketDenier.as_asgi()),
 ]
 application = AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(routes)))

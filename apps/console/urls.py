@@ -7,14 +7,12 @@ from apps.console.views import health, investigations
 
 login = auth.LoginView.as_view(template_name="accounts/login.html", authentication_form=ThrottledLoginForm)
 change_password = auth.PasswordChangeView.as_view(
-    template_name="accounts/password.html", success_url=reverse_lazy("investigations")
+    template_name="accounts/password.html", success_url=reverse_lazy("home")
 )
-to_investigations = RedirectView.as_view(pattern_name="investigations")
 
 urlpatterns = [
-    path("", to_investigations),
-    path("agents/", to_investigations),
-    path("agents/investigations/", to_investigations),
+    path("", RedirectView.as_view(pattern_name="home")),
+    path("agents/investigations/", RedirectView.as_view(pattern_name="investigations")),
     path("healthz", health.healthz, name="healthz"),
     path("metrics", health.metrics, name="metrics"),
     path("accounts/login/", login, name="login"),
@@ -26,5 +24,6 @@ urlpatterns = [
     path("agents/investigations/<slug:ref>/rating", investigations.rate, name="rate"),
     path("agents/investigations/<slug:ref>/report.md", investigations.markdown, name="markdown"),
     path("agents/investigations/<slug:ref>/affected.csv", investigations.affected, name="affected"),
+    path("agents/", include("apps.console.work_urls")),
     path("", include("apps.console.explore_urls")),
 ]

@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from tests.support.servers import program
 
@@ -23,9 +24,9 @@ def browser_page(**options):
     assert not complaints
 
 
-def log_in(page, address, name, password):
-    page.goto(address)
+def log_in(page, address, name, password, landing="/agents/investigations"):
+    page.goto(urljoin(address, landing))
     page.get_by_label("Username").fill(name)
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")
-    page.wait_for_url("**/agents/investigations")
+    page.wait_for_url(urljoin(address, landing))

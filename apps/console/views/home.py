@@ -1,0 +1,75 @@
+"""The home page. What reads the estate is a panel, which loads and fails alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from apps.accounts.access import UserRequest, for_readers
+from apps.accounts.models import User
+from apps.agents import overview
+from apps.agents.incidents.feed import feed
+from apps.console.cards import actions_for
+from apps.console.charts import Curve, Series
+from apps.console.pictures.morning import CHECKPOINT_TITLES, against_usual
+from apps.console.troubles import troubles
+from apps.core import wording
+from apps.estate.errors import SourceUnavailable
+from apps.policy.supervision import may_supervise
+
+MOST_INCIDENTS, MOST_APPROVALS = 5, 4
+
+
+@for_readers
+@require_safe
+def home(request: UserRequest) -> HttpResponse:
+    context = {
+        "work": overview.workload(request.user),
+        "incidents": feed(request.user)[:MOST_INCIDENTS],
+        "approvals": actions_for(request.user).awaiting_approval().order_by("pk")[:MOST_APPROVALS],
+        "may_supervise": may_supervise(request.user),
+    }
+    return render(request, "home/home.html", context)
+
+
+@for_readers
+@require_safe
+def panel(request: UserRequest, name: str) -> HttpResponse:
+    try:
+        return render(request, f"home/_{name}.html", PANELS[name](request.user))
+    except SourceUnavailable as failure:
+        return render(request, "home/_unavailable.html", {"reason": str(failure)})
+
+
+def _fleet(user: User) -> dict[str, Any]:
+    fleet = overview.fleet(user)
+    online = Series("Terminals online, last 24 hours", fleet.history, filled=True)
+    return {"fleet": fleet, "curve": Curve("Terminals online", [online])}
+
+
+def _morning(user: User) -> dict[str, Any]:
+    morning = overview.morning(user)
+    missed, at_risk = (
+        wording.listed(CHECKPOINT_TITLES.get(name, name) for name in names)
+        for names in (morning.missed, morning.at_risk)
+    )
+    day = morning.timeline.settlement_date
+    question = f"Why {'was' if missed else 'is'} the settlement run for {wording.day(day)} late?"
+    picture = against_usual(morning.timeline)
+    return {"day": day, "missed": missed, "at_risk": at_risk, "question": question, "picture": picture}
+
+
+def _agents(user: User) -> dict[str, Any]:
+    agents = overview.agents(user)
+    return {"agents": agents, "dollars": sum(standing.dollars_this_month for standing in agents)}
+
+
+PANELS: dict[str, Callable[[User], dict[str, Any]]] = {
+    "troubles": lambda user: {"troubles": troubles(user)},
+    "fleet": _fleet,
+    "morning": _morning,
+    "rollouts": lambda user: {"rollouts": overview.rollouts(user)},
+    "agents": _agents,
+}
