@@ -25,7 +25,7 @@ def routes(patterns, prefix="/"):
 
 
 @pytest.fixture
-def investigation(make_user):
+def investigation(make_user, estate):
     return stored(full_report("private {}"), make_user("owner", merchants=["A1"]))
 
 

@@ -50,4 +50,4 @@ class Bars:
             }
             for bar in self.bars
         ]
-        return {"rows": rows, "has_intervals": any(bar.interval for bar in self.bars)}
+        return {"rows": rows, "full": scale.ticks()[-1].label, "has_intervals": any(bar.interval for bar in self.bars)}

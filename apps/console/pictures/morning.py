@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from apps.console.charts import Deadlines, Milestone
 from apps.console.gallery import Picture, picture, readings
 from apps.core import clock, wording
+from apps.investigations.rendering.labels import title_of
 from apps.investigations.report import Report
 from apps.tools.read_tools.settlement import SettlementTimeline, UsualTime, get_settlement_timeline
 
@@ -15,7 +16,8 @@ LEAST_REACH = 5
 
 def against_usual(timeline: SettlementTimeline) -> Deadlines:
     dumps = [
-        Milestone(f"Dump: {one.source}", one.ready_at, usual=_band(one.usual_ready)) for one in timeline.dumps or []
+        Milestone(f"{title_of(one.source)} dump parsed", one.ready_at, usual=_band(one.usual_ready))
+        for one in timeline.dumps or []
     ]
     steps = [
         Milestone(

@@ -79,7 +79,7 @@ def state(value: str | None) -> dict[str, str]:
 @register.simple_tag(takes_context=True)
 def prose(context: template.Context, text: str) -> SafeString:
     """A report's sentence, with its identifiers as links."""
-    return links.linked(text, context.get("links", {}))
+    return links.linked(text, context.get("links") or {})
 
 
 @register.simple_tag

@@ -1,6 +1,7 @@
 import csv
 from collections.abc import Container
 from typing import Any
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.core.exceptions import BadRequest, PermissionDenied
@@ -35,6 +36,7 @@ from apps.tools.boundary import BadArguments
 
 PAGE_SIZE = 20
 LONGEST_SEARCH = 200
+CAME_TO_NOTHING = (Action.State.BLOCKED, Action.State.REJECTED, Action.State.EXPIRED, Action.State.FAILED)
 
 
 @for_readers
@@ -92,6 +94,7 @@ def _home(request: UserRequest, context: dict[str, Any], status: int = 200) -> H
         "page": page,
         "rows": [(investigation, investigation.report_without_ledger()) for investigation in page],
         "filters": filters,
+        "query": QueryDict(urlencode(filters)),
         "kinds": sorted(all_kinds().values(), key=lambda kind: kind.label),
         "statuses": labels.STATUS.items(),
         "examples": demo_examples(request.user),
@@ -125,9 +128,11 @@ def report(request: UserRequest, ref: str) -> HttpResponse:
 def file_action(request: UserRequest, ref: str, number: int) -> HttpResponse:
     investigation = _find(request, ref)
     try:
-        file_suggestion(request.user, investigation, number)
+        action = file_suggestion(request.user, investigation, number)
     except (Refused, SourceUnavailable) as refusal:
         return _report(request, investigation, not_filed=str(refusal))
+    if action.investigation_ref != investigation.ref:
+        return _report(request, investigation, not_filed=f"The same action is already under way, as {action.ref}.")
     return redirect(reverse("report", args=[investigation.ref], fragment="actions"))
 
 
@@ -135,8 +140,16 @@ def _suggestions(request: UserRequest, report: Report) -> list[dict[str, Any]]:
     """Each with the action that was last filed from it."""
     since = Action.objects.visible_to(request.user).filter(created_at__gte=report.as_of, investigation_ref=report.ref)
     has_tools = any(suggested.tool for suggested in report.suggested_actions)
-    filed = {action.tool: action for action in since.order_by("pk")} if has_tools else {}
-    return [{"suggested": one, "filed": filed.get(one.tool or "")} for one in report.suggested_actions]
+    filed = {action.rationale: action for action in since.order_by("pk")} if has_tools else {}
+    standing = {description for description, action in filed.items() if action.state not in CAME_TO_NOTHING}
+    return [
+        {
+            "suggested": one,
+            "filed": filed.get(one.description),
+            "may_be_filed": request.user.may_ask and one.tool and one.description not in standing,
+        }
+        for one in report.suggested_actions
+    ]
 
 
 def _report(request: UserRequest, investigation: Investigation, not_filed: str = "") -> HttpResponse:
