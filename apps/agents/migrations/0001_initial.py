@@ -15,6 +15,22 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Lesson',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('parameter', 'Parameter'), ('calibration', 'Calibration'), ('demotion', 'Demotion'), ('playbook_rate', "Playbook's success rate"), ('playbook_draft', 'Drafted playbook')], max_length=16)),
+                ('agent', models.CharField(blank=True, choices=[('A1', 'A1 Fleet health'), ('A2', 'A2 Config compliance'), ('A3', 'A3 Rollout'), ('A4', 'A4 Settlement'), ('A5', 'A5 Risk triage'), ('A6', 'A6 Investigation'), ('A7', 'A7 Orchestrator'), ('A8', 'A8 Infra and switch')], max_length=8)),
+                ('subject', models.CharField(help_text='What was changed.', max_length=320)),
+                ('text', models.TextField()),
+                ('samples', models.PositiveIntegerField()),
+                ('at', models.DateTimeField(db_index=True)),
+            ],
+            options={
+                'db_table': 'agent_lessons',
+                'default_permissions': ['view'],
+            },
+        ),
+        migrations.CreateModel(
             name='AuditEntry',
             fields=[
                 ('number', models.PositiveBigIntegerField(primary_key=True, serialize=False)),
@@ -208,6 +224,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Outcome',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('horizon', models.PositiveSmallIntegerField(choices=[(2, '2 minutes'), (15, '15 minutes'), (120, '2 hours')])),
+                ('due_at', models.DateTimeField(db_index=True, help_text='Cleared when it is labelled.', null=True)),
+                ('label', models.CharField(blank=True, choices=[('resolved', 'Resolved'), ('partial', 'Partial'), ('no_effect', 'No effect'), ('worsened', 'Worsened'), ('unverifiable', 'Nothing to verify')], max_length=16)),
+                ('detail', models.TextField(blank=True, help_text='What the estate showed, or why the label is delayed.')),
+                ('share', models.FloatField(help_text='Of its targets, those on which it worked.', null=True)),
+                ('labelled_at', models.DateTimeField(db_index=True, null=True)),
+                ('is_latest', models.BooleanField(default=False)),
+                ('is_conclusive', models.BooleanField(default=False, help_text='False while it may only be too early to tell.')),
+                ('action', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='outcomes', to='agents.action')),
+            ],
+            options={
+                'db_table': 'agent_outcomes',
+                'ordering': ['action_id', 'horizon'],
+                'default_permissions': ['view'],
+            },
+        ),
+        migrations.CreateModel(
             name='Recommendation',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -223,6 +259,23 @@ class Migration(migrations.Migration):
             ],
             options={
                 'db_table': 'agent_recommendations',
+                'default_permissions': ['view'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Review',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(help_text='So that each is opened once.', max_length=128, unique=True)),
+                ('agent', models.CharField(choices=[('A1', 'A1 Fleet health'), ('A2', 'A2 Config compliance'), ('A3', 'A3 Rollout'), ('A4', 'A4 Settlement'), ('A5', 'A5 Risk triage'), ('A6', 'A6 Investigation'), ('A7', 'A7 Orchestrator'), ('A8', 'A8 Infra and switch')], max_length=8)),
+                ('reason', models.TextField()),
+                ('opened_at', models.DateTimeField(db_index=True)),
+                ('is_waiting', models.BooleanField(db_index=True, default=True, help_text='For room in the daily budget.')),
+                ('action', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reviews', to='agents.action')),
+                ('investigation', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='investigations.investigation')),
+            ],
+            options={
+                'db_table': 'agent_reviews',
                 'default_permissions': ['view'],
             },
         ),
@@ -248,6 +301,23 @@ class Migration(migrations.Migration):
             ],
             options={
                 'db_table': 'agent_turns',
+            },
+        ),
+        migrations.CreateModel(
+            name='Feedback',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('verdict', models.CharField(choices=[('right', 'Right'), ('wrong', 'Wrong')], max_length=8)),
+                ('note', models.TextField(blank=True)),
+                ('at', models.DateTimeField()),
+                ('decision', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='feedback', to='agents.decision')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'verbose_name_plural': 'feedback',
+                'db_table': 'agent_feedback',
+                'default_permissions': ['view'],
+                'constraints': [models.UniqueConstraint(fields=('decision', 'user'), name='one_verdict_a_person')],
             },
         ),
         migrations.CreateModel(
@@ -292,5 +362,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='incident',
             index=models.Index(fields=['subject_ref', 'id'], name='agent_incid_subject_f3de41_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='outcome',
+            constraint=models.UniqueConstraint(fields=('action', 'horizon'), name='one_outcome_a_horizon'),
         ),
     ]

@@ -13,6 +13,7 @@ from apps.agents.models.incidents import (
     Severity,
 )
 from apps.agents.models.notices import Notice
+from apps.agents.models.outcomes import Feedback, Horizon, Label, Lesson, Outcome, OutcomeRows, Review
 from apps.agents.models.turns import Turn, TurnReason, TurnState
 
 __all__ = [
@@ -25,15 +26,22 @@ __all__ = [
     "DecisionRows",
     "Domain",
     "EventKind",
+    "Feedback",
     "Finding",
+    "Horizon",
     "Incident",
     "IncidentEvent",
     "IncidentQuerySet",
     "IncidentReport",
     "IncidentStatus",
+    "Label",
+    "Lesson",
     "Notice",
+    "Outcome",
+    "OutcomeRows",
     "Recommendation",
     "RecommendationRows",
+    "Review",
     "Sealed",
     "SealedRows",
     "Severity",
