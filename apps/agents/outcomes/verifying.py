@@ -1,0 +1,87 @@
+"""How each tool's effect is read from the estate. The gateway's answer only says which calls to look into."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from apps.agents.actions.calls import Calls
+from apps.agents.models.decisions import Action
+from apps.agents.models.outcomes import Label
+from apps.agents.turns.plans import serials_in
+from apps.core.discovery import import_everywhere
+from apps.tools.action_tools.configuration import CLOCKS_DIFFER_BY
+
+
+@dataclass(frozen=True)
+class Check:
+    action: Action
+    now: datetime
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self.action.params)
+
+    @property
+    def acted_at(self) -> datetime:
+        return self.action.executed_at or self.action.created_at
+
+    @property
+    def since(self) -> datetime:
+        """The earliest that the TMS can have stamped a row which the action made."""
+        return self.acted_at - CLOCKS_DIFFER_BY
+
+    @property
+    def serials(self) -> list[str]:
+        """The terminals that it reached, or may have: only the canary, if the rest was never sent."""
+        calls = Calls(self.action.calls)
+        sent = [call for call in calls.all if call in calls.done or call.unanswered]
+        return sorted({serial for call in sent for serial in serials_in(call.body)}) or self.action.serial_numbers
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: Label
+    detail: str
+    share: float | None = None
+    may_be_early: bool = True  # False where the estate shows that it is over: a refusal, say
+
+    @classmethod
+    def of(cls, worked: int, among: int, detail: str, *, may_be_early: bool = True) -> "Reading":
+        label = Label.NO_EFFECT if not worked else Label.RESOLVED if worked >= among else Label.PARTIAL
+        return cls(label, detail, worked / among if among else 0, may_be_early)
+
+    @classmethod
+    def nothing(cls, why: str) -> "Reading":
+        return cls(Label.UNVERIFIABLE, why)
+
+
+Verifier = Callable[[Check], Reading]
+_verifiers: dict[str, Verifier] = {}
+_unverifiable: dict[str, str] = {}
+
+
+def verifies(*tools: str) -> Callable[[Verifier], Verifier]:
+    """Declare a verifier, anywhere under an app's `outcomes`. If it raises SourceUnavailable, the label waits."""
+
+    def register(verifier: Verifier) -> Verifier:
+        for tool in tools:
+            if _verifiers.setdefault(tool, verifier) is not verifier:
+                raise ValueError(f"{tool} has two verifiers.")
+        return verifier
+
+    return register
+
+
+def nothing_to_verify(tool: str, why: str) -> None:
+    _unverifiable[tool] = why
+
+
+def verifier_of(tool: str) -> Verifier | None:
+    import_everywhere("outcomes")
+    return _verifiers.get(tool)
+
+
+def why_unverifiable(tool: str) -> str | None:
+    import_everywhere("outcomes")
+    return _unverifiable.get(tool)
