@@ -28,23 +28,35 @@ def scope_key(user: User | None) -> str | None:
     return None if user is None or user.mids is None else ",".join(sorted(user.mids))
 
 
-def _mids_in(key: str | None) -> frozenset[str] | None:
-    return None if key is None else frozenset(filter(None, key.split(",")))
+class Asked(models.Model):
+    """Work that a worker does under the merchant scope and the clock of the moment when it was asked for."""
 
-
-class Investigation(models.Model):
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="investigations")
     merchant_scope = models.TextField(null=True, help_text="The asker's MIDs at the time, if limited.")  # noqa: DJ001
+    as_of = models.DateTimeField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    status = models.CharField(max_length=16, default=Status.RUNNING.value)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def mids(self) -> frozenset[str] | None:
+        return None if self.merchant_scope is None else frozenset(filter(None, self.merchant_scope.split(",")))
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == Status.RUNNING
+
+
+class Investigation(Asked):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="investigations")
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     question = models.TextField()
     given_scope = models.JSONField(default=dict, help_text="What the asker picked, from which a retry starts again.")
     about = models.CharField(max_length=64, blank=True, db_index=True, help_text="A digest of the scope as asked.")
-    as_of = models.DateTimeField()
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
     provider = models.CharField(max_length=32, blank=True, help_text="Forces a model on, in place of the policy's.")
     model = models.CharField(max_length=128, blank=True)
 
-    status = models.CharField(max_length=16, default=Status.RUNNING.value)
     cause = models.CharField(max_length=64, blank=True, db_index=True)
     body = models.JSONField(default=dict, help_text="The report so far, without its ledger.")
     revision = models.PositiveIntegerField(default=0, help_text="Rises with each stored step; 0 while queued.")
@@ -57,14 +69,6 @@ class Investigation(models.Model):
     @property
     def ref(self) -> str:
         return f"{REF_PREFIX}{self.pk}"
-
-    @property
-    def mids(self) -> frozenset[str] | None:
-        return _mids_in(self.merchant_scope)
-
-    @property
-    def is_running(self) -> bool:
-        return self.status == Status.RUNNING
 
     @property
     def hint_group(self) -> str:
@@ -106,17 +110,13 @@ class Rating(models.Model):
         constraints = [models.UniqueConstraint(fields=["investigation", "user"], name="one_rating_a_user")]
 
 
-class DisputeFile(models.Model):
+class DisputeFile(Asked):
     KEPT_FOR = timedelta(days=30)
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
-    merchant_scope = models.TextField(null=True, help_text="The uploader's MIDs at the time, if limited.")  # noqa: DJ001
     name = models.CharField(max_length=200)
     date_order = models.CharField(max_length=3, blank=True)
-    as_of = models.DateTimeField()
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
-    status = models.CharField(max_length=16, default=Status.RUNNING.value)
     error = models.TextField(blank=True)
     row_count = models.PositiveIntegerField()
     rows_done = models.PositiveIntegerField(default=0)
@@ -131,11 +131,3 @@ class DisputeFile(models.Model):
     @property
     def ref(self) -> str:
         return f"DIS-{self.pk}"
-
-    @property
-    def mids(self) -> frozenset[str] | None:
-        return _mids_in(self.merchant_scope)
-
-    @property
-    def is_running(self) -> bool:
-        return self.status == Status.RUNNING

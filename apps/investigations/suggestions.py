@@ -6,6 +6,8 @@ from apps.investigations.inquiry import Inquiry
 from apps.investigations.report import SuggestedAction
 from apps.tools.read_tools.package_rollouts import get_package_rollouts
 
+MOST_FOR_ONE_VISIT = 100
+
 Tier = Literal["T1", "T2", "T3"]
 
 
@@ -15,9 +17,9 @@ def suggest(description: str, tier: Tier, tool: str, **params: Any) -> Suggested
     return SuggestedAction(description=description, risk_tier=tier, tool=tool, params=params)
 
 
-def call_field_ops(description: str, serial_number: str | None, reason: str) -> SuggestedAction:
-    serial_numbers = [serial_number] if serial_number else None
-    return suggest(description, "T3", "escalate_to_field_ops", serial_numbers=serial_numbers, reason=reason)
+def call_field_ops(description: str, reason: str, *terminals: str | None) -> SuggestedAction:
+    serial_numbers = sorted(filter(None, terminals)) if len(terminals) <= MOST_FOR_ONE_VISIT else []
+    return suggest(description, "T3", "escalate_to_field_ops", serial_numbers=serial_numbers or None, reason=reason)
 
 
 def pause(inquiry: Inquiry, package_id: int, description: str) -> SuggestedAction:

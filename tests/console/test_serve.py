@@ -108,7 +108,7 @@ def test_an_operator_asks_watches_and_opens_evidence(serve, gate, outage, make_u
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360
         page.get_by_role("link", name="Investigations").first.click()
         page.get_by_role("searchbox").press_sequentially("nowhere")
-        expect(page.get_by_text("No question contains that.")).to_be_visible()
+        expect(page.get_by_text("No report fits that.")).to_be_visible()
         expect(page.locator(".toast")).to_be_hidden()
         page.get_by_text("More", exact=True).click()
         page.get_by_role("link", name="API").click()

@@ -6,6 +6,7 @@ from apps.investigations.causes.offline.orientation import offline
 from apps.investigations.causes.offline.outage import EXPLAINS, Outage, SharedCause, confidence_if
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
+from apps.investigations.suggestions import call_field_ops
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 from apps.tools.cohorts import NETWORK_ATTRIBUTES, describe
 from apps.tools.read_tools.outages import (
@@ -135,17 +136,20 @@ def site(inquiry: Inquiry, outage: Outage) -> Verdict:
         return Untested("It is its merchant's only terminal in use, so a fault in the shop would look the same.")
     if merchant.dropped < max(2, MOST * merchant.online_before):
         return Refuted(cite(f"Only {told} dropped.", impact))
-    return _site_among_neighbours(inquiry, outage, merchant, cite(f"{told} dropped together.", impact))
+    serials = [terminal.serial_number for terminal in impact.data.terminals if terminal.mid == merchant.mid]
+    return _site_among_neighbours(inquiry, outage, merchant, serials, cite(f"{told} dropped together.", impact))
 
 
-def _site_among_neighbours(inquiry: Inquiry, outage: Outage, merchant: AffectedMerchant, together: Claim) -> Verdict:
+def _site_among_neighbours(
+    inquiry: Inquiry, outage: Outage, merchant: AffectedMerchant, serials: list[str], together: Claim
+) -> Verdict:
     verdict = Supported(
         headline=f"Merchant {merchant.mid} lost its terminals together, as in a power cut or a local network fault.",
         claims=[together],
         culprit={"merchant_id": merchant.mid},
         confidence=Confidence.LOW,
         would_confirm=["Ask the merchant about its power and its router: the data cannot tell the two apart."],
-        actions=[SuggestedAction(description="Ask field operations to call the merchant.", risk_tier="T3")],
+        actions=[call_field_ops("Ask field operations to call the merchant.", "They dropped together.", *serials)],
     )
     if not (spread := inquiry.read_if_able(segment_outage, **outage.arguments)):
         verdict.headline = f"The terminals of merchant {merchant.mid} dropped together. Whether others did is unknown."

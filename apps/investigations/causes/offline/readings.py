@@ -73,8 +73,8 @@ def battery(inquiry: Inquiry, outage: Outage) -> Verdict:
                 actions=[
                     call_field_ops(
                         "If it recurs, have its battery and dock checked.",
-                        outage.cohort.get("serial_number"),
                         "It went offline when its battery ran flat.",
+                        outage.cohort.get("serial_number"),
                     )
                 ],
             )
@@ -129,8 +129,8 @@ def weak_signal(inquiry: Inquiry, outage: Outage) -> Verdict:
         actions=[
             call_field_ops(
                 "Ask field operations to check the signal on site.",
-                outage.cohort.get("serial_number"),
                 "It drops while its signal is weak.",
+                outage.cohort.get("serial_number"),
             )
         ],
     )

@@ -259,8 +259,8 @@ def storage_full(inquiry: Inquiry, push: StalledPush) -> Verdict:
         actions=push.suggest(
             call_field_ops(
                 f"Have field operations free storage on {push.whom}.",
-                push.serial_number,
                 "It has no room for a template.",
+                push.serial_number,
             ),
             push.again("after that"),
         ),
