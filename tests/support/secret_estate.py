@@ -112,7 +112,7 @@ ARGUMENTS = {
     "first_date": WHEN.date() - timedelta(days=1),
     "name": "Shop",
 }
-OPTIONAL_KEYS = {"template_id": [1, 2, 3], "package_id": [1], "rule_id": [1]}
+OPTIONAL_KEYS = {"template_id": [1, 2, 3], "package_id": [1], "rule_id": [1], "failure_mode": ["terminal.offline"]}
 
 
 def arguments_for(tool, merchants=(0, 1)):
