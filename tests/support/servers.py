@@ -59,29 +59,24 @@ class Server:
 
 
 class MariaDB(Server):
+    """Or MySQL itself, if TEST_MYSQLD is the path of its `mysqld`."""
+
     def __init__(self, folder):
         pytest.importorskip("MySQLdb", reason="install libmariadb-dev and pkg-config, then run bin/setup")
-        port = free_port()
-        options = [
-            "--no-defaults",
-            f"--datadir={folder}/data",
-            f"--user={getpass.getuser()}",
-            "--innodb-log-file-size=16M",
-        ]
-        install = [program("mariadb-install-db", "mariadb-server"), *options]
-        subprocess.run(
-            [*install, "--auth-root-authentication-method=normal", "--skip-test-db"], check=True, capture_output=True
-        )
-        listen = [
-            "--bind-address=127.0.0.1",
-            f"--port={port}",
-            "--socket=socket",
-            "--innodb-flush-log-at-trx-commit=2",
-            "--debug-no-sync",
-            "--innodb-file-per-table=0",
-            "--innodb-stats-persistent=0",
-        ]
-        super().__init__([program("mariadbd", "mariadb-server"), *options, *listen], port, folder / "log")
+        port, options = free_port(), ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        if server := os.environ.get("TEST_MYSQLD"):
+            options += ["--innodb-redo-log-capacity=32M", "--skip-log-bin"]
+            install = [server, *options, "--initialize-insecure"]
+            own = ["--mysqlx=0", "--innodb-doublewrite=0", "--performance-schema=0"]
+        else:
+            options.append("--innodb-log-file-size=16M")
+            install = [program("mariadb-install-db", "mariadb-server"), *options]
+            install += ["--auth-root-authentication-method=normal", "--skip-test-db"]
+            server, own = program("mariadbd", "mariadb-server"), ["--debug-no-sync"]
+        subprocess.run(install, check=True, capture_output=True)
+        listen = ["--bind-address=127.0.0.1", f"--port={port}", "--socket=socket"]
+        quick = ["--innodb-flush-log-at-trx-commit=2", "--innodb-file-per-table=0", "--innodb-stats-persistent=0"]
+        super().__init__([server, *options, *own, *listen, *quick], port, folder / "log")
 
     def run(self, *statements):
         import MySQLdb
