@@ -10,13 +10,14 @@ from apps.policy.switches import thrown
 
 
 def of_work(user: User) -> str:
-    """Events count beside the time of the last change, since a simulated clock may stand still."""
+    """New rows count beside the time of the last change, since a simulated clock may stand still."""
     incidents = Incident.objects.visible_to(user)
     events = IncidentEvent.objects.all()
     if user.mids is not None:
         events = events.filter(incident__in=incidents, for_merchant=True)
     return digest(
         str(incidents.aggregate(at=Max("updated_at"))["at"]),
+        incidents.aggregate(last=Max("pk")),
         events.aggregate(last=Max("pk")),
         Recommendation.objects.visible_to(user).waiting().count(),
         _actions(user),

@@ -1,14 +1,14 @@
 // Keeps a page current. A hint on its WebSocket makes it read itself again, and put in each [data-live] region that
 // has changed. A region in which someone is typing, ticking or selecting is left until they have finished.
 {
-  const RETRY_MS = 3000, QUIET_MS = 30000, TYPING_MS = 250, SAID_MS = 6000;
+  const RETRY_MS = 3000, QUIET_MS = 30000, TYPING_MS = 250, CLICK_MS = 600, SAID_MS = 6000;
   const byId = (id) => document.getElementById(id);
   const all = (root, selector) => [...root.querySelectorAll(selector)];
   const FIELDS = "input:not([type=hidden]), textarea, select";
   const markup = (region) => region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w*"/g, "");
   const shown = new Map(all(document, "[data-live]").map((region) => [region.id, markup(region)]));
   const held = new Map();
-  let reading = false, again = false, pressing = false, timer, saidTimer;
+  let reading = false, again = false, pressedAt = 0, timer, saidTimer;
 
   function isEdited(field) {
     if (field.type === "checkbox") return field.checked !== field.defaultChecked;
@@ -18,7 +18,8 @@
 
   function isInUse(region) {
     const selection = getSelection();
-    if (pressing || (!selection.isCollapsed && selection.containsNode(region, true))) return true;
+    if (Date.now() - pressedAt < CLICK_MS) return true; // a link replaced in mid-click would not be followed
+    if (!selection.isCollapsed && selection.containsNode(region, true)) return true;
     return all(region, FIELDS).some((field) => field === document.activeElement || isEdited(field));
   }
 
@@ -95,8 +96,8 @@
     follow();
     document.addEventListener("visibilitychange", refreshIfSeen);
   }
-  document.addEventListener("pointerdown", () => (pressing = true));
-  for (const type of ["pointerup", "pointercancel", "contextmenu"]) document.addEventListener(type, () => setTimeout(() => (pressing = false)));
+  document.addEventListener("pointerdown", () => (pressedAt = Date.now()));
+  document.addEventListener("click", () => (pressedAt = 0));
   setInterval(putWhatIsFree, TYPING_MS);
 
   document.querySelector("[data-filters]")?.addEventListener("input", ({ currentTarget: form }) => {

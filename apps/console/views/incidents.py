@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from apps.accounts.access import UserRequest, for_readers
 from apps.accounts.models import User
 from apps.accounts.roles import Role
-from apps.agents.incidents.feed import ALL, UNRESOLVED, feed
+from apps.agents.incidents.feed import ALL, feed
 from apps.agents.incidents.precedents import precedents
 from apps.agents.models import Decision, Finding, Incident
 from apps.agents.models.incidents import IncidentStatus, Severity
@@ -45,7 +45,7 @@ class FeedFilter(forms.Form):
 def incidents(request: UserRequest) -> HttpResponse:
     filters, rows = FeedFilter(request.GET), Incident.objects.none()
     if filters.is_valid():
-        rows = feed(request.user, **filters.cleaned_data | {"status": filters.cleaned_data["status"] or UNRESOLVED})
+        rows = feed(request.user, **{name: value for name, value in filters.cleaned_data.items() if value})
     return render(request, "incidents/feed.html", {"filters": filters, "page": page_of(request, rows, FEED_PAGE)})
 
 
