@@ -1,3 +1,3 @@
-from apps.agents.admin import actions, fingerprints
+from apps.agents.admin import actions, fingerprints, outcomes
 
-__all__ = ["actions", "fingerprints"]
+__all__ = ["actions", "fingerprints", "outcomes"]

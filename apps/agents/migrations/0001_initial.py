@@ -52,6 +52,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Baseline',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.SlugField(max_length=64, unique=True)),
+                ('start', models.DateTimeField()),
+                ('end', models.DateTimeField()),
+                ('taken_at', models.DateTimeField()),
+                ('is_simulated', models.BooleanField(default=False)),
+                ('tallies', models.JSONField(default=dict, help_text="Each measure's part and whole.")),
+                ('gaps', models.JSONField(default=dict, help_text='Why a measure could not be read.')),
+                ('taken_by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'db_table': 'agent_baselines',
+                'default_permissions': ['view'],
+            },
+        ),
+        migrations.CreateModel(
             name='Incident',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

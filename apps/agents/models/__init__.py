@@ -1,3 +1,4 @@
+from apps.agents.models.baselines import Baseline
 from apps.agents.models.chain import AppendOnly, AuditEntry, Sealed, SealedRows
 from apps.agents.models.decisions import Action, ActionRows, Decision, DecisionRows, Recommendation, RecommendationRows
 from apps.agents.models.incidents import (
@@ -22,6 +23,7 @@ __all__ = [
     "ActionRows",
     "AppendOnly",
     "AuditEntry",
+    "Baseline",
     "Decision",
     "DecisionRows",
     "Domain",
