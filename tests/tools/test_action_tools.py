@@ -144,7 +144,9 @@ def test_a_rollouts_tools_count_the_devices_that_they_reach(estate):
     assert resolve("pause_rollout", **rollout).serial_numbers == []
     assert resolve("rollback_package", **rollout).serial_numbers == serials[:1]
     assert resolve("retry_device_upgrade", serial_number=serials[1], **rollout).serial_numbers == serials[1:2]
-    assert resolve("expand_rollout", serial_numbers=next_step(1), **rollout).serial_numbers == serials[3:28]
+    step = resolve("expand_rollout", serial_numbers=next_step(1), **rollout).serial_numbers
+    assert len(step) == 25
+    assert set(step) <= set(serials[3:])
     for name, params in [
         ("retry_device_upgrade", {"serial_number": serials[0]}),
         ("retry_device_upgrade", {"serial_number": serials[5]}),

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from apps.agents.actions import gating, settling, states
-from apps.agents.actions.calls import Calls
+from apps.agents.actions.calls import Call, Calls
 from apps.agents.actions.local import LOCAL_TOOLS
 from apps.agents.actions.reach import beyond, standing
 from apps.agents.audit import chain
 from apps.agents.audit.seals import digest_of
 from apps.agents.models.decisions import Action
+from apps.agents.turns.plans import serials_in
+from apps.agents.turns.reach import DELIVERIES, known_down
 from apps.core import clock, wording
 from apps.core.jobs import Lease
 from apps.estate.errors import SourceUnavailable, explaining_failures
@@ -94,7 +96,18 @@ def _from_the_estate(action: Action) -> tuple[Proposal, Calls] | NotNow:
         )
     if not calls.all:
         calls.plan(action)
+    if action.tool in DELIVERIES and not calls.waiting[0].attempts:
+        _leave_out_the_down(calls.waiting[0])
     return proposal, calls
+
+
+def _leave_out_the_down(call: Call) -> None:
+    """A7's order, once more: terminals drop while an approval is awaited. A call is only ever narrowed."""
+    named = serials_in(call.body)
+    if down := known_down(named):
+        if not (up := [serial for serial in named if serial not in down]):
+            raise Refused("Every terminal that it would now be sent to is down.")
+        call.body = call.body | {"serial_numbers": up}
 
 
 def _begin(action: Action, outlook: tuple[Proposal, Calls] | NotNow) -> bool:

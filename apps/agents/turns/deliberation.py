@@ -32,7 +32,8 @@ class Deliberation:
     cost: Decimal | None = None
 
     def __post_init__(self) -> None:
-        self.gist = digest(self.sieve.standing.digest, self.plan.hypothesis, sorted(self.plan.escalations))
+        calls = sorted([*self.plan.escalations, *(errand.open_key for errand in self.plan.errands)])
+        self.gist = digest(self.sieve.standing.digest, self.plan.hypothesis, calls)
 
     @property
     def diagnosis(self) -> Report | None:

@@ -53,10 +53,10 @@ class Dossier:
     def precedents(self) -> list[Precedent]:
         return precedents_of(self.incident)
 
-    def learned(self, name: str) -> float:
-        """A learned parameter, for this incident's fingerprint."""
+    def learned(self, name: str, key: str = "") -> float:
+        """A learned parameter, for this incident's fingerprint unless it is kept under another key."""
         if name not in self.parameters:
-            self.parameters[name] = learned.value_of(name, self.incident.fingerprint_key)
+            self.parameters[name] = learned.value_of(name, key or self.incident.fingerprint_key)
         return self.parameters[name]
 
     def diagnose(self, scope: Scope | None = None) -> Report:

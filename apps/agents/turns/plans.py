@@ -11,6 +11,7 @@ from apps.investigations.report import Confidence, Report
 
 if TYPE_CHECKING:
     from apps.agents.turns.dossiers import Dossier
+    from apps.agents.turns.errands import Errand
 
 # What each level of the causes' tests is taken to be worth, until calibration knows better.
 WORTH = {Confidence.HIGH: 0.95, Confidence.MEDIUM_HIGH: 0.88, Confidence.MEDIUM: 0.75, Confidence.LOW: 0.4}
@@ -58,6 +59,7 @@ class Plan:
     wait_until: datetime | None = None
     awaited: set[str] = field(default_factory=set)  # terminals that are down, whose return ends the wait
     escalations: list[str] = field(default_factory=list)
+    errands: list["Errand"] = field(default_factory=list)  # for the agents that hold the tools
     diagnosis: Report | None = None  # what it rests on; by default, the first that was made
     hypothesis: str = ""  # by default, that diagnosis's cause
     evidence: list[str] = field(default_factory=list)  # sentences beyond that diagnosis's findings

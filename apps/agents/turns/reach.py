@@ -1,12 +1,16 @@
-"""Which terminals any agent, or the TMS, knows to be down."""
+"""What agents know of each other: which terminals are down, and what has been asked for already."""
 
 from collections.abc import Collection
+from datetime import datetime
 
+from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
 from apps.estate.errors import explaining_failures
 from apps.estate.identity import having
 from apps.estate.models import Terminal
 from apps.sensors.conditions import Kind
+
+DELIVERIES = ("trigger_config_push", "push_config_to_cohort", "retry_device_upgrade", "expand_rollout")
 
 
 def known_down(serials: Collection[str]) -> set[str]:
@@ -15,3 +19,10 @@ def known_down(serials: Collection[str]) -> set[str]:
     offline = Terminal.objects.filter(status__iexact="offline").values_list("serial_number", flat=True)
     with explaining_failures():
         return {*having(silent, "subject_ref", serials), *having(offline, "serial_number", serials)} & set(serials)
+
+
+def actions_on(tool: str, since: datetime, **params: int) -> list[Action]:
+    """Oldest first, whichever incident or person they came from."""
+    recent = Action.objects.filter(created_at__gte=since, tool=tool).order_by("pk")
+    rows = recent.only("incident", "params", "state", "executed_at", "finished_at")
+    return [action for action in rows if params.items() <= action.params.items()]

@@ -11,6 +11,7 @@ from apps.agents.models.incidents import EventKind, IncidentReport
 from apps.agents.models.turns import Turn
 from apps.agents.turns import diagnoses
 from apps.agents.turns.deliberation import Deliberation
+from apps.agents.turns.errands import hand_over
 from apps.agents.turns.plans import Step
 from apps.core import wording
 from apps.core.jobs import Lease
@@ -59,6 +60,8 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
         propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why)
     for reason in plan.escalations:
         lifecycle.escalate(incident, reason)
+    for errand in plan.errands:
+        hand_over(incident, errand)
     return decision
 
 

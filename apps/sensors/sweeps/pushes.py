@@ -14,7 +14,7 @@ from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
 from apps.sensors.sweeps.drift import version_columns
 from apps.tools.queries import present
-from apps.tools.read_tools.push_refusals import ANSWERED, _checksum
+from apps.tools.read_tools.push_refusals import ANSWERED, built_checksums, checksum_in
 from apps.tools.read_tools.pushes import GRACE
 
 WINDOW = timedelta(days=1)  # an older push is followed only if it stands already
@@ -58,10 +58,9 @@ def _glance(now: datetime) -> object:
 
 def _tries(look: Look) -> dict[tuple[str, str], list[Try]]:
     """For each terminal and config type, the pushes of the template that it was last sent, oldest first."""
-    templates = list(Template.objects.values_list("id", "name", "is_active"))
-    active = {template_id for template_id, _, is_active in templates if is_active}
-    names = {name for _, name, is_active in templates if is_active}
-    withdrawn = {template_id for template_id, name, _ in templates if name in names} - active
+    templates = list(Template.objects.values_list("id", "is_active"))
+    active = {template_id for template_id, is_active in templates if is_active}
+    withdrawn = {template_id for template_id, _ in templates} - active  # replaced, or quarantined
     others = Push.objects.filter(
         serial_number=OuterRef("serial_number"),
         config_type=OuterRef("config_type"),
@@ -108,17 +107,12 @@ def _report_refusals(look: Look, refused: list[Try]) -> None:
     received: dict[int, str | None] = {}
     if new and present(Push, "push_details") and present(ConfigFile, "checksum"):
         replies = having(Push.objects.values_list("id", KT("push_details__checksum")), "id", new)
-        received = {push_id: _checksum(text) for push_id, text in replies}
-    built = cache(_built_checksums)
+        received = {push_id: checksum_in(text) for push_id, text in replies}
+    built = cache(built_checksums)
     for push in new.values():
         checksum = received.get(push.id)
         mismatch = bool(checksum and built(push.template_id) and checksum not in built(push.template_id))
         look.find(_condition(Kind.PUSH_FAILED, push, push.answered_at or push.inserted_at, checksum_mismatch=mismatch))
-
-
-def _built_checksums(template_id: int) -> set[str]:
-    files = ConfigFile.objects.filter(template_id=template_id).values_list("checksum", flat=True)
-    return set(filter(None, map(_checksum, files)))
 
 
 def _condition(kind: Kind, push: Try, since: datetime, **more: object) -> Condition:

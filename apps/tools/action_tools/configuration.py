@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from apps.analysis.chance import binomial_tail
 from apps.core import wording
 from apps.estate.identity import having
 from apps.estate.models import Push, Template, Terminal
@@ -22,6 +23,7 @@ from apps.tools.action_contract import (
 )
 from apps.tools.action_tools.fleet import OneTerminal, on_terminals, some_of
 from apps.tools.contract import Arguments, RowId
+from apps.tools.read_tools.pushes import NormSearch, get_push_norm
 
 # The types that may be touched are listed, so that no spelling of keys_config can be missed.
 ConfigType = Literal["parameter", "emv_config", "application"]
@@ -33,6 +35,7 @@ VERSION_COLUMNS = {
 PUSHES = RateLimit(5, pool="push")
 CANARY_SHARE = 0.1
 LARGEST_CANARY = 10
+UNLUCKY = 0.03  # the chance that a sound template is stopped by its canary's refusals
 CLOCKS_DIFFER_BY = timedelta(minutes=1)
 
 
@@ -97,7 +100,7 @@ def _push(template_id: int, serials: Sequence[str]) -> Targets:
 
 
 class PushCanary:
-    """A tenth of the cohort. It has worked once most have acknowledged and report the version, and none refused."""
+    """A tenth of the cohort. It has worked once most report the version, and no more refused than chance explains."""
 
     def split(self, args: CohortPush) -> tuple[CohortPush, CohortPush | None]:
         rows = having(Terminal.objects.values_list("serial_number", "status"), "serial_number", args.serial_numbers)
@@ -113,14 +116,20 @@ class PushCanary:
             serial_number__in=first.serial_numbers, template=template, inserted_at__gte=sent_at - CLOCKS_DIFFER_BY
         )
         latest = dict(pushes.order_by("inserted_at", "id").values_list("serial_number", "status"))
-        if "failed" in latest.values():
+        size, refused = len(first.serial_numbers), list(latest.values()).count("failed")
+        if refused and _are_too_many(refused, size, template):
             return False
         applied = Terminal.objects.filter(
             serial_number__in=[serial for serial, status in latest.items() if status == "acknowledged"],
             status__iexact="online",  # a template that takes terminals down is acknowledged too
             **{VERSION_COLUMNS[template.config_type]: template.version},
         )
-        return True if 2 * applied.count() > len(first.serial_numbers) else None
+        return True if 2 * applied.count() > size - refused else None
+
+
+def _are_too_many(refused: int, size: int, template: Template) -> bool:
+    usual = get_push_norm.query(NormSearch(template_id=template.pk)).refused
+    return 2 * refused > size or binomial_tail(refused, size, usual.share.rate if usual else 0) < UNLUCKY
 
 
 @action_tool("tms", "T1", "A2", radius=Radius.DEVICE, rate_limit=PUSHES, needs_broker=True)

@@ -1,5 +1,7 @@
 """Actions on application rollouts."""
 
+from hashlib import sha256
+
 from django.db.models import QuerySet
 from pydantic import Field
 
@@ -25,8 +27,17 @@ class RolloutStep(OneRollout):
 
 
 def next_step(rollout_id: int, room: int = LARGEST_STEP) -> list[str]:
-    """The devices that `expand_rollout` could take now, given the room left under the caps."""
-    return _next_wave(_rollout(rollout_id, "running"))[: max(0, min(room, LARGEST_STEP))]
+    """Up to `room` devices that `expand_rollout` could take now: a fair sample of those that wait."""
+    return _next_wave(_rollout(rollout_id, "running"))[:room]
+
+
+def _next_wave(rollout: Rollout) -> list[str]:
+    """A terminal that is offline does not hold back the waves after its own."""
+    waiting = _upgrades(rollout).filter(pushed_time=None, update_result=None)
+    reachable = waiting.filter(terminal__status__iexact="online")
+    wave = reachable.order_by("wave").values_list("wave", flat=True).first()
+    serials = _serials(waiting if wave is None else waiting.filter(wave__lte=wave))
+    return sorted(serials, key=lambda serial: sha256(f"{rollout.pk} {serial}".encode()).digest())
 
 
 def _rollout(rollout_id: int, *statuses: str) -> Rollout:
@@ -44,12 +55,6 @@ def _upgrades(rollout: Rollout) -> QuerySet[DeviceUpgrade]:
 
 def _serials(upgrades: QuerySet[DeviceUpgrade]) -> list[str]:
     return sorted(set(upgrades.values_list("serial_number", flat=True)))
-
-
-def _next_wave(rollout: Rollout) -> list[str]:
-    waiting = _upgrades(rollout).filter(pushed_time=None, update_result=None)
-    wave = waiting.order_by("wave").values_list("wave", flat=True).first()
-    return [] if wave is None else _serials(waiting.filter(wave=wave))
 
 
 def _on_rollout(verb: str, rollout: Rollout, serials: list[str]) -> Targets:

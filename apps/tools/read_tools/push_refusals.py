@@ -15,6 +15,7 @@ from apps.tools import deployments
 from apps.tools.cohorts import DEVICE_ATTRIBUTES, describe
 from apps.tools.contract import Result, Row, read_tool
 from apps.tools.deployments import FailingSegment, Failures, Slice
+from apps.tools.queries import present
 from apps.tools.read_tools.pushes import TemplateCohort
 from apps.tools.read_tools.templates import OneTemplate
 
@@ -47,11 +48,10 @@ class Checksums(Result):
 @read_tool("tms")
 def compare_push_checksums(args: TemplateCohort) -> Checksums:
     """The checksums that terminals say they received for a template, against those recorded when it was built."""
-    files = ConfigFile.objects.filter(template_id=args.template_id).values_list("checksum", flat=True)
-    built = sorted(set(filter(None, map(_checksum, files))))
+    built = built_checksums(args.template_id)
     replies = args.pushes().filter(status__in=ANSWERED).order_by("inserted_at", "id")
     reported = replies.values_list("serial_number", KT("push_details__checksum"))
-    latest = {serial: checksum for serial, text in reported if built and (checksum := _checksum(text))}
+    latest = {serial: checksum for serial, text in reported if built and (checksum := checksum_in(text))}
     counts = Counter(latest.values())
     as_built = sum(counts[checksum] for checksum in built)
     received = [
@@ -61,7 +61,12 @@ def compare_push_checksums(args: TemplateCohort) -> Checksums:
     return Checksums(built=built, as_built=as_built, other=len(latest) - as_built, received=received)
 
 
-def _checksum(text: object) -> str | None:
+def built_checksums(template_id: int) -> list[str]:
+    files = ConfigFile.objects.filter(template_id=template_id).values_list("checksum", flat=True)
+    return sorted(set(filter(None, map(checksum_in, files))))
+
+
+def checksum_in(text: object) -> str | None:
     """Anything but a SHA-256, such as "n/a", says nothing of the file."""
     digits = str(text).strip().lower().removeprefix("sha256:")
     return digits if SHA_256.fullmatch(digits) else None
@@ -93,7 +98,7 @@ def compare_free_storage(args: TemplateCohort) -> FreeStorage:
     answers = args.pushes().values("serial_number").annotate(accepted=ACCEPTED, refused=REFUSED)
     refusers = answers.filter(accepted=0, refused__gt=0).values_list("serial_number")
     refused_at = dict(refusers.annotate(at=Max("inserted_at", filter=Q(status="failed"))))
-    readings = sorted(_rooms(refused_at), key=lambda room: (room.free_mb, room.serial_number))
+    readings = sorted(rooms_around(refused_at), key=lambda room: (room.free_mb, room.serial_number))
     file_mb = size and size / BYTES_IN_A_MEGABYTE
     return FreeStorage(
         file_mb=file_mb,
@@ -104,7 +109,7 @@ def compare_free_storage(args: TemplateCohort) -> FreeStorage:
     )
 
 
-def _rooms(refused_at: dict[str, datetime]) -> list[Room]:
+def rooms_around(refused_at: dict[str, datetime]) -> list[Room]:
     """Each terminal's reading nearest in time to its refusal."""
     if not refused_at:
         return []
@@ -123,6 +128,22 @@ def _rooms(refused_at: dict[str, datetime]) -> list[Room]:
     return list(rooms.values())
 
 
+def _refused_only_a_damaged_file(template_id: int) -> set[str]:
+    """One that gave no checksum is taken to have got the damaged file, while most of the others did."""
+    if not (
+        present(Push, "push_details") and present(ConfigFile, "checksum") and (built := built_checksums(template_id))
+    ):
+        return set()
+    refusals = Push.objects.filter(template_id=template_id, status="failed")
+    rows = refusals.values_list("serial_number", KT("push_details__checksum"), "inserted_at")
+    told = [(serial, checksum_in(text), at) for serial, text, at in rows]
+    damaged = [at for _, checksum, at in told if checksum and checksum not in built]
+    intact = {serial for serial, checksum, _ in told if checksum in built}
+    until = max(damaged) if len(damaged) > len(intact) else None
+    unknown = {serial for serial, checksum, at in told if not checksum and not (until and at <= until)}
+    return {serial for serial, _, _ in told} - intact - unknown
+
+
 class RefusalSegments(Result):
     terminals: Failures = Field(description="those that answered; `failed` never accepted it")
     segments: list[FailingSegment]
@@ -138,12 +159,18 @@ class RefusalSegments(Result):
 
 @read_tool("tms", scans_fleet=True)
 def segment_push_failures(args: OneTemplate) -> RefusalSegments:
-    """The fewest attributes that explain which terminals refused a template, among those that answered, if any do."""
+    """The fewest attributes that explain which terminals refused a template, among those that answered, if any do.
+
+    Refusals of a damaged file say nothing of the template, and are left out.
+    """
     deployments.require_whole_estate()
     answers = Push.objects.filter(template_id=args.template_id, status__in=ANSWERED)
     accepted = set(answers.filter(status="acknowledged").values_list("serial_number", flat=True))
     terminals = deployments.with_profiles(answers.distinct().order_by("serial_number"), "serial_number")
-    cells = deployments.cells_of([(profile, serial not in accepted) for profile, (serial,) in terminals])
+    left_out = _refused_only_a_damaged_file(args.template_id) - accepted
+    cells = deployments.cells_of(
+        [(profile, serial not in accepted) for profile, (serial,) in terminals if serial not in left_out]
+    )
     segments = deployments.failing_segments(cells, DEVICE_ATTRIBUTES)
     elsewhere = deployments.outside(segments, cells)
     return RefusalSegments(

@@ -6,18 +6,17 @@ from itertools import groupby
 
 from apps.agents.parameters.pushes import COOLDOWN, RETRIES
 from apps.agents.roster.config_compliance.lags import (
-    BAD_CONFIG,
     REBUILD,
     Build,
     Lag,
-    actions_on,
-    outage_blamed_on,
     read_lags,
     serials_by_template,
 )
 from apps.agents.roster.config_compliance.pushing import FEW, Grounds, Pusher
 from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.errands import is_errand, outage_blamed_on
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
+from apps.agents.turns.reach import actions_on
 from apps.core import wording
 from apps.estate.models import Template
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
@@ -30,7 +29,7 @@ from apps.tools.read_tools.templates import TemplateRow
 
 CORRUPT, BAD_TEMPLATE, INCOMPATIBLE = "push.corrupt_artifact", "push.bad_template", "push.incompatible"
 STORAGE_FULL, OFFLINE = "push.storage_full", "push.device_offline"
-NOT_APPLIED, QUEUE_STUCK = "push.not_applied", "push.queue_stuck"
+NOT_APPLIED, QUEUE_STUCK, BAD_CONFIG = "push.not_applied", "push.queue_stuck", "offline.bad_config"
 LOG_SESSION, QUARANTINE = "start_remote_log_session", "quarantine_template"
 BY_CHANCE = "push.by_chance"  # no cause of the investigator's: it is what is left when they are ruled out
 TIME_TO_ANSWER = timedelta(minutes=3)
@@ -41,11 +40,13 @@ SEVERAL = 3
 @acts_for(Agent.CONFIG_COMPLIANCE)
 def plan_pushes(dossier: Dossier) -> Plan:
     plan, behind = Plan(), serials_by_template(dossier.findings)
+    if is_errand(dossier.incident):
+        behind[int(dossier.incident.subject_ref)] = set()
     for template in fetch(Template.objects.filter(pk__in=behind, is_active=True).order_by("pk"), TemplateRow):
         if not is_touchable(template.config_type):
             plan.diagnosis = plan.diagnosis or dossier.diagnose()
             plan.escalate(f"Terminals lack {template.label()}. Keys are only reported: tell the key custodians.")
-        elif lags := read_lags(template, behind[template.template_id]):
+        elif (lags := read_lags(template, behind[template.template_id])) or is_errand(dossier.incident):
             Delivery(dossier, plan, template, lags).work_out()
     if not plan.reasoning:
         plan.say("No terminal here lacks an active template, so there is nothing to push.")
@@ -69,7 +70,7 @@ class Delivery:
         return Build.of(self.template)
 
     def work_out(self) -> None:
-        if outage := outage_blamed_on(self.template):
+        if outage := outage_blamed_on(BAD_CONFIG, template_id=self.template.template_id):
             self._stop(outage, BAD_CONFIG, "Terminals that apply it go offline.")
             return
         if not (stalled := self._stalled()):
@@ -148,7 +149,7 @@ class Delivery:
             self.plan.wait(self.dossier.now + TIME_TO_ANSWER)
 
     def _is_asked_for(self, tool: str) -> bool:
-        asked = actions_on(self.template, tool, self.dossier.now - LONGEST_APPROVAL)
+        asked = actions_on(tool, self.dossier.now - LONGEST_APPROVAL, template_id=self.template.template_id)
         return any(not action.finished_at for action in asked)
 
     def _needs_rebuilding(self) -> bool:
@@ -160,14 +161,6 @@ class Delivery:
     def _treat(self, alike: list[Lag]) -> None:
         first, plan = alike[0], self.plan
         report = self._diagnose(first)
-        if report.cause in (BAD_TEMPLATE, INCOMPATIBLE) and _supports(self._diagnose(), CORRUPT):
-            # It is judged by the others' refusals, and those were of the damaged file.
-            self._retry(
-                alike,
-                WORTH[Confidence.MEDIUM],
-                "The file that most refused was damaged, so one refusal of a sound one is no pattern.",
-            )
-            return
         self._heed_shared_faults(report, alike)
         self._rest_on(report, report.cause if report.cause and report.cause != UNDETERMINED else BY_CHANCE)
         if self.is_held or report.cause == INCOMPATIBLE:

@@ -9,20 +9,18 @@ from datetime import datetime, timedelta
 from django.db.models import Max
 
 from apps.agents.models.decisions import Action
-from apps.agents.models.incidents import ACTIVE, Finding
+from apps.agents.models.incidents import Finding
+from apps.agents.turns.reach import actions_on
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.identity import having
 from apps.estate.models import ConfigFile, Push, Terminal
 from apps.investigations.causes.push.refusals import ROOM_TO_UNPACK
-from apps.investigations.models import Investigation
-from apps.investigations.report import Report
 from apps.tools.cohorts import attribute_columns, attribute_value
-from apps.tools.read_tools.push_refusals import _rooms, compare_free_storage
+from apps.tools.read_tools.push_refusals import compare_free_storage, rooms_around
 from apps.tools.read_tools.pushes import GRACE, VERSION_COLUMNS, TemplateCohort
 from apps.tools.read_tools.templates import TemplateRow
 
-BAD_CONFIG = "offline.bad_config"
 REBUILD = "regenerate_config_artifact"
 REBUILD_COUNTS_FOR = timedelta(days=1)
 
@@ -86,7 +84,7 @@ def _note_storage(template: TemplateRow, lags: dict[str, Lag]) -> None:
     short = {room.serial_number: room for room in storage.readings if room.free_mb < needed}
     for serial in short.keys() & lags.keys():
         lags[serial].lacked_room = True
-    for latest in _rooms(dict.fromkeys(short.keys() & lags.keys(), clock.now())):
+    for latest in rooms_around(dict.fromkeys(short.keys() & lags.keys(), clock.now())):
         is_newer = latest.reported_at > short[latest.serial_number].refused_at
         lags[latest.serial_number].has_room_again = is_newer and latest.free_mb >= needed
 
@@ -104,7 +102,7 @@ class Build:
     @classmethod
     def of(cls, template: TemplateRow) -> "Build":
         now = clock.now()
-        rebuilds = actions_on(template, REBUILD, now - REBUILD_COUNTS_FOR)
+        rebuilds = actions_on(REBUILD, now - REBUILD_COUNTS_FOR, template_id=template.template_id)
         asked = [each.executed_at for each in rebuilds if each.state == Action.State.SUCCEEDED and each.executed_at]
         filed = ConfigFile.objects.filter(template_id=template.template_id).aggregate(at=Max("inserted_at"))["at"]
         at = max([template.inserted_at, filed or template.inserted_at, *asked])
@@ -115,18 +113,3 @@ class Build:
         counts = Counter(status for status, _ in rows)
         open_until = [sent + GRACE for status, sent in rows if status in ("pending", "sent") and sent + GRACE > now]
         return cls(at, bool(asked), counts["acknowledged"], counts["failed"], max(open_until, default=None))
-
-
-def outage_blamed_on(template: TemplateRow) -> Report | None:
-    """A report, on any incident that is still going on, which says that the template takes terminals offline."""
-    blaming = Investigation.objects.filter(cause=BAD_CONFIG, merchant_scope=None, incidents__status__in=ACTIVE)
-    found = blaming.filter(body__culprit__template_id=template.template_id).order_by("pk").last()
-    return found.report() if found else None
-
-
-def actions_on(template: TemplateRow, tool: str, since: datetime) -> list[Action]:
-    """Whichever incident or person they came from."""
-    recent = Action.objects.filter(created_at__gte=since, tool=tool).only(
-        "params", "state", "executed_at", "finished_at"
-    )
-    return [action for action in recent if action.params["template_id"] == template.template_id]

@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 from django.db.models import Q, QuerySet
 
 from apps.agents.models.incidents import ACTIVE, About, Domain, Finding, Incident, Severity
+from apps.agents.parameters.silence import SILENCE, silence_key
 from apps.agents.roster import Case, Finder, grouped, shared_attributes, sole_merchant, subjects
 from apps.agents.roster.fleet_health.cohorts import SEGMENTED_BY, TOGETHER, Cluster, clusters, fits
 from apps.core import clock
 from apps.estate import identity
 from apps.investigations.scope.subject import Scope
+from apps.policy import learned
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
 from apps.sensors.sweeps.habits import LONGEST_HABIT
@@ -26,10 +28,16 @@ STATES: Mapping[str, str] = {Kind.OFFLINE: "offline", Kind.FLAPPING: "flapping",
 
 class FleetHealth(Finder):
     agent, domain = Agent.FLEET_HEALTH, Domain.FLEET
-    waits = {Kind.OFFLINE: timedelta(hours=1), Kind.FLAPPING: timedelta(minutes=30), Kind.CLOCK_SKEW: MERCHANT_WAIT}
+    waits = {
+        Kind.OFFLINE: timedelta(minutes=SILENCE.default),
+        Kind.FLAPPING: timedelta(minutes=30),
+        Kind.CLOCK_SKEW: MERCHANT_WAIT,
+    }
     first_look = timedelta(minutes=3)
+    silences: Mapping[str, float] = {}  # read once for each batch
 
     def cases(self, due: Sequence[Finding]) -> Iterator[Case]:
+        self.silences = learned.values_of(SILENCE.name)
         for alike in grouped(filter(_is_news, due), lambda finding: finding.condition):
             yield from self._joining(alike)
             yield from self._cohorts(alike)
@@ -37,7 +45,12 @@ class FleetHealth(Finder):
         yield from super().cases([finding for finding in due if not finding.is_placed])
 
     def ripe_at(self, finding: Finding) -> datetime:
-        return super().ripe_at(finding) if _is_news(finding) else finding.raised_at + LONGEST_HABIT
+        if not _is_news(finding):
+            return finding.raised_at + LONGEST_HABIT
+        minutes = self.silences.get(silence_key(finding.attributes), self.silences.get(learned.EVERY_FINGERPRINT))
+        if minutes and finding.condition == Kind.OFFLINE:
+            return finding.raised_at + timedelta(minutes=minutes)
+        return super().ripe_at(finding)
 
     def next_look(self, finding: Finding) -> datetime:
         with_its_shop = finding.raised_at + MERCHANT_WAIT

@@ -19,6 +19,7 @@ from apps.tools.read_tools.rollouts import PackageStatus, RolloutNorm, RolloutSe
 
 RECENT = timedelta(days=14)
 UNLIKELY_IN_A_SOUND_ROLLOUT = 1e-3
+ENOUGH_TO_CLEAR_EVERY_PART = 200  # with fewer, a mild fault in one kind of device hides among chance failures
 SHARE_THAT_MATTERS = 0.05  # of all failures
 
 
@@ -161,7 +162,11 @@ def _for_group(inquiry: Inquiry, rollout: FailingRollout) -> FailingRollout | An
         inquiry.admit("Failures are a little above normal, in the whole or in a part, but by too little to assert.")
         confidence = Confidence.MEDIUM
     else:
-        is_sure = rules_out_a_rise(asked.share, rollout.usual.share if rollout.usual else None)
+        is_sure = (
+            asked.total >= ENOUGH_TO_CLEAR_EVERY_PART
+            and rules_out_a_rise(asked.share, rollout.usual.share if rollout.usual else None)
+            and not any(above(each, rollout.usual) > Excess.NONE for each in pattern.data.elsewhere_by_attribute)
+        )
         confidence = Confidence.HIGH if is_sure else Confidence.MEDIUM_HIGH
     return _calm(rollout, f"The rollout of {package.label()} fails no more than rollouts usually do.", confidence)
 

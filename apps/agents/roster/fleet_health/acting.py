@@ -1,0 +1,101 @@
+"""A1 sends a command only to a terminal whose trouble is its own. What many share goes to one owner, once."""
+
+from datetime import timedelta
+
+from apps.agents.models.incidents import About, Domain, Finding
+from apps.agents.roster.fleet_health.remedies import Remedies
+from apps.agents.roster.rollout.watches import watch_of
+from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.errands import Errand
+from apps.agents.turns.plans import Plan, acts_for, worth
+from apps.core import wording
+from apps.estate.models import Rollout
+from apps.investigations.report import Report
+from apps.investigations.scope.subject import Scope
+from apps.policy.models import Agent
+from apps.sensors.conditions import Kind
+from apps.tools.cohorts import describe
+
+BAD_CONFIG, BAD_RELEASE = "offline.bad_config", "offline.bad_release"
+NETWORK, PLATFORM, SITE = "offline.network", "offline.platform", "offline.site"
+SHARED = (BAD_CONFIG, BAD_RELEASE, NETWORK, PLATFORM, SITE)
+OWN_HARDWARE = ("offline.battery", "offline.weak_signal")
+SHOP_MENDS_ITSELF_WITHIN = timedelta(hours=4)
+LEFT_BEHIND_AFTER = timedelta(hours=12)
+
+
+@acts_for(Agent.FLEET_HEALTH)
+def plan_fleet(dossier: Dossier) -> Plan:
+    plan, incident = Plan(), dossier.incident
+    absent = [each for each in dossier.findings if each.condition in (Kind.OFFLINE, Kind.FLAPPING)]
+    if absent and incident.subject_type == About.TERMINAL:
+        _for_one(dossier, plan, min(absent, key=lambda each: each.condition != Kind.FLAPPING))
+    elif absent:
+        _for_many(dossier, plan)
+    skewed = [each for each in dossier.findings if each.condition == Kind.CLOCK_SKEW]
+    if len(skewed) > dossier.policy.incident_cap:
+        plan.escalate("So many clocks are wrong that their source of time is suspect. Check it before setting them.")
+    else:
+        for finding in skewed:
+            Remedies(dossier, plan, finding).set_clock()
+    if not plan.reasoning:
+        plan.say("No terminal here is offline, flapping or on the wrong time.")
+    return plan
+
+
+def _for_one(dossier: Dossier, plan: Plan, finding: Finding) -> None:
+    remedies = Remedies(dossier, plan, finding)
+    if remedies.is_closed():
+        plan.say("Its shop is closed, so it is sent nothing.")
+        return
+    report = dossier.diagnose()
+    if report.cause in OWN_HARDWARE:
+        remedies.call_field_ops(report.headline, worth(report))
+    elif report.cause in SHARED and dossier.now - finding.raised_at < LEFT_BEHIND_AFTER:
+        plan.say(f"{report.headline} A command to this terminal would not mend that.")
+        _hand_over(plan, report)
+    elif finding.condition == Kind.FLAPPING:
+        remedies.follow_flapping()
+    else:
+        remedies.wake(report)
+
+
+def _for_many(dossier: Dossier, plan: Plan) -> None:
+    report, incident = dossier.diagnose(), dossier.incident
+    plan.say(f"{report.headline} No command is sent: what they share is at fault, and not each terminal.")
+    if _hand_over(plan, report):
+        return
+    if report.cause == PLATFORM:
+        plan.escalate("The whole fleet has dropped. Ask the owners of the broker and the TMS what failed.")
+    elif report.cause == NETWORK:
+        plan.escalate(f"Raise the outage of {describe(report.culprit)} with the carrier, or with field operations.")
+    elif incident.subject_type != About.MERCHANT:
+        plan.escalate("Many terminals have dropped together, and the estate does not show why.")
+    elif dossier.now < (due := incident.started_at + SHOP_MENDS_ITSELF_WITHIN):
+        plan.say("A shop's power or router usually comes back without help.")
+        plan.wait(due)
+    else:
+        lasted = wording.duration(SHOP_MENDS_ITSELF_WITHIN)
+        plan.escalate(f"The shop has been cut off for over {lasted}. Call the merchant about its power and network.")
+
+
+def _hand_over(plan: Plan, report: Report) -> bool:
+    """Whether another agent holds a tool for it."""
+    if report.cause == BAD_CONFIG:
+        template_id = int(report.culprit["template_id"])
+        errand = Errand(
+            agent=Agent.CONFIG_COMPLIANCE,
+            domain=Domain.CONFIG,
+            about=About.TEMPLATE,
+            subject_id=template_id,
+            title=f"Stop template {template_id}, which takes terminals offline",
+            scope=Scope(kind="push", template_id=template_id),
+        )
+        plan.errands.append(errand)
+    elif report.cause == BAD_RELEASE:
+        package_id = int(report.culprit["package_id"])
+        rollouts = Rollout.objects.filter(package_id=package_id).order_by("pk")
+        plan.errands += [watch_of(rollout_id, package_id) for rollout_id in rollouts.values_list("pk", flat=True)]
+    for errand in plan.errands:
+        plan.say(f"{errand.agent.label} holds the tool that stops it.")
+    return bool(plan.errands)
