@@ -6,6 +6,8 @@ from typing import Any
 from apps.agents.actions import announcing, states
 from apps.agents.actions.calls import Calls
 from apps.agents.models.decisions import Action
+from apps.agents.outcomes.expecting import expect_outcomes
+from apps.agents.outcomes.verifying import verifier_of
 from apps.core import clock
 from apps.policy import breakers
 from apps.policy.bounds import FAILURES_TO_OPEN_A_BREAKER
@@ -14,6 +16,8 @@ from apps.tools.gateway.client import Answer, Result
 State = Action.State
 FIRST_REPEAT = timedelta(seconds=10)
 MOST_ATTEMPTS = 8
+
+states.action_finished.connect(expect_outcomes)
 
 
 def record(action: Action, answer: Answer) -> None:
@@ -43,7 +47,7 @@ def record(action: Action, answer: Answer) -> None:
 def abandon(action: Action, state: State, reason: str, **changes: Any) -> None:
     """End it in `state`, unless a call may have taken effect: then it ends unknown, and a person is told."""
     if state == State.FAILED:
-        _feed_breaker(action, succeeded=False)
+        feed_breaker(action, succeeded=False)
     if not Calls(changes.get("calls", action.calls)).in_doubt:
         states.finish(action, state, reason, **changes)
         return
@@ -53,13 +57,14 @@ def abandon(action: Action, state: State, reason: str, **changes: Any) -> None:
 
 
 def _succeed(action: Action, detail: str, **changes: Any) -> None:
-    _feed_breaker(action, succeeded=True)
+    if not verifier_of(action.tool):  # otherwise only the estate can say that it worked
+        feed_breaker(action, succeeded=True)
     if action.undoes_id and (undone := states.intact(action.undoes_id)):
         states.move(undone, State.ROLLED_BACK, f"{action.ref} undid it.")
     states.finish(action, State.SUCCEEDED, detail, **changes)
 
 
-def _feed_breaker(action: Action, *, succeeded: bool) -> None:
+def feed_breaker(action: Action, *, succeeded: bool) -> None:
     if breakers.record_result(action.tool, action.fingerprint_key, succeeded):
         states.escalate(
             action, f"{action.tool} failed {FAILURES_TO_OPEN_A_BREAKER} times in a row, so its breaker is open."

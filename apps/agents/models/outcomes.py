@@ -34,6 +34,7 @@ class Label(models.TextChoices):
 
 VERDICTS = (Label.RESOLVED, Label.PARTIAL, Label.NO_EFFECT, Label.WORSENED)
 FAILURES = (Label.NO_EFFECT, Label.WORSENED)
+SUCCESS = models.Q(label=Label.RESOLVED) | models.Q(label=Label.PARTIAL, share__gt=0.5)
 
 
 class OutcomeRows(models.QuerySet["Outcome"]):
@@ -47,6 +48,10 @@ class OutcomeRows(models.QuerySet["Outcome"]):
     def conclusive(self) -> Self:
         """Each action's latest label, if it is one to judge by."""
         return self.filter(is_latest=True, is_conclusive=True, label__in=VERDICTS)
+
+    def successful(self) -> Self:
+        """Resolved, or so for most of its targets."""
+        return self.conclusive().filter(SUCCESS)
 
 
 class Outcome(models.Model):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from apps.agents.actions.calls import Calls
@@ -32,24 +33,33 @@ class Check:
         return self.acted_at - CLOCKS_DIFFER_BY
 
     @property
-    def serials(self) -> list[str]:
-        """The terminals that it reached, or may have: only the canary, if the rest was never sent."""
+    def ended_at(self) -> datetime:
+        return self.action.finished_at or self.now
+
+    @cached_property
+    def reached(self) -> dict[str, datetime]:
+        """When each terminal was sent to, or may have been: only the canary, if the rest never went."""
         calls = Calls(self.action.calls)
         sent = [call for call in calls.all if call in calls.done or call.unanswered]
-        return sorted({serial for call in sent for serial in serials_in(call.body)}) or self.action.serial_numbers
+        named = {serial: call.sent_at or self.acted_at for call in sent for serial in serials_in(call.body)}
+        return named or dict.fromkeys(self.action.serial_numbers, self.acted_at)
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Short of success, a label is conclusive from 15 minutes on."""
+
     label: Label
     detail: str
     share: float | None = None
-    may_be_early: bool = True  # False where the estate shows that it is over: a refusal, say
+    is_over: bool = False  # conclusive at once: a refusal, say
+    is_slow: bool = False  # not conclusive before 2 hours
+    is_relapse: bool = False  # it overrules an earlier `resolved`, which otherwise stands unless things worsen
 
     @classmethod
-    def of(cls, worked: int, among: int, detail: str, *, may_be_early: bool = True) -> "Reading":
+    def of(cls, worked: int, among: int, detail: str, **pace: bool) -> "Reading":
         label = Label.NO_EFFECT if not worked else Label.RESOLVED if worked >= among else Label.PARTIAL
-        return cls(label, detail, worked / among if among else 0, may_be_early)
+        return cls(label, detail, worked / among if among else 0, **pace)
 
     @classmethod
     def nothing(cls, why: str) -> "Reading":
