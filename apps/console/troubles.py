@@ -11,8 +11,8 @@ from apps.policy.admission import has_gateway
 MOST_NAMED = 4
 NO_GATEWAY = "No action gateway is set (TMS_ACTIONS_URL), so nothing that is approved can run."
 BLIND_SPOTS = "Tillwatch is not working fully just now, so these pages may be behind."
+UNCHECKED = "The check of workers, sweeps and the broker did not finish in time. It will be tried again."
 OUTAGES = {
-    health.DATABASE: "Tillwatch's own database is not answering in time.",
     "broker": "The MQTT broker is lost. Sweeps still find faults, more slowly, and actions that need the broker wait.",
     "redis": "Redis is down, so pages follow changes more slowly.",
     **{
@@ -32,6 +32,8 @@ def troubles(user: User) -> list[Trouble]:
     """A merchant's user learns that something is amiss, and no more."""
     checks = health.check_everything()
     found = [Trouble(text) for name, text in OUTAGES.items() if checks.get(name) == health.DOWN]
+    if checks.get(health.DATABASE) == health.DOWN:  # yet it has just told us who the user is
+        found.append(Trouble(UNCHECKED, "warn"))
     idle = [name for name, state in checks.items() if name.startswith("workers.") and state == health.DOWN]
     if idle:
         queues = wording.listed(name.removeprefix("workers.") for name in idle)
