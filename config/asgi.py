@@ -7,10 +7,13 @@ from typing import Any
 
 from django.core.asgi import get_asgi_application
 
+from config.bodies import limit_bodies
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 # WhiteNoise streams files synchronously. They are small, and Django reads them in a thread.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
+limit_bodies()
 pages = get_asgi_application()
 sockets = import_module("apps.console.sockets").application  # needs the apps that the line above loaded
 

@@ -98,8 +98,11 @@ CSRF_FAILURE_VIEW = "apps.console.views.errors.stale_form"
 SESSION_COOKIE_AGE = 12 * 3600
 
 BEHIND_TLS_PROXY: bool = env.bool("BEHIND_TLS_PROXY", False)
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS_PROXY
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS_PROXY
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS_PROXY else None
+SECURE_REDIRECT_EXEMPT = [r"^healthz$"]  # a load balancer asks each host directly
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS_PROXY else 0
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]  # HSTS for subdomains and preloading bind the whole domain
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -167,9 +170,11 @@ CHANNEL_LAYERS = {"hints": _hints} if REDIS_URL else {}
 
 # A cluster costs four processes beside its workers, so a portal on SQLite serves every queue with one.
 SEPARATE_QUEUES: bool = env.bool("SEPARATE_QUEUES", DATABASES["default"]["ENGINE"].endswith("mysql"))
+CREW: str = env.str("TILLWATCH_CREW", "")  # `serve` gives its own clusters this name
 Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
     "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes
+    "broker_class": "apps.core.orm_broker.Broker",
     "poll": 0.1,
     "workers": max(1, env.int("WORKERS", 2 if SEPARATE_QUEUES else 3)),
     "timeout": 600,
@@ -204,13 +209,17 @@ AUDITLOG_DISABLE_REMOTE_ADDR = True  # it would believe any X-Forwarded-For
 # Only a simulation sets this: a file that says how fast its clock runs.
 CLOCK_FILE: str = env.str("TILLWATCH_CLOCK_FILE", "")
 
+LOG_FORMAT: str = env.str("LOG_FORMAT", "") or "text"
+if LOG_FORMAT not in ("text", "json"):
+    raise ImproperlyConfigured("LOG_FORMAT is text or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "redacted": {"class": "apps.core.logs.RedactingFormatter", "format": "%(levelname)s %(name)s: %(message)s"}
+        "text": {"class": "apps.core.logs.RedactingFormatter", "format": "%(levelname)s %(name)s: %(message)s"},
+        "json": {"class": "apps.core.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacted"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
     "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
 }

@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 from django.apps import AppConfig
@@ -9,6 +10,7 @@ class CoreConfig(AppConfig):
     name = "apps.core"
 
     def ready(self) -> None:
+        logging.captureWarnings(True)  # so that they too are redacted, and in the chosen format
         pre_migrate.connect(_hold_any_text, sender=self)
         post_migrate.connect(_install_ticks, sender=self)
 

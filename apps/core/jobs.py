@@ -136,8 +136,9 @@ def backlogs() -> dict[Queue, tuple[int, datetime | None]]:
 
 
 def _is_unattended(job: Job) -> bool:
-    last_alive = queues.workers_last_alive(_queue_of(job.kind)) or job.waiting_since
-    return timezone.now() - max(job.waiting_since, last_alive) > LEASES_OF_PATIENCE * lease_length()
+    """Counted from when the workers were first missed, so that an outage or an upgrade does not use up the patience."""
+    since = max(job.waiting_since, queues.workers_missed_since(_queue_of(job.kind)) - lease_length())
+    return timezone.now() - since > LEASES_OF_PATIENCE * lease_length()
 
 
 def _claim(job: Job) -> bool:

@@ -1,6 +1,7 @@
 """Watching over the workers from outside them."""
 
 import logging
+import secrets
 import time
 from datetime import datetime, timedelta
 
@@ -24,14 +25,16 @@ class WorkerWatch:
     """
 
     def __init__(self) -> None:
+        self.crew = secrets.token_hex(4)
         self._next_look = 0.0
+        self._database_away_at = timezone.now()
         self._last_alive: dict[Queue, datetime | None] = {}
-        self._last_sent: dict[Queue, datetime] = {}
+        self._last_sent: dict[tuple[Queue, str], datetime] = {}
 
     def look(self) -> None:
         if time.monotonic() < self._next_look:
             return
-        self._next_look = time.monotonic() + min(LONGEST_GLANCE, queues.lease_length() / 6).total_seconds()
+        self._next_look = time.monotonic() + min(LONGEST_GLANCE, _interval()).total_seconds()
         try:
             jobs.recover()
             wanted = {task.queue.cluster for task, _ in periodic.due()}
@@ -39,23 +42,32 @@ class WorkerWatch:
                 self._prompt(cluster, has_work=cluster in wanted)
         except Error as error:
             log.error("The portal's database cannot be reached: %s", error)
-            self._last_alive = dict.fromkeys(queues.clusters(), timezone.now())  # new workers would fare no better
+            self._database_away_at = timezone.now()  # new workers would fare no better
         finally:
             connection.close()
 
     def is_stuck(self, cluster: Queue, started_at: datetime) -> bool:
         last_alive = self._last_alive.get(cluster)
         if last_alive is None or last_alive < started_at:
-            return timezone.now() - started_at > TIME_TO_START
-        return timezone.now() - last_alive > queues.lease_length()
+            return timezone.now() - max(started_at, self._database_away_at) > TIME_TO_START
+        return timezone.now() - max(last_alive, self._database_away_at) > queues.lease_length()
 
     def _prompt(self, cluster: Queue, has_work: bool) -> None:
-        now, interval = timezone.now(), queues.lease_length() / 6
-        alive = self._last_alive[cluster] = queues.workers_last_alive(cluster)
-        sent = self._last_sent.get(cluster)
-        if sent and (alive is None or alive < sent) and now - sent < interval:
+        """Work is for any host's cluster, so that a jammed one holds nothing up. A canary is for ours alone."""
+        alive = self._last_alive[cluster] = queues.workers_last_alive(cluster, self.crew)
+        if has_work:
+            self._send_tick(cluster, "", queues.workers_last_alive(cluster))
+        if alive is None or timezone.now() - alive > _interval():
+            self._send_tick(cluster, self.crew, alive)
+
+    def _send_tick(self, cluster: Queue, crew: str, alive: datetime | None) -> None:
+        now, sent = timezone.now(), self._last_sent.get((cluster, crew))
+        if sent and (alive is None or alive < sent) and now - sent < _interval():
             return
-        if has_work or alive is None or now - alive > interval:
-            queues.send(cluster, periodic.tick, cluster.value)
-            queues.note_canary_sent(cluster)
-            self._last_sent[cluster] = now
+        queues.send(cluster, periodic.tick, cluster.value, crew=crew)
+        queues.note_canary_sent(cluster)
+        self._last_sent[cluster, crew] = now
+
+
+def _interval() -> timedelta:
+    return queues.lease_length() / 6

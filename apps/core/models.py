@@ -20,6 +20,13 @@ class Pulse(models.Model):
     at = models.DateTimeField()
 
 
+class KeyPrint(models.Model):
+    """What shows whether a host has the same secret as the others, without giving the secret away."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    digest = models.CharField(max_length=64)
+
+
 class Routine(models.Model):
     """How a periodic task last fared. `held_until` is by the wall clock, and the other times by the business clock."""
 

@@ -40,11 +40,25 @@ def clusters() -> list[Queue]:
     return [queue for queue in Queue if queue.cluster is queue]
 
 
-def send(queue: Queue, function: Callable[..., None], *arguments: int | str) -> None:
+def address_of(cluster: str, crew: str) -> str:
+    """A crew is the clusters of one `serve`. With none, the address is that of every host's cluster."""
+    return f"{cluster}@{crew}" if crew else cluster
+
+
+def send(queue: Queue, function: Callable[..., None], *arguments: int | str, crew: str = "") -> None:
     """The queue is a table in the same database, so a message commits or rolls back with its transaction."""
     from django_q.tasks import async_task
 
-    async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=queue.cluster.value)
+    address = address_of(queue.cluster.value, crew)
+    async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=address)
+
+
+def forget_crews_gone() -> None:
+    from django_q.models import OrmQ
+
+    long_ago = timezone.now() - timedelta(days=1)
+    Pulse.objects.filter(name__contains="@", at__lt=long_ago).delete()
+    OrmQ.objects.filter(key__contains="@", lock__lt=long_ago).delete()
 
 
 def _note(name: str) -> None:
@@ -57,11 +71,22 @@ def _noted_at(name: str) -> datetime | None:
 
 
 def note_workers_alive(queue: Queue) -> None:
-    _note(f"workers:{queue.cluster}")
+    for crew in {"", settings.CREW}:
+        _note(f"workers:{address_of(queue.cluster, crew)}")
 
 
-def workers_last_alive(queue: Queue) -> datetime | None:
-    return _noted_at(f"workers:{queue.cluster}")
+def workers_last_alive(queue: Queue, crew: str = "") -> datetime | None:
+    return _noted_at(f"workers:{address_of(queue.cluster, crew)}")
+
+
+def workers_missed_since(queue: Queue) -> datetime:
+    """For whoever finds a job overdue: when that first happened, with no sign of a worker since."""
+    name = f"missed:{queue.cluster}"
+    missed, alive = _noted_at(name), workers_last_alive(queue)
+    if missed and not (alive and alive > missed):
+        return missed
+    _note(name)
+    return timezone.now()
 
 
 def note_canary_sent(cluster: Queue) -> None:

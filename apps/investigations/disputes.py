@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 
 from apps.accounts.models import User
 from apps.core import clock, jobs
-from apps.core.jobs import JobKind, Lease
+from apps.core.jobs import JobKind, Lease, Queue
 from apps.core.redaction import redact, redact_text
 from apps.core.spreadsheets import NoHeader, Table, UnreadableTable, parse_table
 from apps.estate.errors import SourceUnavailable
@@ -149,4 +149,4 @@ def _give_up(file_id: int, reason: str) -> None:
     running.update(status=Status.FAILED.value, error=reason, content=b"")
 
 
-ANSWER_DISPUTES = JobKind("disputes", _run, _give_up)
+ANSWER_DISPUTES = JobKind("disputes", _run, _give_up, queue=Queue.INVESTIGATIONS)

@@ -9,7 +9,7 @@ from apps.accounts.models import User
 from apps.core import jobs, pushes
 from apps.core.models import Job
 from apps.investigations import service
-from apps.investigations.jobs import store_body
+from apps.investigations.jobs.questions import store_body
 from config.asgi import application
 from tests.support.reports import full_report, stored
 from tests.support.users import logged_in

@@ -107,8 +107,19 @@ def test_a_job_waits_behind_busy_workers_and_survives_a_lost_message(chore):
     assert (chore.runs, chore.given_up) == ([7], [])
 
 
+def test_a_job_outlasts_an_outage_in_which_nobody_could_look(chore):
+    queues.note_workers_alive(Queue.DEFAULT)
+    chore.kind.enqueue(7)
+    let_pass(50)
+    jobs.recover()
+    work_off_queue()
+    assert (chore.runs, chore.given_up) == ([7], [])
+
+
 def test_a_job_is_given_up_when_no_worker_shows_itself(chore):
     chore.kind.enqueue(7)
+    let_pass(2)
+    jobs.recover()
     let_pass(5)
     jobs.recover()
     work_off_queue()

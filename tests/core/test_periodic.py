@@ -105,8 +105,9 @@ def test_django_q_ticks_by_itself():
 def test_the_watcher_sends_one_tick_until_it_is_answered(settings):
     settings.SEPARATE_QUEUES = False
     declare("a")
-    queues.note_workers_alive(Queue.DEFAULT)
     watch = WorkerWatch()
+    settings.CREW = watch.crew
+    queues.note_workers_alive(Queue.DEFAULT)
     for _ in range(3):
         watch._next_look = 0
         watch.look()

@@ -38,10 +38,10 @@ def digest_of(row: Sealed) -> str:
 def mac_of(entry: AuditEntry, mac_before: str) -> str:
     """In base 32: hexadecimal has runs of digits that a log would mask as card numbers."""
     covered = fields_of(entry) | {"mac": mac_before}
-    return b32encode(hmac.digest(_key().encode(), canonical(covered).encode(), "sha256")).decode().rstrip("=").lower()
+    return b32encode(hmac.digest(audit_key().encode(), canonical(covered).encode(), "sha256")).decode().rstrip("=").lower()
 
 
-def _key() -> str:
+def audit_key() -> str:
     return settings.AUDIT_KEY or _generated_key(folder())
 
 

@@ -7,13 +7,14 @@ from functools import partial
 from django.conf import settings
 from django.db import connections
 
+from apps.console.monitoring import keys
 from apps.console.monitoring.probes import Probes
 from apps.core import clock, periodic, queues
 from apps.core.databases import ESTATE_ALIASES
 from apps.core.models import Pulse, Routine
 from apps.sensors.broker import broker_is_healthy
 
-OK, OFF, DOWN, UNKNOWN, FAILING, LATE = "ok", "off", "down", "unknown", "failing", "late"
+OK, OFF, DOWN, UNKNOWN, FAILING, LATE, DIFFERS = "ok", "off", "down", "unknown", "failing", "late", "differs"
 DATABASE = "database"
 SLACK = timedelta(minutes=5)
 
@@ -39,7 +40,8 @@ def _portal() -> Checks:
     Pulse.objects.exists()
     workers = {f"workers.{cluster}": OK if queues.is_served(cluster) else DOWN for cluster in queues.clusters()}
     broker = OFF if not settings.MQTT_URL else OK if broker_is_healthy() else DOWN
-    return {DATABASE: OK, **workers, **_periodic_tasks(), "broker": broker}
+    wrong_keys = {name.lower(): DIFFERS for name in keys.differing()}
+    return {DATABASE: OK, **workers, **_periodic_tasks(), "broker": broker, **wrong_keys}
 
 
 def _periodic_tasks() -> Checks:

@@ -4,7 +4,7 @@ import pytest
 
 from apps.core import clock
 from apps.estate import models as tables
-from apps.investigations import jobs
+from apps.investigations.jobs.questions import Progress
 from apps.investigations.models import Investigation
 from apps.investigations.report import Status
 from apps.llm.models import Price
@@ -51,8 +51,8 @@ def test_a_good_model_settles_what_the_built_in_reasoner_cannot(mystery, provide
 
 
 def test_hypotheses_and_reads_are_streamed_as_they_come(mystery, providers, ask, monkeypatch):
-    steps, store = [], jobs.Progress.store
-    monkeypatch.setattr(jobs.Progress, "store", lambda self, r: (steps.append(r.model_copy(deep=True)), store(self, r)))
+    steps, store = [], Progress.store
+    monkeypatch.setattr(Progress, "store", lambda self, r: (steps.append(r.model_copy(deep=True)), store(self, r)))
     providers.plays(good)
     report = ask(provider="anthropic")
     assert ("offline.tier", "pending") in {(h.cause, h.verdict) for step in steps for h in step.hypotheses}
@@ -284,8 +284,8 @@ class TestWhatLeavesTheBuilding:
 
     @pytest.mark.parametrize(("provider", "requests"), [("anthropic", 1), ("ollama", 2)])
     def test_local_only_holds_mid_run(self, mystery, providers, ask, outside_tool, monkeypatch, provider, requests):
-        store = jobs.Progress.store
-        monkeypatch.setattr(jobs.Progress, "store", lambda self, r: (r.input_tokens and go_local(), store(self, r)))
+        store = Progress.store
+        monkeypatch.setattr(Progress, "store", lambda self, r: (r.input_tokens and go_local(), store(self, r)))
         providers.plays(calls(outside_tool), NO_IDEA)
         ask(provider=provider)
         assert len(providers.requests) == requests

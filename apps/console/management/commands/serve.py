@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from apps.accounts.commands import PortalCommand, migrate_own_database
 from apps.accounts.models import User
+from apps.console.monitoring import keys
 from apps.core import queues
 from apps.core.jobs_watch import WorkerWatch
 from apps.core.queues import Queue
@@ -31,6 +32,9 @@ class Command(PortalCommand):
         host, port = claimable_address(host, port)
         if not settings.DATABASE_URL:
             migrate_own_database()
+        if wrong := keys.differing():
+            raise CommandError(keys.explained(wrong))
+        queues.forget_crews_gone()
         if not User.objects.exists():
             self.stderr.write("Nobody can log in yet. Run `manage.py adduser NAME --role operator`.", str)
         watch, announced = WorkerWatch(), False
@@ -53,7 +57,14 @@ def _children(host: str, port: int, watch: WorkerWatch) -> list[Child]:
     children = [Child("web", [*web, "config.asgi:application"])]
     for cluster in queues.clusters():
         # django-q reads the name as it is imported, before it has parsed `--name`.
-        workers = ["env", f"Q_CLUSTER_NAME={cluster}", *MANAGE, "qcluster", "--skip-checks"]
+        workers = [
+            "env",
+            f"Q_CLUSTER_NAME={cluster}",
+            f"TILLWATCH_CREW={watch.crew}",
+            *MANAGE,
+            "qcluster",
+            "--skip-checks",
+        ]
         name = "workers" if cluster is Queue.DEFAULT else f"{cluster} workers"
         children.append(Child(name, workers, partial(watch.is_stuck, cluster)))
     if settings.MQTT_URL:

@@ -6,7 +6,7 @@ import time
 from django.db.models import F
 
 from apps.core import clock, pushes
-from apps.core.jobs import JobKind, Lease, LeaseLost
+from apps.core.jobs import JobKind, Lease, LeaseLost, Queue
 from apps.estate.visibility import View
 from apps.investigations import reasoning
 from apps.investigations.models import Investigation, StoredEvidence
@@ -80,4 +80,4 @@ def _failed(report: Report, error: str) -> Report:
     return Report(**{name: getattr(report, name) for name in kept}, status=Status.FAILED, error=error)
 
 
-INVESTIGATE = JobKind("investigation", _run, _give_up)
+INVESTIGATE = JobKind("investigation", _run, _give_up, queue=Queue.INVESTIGATIONS)
