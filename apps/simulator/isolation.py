@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from django.conf import settings
@@ -46,9 +46,9 @@ def isolated_environment(folder: Path, time_zone: str = "UTC", provider: str = "
     }
 
 
-def run_command(environment: Mapping[str, str], *arguments: str | Path) -> str:
+def run_command(environment: Mapping[str, str], *arguments: str | Path, program: Sequence[str] = MANAGE) -> str:
     """The standard output of a management command."""
-    child = subprocess.run([*MANAGE, *arguments], env=environment, capture_output=True, encoding="utf-8", check=False)
+    child = subprocess.run([*program, *arguments], env=environment, capture_output=True, encoding="utf-8", check=False)
     if child.returncode:
         last_words = child.stderr.strip().rpartition("\n")[2]
         raise ChildFailed(f"`{arguments[0]}` ended with status {child.returncode}: {last_words}")

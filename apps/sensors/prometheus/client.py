@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 from pydantic import BaseModel, ValidationError
 
+from apps.core.tls import authorities
 from apps.estate.errors import SourceUnavailable
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def connected() -> Iterator[Prometheus]:
     import httpx  # slow to import, and every command loads the tools
 
     try:
-        with httpx.Client(base_url=settings.PROMETHEUS_URL, timeout=QUERY_SECONDS + 1) as http:
+        with httpx.Client(base_url=settings.PROMETHEUS_URL, timeout=QUERY_SECONDS + 1, verify=authorities()) as http:
             yield Prometheus(http)
     except httpx.TimeoutException:
         raise SourceUnavailable("Prometheus did not answer in time.") from None

@@ -4,14 +4,13 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
-from ssl import SSLContext
 from typing import Any
 
 from django.conf import settings
 from pydantic import ValidationError
 
 from apps.core.redaction import redact, redact_text
+from apps.core.tls import authorities
 from apps.tools.action_contract import Scalar
 from apps.tools.gateway.contract import KEY_HEADER, REFUSALS, Done, Refusal
 
@@ -58,7 +57,7 @@ def _post(tool: str, body: Mapping[str, Any], key: str) -> tuple[int, bytes]:
         headers["Authorization"] = f"Bearer {settings.TMS_ACTIONS_TOKEN}"
     url, deadline, content = f"{settings.TMS_ACTIONS_URL.rstrip('/')}/{tool}", time.monotonic() + SECONDS, b""
     with (
-        httpx.Client(timeout=SECONDS, follow_redirects=False, trust_env=False, verify=_authorities()) as client,
+        httpx.Client(timeout=SECONDS, follow_redirects=False, trust_env=False, verify=authorities()) as client,
         client.stream("POST", url, json=body, headers=headers) as response,
     ):
         for chunk in response.iter_raw():
@@ -66,14 +65,6 @@ def _post(tool: str, body: Mapping[str, Any], key: str) -> tuple[int, bytes]:
             if len(content) > LARGEST_REPLY or time.monotonic() > deadline:
                 return response.status_code, b""
         return response.status_code, content
-
-
-@cache
-def _authorities() -> SSLContext:
-    """Loading them takes longer than a call. SSL_CERT_FILE names a private authority."""
-    import httpx
-
-    return httpx.create_ssl_context()
 
 
 def _understood(status: int, content: bytes) -> Answer:

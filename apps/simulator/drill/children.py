@@ -1,0 +1,63 @@
+"""Runs each arm in a child process with databases of its own, two at a time."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from apps.agents.measures.tallies import Tallies, Tally
+from apps.simulator.drill.arms import Result
+from apps.simulator.drill.terms import Run
+from apps.simulator.evaluation.examination import Examination
+from apps.simulator.isolation import isolated_environment, run_command
+
+AT_ONCE = 2
+IN_MEMORY, ROOM_NEEDED = Path("/dev/shm"), 2**30  # noqa: S108
+CHILD = (sys.executable, "-m", "apps.simulator.drill")
+
+
+def play_all(
+    runs: Sequence[Run], examination: Examination, keep: Path | None, on_result: Callable[[Result], object]
+) -> tuple[list[Result], Tallies]:
+    """The runs' results, and the investigator's tallies."""
+    pool, results = ThreadPoolExecutor(AT_ONCE), []
+    try:
+        playing = pool.map(lambda run: play_apart(run, keep), runs)
+        examined = pool.submit(_examine, examination)
+        for result in playing:
+            on_result(result)
+            results.append(result)
+        return results, examined.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def play_apart(run: Run, keep: Path | None = None) -> Result:
+    with _scratch() as folder:
+        environment = isolated_environment(folder) | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+        output = run_command(environment, TypeAdapter(Run).dump_json(run).decode(), program=CHILD)
+        if keep:
+            shutil.copytree(folder, keep / f"{run.seed}-{run.arm}", dirs_exist_ok=True)
+    return Result.model_validate_json(output)
+
+
+def _examine(examination: Examination) -> Tallies:
+    with _scratch() as folder:
+        marks = [mark for estate in examination.sit(folder) for mark in estate]
+    return {
+        "right_cause": Tally.of(mark.is_right for mark in marks if mark.case.causes),
+        "wrong_at_high": Tally.of(not mark.is_right for mark in marks if mark.confidence == "high"),
+        "first_break": Tally.of(mark.is_right for mark in marks if mark.case.kind.startswith("txn/")),
+    }
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    has_room = IN_MEMORY.is_dir() and shutil.disk_usage(IN_MEMORY).free > ROOM_NEEDED
+    with tempfile.TemporaryDirectory(prefix="tillwatch-drill-", dir=IN_MEMORY if has_room else None) as folder:
+        yield Path(folder)
