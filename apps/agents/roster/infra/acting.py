@@ -1,0 +1,109 @@
+"""A8 gives the TMS first aid, and tells people what is coming. It has no tool for the switch."""
+
+from datetime import datetime, timedelta
+
+from apps.agents.causes.infra.causes import CANDIDATES
+from apps.agents.causes.infra.faults import Fault, subject_of
+from apps.agents.models.incidents import Finding, Severity
+from apps.agents.roster.infra.collecting import SETTLES_IN, collections_since, time_bought
+from apps.agents.roster.infra.restoring import KEPT_FOR, is_changed
+from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.plans import WORTH, Plan, Step, acts_for
+from apps.core import wording
+from apps.investigations.report import Confidence, Report
+from apps.policy.models import Agent
+from apps.sensors.alerts.episodes import Episode
+from apps.sensors.conditions import Kind
+from apps.sensors.prometheus import signals
+from apps.sensors.read_tools.infra import InfraHealth, get_infra_health
+from apps.tools.action_tools.infra import set_log_level, set_scrape_interval, trigger_gc
+
+BY_SIGNAL = {candidate.signal: candidate for candidate in CANDIDATES}
+WORTH_COLLECTING = timedelta(minutes=30)  # of the leak, given back
+COLLECTIONS_REMEMBERED_FOR = timedelta(hours=12)
+LOOK_AGAIN = timedelta(minutes=15)
+
+
+@acts_for(Agent.INFRA)
+def plan_first_aid(dossier: Dossier) -> Plan:
+    plan, report = Plan(), dossier.diagnose()
+    plan.say(report.headline)
+    for finding in dossier.findings:
+        if finding.condition == Kind.QUEUE_BACKLOG:
+            plan.escalate(f"The TMS's {finding.subject_ref} queue is not moving. Have its workers restarted.")
+    faults = _own_faults(dossier, report)
+    for fault in faults:
+        candidate = BY_SIGNAL.get(fault.signal.name, BY_SIGNAL[None])
+        plan.hypothesis = plan.hypothesis or candidate.cause
+        plan.say(fault.headline())
+        plan.wait(dossier.now + LOOK_AGAIN)
+        if fault.signal.name == signals.MEMORY:
+            _relieve_memory(dossier, plan, fault)
+            continue
+        plan.escalate(f"{_outlook(dossier, fault)} {candidate.advice}")
+        if fault.signal.name == signals.RUN_QUEUE:  # more logging would only add to its load
+            _look_closer(dossier, plan, set_scrape_interval.name, {"seconds": 5}, "to show when the load comes")
+    is_alert = any(finding.condition == Kind.ALERT for finding in dossier.findings)
+    if is_alert and not faults and dossier.incident.is_at_least(Severity.MEDIUM):
+        plan.escalate("No watched metric shows a fault behind this alert at present, so its owner must look.")
+    return plan
+
+
+def _own_faults(dossier: Dossier, report: Report) -> list[Fault]:
+    """Those that still last. A report tells of every server, and each incident answers for its own."""
+    results = [entry.result for entry in report.evidence if entry.tool == get_infra_health.name]
+    if not results or "readings" not in results[0]:
+        return []
+    health = InfraHealth.model_validate(results[0])
+    watched = {signal.name: signal for signal in health.signals}
+    faults = [Fault(watched[each.signal], each) for each in health.readings if each.trend or each.spells]
+    return [fault for fault in faults if not fault.is_over and any(_is_of(fault, each) for each in dossier.findings)]
+
+
+def _is_of(fault: Fault, finding: Finding) -> bool:
+    if finding.condition == Kind.ALERT:
+        return fault.shows_in(Episode(**finding.data, started_at=finding.raised_at, ended_at=None))
+    return (finding.data.get("signal"), finding.data.get("instance")) == (fault.signal.name, fault.reading.instance)
+
+
+def _outlook(dossier: Dossier, fault: Fault) -> str:
+    """In words that stay the same from turn to turn, so it gives the first forecast and not the latest."""
+    subject = subject_of(fault.signal, fault.reading)
+    subject = f"{subject[:1].upper()}{subject[1:]}"
+    if any(not spell.ended_at for spell in fault.reading.spells):
+        return f"{subject} is {'at its limit' if fault.signal.limit else 'down'}."
+    trends = [each for each in dossier.findings if each.condition == Kind.TREND and _is_of(fault, each)]
+    if not trends:
+        return f"{subject} is heading for its limit."
+    due_at = datetime.fromisoformat(trends[0].data["exhausted_at"])
+    return f"{subject} is heading for its limit: about {wording.moment(due_at)}, when first forecast."
+
+
+def _relieve_memory(dossier: Dossier, plan: Plan, fault: Fault) -> None:
+    done, pending = collections_since(dossier.now - COLLECTIONS_REMEMBERED_FOR)
+    if pending or (done and dossier.now < done[-1] + SETTLES_IN):
+        plan.say("Wait to see what a collection gives back.")
+        plan.wait(dossier.now + SETTLES_IN if pending else done[-1] + SETTLES_IN)
+        return
+    why, level = "A collection may give back what has built up.", Confidence.MEDIUM
+    if done:
+        bought = time_bought(fault, done)
+        if bought is None or bought < WORTH_COLLECTING:
+            plan.escalate(f"{_outlook(dossier, fault)} Collecting garbage does not help. Plan a restart of the TMS.")
+            if fault.reading.trend and fault.reading.trend.exhausted_at > dossier.now + 2 * KEPT_FOR:
+                _look_closer(dossier, plan, set_log_level.name, {"level": "debug"}, "to show what holds the memory")
+            return
+        if dossier.now < done[-1] + WORTH_COLLECTING:
+            plan.say("The last collection helped, and too little has built up since for another.")
+            return
+        why, level = f"The last collection bought about {wording.duration(bought)}.", Confidence.HIGH
+        plan.escalate("The TMS's memory climbs again after a collection, so it leaks. Have its owners find the leak.")
+    plan.say(f"Have the TMS collect its garbage. {why}")
+    plan.steps.append(Step(trigger_gc.name, {}, why, WORTH[level]))
+
+
+def _look_closer(dossier: Dossier, plan: Plan, tool: str, params: dict[str, object], purpose: str) -> None:
+    """Once for an incident, and never on top of another change, whose value would be taken for the usual one."""
+    if not (dossier.carried_out(tool) or is_changed(tool)):
+        why = f"For {wording.duration(KEPT_FOR)}, {purpose}. The former value is then put back."
+        plan.steps.append(Step(tool, params, why, WORTH[Confidence.MEDIUM_HIGH]))
