@@ -4,8 +4,9 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from ninja.security import HttpBearer, SessionAuth
 
-from apps.accounts.access import NO_ROLE, has_bearer
+from apps.accounts.access import NO_ROLE, UserRequest, has_bearer
 from apps.accounts.models import User
+from apps.agents.audit.reading import may_audit
 
 
 class Token(HttpBearer):
@@ -25,3 +26,9 @@ def _reader(request: HttpRequest) -> User | None:
     if not request.user.may_read:
         raise PermissionDenied(NO_ROLE)
     return request.user
+
+
+def require_overseer(request: UserRequest) -> None:
+    """The readers of the admin."""
+    if not may_audit(request.user):
+        raise PermissionDenied("The agents' limits are for supervisors and auditors of the whole estate.")

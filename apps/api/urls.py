@@ -1,7 +1,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
@@ -12,8 +12,22 @@ from ninja.renderers import BaseRenderer
 from pydantic_core import to_json
 
 from apps.accounts.access import for_readers
-from apps.api import errors, investigations, observations, webhooks
+from apps.api import errors, webhooks
 from apps.api.auth import Session, Token
+from apps.api.routes import (
+    actions,
+    audit,
+    decisions,
+    estate,
+    incidents,
+    investigations,
+    observations,
+    overview,
+    playbooks,
+    policies,
+    restraints,
+    traces,
+)
 
 
 class LocalSwagger(DocsBase):
@@ -43,10 +57,23 @@ api = NinjaAPI(
     docs=LocalSwagger(),
     docs_decorator=for_readers,
 )
-for kind in (Exception, AuthenticationError, HttpError, ValidationError):
+for kind in (Exception, Http404, AuthenticationError, HttpError, ValidationError):
     api.add_exception_handler(kind, errors.explain)
-api.add_router("investigations", investigations.router)
-api.add_router("observations", observations.router)
+for module in (
+    overview,
+    investigations,
+    traces,
+    estate,
+    incidents,
+    observations,
+    decisions,
+    actions,
+    playbooks,
+    policies,
+    restraints,
+    audit,
+):
+    api.add_router("", module.router)
 api.add_router("webhooks", webhooks.router)
 
 

@@ -8,7 +8,7 @@ from ninja import Field, Router, Schema
 from apps.accounts.access import UserRequest
 from apps.accounts.roles import Role
 from apps.api.auth import Token
-from apps.api.errors import Failure, Problem, failure
+from apps.api.errors import Failure, failure
 from apps.sensors.alerts.intake import take_alerts
 from apps.sensors.alerts.payloads import LARGEST_BODY, BadBody, TooLarge
 
@@ -57,5 +57,4 @@ def receive_alerts(request: UserRequest) -> Taken | JsonResponse:
 def cannot_store(error: Error) -> JsonResponse:
     """Alertmanager tries again after a 5xx, and after nothing else."""
     log.error("Alerts could not be stored (%s).", type(error).__name__)
-    problem = Problem(code="unavailable", message="The alerts could not be stored. Send them again.")
-    return JsonResponse(Failure(error=problem).model_dump(), status=503)
+    return failure(503, "The alerts could not be stored. Send them again.")

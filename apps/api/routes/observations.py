@@ -1,17 +1,16 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
 from apps.accounts.access import UserRequest
-from apps.api.errors import Failure
-from apps.api.paging import Page, Paging
+from apps.api.paging import Listing, Page, Paging, between, equal
+from apps.api.routing import Routes
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
 from apps.tools.contract import Moment
 
-router = Router(tags=["observations"])
-LOOKUPS = {"since": "received_at__gte", "until": "received_at__lt"}
+router = Routes(tags=["observations"])
 
 
 class Observed(Schema):
@@ -28,6 +27,8 @@ class Observed(Schema):
 
 
 class ObservationFilters(Paging):
+    lookups = equal("source", "kind", "subject_ref", "clears") | between("received_at")
+
     source: Source | None = None
     kind: Kind | None = None
     subject_ref: str | None = Field(None, max_length=128)
@@ -36,10 +37,7 @@ class ObservationFilters(Paging):
     until: Moment | None = Field(None, description="Received before this time.")
 
 
-@router.get("", response={200: Page[Observed]} | dict.fromkeys((401, 403, 422), Failure))
-def list_observations(request: UserRequest, filters: Query[ObservationFilters]) -> Page[Observed]:
+@router.get("/observations", response=Page[Observed])
+def list_observations(request: UserRequest, filters: Query[ObservationFilters]) -> Listing:
     """Newest first. An account with a merchant scope sees only its own terminals', and so no alerts."""
-    wanted = filters.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
-    conditions = {LOOKUPS.get(name, name): value for name, value in wanted.items()}
-    found = Observation.objects.visible_to(request.user).filter(**conditions).order_by("-id")
-    return Page[Observed](items=[Observed.from_orm(row) for row in filters.of(found)], count=found.count())
+    return filters.page(Observation.objects.visible_to(request.user).order_by("-id"))

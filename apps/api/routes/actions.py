@@ -1,0 +1,184 @@
+"""Actions, their approval, and the supervisors' queue of advice on risk hits."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.db.models import Q
+from ninja import Field, Path, Query, Schema
+
+from apps.accounts.access import UserRequest
+from apps.accounts.models import User
+from apps.agents.actions import approving, proposing, recommendations
+from apps.agents.models import Action, Decision, Incident, Recommendation
+from apps.agents.models.decisions import ActionRows
+from apps.api.inputs import Body, by_ref, example
+from apps.api.paging import Listing, Page, Paging, between, equal
+from apps.api.routing import Ref, Routes, Username
+from apps.policy.models import Agent
+from apps.tools.contract import Moment
+
+router = Routes(tags=["actions"])
+ActionRef = Annotated[str, Field(examples=["ACT-1"])]
+
+
+class ActionSummary(Schema):
+    ref: ActionRef
+    state: Action.State
+    explanation: str = Field(description="Why it is in this state.")
+    summary: str
+    tool: str = Field(examples=["quarantine_template"])
+    tier: str = Field(examples=["T3"])
+    device_count: int
+    origin: Action.Origin
+    agent: Agent
+    proposer: str
+    rationale: str
+    confidence: float | None
+    incident: Ref | None
+    decision: Ref | None
+    undoes: Ref | None
+    investigation_ref: str
+    decided_by: Username | None
+    note: str
+    created_at: datetime
+    expires_at: datetime | None
+    decided_at: datetime | None
+    executed_at: datetime | None
+    finished_at: datetime | None
+
+
+class ActionInFull(ActionSummary):
+    params: dict[str, Any]
+    serial_numbers: list[str]
+    binding: str = Field(description="A digest of the tool, the parameters and the targets. An approval quotes it.")
+    reasons: list[str] = Field(description="The gate's, when it last ruled.")
+
+    @staticmethod
+    def resolve_reasons(action: Action, context: Any) -> list[str]:
+        return action.reasons_for(context["request"].user)
+
+
+class AgentWorkFilters(Paging):
+    agent: Agent | None = None
+    incident: str | None = Field(None, description="Of this incident, or of one that was merged into it.")
+    since: Moment | None = Field(None, description="Made at or after this time.")
+    until: Moment | None = Field(None, description="Made before this time.")
+
+    def of_incident(self, user: User) -> Q:
+        if not self.incident:
+            return Q()
+        incident = Incident.objects.visible_to(user).by_ref(self.incident)
+        return Q(incident__in=[incident.pk, *incident.merged.values_list("pk", flat=True)])
+
+
+class ActionFilters(AgentWorkFilters):
+    lookups = equal("agent", "state", "origin", "tool") | between("created_at")
+
+    state: Action.State | None = None
+    origin: Action.Origin | None = None
+    tool: str | None = Field(None, max_length=64)
+    decision: str | None = None
+
+
+class Noted(Body):
+    model_config = example(note="The area is being rewired tonight.")
+
+    note: str = Field("", max_length=approving.LONGEST_NOTE)
+
+
+class Approving(Noted):
+    model_config = example(binding="0123456789abcdef" * 4, note="Checked against the change request.")
+
+    binding: str = Field(pattern=r"^[0-9a-f]{64}$", description="The action's, as you were shown it.")
+
+
+class Rejecting(Noted):
+    binding: str | None = Field(None, pattern=r"^[0-9a-f]{64}$", description="If given, it must be the action's.")
+
+
+class RiskAdvice(Schema):
+    id: int
+    action: Ref
+    hit_id: int
+    advice: str = Field(examples=["likely_genuine"])
+    reason: str
+    status: Recommendation.Status
+    decided_by: Username | None
+    note: str
+    created_at: datetime
+    decided_at: datetime | None
+
+
+class AdviceFilters(Paging):
+    lookups = equal("status", "hit_id")
+
+    status: Recommendation.Status | None = None
+    hit_id: int | None = None
+
+
+class AdviceVerdict(Noted):
+    model_config = example(verdict="agree", note="I rang the shop.")
+
+    verdict: Literal["agree", "disagree", "dismiss"]
+
+
+def _actions(user: User) -> ActionRows:
+    return Action.objects.visible_to(user).select_related("incident", "decision", "undoes", "proposed_by", "decided_by")
+
+
+@router.get("/actions", response=Page[ActionSummary])
+def list_actions(request: UserRequest, filters: Query[ActionFilters]) -> Listing:
+    """Newest first. An account with a merchant scope sees only what it proposed."""
+    found = _actions(request.user).filter(filters.of_incident(request.user))
+    if filters.decision:
+        found = found.filter(decision=by_ref(Decision.objects.visible_to(request.user), filters.decision, "DEC-"))
+    return filters.page(found.order_by("-pk"))
+
+
+@router.get("/approvals", response=Page[ActionInFull])
+def list_approvals(request: UserRequest, paging: Query[Paging]) -> Listing:
+    """The actions that await a supervisor, oldest first."""
+    return paging.page(_actions(request.user).awaiting_approval().order_by("pk"))
+
+
+@router.get("/actions/{ref}", response=ActionInFull)
+def get_action(request: UserRequest, ref: Path[ActionRef]) -> Action:
+    """With its parameters, its devices and the binding that an approval quotes."""
+    return by_ref(_actions(request.user), ref, "ACT-")
+
+
+@router.post("/actions/{ref}/approve", response=ActionInFull)
+def approve_action(request: UserRequest, ref: Path[ActionRef], word: Approving) -> Action:
+    """For a supervisor who did not propose it. The gate is asked once more before it runs."""
+    return approving.approve(get_action(request, ref), request.user, word.note, binding=word.binding)
+
+
+@router.post("/actions/{ref}/reject", response=ActionInFull)
+def reject_action(request: UserRequest, ref: Path[ActionRef], word: Rejecting) -> Action:
+    """For a supervisor. It will not run."""
+    action = get_action(request, ref)
+    if word.binding and word.binding != action.binding:
+        raise proposing.Refused(f"{action.ref} is not the action that you were shown.")
+    return approving.reject(action, request.user, word.note)
+
+
+@router.post("/actions/{ref}/rollback", response=ActionInFull)
+def roll_back_action(request: UserRequest, ref: Path[ActionRef]) -> Action:
+    """Proposes the inverse of an action that succeeded, and returns that. It passes the gate like any other."""
+    return proposing.roll_back(request.user, get_action(request, ref))
+
+
+@router.get("/recommendations", response=Page[RiskAdvice])
+def list_recommendations(request: UserRequest, filters: Query[AdviceFilters]) -> Listing:
+    """A5's advice on held payments, newest first."""
+    found = Recommendation.objects.visible_to(request.user).select_related("action", "decided_by")
+    return filters.page(found.order_by("-pk"))
+
+
+@router.post("/recommendations/{number}/decide", response=RiskAdvice)
+def decide_recommendation(request: UserRequest, number: int, word: AdviceVerdict) -> Recommendation:
+    """For a supervisor. The hold stays as it is: that is changed in the risk system."""
+    found = Recommendation.objects.visible_to(request.user).get(pk=number)
+    if word.verdict == "dismiss":
+        return recommendations.dismiss(found, request.user, word.note)
+    return recommendations.decide(found, request.user, agrees=word.verdict == "agree", note=word.note)

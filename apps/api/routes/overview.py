@@ -1,0 +1,42 @@
+"""The home page's parts. Each is a call of its own, so that it also fails alone."""
+
+from ninja import Query
+
+from apps.accounts.access import UserRequest
+from apps.agents import overview
+from apps.agents.overview.estate import Fleet, Morning, Rollouts
+from apps.agents.overview.work import AgentStanding, Workload
+from apps.api.paging import Listing, Page, Paging
+from apps.api.routing import Routes
+
+router = Routes(tags=["overview"])
+
+
+@router.get("/overview", response=Workload)
+def get_workload(request: UserRequest) -> Workload:
+    """What waits for people."""
+    return overview.workload(request.user)
+
+
+@router.get("/overview/fleet", response=Fleet)
+def get_fleet(request: UserRequest) -> Fleet:
+    """Terminals online over the last day."""
+    return overview.fleet(request.user)
+
+
+@router.get("/overview/morning", response=Morning)
+def get_morning(request: UserRequest) -> Morning:
+    """This morning's settlement run against its checkpoints."""
+    return overview.morning(request.user)
+
+
+@router.get("/overview/rollouts", response=Rollouts)
+def get_rollouts_under_way(request: UserRequest) -> Rollouts:
+    """Those that are running or paused."""
+    return overview.rollouts(request.user)
+
+
+@router.get("/overview/agents", response=Page[AgentStanding])
+def list_agents(request: UserRequest, paging: Query[Paging]) -> Listing:
+    """Each agent's mode and spend."""
+    return paging.page(overview.agents(request.user))
