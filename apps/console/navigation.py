@@ -36,6 +36,8 @@ SECTIONS = [
     Section("Investigations", "investigations", "tab"),
     Section("Estate", "estate", "wide"),
     Section("Decisions", "decisions", is_for=_sees_everything),
+    Section("Readiness", "readiness", is_for=_sees_everything),
+    Section("Measures", "measures", is_for=_sees_everything),
     Section("Risk queue", "risk", is_for=_sees_everything, waiting=lambda: Recommendation.objects.waiting().count()),
     Section("Audit", "audit", is_for=may_audit),
     Section("API", "api:openapi-view"),

@@ -25,5 +25,7 @@ urlpatterns = [
     path("agents/investigations/<slug:ref>/report.md", investigations.markdown, name="markdown"),
     path("agents/investigations/<slug:ref>/affected.csv", investigations.affected, name="affected"),
     path("agents/", include("apps.console.work_urls")),
+    path("agents/", include("apps.console.measures_urls")),
+    path("agents/", include("apps.console.readiness_urls")),
     path("", include("apps.console.explore_urls")),
 ]

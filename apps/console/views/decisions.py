@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 
 from apps.accounts.access import UserRequest, for_readers
 from apps.agents.models import Action, Decision, Incident
+from apps.agents.outcomes.feedback import may_judge
 from apps.console.cards import actions_for, cards_of, citable_reports
 from apps.console.views.listing import one_of, page_of
 from apps.policy.models import Agent, Mode
@@ -63,6 +64,7 @@ def decision(request: UserRequest, number: int) -> HttpResponse:
     actions = page_of(request, actions_for(user).filter(decision=found).order_by("pk"), ACTIONS_PAGE, "actions")
     context = {
         "decision": found,
+        "may_judge": may_judge(user),
         "actions": actions,
         "cards": cards_of(actions, user),
         "set_aside": [step for step in found.proposed_actions if "set_aside" in step],

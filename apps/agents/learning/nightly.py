@@ -1,0 +1,52 @@
+"""Step 8. Each part works from the record alone, so a second run changes nothing. None of them touches a mode."""
+
+from datetime import time, timedelta
+
+from apps.agents.learning.calibrating import learn_calibration
+from apps.agents.learning.demoting import demote_where_failing
+from apps.agents.learning.playbooks import learn_playbooks
+from apps.agents.learning.pushes import learn_pushes
+from apps.agents.learning.silences import learn_silences
+from apps.agents.learning.trials import trials_of
+from apps.agents.parameters.learning import LEARNING
+from apps.core import clock
+from apps.core.models import Pulse
+from apps.core.periodic import Postponed
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.policy import learned
+from apps.policy.models import Agent
+
+NIGHT = time(2)
+LAST_RUN = "learning"
+
+
+def is_on() -> bool:
+    return bool(learned.value_of(LEARNING.name))
+
+
+def learn_tonight() -> None:
+    """Once a night, or as soon after as the portal and the estate are both up."""
+    now = clock.now()
+    due_at = clock.at(clock.today(), NIGHT)
+    due_at = due_at if due_at <= now else clock.at(clock.today() - timedelta(days=1), NIGHT)
+    if Pulse.objects.filter(name=LAST_RUN, at__range=(due_at, now)).exists() or not is_on():
+        return
+    try:
+        learn()
+    except SourceUnavailable as failure:
+        raise Postponed(str(failure)) from None
+    Pulse.objects.update_or_create({"at": now}, name=LAST_RUN)
+
+
+def learn() -> None:
+    """Raises SourceUnavailable, once all that needs no estate is done."""
+    trials = []
+    for agent in Agent.values:
+        own = trials_of(agent)
+        demote_where_failing(agent, own)
+        learn_calibration(agent, own)
+        trials += own
+    learn_playbooks(trials)
+    with explaining_failures():
+        learn_pushes(trials)
+        learn_silences()

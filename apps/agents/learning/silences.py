@@ -1,0 +1,70 @@
+"""How long a terminal of each model and connectivity stays silent before it comes back unaided."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+from math import ceil
+from statistics import quantiles
+
+from apps.agents.learning import lessons
+from apps.agents.models.decisions import Action
+from apps.agents.outcomes.harm import ABOUT_THEN
+from apps.agents.parameters.silence import SILENCE, silence_key
+from apps.core import clock
+from apps.estate.models import StatusLog
+from apps.policy.models import Agent
+
+LOOKED_BACK = timedelta(days=14)
+MOST_LOGS = 300_000
+SHORTEST, LONGEST = timedelta(minutes=5), timedelta(hours=4)  # a blip, and a closing or a repair
+FEWEST_SILENCES = 30
+STEP_MINUTES = 5
+DAY = timedelta(days=1)
+
+Make = tuple[str | None, str | None]
+
+
+def learn_silences() -> None:
+    """The threshold is the time within which 19 in 20 such silences end."""
+    now = clock.now()
+    for (model, connectivity), lengths in _silences(now).items():
+        key = silence_key({"model": model, "connectivity": connectivity})
+        set_at = lessons.set_by_hand_at(SILENCE, key)
+        if len(lengths) >= FEWEST_SILENCES and not (set_at and set_at > now - LOOKED_BACK):
+            minutes = STEP_MINUTES * ceil(quantiles(lengths, n=20, method="inclusive")[-1] / STEP_MINUTES)
+            why = f"95% of {len(lengths):,} silences ended by themselves within {minutes} minutes."
+            words = f"{model or 'no model'} on {connectivity or 'no connectivity'}"
+            lessons.adopt(Agent.FLEET_HEALTH, SILENCE, key, minutes, len(lengths), why, words)
+
+
+def _silences(now: datetime) -> dict[Make, list[float]]:
+    treated = Action.objects.filter(
+        tool__in=["send_device_command", "escalate_to_field_ops"], executed_at__gte=now - LOOKED_BACK
+    )
+    helped = {serial for targets in treated.values_list("targets", flat=True) for serial in targets["serial_numbers"]}
+    logs = StatusLog.objects.filter(logged_at__range=(now - LOOKED_BACK, now)).order_by("-logged_at", "-id")
+    rows = logs.values_list("serial_number", "terminal__model", "terminal__connectivity", "status", "logged_at")
+    changes: dict[tuple[str, Make], list[tuple[str, datetime]]] = defaultdict(list)
+    for serial, model, connectivity, status, at in reversed(list(rows[:MOST_LOGS])):
+        own = changes[serial, (model, connectivity)]
+        if serial not in helped and not (own and own[-1][0] == status):
+            own.append((status, at))
+    lengths: dict[Make, list[float]] = defaultdict(list)
+    for (_, make), own in changes.items():
+        lengths[make] += _unscheduled(own)
+    return lengths
+
+
+def _unscheduled(changes: list[tuple[str, datetime]]) -> Iterator[float]:
+    """In minutes. A drop that the terminal also makes the day before or after is its shop's habit."""
+    spells = [(at, end - at) for (status, at), (_, end) in pairwise(changes) if status == "offline"]
+    starts = [at for at, length in spells if length >= SHORTEST]
+
+    def dropped_near(moment: datetime) -> bool:
+        return bisect(starts, moment - ABOUT_THEN) < bisect(starts, moment + ABOUT_THEN)
+
+    for at, length in spells:
+        if SHORTEST <= length <= LONGEST and not (dropped_near(at - DAY) or dropped_near(at + DAY)):
+            yield length / timedelta(minutes=1)

@@ -1,0 +1,1 @@
+from tests.support.outcomes import gateway, shop  # noqa: F401
