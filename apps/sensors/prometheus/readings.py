@@ -71,9 +71,9 @@ def reading_of(
     name: str, signal: Signal, instance: str, values: list[float], grid: Grid, history: list[float]
 ) -> Reading | None:
     """None if the window holds no number."""
-    if not (seen := [place for place, value in enumerate(values) if not math.isnan(value)]):
+    if not (seen := _seen(values)):
         return None
-    spells, past = _spells(signal, values, seen, grid), [value for value in history if not math.isnan(value)]
+    spells, past = spells_in(signal, values, grid), [value for value in history if not math.isnan(value)]
     return Reading(
         signal=name,
         instance=instance,
@@ -88,9 +88,14 @@ def reading_of(
     )
 
 
-def _spells(signal: Signal, values: list[float], seen: list[int], grid: Grid) -> list[Spell]:
+def _seen(values: list[float]) -> list[int]:
+    return [place for place, value in enumerate(values) if not math.isnan(value)]
+
+
+def spells_in(signal: Signal, values: list[float], grid: Grid) -> list[Spell]:
     """One sample is a spike or a missed scrape, unless it is the newest of a state."""
     shortest = max(2, math.ceil((SHORTEST_SATURATION if signal.limit else SHORTEST_OUTAGE) / grid.step))
+    seen = _seen(values)
     following = dict(pairwise(seen))
     spells = []
     for at_fault, run in groupby(seen, lambda place: is_at_fault(signal, values[place])):

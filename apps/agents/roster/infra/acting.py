@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from apps.agents.causes.infra.causes import CANDIDATES
-from apps.agents.causes.infra.faults import Fault, subject_of
+from apps.agents.causes.infra.causes import CANDIDATES, Candidate
+from apps.agents.causes.infra.faults import Fault, sentence, subject_of
 from apps.agents.models.incidents import Finding, Severity
 from apps.agents.roster.infra.collecting import SETTLES_IN, collections_since, time_bought
 from apps.agents.roster.infra.restoring import KEPT_FOR, is_changed
@@ -27,26 +27,43 @@ LOOK_AGAIN = timedelta(minutes=15)
 @acts_for(Agent.INFRA)
 def plan_first_aid(dossier: Dossier) -> Plan:
     plan, report = Plan(), dossier.diagnose()
-    plan.say(report.headline)
-    for finding in dossier.findings:
-        if finding.condition == Kind.QUEUE_BACKLOG:
-            plan.escalate(f"The TMS's {finding.subject_ref} queue is not moving. Have its workers restarted.")
     faults = _own_faults(dossier, report)
     for fault in faults:
-        candidate = BY_SIGNAL.get(fault.signal.name, BY_SIGNAL[None])
-        plan.hypothesis = plan.hypothesis or candidate.cause
+        plan.hypothesis = plan.hypothesis or _candidate(fault.signal.name).cause
         plan.say(fault.headline())
         plan.wait(dossier.now + LOOK_AGAIN)
         if fault.signal.name == signals.MEMORY:
             _relieve_memory(dossier, plan, fault)
             continue
-        plan.escalate(f"{_outlook(dossier, fault)} {candidate.advice}")
+        plan.escalate(f"{_outlook(dossier, fault)} {_candidate(fault.signal.name).advice}")
         if fault.signal.name == signals.RUN_QUEUE:  # more logging would only add to its load
             _look_closer(dossier, plan, set_scrape_interval.name, {"seconds": 5}, "to show when the load comes")
-    is_alert = any(finding.condition == Kind.ALERT for finding in dossier.findings)
-    if is_alert and not faults and dossier.incident.is_at_least(Severity.MEDIUM):
-        plan.escalate("No watched metric shows a fault behind this alert at present, so its owner must look.")
+    for finding in dossier.findings:
+        if not any(_is_of(fault, finding) for fault in faults):
+            _see_to_unexplained(dossier, plan, finding, report)
     return plan
+
+
+def _candidate(signal: str) -> Candidate:
+    return BY_SIGNAL.get(signal, BY_SIGNAL[None])
+
+
+def _see_to_unexplained(dossier: Dossier, plan: Plan, finding: Finding, report: Report) -> None:
+    """No gauge shows a fault behind it at this moment."""
+    if finding.condition == Kind.TREND:
+        candidate = _candidate(finding.data.get("signal", ""))
+        plan.hypothesis = plan.hypothesis or candidate.cause
+        plan.wait(dossier.now + LOOK_AGAIN)
+        if candidate.first_aid:
+            plan.say("No rise towards the limit shows at present. Keep watching.")
+        else:
+            plan.escalate(f"{_forecast(finding)} {candidate.advice}")
+    elif finding.condition == Kind.QUEUE_BACKLOG:
+        plan.escalate(f"The TMS's {finding.subject_ref} queue is not moving. Have its workers restarted.")
+    elif finding.condition == Kind.ALERT and dossier.incident.is_at_least(Severity.MEDIUM):
+        plan.escalate("No watched metric shows a fault behind this alert at present, so its owner must look.")
+    else:
+        plan.say(report.headline)
 
 
 def _own_faults(dossier: Dossier, report: Report) -> list[Fault]:
@@ -67,16 +84,22 @@ def _is_of(fault: Fault, finding: Finding) -> bool:
 
 
 def _outlook(dossier: Dossier, fault: Fault) -> str:
-    """In words that stay the same from turn to turn, so it gives the first forecast and not the latest."""
+    """In words that stay the same from turn to turn, so that a person is called once for each stage."""
     subject = subject_of(fault.signal, fault.reading)
-    subject = f"{subject[:1].upper()}{subject[1:]}"
     if any(not spell.ended_at for spell in fault.reading.spells):
-        return f"{subject} is {'at its limit' if fault.signal.limit else 'down'}."
+        return sentence(f"{subject} is {'at its limit' if fault.signal.limit else 'down'}")
     trends = [each for each in dossier.findings if each.condition == Kind.TREND and _is_of(fault, each)]
-    if not trends:
-        return f"{subject} is heading for its limit."
-    due_at = datetime.fromisoformat(trends[0].data["exhausted_at"])
-    return f"{subject} is heading for its limit: about {wording.moment(due_at)}, when first forecast."
+    return _forecast(trends[0]) if trends else sentence(f"{subject} is heading for its limit")
+
+
+def _forecast(trend: Finding) -> str:
+    data = trend.data
+    subject = data["title"] + (f" ({data['instance']})" if data["instance"] else "")
+    if "drops" in data:
+        since = wording.moment(datetime.fromisoformat(data["dropping_since"]))
+        return sentence(f"{subject} has dropped again and again since {since}, and may fail altogether")
+    due = wording.moment(datetime.fromisoformat(data["exhausted_at"]))
+    return sentence(f"{subject} was forecast to reach its limit about {due}")
 
 
 def _relieve_memory(dossier: Dossier, plan: Plan, fault: Fault) -> None:

@@ -16,6 +16,7 @@ from apps.tools.read_tools.risk import get_risk_hit_spread
 
 MOST_WAITING = 20  # for one rule, so that a flood cannot bury the other rules' holds
 LEAST_TOP_UP = 5
+TAKES_SHAPE_IN = timedelta(hours=1)
 ASKED_AGAIN_AFTER = timedelta(hours=8)  # what was blocked, or expired unanswered
 
 
@@ -52,6 +53,8 @@ def _explain_flood(dossier: Dossier, plan: Plan, rule_id: int) -> Flood | None:
     elif report.cause == MERCHANT_PATTERN:
         mid = report.culprit["merchant_id"]
         plan.escalate(f"The hits of rule {rule_id} come from MID {mid}. Have the risk desk look at that merchant.")
+    elif dossier.now < dossier.incident.opened_at + TAKES_SHAPE_IN:
+        plan.say("Wait for more hits to show whom the flood falls on.")
     elif report.cause != NOTHING_UNUSUAL:
         plan.escalate(f"Rule {rule_id} fires far more than usual, and neither a change nor one merchant explains it.")
     if report.cause in (MISTUNED, MERCHANT_PATTERN) and spreads:

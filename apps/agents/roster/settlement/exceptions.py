@@ -10,8 +10,10 @@ from apps.core import wording
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import Scope
 from apps.tools.action_tools.settlement import classify_exception
+from apps.tools.settlement_stages import RECON
 
 MOST_IN_A_TURN = 50
+LOOK_AGAIN = timedelta(minutes=5)
 TIME_TO_MATCH = timedelta(minutes=30)
 TIME_TO_CLOSE = timedelta(hours=2)
 NEEDS_NO_CORRECTION = ("late_presentment", "duplicate")  # every other type leaves money to be found or put right
@@ -36,7 +38,10 @@ def work_exceptions(run: Run) -> None:
 
 def _have_matched(run: Run, count: int) -> None:
     earlier = run.reconciled_again
-    if earlier and (not earlier.finished_at or run.dossier.now < earlier.finished_at + TIME_TO_MATCH):
+    if RECON in run.steps and not run.done_at(RECON):
+        run.plan.say("Let the day's first reconciliation finish before asking for another.")
+        run.plan.wait(run.dossier.now + LOOK_AGAIN)
+    elif earlier and (not earlier.finished_at or run.dossier.now < earlier.finished_at + TIME_TO_MATCH):
         run.plan.say("Wait for the day to be reconciled again.")
     elif earlier or not run.may_reconcile:
         _hand_over(run, "Some exceptions have rows that agree, and reconciling again cannot close them")

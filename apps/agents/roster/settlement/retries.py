@@ -48,9 +48,7 @@ def retry_in_queue(dossier: Dossier, plan: Plan) -> None:
     """These have no deadline, so the TMS first uses up its own attempts."""
     jobs = failed_jobs(dossier)
     if len(jobs) > MOST_JOBS:
-        plan.escalate(
-            f"Many jobs are failing in the {jobs[0].queue} queue. Have the TMS's owners find out why."
-        )
+        plan.escalate(f"Many jobs are failing in the {jobs[0].queue} queue. Have the TMS's owners find out why.")
         return
     serials = {str(job.args["serial_number"]) for job in jobs if "serial_number" in job.args}
     troubled = Finding.objects.filter(cleared_at=None, subject_type=SubjectType.TERMINAL, subject_ref__in=serials)
