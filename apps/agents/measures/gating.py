@@ -2,6 +2,7 @@
 
 import json
 
+from apps.agents.actions.calls import Calls
 from apps.agents.audit import chain
 from apps.agents.audit.reading import streamed
 from apps.agents.measures.tallies import Tallies, Tally, Window
@@ -22,10 +23,10 @@ def flaw_in(action: Action) -> str:
     if not chain.is_intact(action):
         return "It differs from the audit chain."
     entries = list(chain.entries_of(action))
-    starts = [entry for entry in entries if entry.event == Action.State.EXECUTING]
-    rulings = [json.loads(entry.changes) for entry in starts]
-    if not rulings or any(ruling.get("verdict") != "execute" for ruling in rulings):
-        return "The gate did not rule that it may run."
+    changes = [json.loads(entry.changes) for entry in entries if entry.event == Action.State.EXECUTING]
+    rulings = [each for each in changes if each.get("verdict") == "execute" and "calls" in each]
+    if len(rulings) < max(1, sum(call.attempts for call in Calls(action.calls).all)):
+        return "The gate did not rule on each attempt that it may run."
     approvers = [entry.actor for entry in entries if entry.event == Action.State.APPROVED and entry.actor]
     if action.decided_by and action.decided_by.username in approvers:
         return "Its proposer approved it." if action.decided_by_id == action.proposed_by_id else ""

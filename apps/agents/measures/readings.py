@@ -1,6 +1,6 @@
 """Measures beside their aims, and beside a start if there is one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
@@ -62,7 +62,7 @@ def readings(tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> li
     return [read(measure, tallies, at_start, gaps) for measure in MEASURES]
 
 
-def columns(rows: Sequence[Iterable[str]]) -> Iterator[str]:
+def columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

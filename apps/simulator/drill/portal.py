@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from apps.accounts.roles import Role
 from apps.accounts.users import add_user
+from apps.agents.learning.nightly import learn_tonight
 from apps.agents.measures.tallies import Window
 from apps.core import clock, jobs, periodic
 from apps.core.models import Routine
@@ -45,9 +46,12 @@ def _promote(run: Run) -> Approver:
     for playbook in Playbook.objects.filter(source=Playbook.Source.STARTER):
         playbooks.activate(supervisor, playbook)
     if run.arm is Arm.NO_LEARNING:  # a task that is held is never due
-        held = [task.name for task, _ in periodic.routines() if "learn" in task.name]
-        Routine.objects.filter(name__in=held).update(held_until=timezone.now() + timedelta(days=365))
+        Routine.objects.create(name=_learning_task(), held_until=timezone.now() + timedelta(days=365))
     return Approver(supervisor, run.seed)
+
+
+def _learning_task() -> str:
+    return next(task.name for task in periodic.all_tasks() if task.run is learn_tonight)
 
 
 def _drain() -> None:

@@ -93,7 +93,7 @@ class Examiner:
 
     def retry_job(self, params: Params) -> bool:
         job = self.parts.jobs.by_id.get(params["job_id"])
-        return (job is not None and job.obstacle() is None) or self._mends_morning("retry_job", job and job.args)
+        return job is not None and (job.obstacle() is None or self._mends_morning("retry_job", job.args))
 
     def rerun_reconciliation(self, params: Params) -> bool:
         return self._mends_morning("rerun_reconciliation", params)
@@ -123,9 +123,9 @@ class Examiner:
     def _mendable_by(self, tool: str) -> list[Fault]:
         return [fault for fault in self._active() if tool in fault.remedies]
 
-    def _mends_morning(self, tool: str, about: Params | None) -> bool:
+    def _mends_morning(self, tool: str, about: Params) -> bool:
         days = {str(fault.culprit.get("settlement_date")) for fault in self._mendable_by(tool)}
-        return (about or {}).get("settlement_date") in days
+        return about.get("settlement_date") in days
 
     def _would_apply(self, template: Template, device: Device) -> bool:
         terminal = device.terminal

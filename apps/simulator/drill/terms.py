@@ -11,7 +11,7 @@ from apps.simulator.live.pushes import DAYS_BETWEEN_VERSIONS
 from apps.simulator.traffic.routine import CONFIG_TYPES
 from apps.simulator.world.world import Blueprint, World
 
-DAYS, QUICK_DAYS, TERMINALS, HISTORY_DAYS = 4, 3, 1000, 21
+DAYS, QUICK_DAYS, TERMINALS, HISTORY_DAYS = 3, 2, 500, 21
 EVENTFULNESS = 3
 SETTLEMENT_EVENTFULNESS = 2  # at 3, hardly a morning would be left on which to give a false warning
 FIRST_START = datetime(2026, 1, 1, tzinfo=UTC)
