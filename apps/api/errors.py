@@ -19,6 +19,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from apps.accounts.access import BAD_TOKEN, View, has_bearer
 from apps.agents.incidents import lifecycle
+from apps.agents.measures import baselines
 from apps.core.redaction import redact_text
 from apps.estate.errors import SourceUnavailable
 from apps.estate.visibility import OutOfScope
@@ -48,6 +49,7 @@ REFUSALS: dict[type[Exception], int] = {  # their messages are fit to show
     OutOfScope: 403,
     Refused: 409,
     lifecycle.Refused: 409,
+    baselines.Refused: 409,
     BadQuestion: 422,
     BadArguments: 422,
     disputes.Refused: 422,

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from apps.accounts.access import for_readers
 from apps.api import errors, webhooks
 from apps.api.auth import Session, Token
+from apps.api.openapi import Api
 from apps.api.routes import (
     actions,
     audit,
@@ -21,6 +22,7 @@ from apps.api.routes import (
     estate,
     incidents,
     investigations,
+    measures,
     observations,
     overview,
     playbooks,
@@ -47,7 +49,7 @@ class ExactJson(BaseRenderer):
         return to_json(data, inf_nan_mode="null")
 
 
-api = NinjaAPI(
+api = Api(
     title="Tillwatch API",
     version="1",
     description="Send `Authorization: Bearer TOKEN`, with a token from `manage.py token NAME`.",
@@ -65,6 +67,7 @@ for module in (
     traces,
     estate,
     incidents,
+    measures,
     observations,
     decisions,
     actions,

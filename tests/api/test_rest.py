@@ -44,7 +44,7 @@ def test_the_list_is_paged_and_filtered(api):
         ("POST", "", '{"question": 5}', 422, "question: Input should be a valid string"),
         ("POST", "", '{"question": "Why?", "as_of": "0001-01-01T00:00:00Z"}', 422, "as_of"),
         ("POST", "", '{"question": "Why?", "parent": "INV-77"}', 404, "does not exist"),
-        ("POST", "", "[]", 422, "question"),
+        ("POST", "", "[]", 422, "body"),
         ("POST", "", "{", 400, "Cannot parse"),
         pytest.param("POST", "", "[" * 100_000, 400, "Cannot parse", id="deep"),
         pytest.param("POST", "", " " * 3_000_000, 413, "too large", id="huge"),
