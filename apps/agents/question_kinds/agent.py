@@ -10,9 +10,8 @@ NAMES = {
     "A7": "orchestrat\\w+",
     "A8": "infra(?: and switch)?",
 }
-AGENT = (
-    rf"a[1-8](?![\d-])s?|(?:(?:{'|'.join(NAMES.values())}) )agents?|(?:the|our|an|any) agents?|orchestrator|tillwatch"
-)
+BY_NAME = "|".join(NAMES.values())
+AGENT = rf"a[1-8](?![\d-])s?|(?:the )?(?:{BY_NAME}) agents?|(?:the|our|an|any) agents?|orchestrator|tillwatch"
 DOING = (
     r"act(?:ed|ing)?|do|done|doing|decid\w+|propos\w+|(?:re-?)?push\w*|repeat\w*|retr(?:y|ied)|re-?sen[dt]|paus\w+|reboot\w*"
     r"|quarantin\w+|expand\w*|escalat\w+|ignor\w+|wait\w*|blocked|stopped|perform\w*|fix\w*|roll(?:ed)? back"

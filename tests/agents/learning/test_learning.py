@@ -80,19 +80,19 @@ def test_it_runs_once_a_night_unless_switched_off(shop, monkeypatch):
 
 def test_novel_successes_draft_one_playbook_and_its_use_is_counted(shop, make_user):
     for place in range(3):
-        assert not Playbook.objects.awaiting_review()
+        assert not Playbook.objects.awaiting_review().filter(source="learning")
         shop.incident = shop.new_incident()
         shop.verified([True], start=100 * place, hypothesis="push.by_chance")
         nightly.learn()
     nightly.learn()
-    draft = Playbook.objects.awaiting_review().get()
+    draft = Playbook.objects.awaiting_review().filter(source="learning").get()
     assert (draft.recommended_tools, draft.preconditions) == (["trigger_config_push"], {"cause": "push.by_chance"})
     service.activate(make_user("sam", "supervisor"), draft)
     shop.verified([True, False], start=400, hypothesis="push.by_chance", playbooks=[{"id": draft.pk}])
     nightly.learn()
     draft.refresh_from_db()
     assert (draft.successes, draft.samples) == (1, 2)
-    assert not Playbook.objects.awaiting_review()
+    assert not Playbook.objects.awaiting_review().filter(source="learning")
 
 
 @pytest.mark.parametrize(

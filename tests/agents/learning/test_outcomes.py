@@ -129,6 +129,7 @@ def test_verifiers_read_a_live_estate(start_live, make_user, settings, tmp_path)
     rollout = {"rollout_id": tables.Rollout.objects.filter(status="running").last().pk}
     terminal = tables.Terminal.objects.get(serial_number=fitting)
     wanted = [
+        ("pause_rollout", rollout, "resolved"),
         ("trigger_config_push", {"serial_number": fitting, "template_id": template.pk}, "resolved"),
         ("start_remote_log_session", {"serial_number": online[0]}, "resolved"),
         ("send_device_command", {"serial_number": online[1], "command": "reboot"}, "resolved"),
@@ -139,7 +140,6 @@ def test_verifiers_read_a_live_estate(start_live, make_user, settings, tmp_path)
             {"group_name": terminal.group_name, "config_type": "parameter", "version": ""},
             "resolved",
         ),
-        ("pause_rollout", rollout, "resolved"),
         ("rollback_package", rollout, "resolved"),
         ("quarantine_template", {"template_id": template.pk}, "resolved"),
         ("release_template", {"template_id": template.pk}, "resolved"),
