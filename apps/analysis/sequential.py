@@ -18,7 +18,7 @@ FAULTS = ((0.08, 0.2), (0.16, 0.25), (0.32, 0.2), (0.55, 0.2), (0.85, 0.15))
 LATE_ONSET, HALF_OF_ONSETS_WITHIN = 0.15, 300  # the weight of faults that set in later; devices
 LEAST_TOLERATED, TOLERATED_WITHOUT_HISTORY = 0.02, 0.06
 BEARABLE = 0.05  # of a rollout's devices, failed
-SMALLEST_STEP = 5
+SMALLEST_STEP, USUAL_STEP = 5, 50
 
 
 class Trial(NamedTuple):
@@ -82,8 +82,11 @@ def is_cleared(finished: Share, tolerated: float) -> bool:
 
 
 def step_size(finished: Share, planned: int, tolerated: float) -> int:
-    """Never more than double. Until it is cleared, a step risks half of the failures that can still be borne."""
-    size: float = finished.total
+    """Until it is cleared, a step risks half of the failures that can still be borne.
+
+    A step never more than doubles the rollout, and stays small even then, since a fault may set in late.
+    """
+    size = min(finished.total, max(USUAL_STEP, BEARABLE * planned))
     if not is_cleared(finished, tolerated):
         size = min(size, (BEARABLE * planned - finished.failed) / rate_bounds(*finished)[1] / 2)
     return max(SMALLEST_STEP, int(size))

@@ -181,7 +181,7 @@ class Judge:
         latest = {row[0]: row[1:] for row in unfinished.values_list("serial_number", "update_result", "pushed_time")}
         for serial in sorted({each.subject_ref for each in findings if each.condition != Kind.OFFLINE} & latest.keys()):
             result, pushed_at = latest[serial]
-            if now < (due := pushed_at + (RETRY_AFTER if result else STALLED_AFTER)):
+            if now < (due := (pushed_at or now) + (RETRY_AFTER if result else STALLED_AFTER)):
                 plan.wait(due)
             elif tries[serial] >= RETRIES:
                 plan.escalate(f"Some terminals still lack package {self.rollout.package_id} after every retry.")
