@@ -113,13 +113,17 @@ def recover() -> None:
     """Deal with every overdue job. Whoever waits on a job calls this, so that it needs no living worker."""
     now = timezone.now()
     for job in Job.objects.filter(due_at__lt=now).order_by("pk"):
+        is_unattended = not job.holder and _is_unattended(job)
         with transaction.atomic():
+            # A frozen process may hold the row, and waiting for it would stall the `serve` that must replace it.
+            if not Job.objects.select_for_update(skip_locked=True).filter(pk=job.pk).first():
+                continue
             # The condition loses to a heartbeat or another process's recovery that came in between.
             if not _unchanged(job).filter(due_at__lt=now).update(due_at=now + lease_length()):
                 continue
             if job.holder:
                 _retry_or_give_up(job)
-            elif _is_unattended(job):
+            elif is_unattended:
                 _give_up(job, "No worker is running. Start one with `manage.py serve` or `manage.py qcluster`.")
             else:
                 _tell_queue(job)  # a cluster that died may have taken the first message with it

@@ -5,7 +5,6 @@ import time
 
 from django.conf import settings
 from django.db import Error, connection
-from django.utils import timezone
 from django_q.brokers.orm import ORM
 from django_q.models import OrmQ
 
@@ -15,14 +14,16 @@ log = logging.getLogger(__name__)
 
 
 class Broker(ORM):  # type: ignore[misc]
-    def dequeue(self) -> list[tuple[int, str]]:
-        """Keeps its connection and outlasts the database; django-q's own reconnects at each poll, and dies with it."""
+    def dequeue(self) -> list[tuple[None, str]]:
+        """Keeps its connection and outlasts the database; django-q's own reconnects at each poll, and dies with it.
+
+        A message is only a hint, so taking it deletes it, and nothing is left to acknowledge.
+        """
         keys = {self.list_key, address_of(self.list_key, settings.CREW)}
         try:
-            waiting = OrmQ.objects.filter(key__in=keys, lock__lt=timezone.now()).order_by("pk")
-            if message := waiting.first():
-                is_ours = OrmQ.objects.filter(pk=message.pk, lock=message.lock).update(lock=self.timeout(message))
-                return [(message.pk, message.payload)] if is_ours else []
+            if message := OrmQ.objects.filter(key__in=keys).order_by("pk").first():
+                is_ours, _ = OrmQ.objects.filter(pk=message.pk).delete()
+                return [(None, message.payload)] if is_ours else []
         except Error as error:
             log.warning("The %s queue cannot be read: %s", self.list_key, error)
             connection.close()

@@ -41,7 +41,7 @@ def rename_from(path: Path) -> None:
     except ValidationError as error:
         problem = error.errors()[0]
         raise ImproperlyConfigured(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise ImproperlyConfigured(f"ESTATE_NAMES_FILE {path} cannot be used: {error}") from None
     tables = models_by_own_name()
     for table, names in wanted.items():

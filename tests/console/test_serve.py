@@ -5,8 +5,7 @@ import re
 import signal
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -19,7 +18,7 @@ from apps.investigations import service
 from apps.investigations.models import Investigation, Rating
 from tests.support.browser import browser_page, log_in
 from tests.support.estates import NOW
-from tests.support.processes import MANAGE, environment_of
+from tests.support.processes import MANAGE, descendants, environment_of, is_daphne, living_processes
 from tests.support.servers import Server, free_port, is_listening, wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -43,22 +42,6 @@ def serve(estate, gate, tmp_path):
             yield server
 
     return serving
-
-
-def living_processes():
-    """Each one's parent, by pid."""
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
-            if state != "Z":
-                parents[int(stat.parent.name)] = int(parent)
-    return parents
-
-
-def descendants(pid):
-    children = {child for child, parent in living_processes().items() if parent == pid}
-    return children.union(*map(descendants, children))
 
 
 def held_at_the_gate(investigation):
@@ -144,10 +127,6 @@ def test_work_survives_the_death_of_a_busy_worker_an_idle_one_and_the_web(serve,
         family = descendants(server.process.pid)
     assert server.process.returncode == 0
     wait_until(lambda: not family & living_processes().keys(), "every child to end")
-
-
-def is_daphne(pid):
-    return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[1:3] == [b"-m", b"daphne"]
 
 
 def test_mcp_is_routed_and_a_killed_supervisor_leaves_no_orphans(serve, make_user):

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.core import jobs, pushes
-from apps.core.models import Job
+from apps.core.models import Job, Pulse
+from apps.core.queues import Queue
 from apps.investigations import service
 from apps.investigations.jobs.questions import store_body
 from config.asgi import application
@@ -67,6 +68,7 @@ def test_a_watcher_is_told_when_no_worker_is_left(make_user):
     user = make_user()
     socket = socket_to(service.start_investigation("Why?", user), user)
     long_ago = timezone.now() - 10 * jobs.lease_length()
+    Pulse.objects.create(name="missed:" + Queue.INVESTIGATIONS.cluster, at=long_ago)
     first, second = messages_around(socket, lambda: Job.objects.update(due_at=long_ago, waiting_since=long_ago))
     assert "Waiting for a worker" in first["html"]
     assert '"finished": true' in second["text"]

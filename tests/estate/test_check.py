@@ -84,7 +84,8 @@ def test_each_hop_is_measured(any_estate):
 def test_write_grants_are_found_behind_wildcards_and_roles(mariadb_estate, mariadb):
     reader = "reader@'127.0.0.1'"
     mariadb.run(
-        f"CREATE OR REPLACE USER {reader} IDENTIFIED BY 'hunter2'",
+        f"DROP USER IF EXISTS {reader}",
+        f"CREATE USER {reader} IDENTIFIED BY 'hunter2'",
         *(f"GRANT SELECT ON {database}.* TO {reader}" for database in ("transactions", "mms")),
         f"GRANT ALL ON portal.* TO {reader}",
     )
@@ -93,7 +94,7 @@ def test_write_grants_are_found_behind_wildcards_and_roles(mariadb_estate, maria
         mariadb.run(
             f"GRANT DELETE ON `m%`.* TO {reader}",
             f"GRANT SELECT (id), UPDATE (status, remark) ON transactions.tms_terminals TO {reader}",
-            *(f"CREATE OR REPLACE ROLE {role}" for role in ("outer_role", "inner_role")),
+            *(f"CREATE ROLE IF NOT EXISTS {role}" for role in ("outer_role", "inner_role")),
             "GRANT DROP ON *.* TO inner_role",
             "GRANT inner_role TO outer_role",
             f"GRANT outer_role TO {reader}",
