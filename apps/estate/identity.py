@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal
+from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal, TerminalLink
 from apps.estate.visibility import current_view
 
 KEYS_PER_QUERY = 5000
@@ -73,7 +73,10 @@ def serials_of(mids: Collection[str]) -> set[str]:
 
 
 def serials_with_tid(tid: str) -> list[str]:
-    rows = PosTerminal.objects.filter(**{f"{TO_ACQUIRER}__tid": tid}).values_list("serial_number", flat=True)
+    # No index leads from a TID's end of the link. Step by step it is scanned alone; a join looks up each of its rows.
+    at_acquirer = AcquirerTerminal.unscoped.filter(tid=tid).values_list("id", flat=True)
+    linked = having(TerminalLink.unscoped.values_list("pos_terminal_id", flat=True), "acquirer_terminal", at_acquirer)
+    rows = having(PosTerminal.objects.values_list("serial_number", flat=True), "id", linked)
     return sorted({serial for serial in rows if serial})
 
 

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property, partial
 
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
-from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
 from apps.tools.cohorts import Cohort, attribute_columns, attribute_value
 from apps.tools.outages.drops import Drop, OtherDays, drops_between, first_of_each
@@ -56,22 +55,22 @@ class Profiles:
     """A census by the values of some attributes."""
 
     def __init__(self, census: Census, attributes: Sequence[str]) -> None:
-        self._census, self._columns = census, attribute_columns(attributes)
-        self.attributes = list(self._columns)
-        self._known: dict[str, Profile] = {}
-        self.at_risk: Counter[Profile] = Counter()
-        for *stored, count in census.installed().values_list(*self._columns.values()).annotate(Count("id")).order_by():
-            self.at_risk[self._profile(stored)] += count
+        columns = attribute_columns(attributes)
+        self.attributes = list(columns)
+        # Counted here: nearly every terminal has a profile of its own, and MariaDB groups so many on disk.
+        rows = census.installed().values_list("serial_number", *columns.values())
+        serials, *stored = list(zip(*rows, strict=True)) or [()] * (1 + len(columns))
+        values = (
+            map(cache(partial(attribute_value, name)), column) for name, column in zip(columns, stored, strict=True)
+        )
+        self._known: dict[str, Profile] = {row[0]: row[1:] for row in zip(serials, *values, strict=True)}
+        self.at_risk = Counter(self._known.values())
         self.at_risk -= self.count(census.absent)
         self.dropped = self.count(census.dropped)
 
     def of(self, serials: Iterable[str]) -> dict[str, Profile]:
         """Without the serial numbers that are not in the census."""
-        wanted = set(serials)
-        rows = self._census.installed().values_list("serial_number", *self._columns.values())
-        for serial, *stored in having(rows, "serial_number", wanted - self._known.keys()):
-            self._known[serial] = self._profile(stored)
-        return {serial: self._known[serial] for serial in sorted(wanted & self._known.keys())}
+        return {serial: self._known[serial] for serial in sorted(self._known.keys() & serials)}
 
     def count(self, serials: Iterable[str]) -> Counter[Profile]:
         return Counter(self.of(serials).values())
@@ -83,6 +82,3 @@ class Profiles:
         for profile, count in counts.items():
             summed[tuple(profile[index] for index in kept)] += count
         return summed
-
-    def _profile(self, stored: Sequence[object]) -> Profile:
-        return tuple(attribute_value(name, value) for name, value in zip(self.attributes, stored, strict=True))

@@ -1,0 +1,36 @@
+"""What the rig runs in an isolated process: `build SEED TERMINALS`, or `SUITE PLAN_FILE`. It prints JSON."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import django
+from django.conf import settings
+from pydantic_core import to_json
+
+DAYS = 45  # which gives twenty payments for each terminal
+
+
+def _build(seed: str, terminals: str) -> object:
+    from apps.simulator.generator import generate
+    from apps.simulator.world.world import Blueprint
+
+    return generate(Blueprint(seed, int(terminals), DAYS), settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL)
+
+
+def _measure(suite: str, plan_file: str) -> object:
+    from apps.simulator.bench.plan import Plan
+    from apps.simulator.bench.rig import LACKS_A_PROGRAM
+    from apps.simulator.bench.servers import NotInstalled
+
+    plan = Plan.model_validate_json(Path(plan_file).read_bytes())
+    try:
+        return list(import_module(f"apps.simulator.bench.suites.{suite}").measure(plan))
+    except NotInstalled as lack:
+        sys.stderr.write(f"\n{lack}")
+        sys.exit(LACKS_A_PROGRAM)
+
+
+if __name__ == "__main__":
+    django.setup()
+    sys.stdout.buffer.write(to_json(_build(*sys.argv[2:]) if sys.argv[1] == "build" else _measure(*sys.argv[1:])))

@@ -1,0 +1,66 @@
+"""Pages and API lists over a long record: their times from a running portal, and their queries from this process."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from apps.agents.models import Incident
+from apps.investigations.models import Investigation
+from apps.simulator.bench.measures import Measure, at_most, latency, seconds_for
+from apps.simulator.bench.plan import Plan
+from apps.simulator.bench.portal import Portal, serving
+from apps.simulator.bench.records import add_records
+
+INCIDENTS = 100_000
+PATHS = (
+    "/agents/",
+    *(f"/agents/panels/{name}" for name in ("troubles", "fleet", "morning", "rollouts", "agents")),
+    "/agents/incidents",
+    "/agents/incidents?status=all&page=40",
+    "/agents/incidents?status=all&severity=high",
+    "/agents/incidents?status=all&text=battery",
+    "/agents/incidents/{incident}",
+    "/agents/approvals",
+    "/agents/decisions",
+    "/agents/risk",
+    "/agents/audit",
+    "/agents/investigations",
+    "/agents/investigations/{report}",
+    "/api/v1/investigations",
+    "/api/v1/observations",
+    "/api/v1/observations?kind=terminal.offline",
+    "/api/v1/observations?source=sweep&offset=5000",
+    "/api/v1/incidents",
+    "/api/v1/actions",
+    "/api/v1/decisions",
+    "/healthz",
+    "/metrics",
+)
+
+
+def measure(plan: Plan) -> Iterator[Measure]:
+    total = plan.scaled(INCIDENTS)
+    few = max(1, total // 100)
+    add_records(range(few))
+    with serving(plan) as portal:
+        largest, report = Incident.objects.latest("finding_count"), Investigation.objects.earliest("pk")
+        paths = {path: path.format(incident=largest.ref, report=report.ref) for path in PATHS}
+        before = {name: _queries(portal, path) for name, path in paths.items()}
+        add_records(range(few, total))
+        after = {name: _queries(portal, path) for name, path in paths.items()}
+        for name, path in paths.items():
+            portal.browse(path)  # a process imports and compiles for its first
+            seconds = [seconds_for(partial(portal.browse, path)) for _ in range(7 * plan.rounds)]
+            yield latency(name, seconds, 200, f"; {after[name]} queries")
+    grown = [name for name in paths if after[name] > before[name]]
+    detail = " ".join([f"from {few:,} to {total:,} added incidents, with ten observations each", *grown])
+    yield at_most("pages whose queries grow with the record", len(grown), "pages", 0, detail)
+
+
+def _queries(portal: Portal, path: str) -> int:
+    portal.in_process.get(path)
+    with CaptureQueriesContext(connection) as queries:
+        portal.in_process.get(path)
+    return len(queries)
