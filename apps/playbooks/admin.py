@@ -56,6 +56,8 @@ class PlaybookAdmin(RecordAdmin):
         return redirect(PAGE, playbook.pk)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method == "POST":  # a version never changes; an edit drafts the next
+            raise PermissionDenied
         playbook = self._found(request, object_id)
         versions = list(Playbook.objects.filter(name=playbook.name).select_related("author", "reviewed_by"))
         others = [each for each in versions if each != playbook]

@@ -38,7 +38,8 @@ def digest_of(row: Sealed) -> str:
 def mac_of(entry: AuditEntry, mac_before: str) -> str:
     """In base 32: hexadecimal has runs of digits that a log would mask as card numbers."""
     covered = fields_of(entry) | {"mac": mac_before}
-    return b32encode(hmac.digest(audit_key().encode(), canonical(covered).encode(), "sha256")).decode().rstrip("=").lower()
+    mac = hmac.digest(audit_key().encode(), canonical(covered).encode(), "sha256")
+    return b32encode(mac).decode().rstrip("=").lower()
 
 
 def audit_key() -> str:

@@ -149,7 +149,7 @@ class Split(Body):
 @router.get("/incidents", response=Page[IncidentSummary])
 def list_incidents(request: UserRequest, filters: Query[IncidentFilters]) -> Listing:
     """Newest first, but with `open` or `unresolved` the gravest first."""
-    if filters.status == IncidentStatus.MERGED:
+    if filters.status == IncidentStatus.MERGED.value:
         visible = Incident.objects.visible_to(request.user).prefetch_related("assignee").order_by("-pk")
         found = visible.filter(status=filters.status, summary__icontains=filters.q)
     elif filters.status in (ALL, *STATUSES):

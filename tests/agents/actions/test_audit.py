@@ -72,12 +72,12 @@ def test_an_intact_chain_prints_its_head(record, caplog):
             "no longer holds the head 5:",
         ),
         (
-            ["DELETE FROM agent_audit_entries", "DELETE FROM agent_actions", "DELETE FROM agent_decisions"],
+            [f"DELETE FROM agent_{table}" for table in ("audit_entries", "outcomes", "actions", "decisions")],
             "no longer holds",
         ),
         (["UPDATE agent_actions SET params = '{}'"], "differs from its last entry"),
         (["UPDATE agent_decisions SET confidence = 1"], "differs from its last entry"),
-        (["DELETE FROM agent_actions"], "was deleted"),
+        (["DELETE FROM agent_outcomes", "DELETE FROM agent_actions"], "was deleted"),
     ],
 )
 def test_tampering_is_detected(record, statements, problem):
