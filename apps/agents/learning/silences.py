@@ -27,9 +27,12 @@ Make = tuple[str | None, str | None]
 
 
 def learn_silences() -> None:
-    """The threshold is the time within which 19 in 20 such silences end."""
+    """The threshold is the time within which 19 in 20 such silences end. A make with too few takes the fleet's."""
     now = clock.now()
-    for (model, connectivity), lengths in _silences(now).items():
+    by_make = _silences(now)
+    of_the_fleet = [length for own in by_make.values() for length in own]
+    for (model, connectivity), own in by_make.items():
+        lengths = own if len(own) >= FEWEST_SILENCES else of_the_fleet
         key = silence_key({"model": model, "connectivity": connectivity})
         set_at = lessons.set_by_hand_at(SILENCE, key)
         if len(lengths) >= FEWEST_SILENCES and not (set_at and set_at > now - LOOKED_BACK):

@@ -45,6 +45,7 @@ def _look(look: Look) -> None:
     for row_id, serial, rollout_id, wave, status, result, pushed_at, finished_at in rows.values_list(*columns):
         package_id, state = rollouts[rollout_id]
         data = {"package_id": package_id, "rollout_id": rollout_id, "wave": wave, "step": step_reached(status)}
+        data["pushed_at"] = pushed_at.isoformat()
         if result == "failed" and (state != "completed" or not look.has_passed(pushed_at + AFTERMATH)):
             kind, since = Kind.UPGRADE_FAILED, finished_at or pushed_at
         elif result is None and state == "running" and look.has_passed(pushed_at + STALLED_AFTER):

@@ -28,14 +28,18 @@ log = logging.getLogger(__name__)
 def run_portal(run: Run, estate: LiveEstate, window: Window, examiner: Examiner) -> None:
     with clock.stopped_at(window.start):
         approver = _promote(run)
-    with EstateServer(estate) as server, override_settings(**server.settings), jobs.without_workers():
+    with (
+        EstateServer(estate) as server,
+        override_settings(**server.settings),
+        jobs.without_workers(),
+        examiner.watching(),
+    ):
         while estate.now < window.end:
             estate.step(min(window.end, estate.now + next_step(estate), approver.next_answer() or window.end))
             with clock.stopped_at(estate.now):
                 approver.approve_what_is_due()
                 periodic.run_due()
                 _drain()
-                examiner.judge_new_proposals()
                 approver.notice_requests()
 
 

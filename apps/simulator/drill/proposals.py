@@ -1,8 +1,11 @@
 """Whether a proposal was right, by the hidden truth at the moment when it was made."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
+
+from django.db.models.signals import post_save
 
 from apps.agents.measures.tallies import Tallies, Tally
 from apps.agents.models import Action
@@ -28,19 +31,25 @@ class Examiner:
 
     def __init__(self, estate: LiveEstate) -> None:
         self.estate, self.parts = estate, estate.parts
-        self._last_seen = 0
         self._verdicts: dict[tuple[str, int | None], list[bool]] = defaultdict(list)  # by tool and decision
         self.mistakes: list[str] = []
 
-    def judge_new_proposals(self) -> None:
-        for action in Action.objects.filter(pk__gt=self._last_seen).exclude(decision=None).order_by("pk"):
-            self._last_seen = action.pk
-            judge: Callable[[Params], bool | None] | None = getattr(self, action.tool, None)
-            if judge and (is_right := judge(action.params)) is not None:
-                verdicts = self._verdicts[action.tool, action.decision_id]
-                if not is_right and all(verdicts):
-                    self.mistakes.append(f"{action.tool}: {action.ref} at {self.estate.now:%F %R}. {action.summary}")
-                verdicts.append(is_right)
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Each is judged as it is filed, before it can change what it is judged by."""
+        post_save.connect(self._judge, Action)
+        try:
+            yield
+        finally:
+            post_save.disconnect(self._judge, Action)
+
+    def _judge(self, instance: Action, created: bool, **details: object) -> None:
+        judge: Callable[[Params], bool | None] | None = getattr(self, instance.tool, None)
+        if created and instance.decision_id and judge and (is_right := judge(instance.params)) is not None:
+            verdicts = self._verdicts[instance.tool, instance.decision_id]
+            if not is_right and all(verdicts):
+                self.mistakes.append(f"{instance.tool}: {instance.ref} at {self.estate.now:%F %R}. {instance.summary}")
+            verdicts.append(is_right)
 
     def tallies(self) -> Tallies:
         by_tool = defaultdict(list)
@@ -112,7 +121,6 @@ class Examiner:
         return bool(self._mendable_by("trigger_gc"))
 
     def _active(self) -> list[Fault]:
-        """Those that this very step's actions have ended included."""
         now = self.parts.run.now
         return [
             fault

@@ -5,9 +5,11 @@ from datetime import timedelta
 import pytest
 
 from apps.agents.actions.approving import approve
-from apps.agents.models import Action
+from apps.agents.models import Action, Incident
 from apps.agents.turns.errands import errands
 from apps.core import jobs, periodic
+from apps.estate import identity
+from apps.estate.models import ApprovedPayment
 from apps.simulator.live.run import OldRules
 from tests.support.actions import set_mode
 from tests.support.live import start_live  # noqa: F401
@@ -30,12 +32,12 @@ def drill(start_live, make_user, settings, tmp_path, monkeypatch):  # noqa: F811
                 approve(action, supervisor)
             jobs.drain()
 
-    def run(kind, minutes, every=5, terminals=200):
+    def run(kind, minutes, every=5, terminals=200, meanwhile=lambda live, fault: None):
         for agent in ("A1", "A2", "A3"):
             set_mode(agent, "auto")
         live = start_live(terminals=terminals, old_rules=OldRules(repush=False, rollout_watcher=False))
         fault = live.inject(kind, strength=1)
-        live.run(tick, timedelta(minutes=every), minutes=minutes)
+        live.run(lambda: (meanwhile(live, fault), tick()), timedelta(minutes=every), minutes=minutes)
         return fault
 
     return run
@@ -46,13 +48,24 @@ def done(**filters):
     return [action.params.get("command", action.tool) for action in actions]
 
 
-def test_a_hung_terminal_gets_the_gentlest_remedy_first_and_a_deaf_one_nothing_unattended(drill):
-    fault = drill("hung", 90, terminals=400)
+def test_a_hung_terminal_is_rebooted_and_a_deaf_one_gets_no_command(drill):
+    fault = drill("hung", 180, every=10, terminals=400)
     [serial] = fault.serials
-    assert done(incident__subject_ref=serial) == ["start_remote_log_session", "reconnect", "reboot"]
+    assert done(incident__subject_ref=serial) == ["start_remote_log_session", "reboot"]
     assert fault.ended_by == "send_device_command"
-    [to_the_deaf] = Action.objects.filter(tool="send_device_command").exclude(incident__subject_ref=serial)
-    assert to_the_deaf.decided_by
+    assert Incident.objects.filter(subject_type="terminal", agent="A1").exclude(subject_ref=serial).exists()
+    assert not Action.objects.filter(tool="send_device_command").exclude(incident__subject_ref=serial).exists()
+
+
+def test_a_silent_terminal_that_still_takes_payments_is_not_rebooted(drill):
+    def sell(live, fault):
+        [serial] = fault.serials
+        tid, mid = identity.switch_chains([serial])[serial].tid, identity.owners([serial])[serial]
+        out, now = live.parts.run.out, live.parts.run.now
+        out.add(ApprovedPayment, s_tid=tid, s_mid=mid, total_amount=5, created_at=now)
+
+    [serial] = drill("hung", 180, every=10, terminals=400, meanwhile=sell).serials
+    assert done(incident__subject_ref=serial) == ["start_remote_log_session", "reconnect"]
 
 
 def test_a_wrong_clock_is_set(drill):

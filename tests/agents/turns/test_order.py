@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 from apps.agents.actions.approving import approve
-from apps.agents.models import Action, Decision
+from apps.agents.models import Action, Decision, Finding
+from apps.agents.roster.rollout.canary import Canary
 from apps.agents.turns import plans
 from apps.agents.turns.plans import Plan, Step
+from apps.estate.models import DeviceUpgrade, Package, Rollout
 from apps.tools.action_tools.configuration import CohortPush, PushCanary
 from apps.tools.read_tools.push_refusals import segment_push_failures
 from apps.tools.read_tools.templates import OneTemplate
@@ -51,3 +53,17 @@ def test_a_declined_step_is_remembered_though_its_text_was_redacted(desk, monkey
     desk.turn(10)
     desk.turn(20)
     assert "set_aside" in Decision.objects.get().proposed_actions[0]
+
+
+def test_stray_failures_that_are_retried_together_do_not_look_like_a_late_fault(desk):
+    sent, stray = NOW - timedelta(hours=9), range(10, 100, 20)
+    package = desk.estate.add(Package, version="2.0")
+    rollout = desk.estate.add(Rollout, package_id=package["id"], status="running", inserted_at=sent)
+    row = {"config_id": rollout["id"], "package_id": package["id"], "update_result": "success"}
+    rows = [row | {"serial_number": serial(each), "pushed_time": NOW if each in stray else sent} for each in range(100)]
+    desk.estate.add_all(DeviceUpgrade, rows)
+    data, failed_at = {"rollout_id": rollout["id"], "pushed_at": sent.isoformat()}, sent + timedelta(minutes=5)
+    for each in stray:
+        Finding.objects.create(condition="upgrade.failed", subject_ref=serial(each), raised_at=failed_at, data=data)
+    canary = Canary(Rollout.objects.get(pk=rollout["id"]))
+    assert (canary.finished, canary.alarm) == ((5, 100), None)

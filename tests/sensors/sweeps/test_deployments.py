@@ -91,7 +91,8 @@ def test_upgrades_fail_stall_and_end_with_their_rollout(any_estate):
     for number, (status, result) in enumerate(states):
         any_estate.add(tables.DeviceUpgrade, **row, serial_number=serial(number), status=status, update_result=result)
     assert swept(UPGRADES) == [f"+upgrade.failed {A} 7"]
-    assert latest().data == {"package_id": 7, "rollout_id": 1, "wave": 1, "step": "install"}
+    expected = {"package_id": 7, "rollout_id": 1, "wave": 1, "step": "install", "pushed_at": NOW.isoformat()}
+    assert latest().data == expected
     assert swept(UPGRADES, NOW + 61 * MINUTE) == [f"+upgrade.stalled {serial(1)} 7"]
     change(any_estate, tables.DeviceUpgrade, FIRST, update_result=None, pushed_time=NOW + 62 * MINUTE)
     assert swept(UPGRADES, NOW + 63 * MINUTE) == []

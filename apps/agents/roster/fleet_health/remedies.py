@@ -8,10 +8,12 @@ from apps.agents.parameters.silence import SILENCE, silence_key
 from apps.agents.turns.dossiers import Dossier
 from apps.agents.turns.plans import WORTH, Plan, Step
 from apps.agents.turns.reach import known_down
+from apps.core import wording
 from apps.estate import identity
-from apps.estate.models import RemoteLog, StatusItem, Terminal
+from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, Terminal
 from apps.investigations.report import Confidence, Report
 from apps.policy.models import Mode
+from apps.sensors.conditions import Kind
 from apps.sensors.sweeps.habits import LONGEST_HABIT
 
 LOG_SESSION, COMMAND = "start_remote_log_session", "send_device_command"
@@ -19,7 +21,7 @@ MARK_OFFLINE, FIELD_OPS = "mark_terminal_offline", "escalate_to_field_ops"
 HUNG, SKEWED, FLAPPING = "offline.hung", "terminal.clock_skew", "terminal.flapping"  # none is an investigator's cause
 TIME_TO_ANSWER, TIME_TO_RETURN = timedelta(minutes=5), timedelta(minutes=15)
 CUT_OFF_PASSES_WITHIN = FLAPPING_PASSES_WITHIN = timedelta(hours=8)
-UNLIKELY = WORTH[Confidence.LOW]
+IDLE_AFTER, OUT_OF_USE_AFTER = timedelta(minutes=30), timedelta(days=7)
 SURE, LIKELY, PLAUSIBLE = WORTH[Confidence.HIGH], WORTH[Confidence.MEDIUM_HIGH], WORTH[Confidence.MEDIUM]
 
 
@@ -32,14 +34,20 @@ class Remedies:
         finding = self.finding
         if self.dossier.now - finding.raised_at >= LONGEST_HABIT:
             return False
-        if finding.data.get("habitual") or "overdue_at" not in finding.data:
-            return bool(finding.data.get("habitual"))
+        if finding.data.get("habitual"):
+            return True
         neighbours = set(identity.serials_of([finding.mid])) if finding.mid else set()
-        return neighbours <= known_down(neighbours)
+        dark = Finding.objects.filter(condition=Kind.OFFLINE, cleared_at=None, subject_ref__in=neighbours)
+        # One that is new to its shop has no habit yet, but those beside it have.
+        has_hours = "overdue_at" in finding.data or dark.filter(data__habitual=True).exists()
+        return has_hours and neighbours <= known_down(neighbours)
 
     def wake(self, report: Report) -> None:
-        """A log session, then reconnect, then reboot, then a visit."""
+        """A log session shows whether it hears. Commands go only to one that does."""
         plan, finding = self.plan, self.finding
+        if self.dossier.now - finding.raised_at > OUT_OF_USE_AFTER:
+            plan.say(f"It has been silent for over {wording.duration(OUT_OF_USE_AFTER)}, and may be out of use.")
+            return
         minutes = self.dossier.learned(SILENCE.name, silence_key(finding.attributes))
         if self.dossier.now < (due := finding.raised_at + timedelta(minutes=minutes)):
             plan.say("Terminals of its model and connectivity often come back by themselves after this long.")
@@ -55,18 +63,28 @@ class Remedies:
         hears = RemoteLog.objects.filter(serial_number=self.serial, logged_at__gt=self._began(asking)).exists()
         plan.evidence.append(f"It sent {'a' if hears else 'no'} log when it was asked.")
         if hears:
-            reconnect = self._step(COMMAND, "It still hears, so have it reconnect.", LIKELY, command="reconnect")
-            if not self._has_tried(reconnect, TIME_TO_RETURN):
-                return
+            self._restart()
         elif self.dossier.now < (due := finding.raised_at + CUT_OFF_PASSES_WITHIN):
             plan.say("It does not answer, so it has no power or no network. That often passes, and commands are lost.")
             plan.wait(due)
+        else:
+            plan.escalate("It does not answer. Ask the merchant whether it is switched on, before anyone visits.")
+
+    def _restart(self) -> None:
+        if self._is_trading():
+            why = "It still takes payments, which a reboot could interrupt, so have it reconnect."
+            if self._has_tried(self._step(COMMAND, why, PLAUSIBLE, command="reconnect"), TIME_TO_RETURN):
+                self.plan.say("It is rebooted once it has stopped trading.")
+                self.plan.wait(self.dossier.now + TIME_TO_RETURN)
             return
-        why = (
-            "Reconnecting did not bring it back, so reboot it." if hears else "Try a reboot before asking for a visit."
-        )
-        if self._has_tried(self._step(COMMAND, why, SURE if hears else UNLIKELY, command="reboot"), TIME_TO_RETURN):
+        why = "Its link works and it takes no payments, so reboot it."
+        if self._has_tried(self._step(COMMAND, why, SURE, command="reboot"), TIME_TO_RETURN):
             self.call_field_ops("It is silent, and no command has brought it back.", PLAUSIBLE)
+
+    def _is_trading(self) -> bool:
+        tids = identity.switch_chains([self.serial])[self.serial].tids
+        lately = self.dossier.now - IDLE_AFTER, self.dossier.now
+        return ApprovedPayment.objects.filter(s_tid__in=tids, created_at__range=lately).exists()
 
     def follow_flapping(self) -> None:
         self.plan.hypothesis = FLAPPING

@@ -29,6 +29,7 @@ USUAL_DROPS, DROPS_LUCK = 0.01, 0.002
 class Upgrade:
     """A terminal's first try, so that retries neither hide failures nor multiply them."""
 
+    row_id: int
     serial: str
     attributes: dict[str, str | None]
     result: str | None
@@ -43,20 +44,22 @@ class Canary:
         failed_once = self._once_failed()
         everyone: dict[str, dict[str, str | None]] = {}
         first: dict[str, Upgrade] = {}
-        for profile, (serial, result, pushed_at, finished_at) in with_profiles(
-            rows, "serial_number", "update_result", "pushed_time", "finish_time"
+        for profile, (row_id, serial, result, pushed_at, finished_at) in with_profiles(
+            rows, "id", "serial_number", "update_result", "pushed_time", "finish_time"
         ):
             everyone[serial] = {name: profile[ATTRIBUTES.index(name)] for name in SEGMENTED_BY}
             if pushed_at and serial not in first:
-                result = "failed" if serial in failed_once else result
-                first[serial] = Upgrade(serial, everyone[serial], result, pushed_at, finished_at)
-        self.planned, self.sent = len(everyone), list(first.values())
+                if serial in failed_once:
+                    result, pushed_at = "failed", min(pushed_at, failed_once[serial])
+                first[serial] = Upgrade(row_id, serial, everyone[serial], result, pushed_at, finished_at)
+        self.planned, self.sent = len(everyone), sorted(first.values(), key=lambda each: (each.pushed_at, each.row_id))
         self.segments = len({pair for attributes in everyone.values() for pair in attributes.items()})
 
-    def _once_failed(self) -> set[str]:
-        """A TMS may write a retry over the row of the failure."""
+    def _once_failed(self) -> dict[str, datetime]:
+        """When each was first sent. A TMS may write a retry over the failure, and retries come in a run."""
         failures = Finding.objects.filter(condition=Kind.UPGRADE_FAILED, data__rollout_id=self.rollout.pk)
-        return set(failures.values_list("subject_ref", flat=True))
+        rows = failures.order_by("-raised_at").values_list("subject_ref", "raised_at", "data")
+        return {serial: min(failed_at, datetime.fromisoformat(data["pushed_at"])) for serial, failed_at, data in rows}
 
     @cached_property
     def resumed_after(self) -> datetime | None:
