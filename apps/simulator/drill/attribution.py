@@ -43,6 +43,8 @@ def suspects_by_incident(faults: Sequence[Fault], window: Window) -> dict[int, l
 def _could_cause(fault: Fault, struck: set[str], finding: Finding) -> bool:
     if finding.cleared_at and finding.cleared_at.timestamp() < fault.at:
         return False
+    if finding.condition == Kind.OFFLINE and finding.raised_at.timestamp() < fault.at - AFTERMATH:
+        return False  # it was silent already
     facts = finding.data | {SUBJECTS.get(SubjectType(finding.subject_type)): finding.subject_ref}
     shared = [name for name in CULPRITS if name in fault.culprit and name in facts]
     is_named = bool(shared) and all(str(fault.culprit[name]) == str(facts[name]) for name in shared)

@@ -56,6 +56,7 @@ def test_a_declined_step_is_remembered_though_its_text_was_redacted(desk, monkey
 
 
 def test_stray_failures_that_are_retried_together_do_not_look_like_a_late_fault(desk):
+    desk.behind({1: ["sent"]})
     sent, stray = NOW - timedelta(hours=9), range(10, 100, 20)
     package = desk.estate.add(Package, version="2.0")
     rollout = desk.estate.add(Rollout, package_id=package["id"], status="running", inserted_at=sent)
