@@ -57,7 +57,7 @@ def test_a_declined_step_is_remembered_though_its_text_was_redacted(desk, monkey
 
 def test_stray_failures_that_are_retried_together_do_not_look_like_a_late_fault(desk):
     desk.behind({1: ["sent"]})
-    sent, stray = NOW - timedelta(hours=9), range(10, 100, 20)
+    sent, stray = NOW - timedelta(hours=9), range(5, 100, 14)
     package = desk.estate.add(Package, version="2.0")
     rollout = desk.estate.add(Rollout, package_id=package["id"], status="running", inserted_at=sent)
     row = {"config_id": rollout["id"], "package_id": package["id"], "update_result": "success"}
@@ -67,4 +67,4 @@ def test_stray_failures_that_are_retried_together_do_not_look_like_a_late_fault(
     for each in stray:
         Finding.objects.create(condition="upgrade.failed", subject_ref=serial(each), raised_at=failed_at, data=data)
     canary = Canary(Rollout.objects.get(pk=rollout["id"]))
-    assert (canary.finished, canary.alarm) == ((5, 100), None)
+    assert (canary.finished, canary.alarm) == ((7, 100), None)
