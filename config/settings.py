@@ -1,5 +1,6 @@
 """Every setting comes from the environment or `.env`; docs/settings.md describes them."""
 
+import gc
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from apps.core.databases import read_only_database, writable_database
 from config.home import default_home, stored_secret_key
 
 BASE_DIR = Path(__file__).resolve().parent.parent
+
+# At Python's usual 700, a third of the time for a large result goes on searching its rows for cycles.
+gc.set_threshold(100_000)
 
 env = environ.Env()
 if (env_file := Path(env.str("TILLWATCH_ENV_FILE", ".env"))).is_file():

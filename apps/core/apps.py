@@ -3,7 +3,10 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
+
+from apps.core.databases import read_times_quickly
 
 
 class CoreConfig(AppConfig):
@@ -11,6 +14,7 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         logging.captureWarnings(True)  # so that they too are redacted, and in the chosen format
+        connection_created.connect(read_times_quickly)
         pre_migrate.connect(_hold_any_text, sender=self)
         post_migrate.connect(_install_ticks, sender=self)
 

@@ -1,5 +1,6 @@
 """Database URLs turned into Django's connection settings."""
 
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -36,6 +37,19 @@ def read_only_database(url: str, query_seconds: float) -> dict[str, Any]:
             "read_timeout": int(query_seconds) + 5,
         }
     return config
+
+
+def read_times_quickly(connection: Any, **signal: Any) -> None:
+    """mysqlclient's own parser takes most of the time that a row with a time in it costs."""
+    if connection.vendor == "mysql":
+        connection.connection.converter[connection.Database.FIELD_TYPE.DATETIME] = _time_or_none
+
+
+def _time_or_none(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:  # a zero date
+        return None
 
 
 def _parse(url: str) -> dict[str, Any]:

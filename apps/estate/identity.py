@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.lookups import Among
 from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal, TerminalLink
 from apps.estate.visibility import current_view
 
@@ -38,7 +39,7 @@ def having(rows: QuerySet[Any, Any], column: str, keys: Iterable[Any]) -> list[A
     """The rows whose `column` is among `keys`, however many keys there are."""
     ordered = sorted(set(keys))
     batches = (ordered[start : start + KEYS_PER_QUERY] for start in range(0, len(ordered), KEYS_PER_QUERY))
-    return [row for batch in batches for row in rows.filter(**{f"{column}__in": batch})]
+    return [row for batch in batches for row in rows.filter(**{f"{column}__{Among.lookup_name}": batch})]
 
 
 def switch_chains(serials: Iterable[str]) -> dict[str, SwitchChain]:
@@ -51,14 +52,14 @@ def switch_chains(serials: Iterable[str]) -> dict[str, SwitchChain]:
     return chains
 
 
-def owners(serials: Iterable[str]) -> dict[str, str]:
+def owners(serials: Iterable[str], chains: dict[str, SwitchChain] | None = None) -> dict[str, str]:
     """The MID of each terminal that has one beyond doubt: the switch's, or else the one typed into the TMS."""
     rows = having(Terminal.unscoped.values_list("serial_number", "merchant_id"), "serial_number", serials)
     typed = {serial: (merchant_id or "").strip() for serial, merchant_id in rows}
-    chains, real_mids = switch_chains(typed), existing_mids(typed.values())
+    chains, real_mids = chains or switch_chains(typed), existing_mids(typed.values())
     found = {}
     for serial, merchant_id in typed.items():
-        chain = chains[serial]
+        chain = chains.get(serial) or SwitchChain()
         if merchant_id not in real_mids:
             found[serial] = chain.mid
         elif merchant_id in chain.mids or not chain.mids:
@@ -67,17 +68,26 @@ def owners(serials: Iterable[str]) -> dict[str, str]:
 
 
 def serials_of(mids: Collection[str]) -> set[str]:
-    by_switch = having(PosTerminal.unscoped.values_list("serial_number", flat=True), TO_MID, mids)
+    by_switch = [serial for _, serial in _links(PosTerminal.unscoped.all(), "acquirer_merchant__mid", mids)]
     by_tms = having(Terminal.unscoped.values_list("serial_number", flat=True), "merchant_id", mids)
     return {serial for serial, mid in owners(filter(None, by_switch + by_tms)).items() if mid in mids}
 
 
+def tid_links(tids: Iterable[str]) -> set[tuple[str, str | None]]:
+    """Each TID with each serial number that the switch links it to."""
+    return _links(PosTerminal.objects.all(), "tid", tids)
+
+
 def serials_with_tid(tid: str) -> list[str]:
+    return sorted({serial for _, serial in tid_links([tid]) if serial})
+
+
+def _links(terminals: QuerySet[PosTerminal], column: str, keys: Iterable[str]) -> set[tuple[str, str | None]]:
     # No index leads from a TID's end of the link. Step by step it is scanned alone; a join looks up each of its rows.
-    at_acquirer = AcquirerTerminal.unscoped.filter(tid=tid).values_list("id", flat=True)
-    linked = having(TerminalLink.unscoped.values_list("pos_terminal_id", flat=True), "acquirer_terminal", at_acquirer)
-    rows = having(PosTerminal.objects.values_list("serial_number", flat=True), "id", linked)
-    return sorted({serial for serial in rows if serial})
+    tids = dict(having(AcquirerTerminal.unscoped.values_list("id", "tid"), column, keys))
+    pairs = having(TerminalLink.unscoped.values_list("acquirer_terminal", "pos_terminal"), "acquirer_terminal", tids)
+    serials = dict(having(terminals.values_list("id", "serial_number"), "id", (pos_id for _, pos_id in pairs)))
+    return {(tids[acquirer_id], serials[pos_id]) for acquirer_id, pos_id in pairs if pos_id in serials}
 
 
 def tids_of(mids: Collection[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """One investigation under way: its ledger, its budget and the report that grows from them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -79,6 +79,7 @@ class Inquiry:
         self.report, self.caller, self.budget = report, caller, budget or Budget()
         self._on_progress = on_progress
         self._earlier_reads: dict[str, Citable | boundary.BadArguments] = {}
+        self._shared: dict[Hashable, Any] = {}
 
     @property
     def scope(self) -> Scope:
@@ -111,7 +112,7 @@ class Inquiry:
         report = Report(question=question, as_of=self.report.as_of, tool_call_count=self.report.tool_call_count)
         report.evidence = self.report.evidence
         other = Inquiry(report, self.caller, self.budget, lambda _: self.announce())
-        other._earlier_reads = self._earlier_reads
+        other._earlier_reads, other._shared = self._earlier_reads, self._shared
         try:
             yield other
         finally:
@@ -166,7 +167,7 @@ class Inquiry:
 
     def _fetch(self, read: Read) -> Fetched:
         try:
-            return boundary.read(read.tool, read.params, self.caller)
+            return boundary.read(read.tool, read.params, self.caller, shared=self._shared)
         except (SourceUnavailable, boundary.BadArguments) as failure:
             return failure
 

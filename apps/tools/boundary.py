@@ -1,7 +1,7 @@
 """The one way to the estate's data: validate, scope, limit, run, cap, redact, record."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Generic
@@ -54,8 +54,17 @@ class Reading(Generic[R]):
     as_json: dict[str, Any]
 
 
-def read(tool: ReadTool[A, R], given: Mapping[str, Any], caller: Caller, row_cap: int | None = ROW_CAP) -> Reading[R]:
-    """Raises BadArguments or SourceUnavailable, whose messages are fit to show. Only downloads lift the row cap."""
+def read(
+    tool: ReadTool[A, R],
+    given: Mapping[str, Any],
+    caller: Caller,
+    row_cap: int | None = ROW_CAP,
+    shared: dict[Hashable, Any] | None = None,
+) -> Reading[R]:
+    """Raises BadArguments or SourceUnavailable, whose messages are fit to show. Only downloads lift the row cap.
+
+    Reads that are given the same `shared` do their common work once.
+    """
     record = ToolCall(user=caller.user, via=caller.via, tool=tool.name, params={}, scans_fleet=tool.scans_fleet)
     started = time.perf_counter()
     try:
@@ -64,7 +73,7 @@ def read(tool: ReadTool[A, R], given: Mapping[str, Any], caller: Caller, row_cap
             if tool.scans_fleet and _has_scanned_too_often(caller):
                 record.scans_fleet = False  # a refusal must not prolong itself
                 raise TooManyScans
-            reading = _run(tool, record.params, Call(row_cap))
+            reading = _run(tool, record.params, Call(row_cap, {} if shared is None else shared))
         record.row_count = reading.result.row_count()
         return reading
     except (BadArguments, SourceUnavailable) as error:

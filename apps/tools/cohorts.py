@@ -1,6 +1,6 @@
 """Groups of terminals, named by their attributes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -10,7 +10,7 @@ from apps.core import wording
 from apps.estate import identity
 from apps.estate.models import Terminal
 from apps.tools.contract import Arguments
-from apps.tools.queries import present
+from apps.tools.queries import once, present
 
 # Where two of these select the same terminals, the earlier one names the segment.
 ATTRIBUTES = (
@@ -54,12 +54,29 @@ class Cohort(Arguments):
                 **{f"{path}firmware_version__startswith": f"{band}."}
             )
         if self.mid:
-            condition &= Q(**{f"{path}serial_number__in": sorted(identity.serials_of([self.mid]))})
+            condition &= Q(**{f"{path}serial_number__in": _serials_of(self.mid)})
         return condition
 
     def serial_numbers(self) -> QuerySet[Terminal, str]:
         """A subquery, by which a table that is indexed on serial number is reached."""
         return Terminal.objects.filter(self.terminal_filter()).values_list("serial_number", flat=True)
+
+    def among(self, serials: Collection[str]) -> set[str]:
+        if len(serials) > identity.KEYS_PER_QUERY or self.mid or self.serial_number:
+            return set(self.serial_numbers()).intersection(serials)
+        return set(identity.having(self.serial_numbers(), "serial_number", serials))
+
+
+class Listed(Cohort):
+    serials: frozenset[str]
+
+    def terminal_filter(self, path: str = "") -> Q:
+        return Q(**{f"{path}serial_number__in": sorted(self.serials)})
+
+
+@once
+def _serials_of(mid: str) -> list[str]:
+    return sorted(identity.serials_of([mid]))
 
 
 def attribute_columns(names: Iterable[str] = ATTRIBUTES, path: str = "") -> dict[str, str]:

@@ -8,8 +8,9 @@ from django.db.models import Count
 from apps.estate.models import StatusLog
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
-from apps.sensors.sweeps.habits import MOST_LISTED, SECOND, Listed
-from apps.tools.outages.drops import drops_between
+from apps.sensors.sweeps.habits import SECOND
+from apps.tools.cohorts import Listed
+from apps.tools.outages.drops import MOST_LISTED, drops_between
 
 WINDOW = timedelta(hours=2)
 DROPS_TO_RAISE, DROPS_TO_STAY = 4, 2

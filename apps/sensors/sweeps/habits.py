@@ -11,23 +11,15 @@ from django.db.models import OuterRef, Q, Subquery
 
 from apps.core import clock
 from apps.estate.models import StatusLog
-from apps.tools.cohorts import Cohort
+from apps.tools.cohorts import Cohort, Listed
 from apps.tools.outages.census import LONGEST_CLOSING
-from apps.tools.outages.drops import COMPARED_DAYS, HABIT_REACH, Drop, OtherDays, offline_rows
+from apps.tools.outages.drops import COMPARED_DAYS, HABIT_REACH, MOST_LISTED, Drop, OtherDays, offline_rows
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)
 LONGEST_HABIT = timedelta(days=4)  # a long weekend
-MOST_LISTED = 900  # from 1,000, MariaDB makes a table of the list, and then scans the whole fleet
 WIDEST_BATCH = timedelta(hours=6)
 LEAST_LATENESS = timedelta(minutes=45)
 SPREADS_TOLERATED = 3
-
-
-class Listed(Cohort):
-    serials: frozenset[str]
-
-    def terminal_filter(self, path: str = "") -> Q:
-        return Q(**{f"{path}serial_number__in": sorted(self.serials)})
 
 
 def habitual(drops: Sequence[Drop]) -> set[str]:

@@ -1,18 +1,21 @@
 """When terminals went offline, and whether they do so at that time of day anyway."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import reduce
-from operator import or_
+from operator import attrgetter, or_
 from typing import NamedTuple
 
 from django.db.models import Min, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from apps.core import clock
+from apps.estate.identity import having
 from apps.estate.models import StatusLog
-from apps.tools.cohorts import Cohort
+from apps.tools.cohorts import Cohort, Listed
+from apps.tools.queries import once
 
 HOUR, DAY = 3600, 86400
 # The week before, the days after where they have passed, and the same weekday further back.
@@ -21,6 +24,7 @@ HABIT_REACH = 1.5 * HOUR
 HABIT_SLACK = 20 * 60
 DAYS_FOR_A_HABIT = 4
 WEEKS_FOR_A_HABIT = 3
+MOST_LISTED = 900  # terminals; for more, it is quicker to go by time than to look each one up
 
 
 class Drop(NamedTuple):
@@ -37,19 +41,43 @@ def offline_rows(cohort: Cohort) -> QuerySet[StatusLog]:
     return rows.filter(serial_number__in=cohort.serial_numbers()) if cohort.terminal_filter() else rows
 
 
+@once
+def _known_drops() -> dict[int, Drop | None]:
+    """By the id of an offline row. Each costs two look-ups, and one investigation's windows overlap."""
+    return {}
+
+
+@once
+def _known_habits() -> dict[Drop, bool]:
+    return {}
+
+
 def drops_between(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
     """Oldest first, without the rows that only repeat an earlier "offline"."""
+    rows, known = offline_rows(cohort).filter(logged_at__gte=start, logged_at__lt=end), _known_drops()
+    ids = list(rows.values_list("id", flat=True))
     own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"))
     previous = own.filter(logged_at__lt=OuterRef("logged_at")).order_by("-logged_at").values("status")[:1]
     back = own.filter(status="online", logged_at__gte=OuterRef("logged_at")).order_by("logged_at").values("logged_at")
-    rows = (
-        offline_rows(cohort)
-        .filter(logged_at__gte=start, logged_at__lt=end)
-        .alias(previous=Coalesce(Subquery(previous), Value("online")))
+    details = (
+        StatusLog.unscoped.alias(previous=Coalesce(Subquery(previous), Value("online")))
         .exclude(previous="offline")
-        .values_list("serial_number", "logged_at", Subquery(back[:1]))
+        .values_list("id", "serial_number", "logged_at", Subquery(back[:1]))
     )
-    return sorted({Drop(*row) for row in rows}, key=lambda drop: (drop.at, drop.serial_number))
+    new = set(ids) - known.keys()
+    known |= dict.fromkeys(new) | {row[0]: Drop(*row[1:]) for row in having(details, "id", new)}
+    return sorted(set(filter(None, map(known.get, ids))), key=attrgetter("at", "serial_number"))
+
+
+def habits_among(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
+    """Give the drops oldest first, and `other_days` if those have been read already."""
+    known = _known_habits()
+    if new := [drop for drop in drops if drop not in known]:
+        if len(new) <= MOST_LISTED:
+            cohort = Listed(serials=frozenset(drop.serial_number for drop in new))
+        other_days = other_days or OtherDays(new[0].at, new[-1].at + timedelta(seconds=1), cohort)
+        known |= {drop: other_days.is_habit(drop) for drop in new}
+    return set(filter(known.get, drops))
 
 
 def first_of_each(drops: Iterable[Drop]) -> dict[str, Drop]:
@@ -76,13 +104,15 @@ class OtherDays:
             self._times[serial].append(_wall_seconds(at))
 
     def is_habit(self, drop: Drop) -> bool:
-        return self._recurs(drop.serial_number, _wall_seconds(drop.at))
+        """By the compared days alone, so that the answer does not depend on the window."""
+        return self._recurs(drop.serial_number, _wall_seconds(drop.at), COMPARED_DAYS)
 
     def usual_rate(self) -> float:
         """Drops a second, habits aside. The worst quarter of the days is left out, since they may hold outages."""
         strays = [time for serial in self._times for time in self._spaced(serial) if not self._recurs(serial, time)]
         edges = [(_wall_seconds(since), _wall_seconds(until)) for since, until in self._windows]
-        counts = sorted(sum(since <= time < until for time in strays) for since, until in edges)
+        strays.sort()
+        counts = sorted(bisect_left(strays, until) - bisect_left(strays, since) for since, until in edges)
         calm = counts[: len(counts) - len(counts) // 4]
         return (sum(calm) + 1) / (max(len(calm), 1) * self._length)
 
@@ -94,7 +124,7 @@ class OtherDays:
         times = sorted(self._times[serial])
         return [time for before, time in zip([-HOUR, *times], times, strict=False) if time - before >= HOUR]
 
-    def _recurs(self, serial: str, time: float) -> bool:
+    def _recurs(self, serial: str, time: float, on_days: Container[int] | None = None) -> bool:
         others = self._times.get(serial, ())
         if len(others) < WEEKS_FOR_A_HABIT:
             return False
@@ -102,7 +132,7 @@ class OtherDays:
         for other in others:
             days = round((other - time) / DAY)
             offset = other - time - days * DAY
-            if days and abs(offset) <= min(HABIT_REACH, abs(offsets.get(days, HABIT_REACH))):
+            if days and abs(offset) <= abs(offsets.get(days, HABIT_REACH)) and (not on_days or days in on_days):
                 offsets[days] = offset
         if len(offsets) < DAYS_FOR_A_HABIT and sum(days % 7 == 0 for days in offsets) < WEEKS_FOR_A_HABIT:
             return False

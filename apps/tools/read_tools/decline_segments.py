@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 from typing import Any
 
-from django.db.models import Count, QuerySet, Value
+from django.db.models import QuerySet, Value
 from django.db.models.functions import Left
 from pydantic import Field
 
@@ -13,7 +15,7 @@ from apps.analysis.bursts import ordinary
 from apps.analysis.segments import Cell, find_segments
 from apps.core import wording
 from apps.estate import identity, visibility
-from apps.estate.models import FailedPayment, PosTerminal, Terminal
+from apps.estate.models import FailedPayment, Terminal
 from apps.tools.cohorts import ATTRIBUTES, attribute_columns, attribute_value, describe
 from apps.tools.contract import Result, Row, Window, read_tool
 from apps.tools.payment_attempts import Attempts, Channel, PaymentFilter, attempts_by, records_begin
@@ -77,13 +79,12 @@ class _Counts:
 def _counts(attempts: Attempts, columns: tuple[str, ...], bins_known: bool) -> _Counts:
     """By `columns` and then BIN."""
 
-    def tally(rows: QuerySet[Any]) -> Counter[Any]:
+    def keys(rows: QuerySet[Any]) -> Iterable[Any]:
         binned = rows.annotate(bin=Left("masked_card_no", 6) if bins_known else Value(""))
-        return Counter(
-            {row[:-1]: row[-1] for row in binned.values_list(*columns, "bin").annotate(Count("id")).order_by()}
-        )
+        # Counted here: most payments are a group of their own, and MariaDB groups so many slowly.
+        return list(binned.values_list(*columns, "bin").order_by())
 
-    return _Counts(tally(attempts.failures), sum(map(tally, attempts.everything), Counter[Any]()))
+    return _Counts(Counter(keys(attempts.failures)), Counter(chain.from_iterable(map(keys, attempts.everything))))
 
 
 class _Habits:
@@ -101,9 +102,11 @@ class _Habits:
         self._merchants, self._bins = _Counts(), _Counts()
         for day in calm:
             for (mid, card_bin), total in day.total.items():
-                for counts, key in ((self._merchants, mid), (self._bins, card_bin)):
-                    counts.total[key] += total
-                    counts.failed[key] += day.failed[mid, card_bin]
+                self._merchants.total[mid] += total
+                self._bins.total[card_bin] += total
+            for (mid, card_bin), failed in day.failed.items():
+                self._merchants.failed[mid] += failed
+                self._bins.failed[card_bin] += failed
 
     def rate(self, mid: str, card_bin: str | None) -> float:
         return min(0.95, self._rate * self._lift(self._merchants, mid) * self._lift(self._bins, card_bin))
@@ -114,16 +117,13 @@ class _Habits:
 
 def _terminal_attributes(tids: Iterable[str]) -> dict[str, dict[str, str | None]]:
     """Of the TIDs that lead to exactly one terminal. The switch and the TMS may be separate databases."""
-    to_tid = f"{identity.TO_ACQUIRER}__tid"
-    links = set(identity.having(PosTerminal.objects.values_list(to_tid, "serial_number"), to_tid, tids))
+    links = identity.tid_links(tids)
     matches = Counter(tid for tid, _ in links)
     serials = {tid: serial for tid, serial in links if serial and matches[tid] == 1}
     columns = attribute_columns(name for name in ATTRIBUTES if name != "merchant_id")
     rows = Terminal.objects.values_list("serial_number", *columns.values())
-    terminals = {
-        serial: {name: attribute_value(name, value) for name, value in zip(columns, values, strict=True)}
-        for serial, *values in identity.having(rows, "serial_number", serials.values())
-    }
+    named = cache(lambda values: dict(zip(columns, map(attribute_value, columns, values), strict=True)))
+    terminals = {row[0]: named(row[1:]) for row in identity.having(rows, "serial_number", serials.values())}
     return {tid: terminals[serial] for tid, serial in serials.items() if serial in terminals}
 
 
@@ -144,7 +144,7 @@ def _cells(args: FailureSearch, bins_known: bool) -> list[Cell]:
     )
     history = habits.payments / (counts.total.total() or 1)
     cells = []
-    for key, total in sorted(counts.total.items(), key=str):
+    for key, total in sorted(counts.total.items(), key=lambda item: [part or "" for part in item[0]]):
         tid, mid, card_bin = key
         attributes = {**terminals.get(tid, {}), "merchant_id": mid, "bin": card_bin or None, "tid": tid}
         usual_total = total * history

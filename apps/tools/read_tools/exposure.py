@@ -9,10 +9,10 @@ from pydantic import Field
 from apps.analysis.chance import fisher_tail, stratified_tail
 from apps.core import wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.identity import having
 from apps.estate.visibility import OutOfScope, is_limited
 from apps.tools.contract import Result, read_tool
-from apps.tools.outages.census import Census, Profile, Profiles
+from apps.tools.deployments import Profile
+from apps.tools.outages.profiles import Profiles, fleet_profiles
 from apps.tools.queries import note
 from apps.tools.read_tools.changes import DELIVERIES, ChangeKind, NamedChange, names_of
 from apps.tools.read_tools.fleet import CohortWindow
@@ -64,8 +64,8 @@ def compare_outage_with_changes(args: CohortWindow) -> Exposures:
     """
     if is_limited():
         raise OutOfScope
-    census = Census(args.start, args.end)
-    comparison = Comparison(census, set(having(args.serial_numbers(), "serial_number", census.dropped)))
+    profiles = fleet_profiles(args.start, args.end)
+    comparison = Comparison(profiles, args.among(profiles.census.dropped))
     changes: dict[tuple[ChangeKind, int, str], AppliedAt] = {}
     unreadable = []
     for kind in DELIVERIES:
@@ -99,11 +99,11 @@ def _suspicion(exposure: Exposure) -> tuple[bool, float, float]:
 
 
 class Comparison:
-    def __init__(self, census: Census, in_cohort: set[str]) -> None:
-        self.census, self.in_cohort = census, in_cohort
-        self.profiles = Profiles(census, ["area", "carrier", "model"])
+    def __init__(self, profiles: Profiles, in_cohort: set[str]) -> None:
+        self.census, self.in_cohort = profiles.census, in_cohort
+        self.profiles = profiles.only("area", "carrier", "model")
         self.at_risk, self.dropped = self.profiles.at_risk, self.profiles.dropped
-        self.left_out = set(census.absent)
+        self.left_out = set(self.census.absent)
         self.left_out_for: str | None = None
 
     def set_aside(self, leader: Exposure, applied_at: AppliedAt) -> None:
@@ -115,7 +115,7 @@ class Comparison:
 
     def of(self, kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
         drops = self.census.dropped
-        counted = self.profiles.of(applied_at.keys() - self.left_out).keys()
+        counted = self.profiles.known(applied_at.keys() - self.left_out)
         early = {serial for serial in counted & drops.keys() if drops[serial].at < applied_at[serial] - CLOCK_SLACK}
         after = sorted(counted & drops.keys() - early)
         exposed, fallen = self.profiles.count(counted - early), self.profiles.count(after)

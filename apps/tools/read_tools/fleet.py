@@ -13,7 +13,8 @@ from apps.core import wording
 from apps.estate.models import Terminal
 from apps.tools.cohorts import Cohort, attribute_columns
 from apps.tools.contract import Result, Row, Window, read_tool
-from apps.tools.outages.drops import Drop, OtherDays, drops_between, first_of_each
+from apps.tools.outages.drops import Drop, OtherDays, drops_between, first_of_each, habits_among
+from apps.tools.queries import shown
 
 CURVE_STEPS = 60
 BURST_MARGIN = timedelta(minutes=30)  # so that a burst at the window's edge is seen whole
@@ -102,7 +103,7 @@ def get_heartbeat_gaps(args: CohortWindow) -> HeartbeatGaps:
     """
     start, end = args.start - BURST_MARGIN, args.end + BURST_MARGIN
     drops, other_days = drops_between(start, end, args), OtherDays(start, end, args)
-    habits = {drop for drop in drops if other_days.is_habit(drop)}
+    habits = habits_among(drops, args, other_days)
     unusual, rate = _without_flapping([drop for drop in drops if drop not in habits]), other_days.usual_rate()
     times = [drop.at.timestamp() for drop in unusual]
     bursts = [
@@ -120,7 +121,7 @@ def get_heartbeat_gaps(args: CohortWindow) -> HeartbeatGaps:
         bursts=[burst for burst in bursts if burst.terminals > 1 and burst.first_drop < args.end],
         gaps=[
             Gap(**drop._asdict(), minutes=drop.length() // timedelta(minutes=1), habitual=drop in habits)
-            for drop in sorted(inside, key=habits.__contains__)
+            for drop in sorted(inside, key=habits.__contains__)[shown()]
         ],
     )
 
@@ -142,8 +143,8 @@ class OutageCurve(Result):
 @read_tool("tms", scans_fleet=True)
 def get_outage_curve(args: CohortWindow) -> OutageCurve:
     """How many of a cohort's terminals were down as a window went by. Only drops within it count, closings aside."""
-    other_days = OtherDays(args.start, args.end, args)
-    drops = [drop for drop in drops_between(args.start, args.end, args) if not other_days.is_habit(drop)]
+    every = drops_between(args.start, args.end, args)
+    drops = set(every) - habits_among(every, args)
     changes = deque(
         sorted([*((drop.at, 1) for drop in drops), *((drop.back_at, -1) for drop in drops if drop.back_at)])
     )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import reduce
 from operator import or_
 
-from django.db.models import Q, Sum
+from django.db.models import Q
 from pydantic import Field
 
 from apps.analysis.segments import Cell, find_segments
@@ -15,11 +15,12 @@ from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.models import CoreTransaction, Terminal
 from apps.estate.visibility import OutOfScope, is_limited
-from apps.tools.cohorts import ATTRIBUTES, describe
+from apps.tools.cohorts import Listed, describe
 from apps.tools.contract import Result, Row, read_tool
-from apps.tools.outages.census import Census, Profiles
-from apps.tools.outages.drops import Drop
-from apps.tools.queries import note, present
+from apps.tools.outages.census import Census
+from apps.tools.outages.drops import MOST_LISTED, Drop
+from apps.tools.outages.profiles import PROFILED, Profiles, fleet_profiles
+from apps.tools.queries import note, present, shown
 from apps.tools.read_tools.fleet import CohortWindow
 
 MERCHANTS_COMPARED = 5
@@ -62,21 +63,16 @@ def segment_outage(args: CohortWindow) -> OutageSpread:
     """Which segments of the whole fleet dropped in a burst's span, and how far each overlaps the cohort given."""
     if is_limited():
         raise OutOfScope
-    census = Census(args.start, args.end)
-    wanted = [name for name in ATTRIBUTES if name != "merchant_id"]
-    profiles = Profiles(census, wanted)
+    profiles = fleet_profiles(args.start, args.end)
     cells = [
         Cell(dict(zip(profiles.attributes, profile, strict=True)), profiles.dropped[profile], total)
-        for profile, total in sorted(profiles.at_risk.items(), key=repr)
+        for profile, total in profiles.at_risk.items()
     ]
-    fallen = {
-        serial: dict(zip(profiles.attributes, profile, strict=True)).items()
-        for serial, profile in profiles.of(census.dropped).items()
-    }
-    in_cohort = set(identity.having(args.serial_numbers(), "serial_number", fallen))
+    fallen = profiles.known(profiles.census.dropped)
+    in_cohort = args.among(fallen)
     segments = []
     for found in find_segments(cells, profiles.attributes):
-        members = {serial for serial, attributes in fallen.items() if found.attributes.items() <= attributes}
+        members = profiles.within(found.attributes, fallen)
         segments.append(
             DroppedSegment(
                 segment=found.attributes,
@@ -93,7 +89,7 @@ def segment_outage(args: CohortWindow) -> OutageSpread:
         dropped=len(fallen),
         online_before=profiles.at_risk.total(),
         cohort_dropped=len(in_cohort),
-        missing_attributes=[name for name in wanted if name not in profiles.attributes],
+        missing_attributes=[name for name in PROFILED if name not in profiles.attributes],
         segments=segments,
         by_network=[rate for name in ("area", "carrier") for rate in _rates_by(profiles, name)],
     )
@@ -107,10 +103,10 @@ def _merchant_count(serials: set[str]) -> int:
 
 
 def _rates_by(profiles: Profiles, attribute: str) -> list[DropRate]:
-    dropped = profiles.by(profiles.dropped, attribute)
-    totals = {key[0]: total for key, total in profiles.by(profiles.at_risk, attribute).items() if key and key[0]}
+    narrow = profiles.only(attribute)
+    totals = {key[0]: total for key, total in narrow.at_risk.items() if key and key[0]}
     return [
-        DropRate(segment={attribute: value}, dropped=dropped[(value,)], online_before=total)
+        DropRate(segment={attribute: value}, dropped=narrow.dropped[(value,)], online_before=total)
         for value, total in sorted(totals.items())
     ]
 
@@ -148,8 +144,13 @@ class OutageImpact(Result):
 def get_outage_impact(args: CohortWindow) -> OutageImpact:
     """A cohort's terminals and merchants that dropped in a burst's span, their recovery and their usual takings."""
     census = Census(args.start, args.end, args)
-    drops, owners = list(census.dropped.values()), identity.owners(census.dropped)
+    drops, chains = list(census.dropped.values()), identity.switch_chains(census.dropped)
+    owners = identity.owners(census.dropped, chains)
     by_merchant = Counter(sorted(owners.values()))
+    worst = dict(by_merchant.most_common(MERCHANTS_COMPARED))
+    theirs = identity.serials_of(worst)
+    absent = Census(args.start, args.end, Listed(serials=frozenset(args.among(theirs)))).absent
+    online_before = Counter(identity.owners(theirs - absent).values())
     returns = [drop.back_at for drop in drops if drop.back_at]
     median = sorted(drop.length() for drop in drops)[len(drops) // 2] if drops else timedelta()
     return OutageImpact(
@@ -159,10 +160,9 @@ def get_outage_impact(args: CohortWindow) -> OutageImpact:
         still_offline=len(drops) - len(returns),
         last_back_at=max(returns, default=None),
         median_minutes=median // timedelta(minutes=1),
-        usual_takings=_usual_takings(drops, median),
+        usual_takings=_usual_takings(drops, median, {chain.tid for chain in chains.values() if chain.tid}),
         merchants=[
-            AffectedMerchant(mid=mid, dropped=count, online_before=len(identity.serials_of([mid]) - census.absent))
-            for mid, count in by_merchant.most_common(MERCHANTS_COMPARED)
+            AffectedMerchant(mid=mid, dropped=count, online_before=online_before[mid]) for mid, count in worst.items()
         ],
         terminals=[
             AffectedTerminal(
@@ -171,12 +171,12 @@ def get_outage_impact(args: CohortWindow) -> OutageImpact:
                 dropped_at=drop.at,
                 back_at=drop.back_at,
             )
-            for drop in drops
+            for drop in drops[shown()]
         ],
     )
 
 
-def _usual_takings(drops: list[Drop], length: timedelta) -> Decimal | None:
+def _usual_takings(drops: list[Drop], length: timedelta, tids: set[str]) -> Decimal | None:
     if not drops or length > timedelta(days=1):  # the days compared would overlap the outage
         return None
     began = clock.local(drops[len(drops) // 2].at)
@@ -184,9 +184,8 @@ def _usual_takings(drops: list[Drop], length: timedelta) -> Decimal | None:
     hours = reduce(or_, (Q(transaction_at__gte=start, transaction_at__lt=start + length) for start in starts))
     try:
         with explaining_failures():
-            tids = {chain.tid for chain in identity.switch_chains(drop.serial_number for drop in drops).values()}
-            by_tid = CoreTransaction.objects.filter(hours).values_list("tid").annotate(Sum("amount")).order_by()
-            total = sum((amount for tid, amount in by_tid if tid and tid in tids), Decimal())
+            payments = CoreTransaction.objects.filter(hours, Q(tid__in=tids) if len(tids) <= MOST_LISTED else Q())
+            total = sum((amount for tid, amount in payments.values_list("tid", "amount") if tid in tids), Decimal())
     except SourceUnavailable as failure:
         note(f"Usual takings are unknown. {failure}")
         return None

@@ -14,7 +14,7 @@ from apps.analysis.segments import Cell, Segment, find_segments
 from apps.estate.models import Terminal
 from apps.sensors.conditions import Kind
 from apps.tools.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
-from apps.tools.outages.census import Profile
+from apps.tools.deployments import Profile
 from apps.tools.outages.drops import OtherDays
 
 TOGETHER = timedelta(minutes=30)
