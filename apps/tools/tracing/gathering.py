@@ -1,5 +1,6 @@
 """Collects every row that may belong to the payments that some keys name."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 
@@ -49,8 +50,16 @@ class _Pool:
             self.add(source, self.reader.having(source, "rrn", rrns))
 
     def search(self, terminals: Mapping[Key, Collection[str]], *sources: Source[Sighting]) -> None:
+        # The switch has no index on auth codes, so each terminal's rows are gone through once for all of its codes.
+        codes: dict[frozenset[str], set[str]] = defaultdict(set)
+        for key, tids in terminals.items():
+            if tids and key.lead == "auth_number":
+                codes[frozenset(tids)].update(spellings("auth_number", str(key.auth_number)))
+        by_code = [joined("AND", [among("tid", tids), among("auth_number", some)]) for tids, some in codes.items()]
+        others = {key: tids for key, tids in terminals.items() if tids and key.lead != "auth_number"}
         for source in sources or tables.SEARCHED:
-            conditions = [self._condition(source, key, tids) for key, tids in terminals.items() if tids]
+            conditions = [self._condition(source, key, tids) for key, tids in others.items()]
+            conditions += by_code if self.reader.has(source, "auth_number") else []
             self.add(source, self.reader.fitting_any(source, [one for one in conditions if one]))
 
     def follow_loose_ends(self) -> None:
@@ -89,7 +98,7 @@ class _Pool:
             parts.append((f"{in_cents('{cents}')} = %s", [key.cents]))
         elif lead != "start":
             parts.append(among(lead, spellings(lead, getattr(key, lead))))
-        if key.start and key.end and lead != "auth_number":
+        if key.start and key.end:
             start, end = key.start - MARGIN, key.end + MARGIN
             if self.reader.has(source, "at"):
                 parts.append(between("at", start, end))
