@@ -33,8 +33,8 @@ USE_TZ = True
 USE_I18N = False
 
 INSTALLED_APPS = [
-    "unfold",
-    "django.contrib.admin.apps.SimpleAdminConfig",  # config.urls loads the admin, so that commands need not
+    "config.admin.Theme",
+    "config.admin.Admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -179,11 +179,13 @@ Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
     "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes
     "broker_class": "apps.core.orm_broker.Broker",
-    "poll": 0.1,
+    "poll": 0.05,
     "workers": max(1, env.int("WORKERS", 2 if SEPARATE_QUEUES else 3)),
     "timeout": 600,
     "retry": 1800,
     "queue_limit": 1,
+    "recycle": 10**9,  # a new worker is slow, so one is replaced only once a large job has swollen it
+    "max_rss": 250_000,  # kB
     "max_attempts": 1,
     "ack_failures": True,
     "catch_up": False,

@@ -66,7 +66,7 @@ def observe(source: Source, sightings: Sequence[Sighting]) -> None:
     store(observations_of(source, sightings))
 
 
-def observations_of(source: Source, sightings: Sequence[Sighting]) -> list[Prepared]:
+def observations_of(source: Source, sightings: Sequence[Sighting], *, are_redacted: bool = False) -> list[Prepared]:
     """The half of `observe` that reads the estate, for a caller that would do so before its transaction."""
     terminals = {seen.subject_ref for seen in sightings if seen.subject_type == SubjectType.TERMINAL}
     with explaining_failures():
@@ -81,7 +81,8 @@ def observations_of(source: Source, sightings: Sequence[Sighting]) -> list[Prepa
     ]
     stored_time = cache(connection.ops.adapt_datetimefield_value)
     received_at, rows = stored_time(clock.now()), []
-    for seen, data in zip(known, _redacted([seen.data for seen in known]), strict=True):
+    facts = [seen.data for seen in known]
+    for seen, data in zip(known, map(json.dumps, facts) if are_redacted else _redacted(facts), strict=True):
         serial = seen.subject_ref if seen.subject_type == SubjectType.TERMINAL else None
         rows.append(
             Prepared(

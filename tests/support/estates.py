@@ -26,7 +26,7 @@ def reading(urls):
     def point(alias, config):
         connections[alias].close()
         del connections[alias]
-        connections.settings[alias].update(config)
+        connections.settings[alias] = connections.settings[alias] | config
 
     before = {alias: dict(connections.settings[alias]) for alias in urls}
     for alias, url in urls.items():

@@ -1,24 +1,17 @@
 """What the estate calls things, as far as the asker may see. A source that cannot be read costs only its own names."""
 
-import time
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
-
-from django.db import connections
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Max
 
 from apps.estate import models as estate
 from apps.estate.columns import missing_fields
 from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
-from apps.estate.visibility import current_view
+from apps.investigations.scope.kept_names import kept_index
 from apps.investigations.scope.name_index import Name, NameIndex
 
 T = TypeVar("T")
 Table = type[estate.EstateModel]
 ATTRIBUTES = ("area", "carrier", "connectivity", "model", "vendor", "group_name", "tier")
-FRESH_SECONDS = 300  # a new row shows at once; a renamed one, after this long
 
 # Indexed columns only.
 HOMES: dict[str, tuple[tuple[Table, str], ...]] = {
@@ -45,8 +38,6 @@ NAMED: tuple[tuple[Table, str, str, str], ...] = (
     (estate.AcquirerMerchant, "merchant", "mid", "name"),
     (estate.MerchantMetadata, "merchant", "merchant_refrence_number", "user__name"),
 )
-
-_indexes: WeakKeyDictionary[BaseDatabaseWrapper, dict[Table, tuple[object, NameIndex]]] = WeakKeyDictionary()
 
 
 class Directory:
@@ -108,17 +99,7 @@ class Directory:
         return next(down, None)
 
     def _index(self, table: Table, load: Callable[[], Iterable[Name]]) -> list[NameIndex]:
-        """No index of the estate's covers names, so each table's are read once and kept."""
-
-        def current() -> list[NameIndex]:
-            kept = _indexes.setdefault(connections[table.source], {})
-            newest = table.unscoped.aggregate(newest=Max("id"))["newest"]
-            stamp = current_view().mids, newest, time.monotonic() // FRESH_SECONDS
-            if table not in kept or kept[table][0] != stamp:
-                kept[table] = stamp, NameIndex(load())
-            return [kept[table][1]]
-
-        return self.read(table, current)
+        return self.read(table, lambda: [kept_index(table, load)])
 
 
 def _attributes() -> Iterable[Name]:

@@ -13,7 +13,7 @@ from apps.estate.identity import having
 from apps.sensors.alerts.payloads import Alert, BadBody, digest, read_batch
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
-from apps.sensors.observing import Sighting, observe
+from apps.sensors.observing import Sighting, observations_of, store
 from apps.sensors.refusals import count_refusals
 
 TOLERATED_SKEW = timedelta(minutes=5)
@@ -35,14 +35,14 @@ def take_alerts(body: bytes) -> Receipt:
         count_refusals(Source.ALERTMANAGER, {bad.reason: 1})
         raise
     now = clock.now()
-    observe(Source.ALERTMANAGER, _sightings(batch.alerts, now))
+    store(observations_of(Source.ALERTMANAGER, _sightings(batch.alerts, now), are_redacted=True))
     skewed = sum(bool(alert.starts_at and alert.starts_at > now + TOLERATED_SKEW) for alert in batch.alerts)
     count_refusals(Source.ALERTMANAGER, batch.set_aside + Counter(clock_skew=skewed, truncated=batch.truncated))
     return Receipt(len(batch.alerts), dict(batch.set_aside))
 
 
 def _sightings(alerts: list[Alert], now: datetime) -> list[Sighting]:
-    # Masked here, so that `observe` finds no doubtful number to ask the estate about.
+    # With no estate to vouch for a doubtful number, it is masked.
     texts = redact([(alert.labels, alert.annotations) for alert in alerts])
     latest = _latest_undated({digest(alert.fingerprint) for alert in alerts if not alert.episode})
     sightings = []

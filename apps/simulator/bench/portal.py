@@ -18,8 +18,9 @@ from apps.accounts.models import User
 from apps.accounts.roles import Role
 from apps.accounts.tokens import issue_token
 from apps.accounts.users import add_user
-from apps.core import periodic
-from apps.investigations.models import Investigation
+from apps.agents.models import Turn
+from apps.core import clock, periodic
+from apps.core.models import Job
 from apps.sensors.models import Observation
 from apps.simulator.bench.plan import Plan
 from apps.simulator.bench.servers import LOOPBACK, NotInstalled, free_port, redis, running, wait_until
@@ -111,5 +112,9 @@ def serving(plan: Plan, **more_settings: str) -> Iterator[Portal]:
 
 
 def is_idle() -> bool:
-    waiting = Observation.objects.filter(triaged__in=[False]), Investigation.objects.filter(status="running")
+    waiting = (
+        Observation.objects.filter(triaged__in=[False]),
+        Job.objects.all(),
+        Turn.objects.filter(due_at__lte=clock.now()),
+    )
     return not any(rows.exists() for rows in waiting)

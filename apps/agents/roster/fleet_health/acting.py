@@ -22,6 +22,7 @@ SHARED = (BAD_CONFIG, BAD_RELEASE, NETWORK, PLATFORM, SITE)
 OWN_HARDWARE = ("offline.battery", "offline.weak_signal")
 SHOP_MENDS_ITSELF_WITHIN = timedelta(hours=4)
 LEFT_BEHIND_AFTER = timedelta(hours=12)
+OUT_OF_USE_AFTER = timedelta(days=7)
 
 
 @acts_for(Agent.FLEET_HEALTH)
@@ -47,6 +48,9 @@ def _for_one(dossier: Dossier, plan: Plan, finding: Finding) -> None:
     remedies = Remedies(dossier, plan, finding)
     if remedies.is_closed():
         plan.say("Its shop is closed, so it is sent nothing.")
+        return
+    if finding.condition == Kind.OFFLINE and dossier.now - finding.raised_at > OUT_OF_USE_AFTER:
+        plan.say(f"It has been silent for over {wording.duration(OUT_OF_USE_AFTER)}, and may be out of use.")
         return
     report = dossier.diagnose()
     if report.cause in OWN_HARDWARE:

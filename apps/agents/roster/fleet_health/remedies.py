@@ -8,7 +8,6 @@ from apps.agents.parameters.silence import SILENCE, silence_key
 from apps.agents.turns.dossiers import Dossier
 from apps.agents.turns.plans import WORTH, Plan, Step
 from apps.agents.turns.reach import known_down
-from apps.core import wording
 from apps.estate import identity
 from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, Terminal
 from apps.investigations.report import Confidence, Report
@@ -21,7 +20,7 @@ MARK_OFFLINE, FIELD_OPS = "mark_terminal_offline", "escalate_to_field_ops"
 HUNG, SKEWED, FLAPPING = "offline.hung", "terminal.clock_skew", "terminal.flapping"  # none is an investigator's cause
 TIME_TO_ANSWER, TIME_TO_RETURN = timedelta(minutes=5), timedelta(minutes=15)
 CUT_OFF_PASSES_WITHIN = FLAPPING_PASSES_WITHIN = timedelta(hours=8)
-IDLE_AFTER, OUT_OF_USE_AFTER = timedelta(minutes=30), timedelta(days=7)
+IDLE_AFTER = timedelta(minutes=30)
 SURE, LIKELY, PLAUSIBLE = WORTH[Confidence.HIGH], WORTH[Confidence.MEDIUM_HIGH], WORTH[Confidence.MEDIUM]
 
 
@@ -45,9 +44,6 @@ class Remedies:
     def wake(self, report: Report) -> None:
         """A log session shows whether it hears. Commands go only to one that does."""
         plan, finding = self.plan, self.finding
-        if self.dossier.now - finding.raised_at > OUT_OF_USE_AFTER:
-            plan.say(f"It has been silent for over {wording.duration(OUT_OF_USE_AFTER)}, and may be out of use.")
-            return
         minutes = self.dossier.learned(SILENCE.name, silence_key(finding.attributes))
         if self.dossier.now < (due := finding.raised_at + timedelta(minutes=minutes)):
             plan.say("Terminals of its model and connectivity often come back by themselves after this long.")

@@ -175,7 +175,7 @@ class Judge:
             return
         plan.hypothesis = BY_CHANCE
         plan.say(f"Failures of {self.name} are within what a sound rollout has.")
-        tries = Counter(each.params["serial_number"] for each in self.dossier.carried_out(RETRY))
+        tries = Counter(each.params["serial_number"] for each in self._asked(RETRY) if each.executed_at)
         rows = DeviceUpgrade.objects.filter(package_id=self.rollout.package_id, config=self.rollout)
         unfinished = rows.exclude(update_result="success").exclude(pushed_time=None).order_by("pushed_time", "id")
         latest = {row[0]: row[1:] for row in unfinished.values_list("serial_number", "update_result", "pushed_time")}

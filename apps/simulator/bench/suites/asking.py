@@ -25,6 +25,7 @@ STORM_POSTS_A_SECOND, ALERTS_A_POST = 10, 100
 def measure(plan: Plan) -> Iterator[Measure]:
     questions, count = [case.question for case in plan.large.cases()], 10 * plan.rounds
     with serving(plan) as portal:
+        first_step(portal, plan.large.paper.cases[0].question)  # the web process imports and reads names for its first
         remark = "" if portal.has_redis else "; without Redis"
         yield latency("first streamed step, idle", [first_step(portal, one) for one in questions[:count]], 300, remark)
         yield latency(
