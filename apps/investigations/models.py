@@ -56,6 +56,7 @@ class Investigation(Asked):
     about = models.CharField(max_length=64, blank=True, db_index=True, help_text="A digest of the scope as asked.")
     provider = models.CharField(max_length=32, blank=True, help_text="Forces a model on, in place of the policy's.")
     model = models.CharField(max_length=128, blank=True)
+    is_listed = models.BooleanField(default=True, help_text="An agent's own diagnoses show only with its decisions.")
 
     cause = models.CharField(max_length=64, blank=True, db_index=True)
     body = models.JSONField(default=dict, help_text="The report so far, without its ledger.")

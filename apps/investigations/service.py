@@ -121,7 +121,7 @@ def history(
 ) -> InvestigationQuerySet:
     """Newest first. `containing` is sought in the question, the headline and the cause."""
     jobs.recover()
-    found = Investigation.objects.visible_to(user).prefetch_related("user").order_by("-pk")
+    found = Investigation.objects.visible_to(user).filter(is_listed=True).prefetch_related("user").order_by("-pk")
     if status:
         found = found.filter(status=status)
     if kind:

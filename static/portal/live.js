@@ -131,11 +131,4 @@
       if (target.matches("[data-panel]")) target.innerHTML = '<p class="banner" data-tone="warn">This part could not be read. It will be tried again.</p>';
     });
   }
-
-  const drawer = document.querySelector(".drawer");
-  byId("evidence").addEventListener("htmx:afterSwap", () => {
-    drawer.showModal();
-    drawer.scrollTop = 0;
-  });
-  drawer.addEventListener("click", ({ target }) => target === drawer && drawer.close());
 }

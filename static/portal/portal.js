@@ -13,6 +13,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.closest(".menu")) document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (target.matches(".drawer")) target.close();
 
   if (target.matches("[data-pattern]")) {
     const box = document.getElementById("question");
@@ -28,6 +29,14 @@ document.addEventListener("click", async ({ target }) => {
       await navigator.clipboard.writeText(source.textContent);
       target.textContent = "Copied";
     }
+  }
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  const drawer = target.closest?.(".drawer");
+  if (drawer) {
+    drawer.showModal();
+    drawer.scrollTop = 0;
   }
 });
 

@@ -1,7 +1,6 @@
-// Follows a running report over a WebSocket, and opens evidence in the drawer.
+// Follows a running report over a WebSocket.
 {
   const RETRY_MS = 2000;
-  const drawer = document.querySelector(".drawer");
   const report = () => document.getElementById("report");
   const announce = () => {
     const text = report().querySelector(".headline").textContent;
@@ -32,10 +31,5 @@
     };
   }
 
-  document.getElementById("evidence").addEventListener("htmx:afterSwap", () => {
-    drawer.showModal();
-    drawer.scrollTop = 0;
-  });
-  drawer.addEventListener("click", ({ target }) => target === drawer && drawer.close());
   if (report().dataset.socket) follow();
 }

@@ -51,7 +51,7 @@ def keep(report: Report, lease: Lease) -> Investigation:
     if report.ref:
         return Investigation.objects.by_ref(report.ref)
     investigation = Investigation.objects.create(
-        question=report.question, as_of=report.as_of, given_scope=report.scope.model_dump(mode="json")
+        question=report.question, as_of=report.as_of, given_scope=report.scope.model_dump(mode="json"), is_listed=False
     )
     report.ref = investigation.ref
     Progress(investigation, lease).store(report)

@@ -49,6 +49,7 @@ class Migration(migrations.Migration):
                 ('about', models.CharField(blank=True, db_index=True, help_text='A digest of the scope as asked.', max_length=64)),
                 ('provider', models.CharField(blank=True, help_text="Forces a model on, in place of the policy's.", max_length=32)),
                 ('model', models.CharField(blank=True, max_length=128)),
+                ('is_listed', models.BooleanField(default=True, help_text="An agent's own diagnoses show only with its decisions.")),
                 ('cause', models.CharField(blank=True, db_index=True, max_length=64)),
                 ('body', models.JSONField(default=dict, help_text='The report so far, without its ledger.')),
                 ('revision', models.PositiveIntegerField(default=0, help_text='Rises with each stored step; 0 while queued.')),

@@ -75,7 +75,8 @@ class MariaDB:
         import MySQLdb
 
         with closing(MySQLdb.connect(host=LOOPBACK, port=self._port, user="root")) as connection:
-            connection.cursor().execute(f"CREATE OR REPLACE DATABASE {database} CHARACTER SET utf8mb4")
+            connection.cursor().execute(f"DROP DATABASE IF EXISTS {database}")
+            connection.cursor().execute(f"CREATE DATABASE {database} CHARACTER SET utf8mb4")
         return self.url(database)
 
 

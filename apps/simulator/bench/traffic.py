@@ -46,7 +46,7 @@ def heartbeats(port: int) -> Iterator[Callable[[Sequence[str]], None]]:
     """Gives a function that returns once the broker has a heartbeat from each of those terminals."""
     client = Client(CallbackAPIVersion.VERSION2)
     client.max_inflight_messages_set(0)
-    client.connect(LOOPBACK, port)
+    client.connect(LOOPBACK, port, keepalive=3600)  # nothing pings while it is not sending
 
     def send(serial_numbers: Sequence[str]) -> None:
         for start in range(0, len(serial_numbers), UNACKNOWLEDGED_AT_ONCE):

@@ -132,7 +132,7 @@ def test_a_storage_failure_asks_for_a_retry(sender, monkeypatch):
     def fail(*arguments):
         raise OperationalError("disk full")
 
-    monkeypatch.setattr(intake, "observe", fail)
+    monkeypatch.setattr(intake, "store", fail)
     reply = post(sender, body(alert()))
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "unavailable")
 

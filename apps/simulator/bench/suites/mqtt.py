@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from statistics import median
 
-from django.utils import timezone
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -93,9 +92,9 @@ def _sensing(port: int) -> Iterator[None]:
 
 
 def _catch_up() -> None:
-    wait_until(Listener.objects.filter(caught_up_at__gt=timezone.now()).exists, "the sensor to catch up")
+    wait_until(Listener.objects.filter(caught_up_at__gt=clock.now()).exists, "the sensor to catch up")
 
 
 def _lag_after(seconds: float) -> float:
     time.sleep(seconds)
-    return (timezone.now() - Listener.objects.latest("caught_up_at").caught_up_at).total_seconds()
+    return (clock.now() - Listener.objects.latest("caught_up_at").caught_up_at).total_seconds()
