@@ -11,6 +11,7 @@ from apps.agents.turns.queue import request_turn, start_due
 from apps.core import jobs
 from apps.estate import models as tables
 from apps.investigations.models import Investigation
+from apps.investigations.service import history
 from apps.playbooks import service as playbooks
 from apps.policy.calibration import store_curve
 from apps.policy.switches import set_switch
@@ -60,6 +61,7 @@ def test_a_decision_holds_what_it_rested_on(desk, adopt):
     assert [each["id"] for each in decision.playbooks] == [playbook.pk]
     report = incident.investigations.by_ref(decision.investigation_ref).report()
     assert report.evidence
+    assert not history(None)
     assert report.finding[0].text in decision.evidence
     assert len(decision.input_digest) == 64
     assert decision.latency_ms
