@@ -41,8 +41,8 @@ BEHIND = (
     r"|arriv\w+|updat\w+|pull\w*|load\w*|install\w*)"
 )
 RUN = (
-    r"recon(?!nect|fig)\w*|mis|settlements?|eod|end of day|dumps?"
-    r"|checkpoints?|cut-?offs?|sign-?off|(?:morning|<part>|nightly|daily|batch) (?:run|batch)"
+    r"recon(?!nect|fig)\w*|matching|mis|settlements?|eod|end of day|dumps?"
+    r"|checkpoints?|cut-?offs?|sign-?off|(?:morning|<part>|nightly|overnight|daily|batch) (?:run|batch)"
     r"|payout (?:run|file|batch)"
 )
 LATE = (
@@ -107,6 +107,8 @@ Kind(
             r"<day>|<clock>|<part>|<length>",
             rf"{WHY}|incident|rca|wrong|problems?|issues?|going on|up with|what gives|investigate",
         ): 3.75,
+        (r"last (?:seen|heard|heartbeat|check\w*[ -]in)", r"why|caus\w+|reason|rca|<day>|<clock>"): 7.5,
+        r"(?:carrier|telco|network|sim) (?:issue|problem|fault|failure)s?": 7.1,
         (NAMED, "<clock>"): 2.8,
         r"heart ?beats?|connectivity|connection|battery|signal|power|reboot(?:s|ing|ed)|network|comms|broker|mqtt": 2.5,
     },
@@ -195,7 +197,8 @@ Kind(
         ): 7.6,
         (PAYMENTS, rf"{TROUBLE}|down|drop\w*"): 6.7,
         r"qr (?:outage|down)|(?:payments?|card|issuer|switch) outage": 8.3,
-        r"tim(?:e|ed|es|ing)[ -]?outs?|response codes?": 5.8,
+        r"response codes?": 5.8,
+        r"tim(?:e|ed|es|ing)[ -]?outs?": 3.9,  # terminals time out too, so the data decides
         r"qr|wallets?": 5,
         "payments|transactions|sales": 1.5,
     },
@@ -317,7 +320,7 @@ DETAILS = {
         {
             "emv_config": r"emv|capks?|kernel",
             "keys_config": r"keys?",
-            "parameter": r"param\w*",
+            "parameter": r"(?<!emv )(?<!kernel )(?<!key )(?<!keys )param\w*",
             "application": r"app\w* config\w*",
         },
     ),

@@ -14,7 +14,7 @@ PARTS = {
     r"lunch(?: ?time)?": (11, 15),
     r"(?<!good )afternoons?|(?<=¤ )pm": (12, 18),
     r"(?<!good )evenings?": (17, 24),
-    r"(?<!good )(?:over|to)?nights?": (18, 30),
+    r"(?<!good )(?!overnight (?:recon|settle|batch|run|job|eod))(?:over|to)?nights?": (18, 30),
 }
 PART_PATTERNS = {re.compile(rf"\b(?:{pattern})\b"): hours for pattern, hours in PARTS.items()}
 NAMED = {"noon": 12, "midday": 12, "midnight": 0}

@@ -35,6 +35,7 @@ GROUPED = rf"\d{{2,6}}(?P<gap>[ ,-])\d{{2,6}}(?:(?P=gap)\d{{1,6}}){{0,5}}\b{NOT_
 CODE = r"(?=[a-z-]{0,12}\d)[a-z0-9]{1,40}(?:-[a-z]{0,4}\d[a-z0-9]{0,20}){0,4}"
 VALUE = rf"(?P<value>{GROUPED}|{CODE})(?:\.0+)?(?![^\W_]|\.\d){NOT_A_TIME}"
 LABELLED = {field: re.compile(rf"(?<![a-z])(?:{label}){JOINT}{VALUE}") for field, label in LABELS.items()}
+LONE_LABELS = {field: re.compile(rf"\b(?:{LABELS[field]})\b") for field in ("auth_number", "stan", "invoice_number")}
 LOOSELY = {
     field: re.compile(rf"\b(?:{label}){JOINT}(?=[\w-]{{4}}|\d\d+ \d{{3}}){VALUE}")
     for field, label in LOOSE_LABELS.items()
@@ -109,6 +110,8 @@ def read_unknown_numbers(draft: Draft, *, of_payment: bool) -> None:
             continue
         if of_payment and value.isdigit() and 9 <= len(value) <= 12 and not draft.mentioned(*PAYMENT_KEYS):
             _read_as(draft, span, "rrn", value.zfill(12))
+        elif len(value) <= 6 and draft.mentioned("tid", "serial_number") and (field := _label_left_over(draft)):
+            _read_as(draft, span, field, value.zfill(6))
         elif (
             len(value) <= 6
             and draft.mentioned("tid", "serial_number")
@@ -123,6 +126,12 @@ def read_unknown_numbers(draft: Draft, *, of_payment: bool) -> None:
             draft.assume(f"{draft.quote(span)} identifies nothing here, so the payment was sought without it.")
         else:
             _unknown(draft, span, value, SUBJECTS, "terminal, merchant or payment has the number")
+
+
+def _label_left_over(draft: Draft) -> str | None:
+    """As in "12345678 / 555137 (TID / auth)", where the label stands apart from its number."""
+    fields = [field for field, label in LONE_LABELS.items() if label.search(draft.text.rest)]
+    return fields[0] if len(fields) == 1 and not draft.mentioned(*PAYMENT_KEYS) else None
 
 
 def _codes(draft: Draft, pattern: re.Pattern[str]) -> list[re.Match[str]]:
