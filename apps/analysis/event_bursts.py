@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from math import log
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ WIDTHS = tuple(60 * minutes for minutes in (5, 10, 20, 40, 80, 160))
 FALSE_ALARMS = 1e-3  # for one search, however many stretches it tries
 LEAST_RISE = 2  # a smaller rise is within what the time of day does by itself
 MOST_BURSTS = 5
+LONGEST_LULL = 60 * 60  # where events are rare, the rates alone would join bursts that are a day apart
 
 
 class EventBurst(NamedTuple):
@@ -49,7 +50,8 @@ def _edges(times: list[float], start: int, count: int, raised_rate: float, usual
     gain, cost = log(flank_rate / usual_rate), flank_rate - usual_rate
 
     def farthest(outwards: list[float]) -> float:
-        steps = (gain - cost * abs(time - before) for before, time in pairwise(outwards))
+        lulls = takewhile(lambda lull: lull <= LONGEST_LULL, (abs(one - other) for one, other in pairwise(outwards)))
+        steps = (gain - cost * lull for lull in lulls)
         scores = [0.0, *accumulate(steps)]
         return outwards[scores.index(max(scores))]
 

@@ -5,6 +5,7 @@ import pytest
 
 from apps.estate import models as tables
 from apps.investigations.inquiry import Budget
+from tests.support.estates import NOW
 from tests.support.fleets import MINUTE, NOON, Fleet
 from tests.support.inquiries import investigate, verdicts
 
@@ -187,3 +188,14 @@ def test_money_at_stake_is_what_those_terminals_take_in_those_hours(fleet):
         at = NOON - timedelta(days=days) + minutes * MINUTE
         fleet.estate.add(tables.CoreTransaction, tid=tid, amount=35, transaction_at=at)
     assert investigate(**HOURS, mid=mid).money_at_stake.amount == Decimal("10.00")
+
+
+def test_with_no_time_given_an_outage_that_goes_on_comes_before_one_that_is_over(fleet):
+    shop = fleet.terminals[:5]
+    fleet.drop(fleet.where(**PORT), at=NOW - timedelta(hours=18))
+    fleet.drop(shop, at=NOW - 30 * MINUTE, over=1, back_after=None)
+
+    report = investigate(kind="offline", mid=shop[0]["merchant_id"])
+
+    assert (report.cause, report.recovery.text) == ("offline.site", "5 of 5 are still offline.")
+    assert "A separate outage" in report.context[0].text

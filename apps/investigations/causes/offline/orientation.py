@@ -33,7 +33,7 @@ def orient(inquiry: Inquiry) -> Outage | Answer:
     if not gaps.data.terminals:
         raise NeedsInput(f"No terminal is known to belong to {subject}. Could you name a terminal or an area?")
     if bursts := _still_felt(gaps, start):
-        return _outage_of_many(inquiry, gaps, bursts, cohort, subject)
+        return _outage_of_many(inquiry, gaps, bursts, cohort, subject, time_was_given)
     if "mid" in cohort and (lone := _lone_drops(inquiry, gaps, subject)):
         return lone
 
@@ -42,7 +42,7 @@ def orient(inquiry: Inquiry) -> Outage | Answer:
     )
     if bursts := _still_felt(earlier, start) if time_was_given else earlier.data.bursts:
         inquiry.scope.assumptions.append("No outage began in that time, so this explains one that began before it.")
-        return _outage_of_many(inquiry, earlier, bursts, cohort, subject)
+        return _outage_of_many(inquiry, earlier, bursts, cohort, subject, time_was_given)
     return _no_outage(gaps, subject, wording.period(start, end))
 
 
@@ -72,14 +72,18 @@ def _no_outage(gaps: Gaps, subject: str, period: str) -> NothingUnusual:
     )
 
 
-def _outage_of_many(inquiry: Inquiry, gaps: Gaps, bursts: list[Burst], cohort: dict[str, str], subject: str) -> Outage:
+def _outage_of_many(
+    inquiry: Inquiry, gaps: Gaps, bursts: list[Burst], cohort: dict[str, str], subject: str, time_was_given: bool
+) -> Outage:
     def told(burst: Burst) -> Claim:
         dropped = f"{burst.terminals:,} of the {wording.count(gaps.data.terminals, 'terminal')} of {subject}"
         when = wording.period(burst.first_drop, max(burst.last_drop, burst.first_drop + timedelta(minutes=1)))
         usual = "fewer than one" if burst.usual < 1 else f"about {burst.usual:g}"
         return cite(f"{dropped} went offline {when}. On another day, {usual} would in that time.", gaps)
 
-    burst = bursts[0]
+    # With no time given, an outage that is still going on is the one meant.
+    meant = [burst for burst in bursts if not (time_was_given or burst.half_back_at)] or bursts
+    burst = meant[0]
     if focus := inquiry.scope.focus:
         burst = min(bursts, key=lambda burst: max(burst.first_drop - focus, focus - burst.last_drop, AROUND_A_FEW))
     others = [other for other in bursts if other is not burst]
@@ -89,7 +93,7 @@ def _outage_of_many(inquiry: Inquiry, gaps: Gaps, bursts: list[Burst], cohort: d
     start, end = burst.first_drop - AROUND_A_BURST, burst.last_drop + AROUND_A_BURST
     if burst.terminals < FEW:
         start, end = _widened(inquiry, burst.first_drop, burst.last_drop)
-    contested = not focus and any(other.terminals > burst.terminals / 2 for other in others)
+    contested = not focus and any(other.terminals > burst.terminals / 2 for other in meant[1:])
     return Outage(
         claims=[told(burst)],
         confidence=Confidence.MEDIUM_HIGH if contested else Confidence.HIGH,
