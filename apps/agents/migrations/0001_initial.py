@@ -362,7 +362,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'db_table': 'agent_findings',
-                'indexes': [models.Index(fields=['key', 'cleared_at'], name='agent_findi_key_80ad38_idx'), models.Index(fields=['condition', 'cleared_at', 'raised_at'], name='agent_findi_conditi_30af6c_idx'), models.Index(fields=['subject_ref', 'cleared_at'], name='agent_findi_subject_1ab177_idx')],
+                'indexes': [models.Index(fields=['key', 'cleared_at'], name='agent_findi_key_80ad38_idx'), models.Index(fields=['condition', 'cleared_at', 'raised_at'], name='agent_findi_conditi_30af6c_idx'), models.Index(fields=['subject_ref', 'cleared_at'], name='agent_findi_subject_1ab177_idx'), models.Index(fields=['incident', 'condition'], name='findings_by_condition')],
             },
         ),
         migrations.AddIndex(

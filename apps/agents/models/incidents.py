@@ -234,6 +234,7 @@ class Finding(models.Model):
             models.Index(fields=["key", "cleared_at"]),
             models.Index(fields=["condition", "cleared_at", "raised_at"]),
             models.Index(fields=["subject_ref", "cleared_at"]),
+            models.Index(fields=["incident", "condition"], name="findings_by_condition"),
         ]
 
     @property

@@ -21,6 +21,9 @@ router = Routes(tags=["actions"])
 ActionRef = Annotated[str, Field(examples=["ACT-1"])]
 
 
+BULKY = ("proposal", "limits", "calls", "decision__proposed_actions", "decision__evidence")  # and in no summary
+
+
 class ActionSummary(Schema):
     ref: ActionRef
     state: Action.State
@@ -132,7 +135,7 @@ def list_actions(request: UserRequest, filters: Query[ActionFilters]) -> Listing
     found = _actions(request.user).filter(filters.of_incident(request.user))
     if filters.decision:
         found = found.filter(decision=by_ref(Decision.objects.visible_to(request.user), filters.decision, "DEC-"))
-    return filters.page(found.order_by("-pk"))
+    return filters.page(found.defer(*BULKY).order_by("-pk"))
 
 
 @router.get("/approvals", response=Page[ActionInFull])

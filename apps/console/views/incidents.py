@@ -1,10 +1,9 @@
 """The incident feed, and one incident."""
 
-from collections import Counter
 from typing import Any
 
 from django import forms
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -100,9 +99,8 @@ def _findings(incident: Incident) -> QuerySet[Finding]:
 
 
 def _conditions(incident: Incident) -> list[tuple[Kind, int]]:
-    """Counted here, since MariaDB would group them by reading every incident's."""
-    counts = Counter(_findings(incident).order_by().values_list("condition", flat=True))
-    return [(Kind(name), counts[name]) for name in sorted(counts, key=lambda name: (-counts[name], name))]
+    counts = _findings(incident).values_list("condition").annotate(count=Count("pk")).order_by("-count", "condition")
+    return [(Kind(condition), count) for condition, count in counts]
 
 
 def _related(incident: Incident, user: User) -> dict[str, Any]:

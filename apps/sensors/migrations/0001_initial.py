@@ -89,7 +89,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'db_table': 'agent_observations',
-                'indexes': [models.Index(fields=['triaged', 'id'], name='agent_obser_triaged_391698_idx'), models.Index(fields=['source', 'id'], name='agent_obser_source_b9af1a_idx'), models.Index(fields=['mid', 'id'], name='agent_obser_mid_415714_idx'), models.Index(fields=['subject_ref', 'occurred_at'], name='agent_obser_subject_c1802b_idx')],
+                'indexes': [models.Index(fields=['triaged', 'id'], name='agent_obser_triaged_391698_idx'), models.Index(fields=['source', 'id'], name='agent_obser_source_b9af1a_idx'), models.Index(fields=['kind', 'id'], name='observations_by_kind'), models.Index(fields=['mid', 'id'], name='agent_obser_mid_415714_idx'), models.Index(fields=['subject_ref', 'occurred_at'], name='agent_obser_subject_c1802b_idx')],
             },
         ),
         migrations.CreateModel(

@@ -32,6 +32,7 @@ class Observation(models.Model):
         indexes = [
             models.Index(fields=["triaged", "id"]),
             models.Index(fields=["source", "id"]),
+            models.Index(fields=["kind", "id"], name="observations_by_kind"),
             models.Index(fields=["mid", "id"]),
             models.Index(fields=["subject_ref", "occurred_at"]),
         ]
