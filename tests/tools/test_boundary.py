@@ -13,7 +13,7 @@ from apps.tools import boundary
 from apps.tools.boundary import BadArguments, Caller, TooManyScans
 from apps.tools.contract import ROW_CAP, Arguments, ReadTool, Result, Row, Window
 from apps.tools.models import ToolCall
-from apps.tools.queries import sample
+from apps.tools.queries import note, once, sample
 from tests.support.cards import CARD, MASKED, digits, digits_in, with_check_digit, written_cards
 from tests.support.estates import NOW
 from tests.support.inquiries import call
@@ -187,3 +187,19 @@ def test_the_callers_scope_holds_for_the_call_alone(estate, make_user):
         estate.add(tables.Terminal, serial_number=f"S{n}", merchant_id=estate.add_merchant(f"M{n}")["mid"])
     assert [row.serial_number for row in call(TERMINALS, make_user(merchants=["M2"])).rows] == ["S2"]
     assert not is_limited()
+
+
+def test_work_is_shared_only_within_one_investigation_and_scope_and_keeps_its_notes(estate):
+    runs = []
+
+    @once
+    def census():
+        runs.append(is_limited())
+        note("A column is missing.")
+
+    tool, shared = tool_of(lambda args: census() or Rows(rows=[])), {}
+    for _ in range(2):
+        assert boundary.read(tool, {}, Caller("test"), shared=shared).result.notes == ["A column is missing."]
+    boundary.read(tool, {}, Caller("test", view=View(["M1"])), shared=shared)
+    boundary.read(tool, {}, Caller("test"))
+    assert runs == [False, True, False]
