@@ -21,7 +21,7 @@ def browser_page(**options):
         )
         yield page
         browser.close()
-    assert not complaints
+    assert not complaints, complaints
 
 
 def log_in(page, address, name, password, landing="/agents/investigations"):

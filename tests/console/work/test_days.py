@@ -43,6 +43,7 @@ class Visitor:
         self.page, self.address, self.faults = page, address, []
 
     def arrive(self, name, screen, scheme):
+        self.page.goto("about:blank")  # a live page would complain of being logged out
         self.page.context.clear_cookies()
         self.page.set_viewport_size(screen)
         self.page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
