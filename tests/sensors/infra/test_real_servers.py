@@ -73,7 +73,7 @@ def prometheus(folder, alertmanager_port, target_port):
 def test_an_outage_is_stored_explained_and_resolved(estate, make_user, settings, tmp_path):
     port, target_port = free_port(), free_port()
     no_estate = {f"{alias}_DATABASE_URL": f"sqlite:///{tmp_path}/gone" for alias in ("TMS", "JPOS", "MMS")}
-    daphne = [sys.executable, "-m", "daphne", "--port", port, "config.asgi:application"]
+    daphne = [sys.executable, "-u", "-m", "daphne", "--port", port, "config.asgi:application"]  # its log is read
     portal = Server(daphne, port, tmp_path / "portal.log", environment_of(estate, **no_estate))
     alerts = alertmanager(tmp_path, port, issue_token(make_user("alertmanager", "integration")))
     (tmp_path / "metrics.d").mkdir()
