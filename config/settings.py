@@ -54,10 +54,30 @@ INSTALLED_APPS = [
     "apps.sensors",
     "apps.investigations",
     "apps.agents",
+    "apps.domains",
     "apps.console",
     "apps.api",
     "apps.simulator",
 ]
+
+# Periodic tasks run in this order, so that one pass carries what a sensor saw on to the agents.
+MANIFESTS = [
+    "apps.policy",
+    "apps.tools",
+    "apps.sensors",
+    "apps.investigations",
+    "apps.domains.fleet",
+    "apps.domains.config",
+    "apps.domains.rollouts",
+    "apps.domains.payments",
+    "apps.domains.settlement",
+    "apps.domains.risk",
+    "apps.domains.infra",
+    "apps.domains.oversight",
+    "apps.agents",
+    "apps.console",
+]
+PLAYBOOK_CATALOGUE = "apps.agents.playbook_catalogue.CATALOGUE"
 
 # Databases
 
@@ -174,7 +194,7 @@ CHANNEL_LAYERS = {"hints": _hints} if REDIS_URL else {}
 
 # A cluster costs four processes beside its workers, so a portal on SQLite serves every queue with one.
 SEPARATE_QUEUES: bool = env.bool("SEPARATE_QUEUES", DATABASES["default"]["ENGINE"].endswith("mysql"))
-CREW: str = env.str("TILLWATCH_CREW", "")  # `serve` gives its own clusters this name
+SERVE_ID: str = env.str("TILLWATCH_SERVE_ID", "")  # `serve` gives its own clusters this name
 Q_CLUSTER: dict[str, Any] = {
     "name": "tillwatch",
     "orm": "default",  # never Redis: its broker loses the tasks of a cluster that crashes

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from apps.domains.fleet.causes.orientation import offline
 from apps.estate.models import RemoteLog
-from apps.investigations.causes.offline.orientation import offline
 from apps.tools import contract
 from tests.support.fleets import MINUTE, NOON
 from tests.support.inquiries import investigate
@@ -28,11 +28,11 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_examples_of_a_tool_and_a_cause_work(fleet, monkeypatch):
-    monkeypatch.setattr(contract, "_tools", contract.all_tools())
     investigate(kind="offline")  # so that the built-in causes are registered before they are put back
     monkeypatch.setattr(offline, "causes", offline.causes)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
-    exec("\n".join(examples), {"__name__": __name__})
+    exec("\n".join(examples), defined := {"__name__": __name__})
+    monkeypatch.setitem(contract.all_tools(), "get_restarts", defined["get_restarts"])
     fleet.drop(fleet.terminals[:1], over=0)
     fleet.estate.add_all(RemoteLog, [{"serial_number": "SN00000", "message": "Watchdog", "logged_at": NOON}] * 3)
 

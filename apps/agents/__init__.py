@@ -1,0 +1,9 @@
+"""Incidents, agents' turns, actions, outcomes and learning."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "learning": ["learning.nightly"],
+    "jobs": ["actions.jobs", "delivery", "turns.running"],
+    "schedules": ["schedules"],
+}

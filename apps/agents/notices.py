@@ -6,7 +6,7 @@ import unicodedata
 from django.conf import settings
 from django.db import transaction
 
-from apps.agents.jobs.notices import DELIVER, channels
+from apps.agents.delivery import DELIVER, channels
 from apps.agents.models.incidents import Incident, digest
 from apps.agents.models.notices import Notice
 from apps.core.redaction import redact_text

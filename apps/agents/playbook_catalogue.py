@@ -18,4 +18,4 @@ def _latest(domain: str, most: int) -> list[PastIncident]:
     return [PastIncident(each.ref, each.summary, each.status, each.opened_at, each.fingerprint) for each in incidents]
 
 
-Catalogue(tools_of=lambda domain: tools_of(OWNERS[domain]), incidents_of=_latest)
+CATALOGUE = Catalogue(tools_of=lambda domain: tools_of(OWNERS[domain]), incidents_of=_latest)

@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     merit: float  # the evidence, less the cost of the comparisons that found it
 
 
-class Finding(NamedTuple):
+class FoundSegment(NamedTuple):
     values: Values
     evidence: float
     chance: float
@@ -64,9 +64,9 @@ class _Search:
     grid: Grid
     tuning: Tuning
 
-    def explain(self, everything: Rows) -> list[Finding]:
+    def explain(self, everything: Rows) -> list[FoundSegment]:
         """Take the best segment, set its cells aside, and look again. Then drop any that the later ones cover."""
-        findings: list[Finding] = []
+        findings: list[FoundSegment] = []
         rows = everything
         while len(findings) < MOST_SEGMENTS and (found := self._best(rows)):
             if findings and found.evidence < self.tuning.later_share * findings[0].evidence:
@@ -79,7 +79,7 @@ class _Search:
                 findings.remove(finding)
         return findings
 
-    def _best(self, rows: Rows) -> Finding | None:
+    def _best(self, rows: Rows) -> FoundSegment | None:
         grid, ranked = self.grid, self._rank(rows)
         if not ranked:
             return None
@@ -87,7 +87,7 @@ class _Search:
         if (chance := grid.chance(best.values, rows)) > ASSERTED_BELOW:
             return None
         lookalikes = self._lookalikes(ranked, rows) if best is ranked[0] else []
-        return Finding(grid.plainest(best.values, rows), best.evidence, chance, lookalikes)
+        return FoundSegment(grid.plainest(best.values, rows), best.evidence, chance, lookalikes)
 
     def _rank(self, rows: Rows) -> list[Candidate]:
         whole = self.grid.sums(rows)

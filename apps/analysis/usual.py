@@ -1,4 +1,4 @@
-"""What share usually fails, judged from a history that has bad spells of its own, and whether a share is above it."""
+"""What share usually fails, judged from a history that has bad periods of its own, and whether a share is above it."""
 
 from collections.abc import Iterable
 from enum import IntEnum

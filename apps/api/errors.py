@@ -19,14 +19,14 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from apps.accounts.access import BAD_TOKEN, View, has_bearer
 from apps.agents.incidents import lifecycle
-from apps.agents.measures import baselines
 from apps.core.redaction import redact_text
+from apps.domains import baselines
+from apps.domains.payments.disputes import uploads
+from apps.domains.profiles import NoSuchSubject
 from apps.estate.errors import SourceUnavailable
 from apps.estate.visibility import OutOfScope
-from apps.investigations import disputes
-from apps.investigations.profiles import NoSuchSubject
 from apps.investigations.service import BadQuestion, TooManyRunning
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 from apps.tools.boundary import BadArguments, TooManyScans
 
 log = logging.getLogger(__name__)
@@ -47,12 +47,12 @@ CODES = {
 REFUSALS: dict[type[Exception], int] = {  # their messages are fit to show
     PermissionDenied: 403,
     OutOfScope: 403,
-    Refused: 409,
-    lifecycle.Refused: 409,
-    baselines.Refused: 409,
+    ActionRefused: 409,
+    lifecycle.ChangeRefused: 409,
+    baselines.BaselineRefused: 409,
     BadQuestion: 422,
     BadArguments: 422,
-    disputes.Refused: 422,
+    uploads.UploadRefused: 422,
     TooManyRunning: 429,
     TooManyScans: 429,
     SourceUnavailable: 503,

@@ -1,0 +1,7 @@
+"""Pages and sockets."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "pictures": ["pictures"],
+}

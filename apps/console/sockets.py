@@ -20,7 +20,7 @@ from django.urls import path, re_path
 from apps.accounts.models import User
 from apps.agents.models.incidents import FEED_GROUP, Incident
 from apps.console import revisions
-from apps.core import pushes
+from apps.core import change_hints
 from apps.investigations import service
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Follower(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def _follow(self, group: str) -> None:
         sent = None
         try:
-            async with aclosing(pushes.moments_to_look(group)) as moments:
+            async with aclosing(change_hints.moments_to_look(group)) as moments:
                 async for _ in moments:
                     if update := await self._ask(self.update_since, sent):
                         sent = update["revision"]

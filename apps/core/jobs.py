@@ -6,13 +6,13 @@ from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
-from apps.core import queues, wording
-from apps.core.discovery import import_everywhere
+from apps.core import manifests, queues, wording
 from apps.core.models import Job
 from apps.core.queues import LeaseLost, Queue, lease_length, this_process
 
@@ -39,22 +39,18 @@ class Lease:
             raise LeaseLost
 
 
-_kinds: dict[str, "JobKind"] = {}
 _has_workers: ContextVar[bool] = ContextVar("has_workers", default=True)
 
 
 @dataclass(frozen=True)
 class JobKind:
-    """Declare one in any app's `jobs`. `run` must bear being repeated, and write only inside `lease.fenced()`."""
+    """`run` must bear being repeated, and write only inside `lease.fenced()`."""
 
     name: str
     run: Callable[[int, Lease], None]
     give_up: Callable[[int, str], None]  # given a reason that is fit to show
     most_attempts: int = 3
     queue: Queue = Queue.DEFAULT
-
-    def __post_init__(self) -> None:
-        _kinds[self.name] = self
 
     @transaction.atomic
     def enqueue(self, subject_id: int) -> None:
@@ -70,6 +66,11 @@ class JobKind:
         return Job.objects.create(
             kind=self.name, subject_id=subject_id, waiting_since=now, due_at=now + lease_length(), **fields
         )
+
+
+@cache
+def all_job_kinds() -> dict[str, JobKind]:
+    return manifests.by_name(manifests.declared("jobs", JobKind))
 
 
 def work(job_id: int) -> None:
@@ -187,14 +188,12 @@ def _unchanged(job: Job) -> QuerySet[Job]:
 
 
 def _kind_of(job: Job) -> JobKind:
-    import_everywhere("jobs")
-    return _kinds[job.kind]
+    return all_job_kinds()[job.kind]
 
 
 def _queue_of(kind: str) -> Queue:
     """During an upgrade, another host may add a kind that this process does not know."""
-    import_everywhere("jobs")
-    return _kinds[kind].queue if kind in _kinds else Queue.DEFAULT
+    return known.queue if (known := all_job_kinds().get(kind)) else Queue.DEFAULT
 
 
 def _tell_queue(job: Job) -> None:

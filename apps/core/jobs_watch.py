@@ -14,7 +14,7 @@ from apps.core.queues import Queue
 log = logging.getLogger(__name__)
 
 TIME_TO_START = timedelta(seconds=90)
-LONGEST_GLANCE = timedelta(seconds=1)
+LONGEST_INTERVAL = timedelta(seconds=1)
 
 
 class WorkerWatch:
@@ -25,7 +25,7 @@ class WorkerWatch:
     """
 
     def __init__(self) -> None:
-        self.crew = secrets.token_hex(4)
+        self.serve_id = secrets.token_hex(4)
         self._next_look = 0.0
         self._database_away_at = timezone.now()
         self._last_alive: dict[Queue, datetime | None] = {}
@@ -34,7 +34,7 @@ class WorkerWatch:
     def look(self) -> None:
         if time.monotonic() < self._next_look:
             return
-        self._next_look = time.monotonic() + min(LONGEST_GLANCE, _interval()).total_seconds()
+        self._next_look = time.monotonic() + min(LONGEST_INTERVAL, _interval()).total_seconds()
         try:
             jobs.recover()
             wanted = {task.queue.cluster for task, _ in periodic.due()}
@@ -54,19 +54,19 @@ class WorkerWatch:
 
     def _prompt(self, cluster: Queue, has_work: bool) -> None:
         """Work is for any host's cluster, so that a jammed one holds nothing up. A canary is for ours alone."""
-        alive = self._last_alive[cluster] = queues.workers_last_alive(cluster, self.crew)
+        alive = self._last_alive[cluster] = queues.workers_last_alive(cluster, self.serve_id)
         if has_work:
             self._send_tick(cluster, "", queues.workers_last_alive(cluster))
         if alive is None or timezone.now() - alive > _interval():
-            self._send_tick(cluster, self.crew, alive)
+            self._send_tick(cluster, self.serve_id, alive)
 
-    def _send_tick(self, cluster: Queue, crew: str, alive: datetime | None) -> None:
-        now, sent = timezone.now(), self._last_sent.get((cluster, crew))
+    def _send_tick(self, cluster: Queue, serve_id: str, alive: datetime | None) -> None:
+        now, sent = timezone.now(), self._last_sent.get((cluster, serve_id))
         if sent and (alive is None or alive < sent) and now - sent < _interval():
             return
-        queues.send(cluster, periodic.tick, cluster.value, crew=crew)
+        queues.send(cluster, periodic.tick, cluster.value, serve_id=serve_id)
         queues.note_canary_sent(cluster)
-        self._last_sent[cluster, crew] = now
+        self._last_sent[cluster, serve_id] = now
 
 
 def _interval() -> timedelta:

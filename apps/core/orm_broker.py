@@ -19,7 +19,7 @@ class Broker(ORM):  # type: ignore[misc]
 
         A message is only a hint, so taking it deletes it, and nothing is left to acknowledge.
         """
-        keys = {self.list_key, address_of(self.list_key, settings.CREW)}
+        keys = {self.list_key, address_of(self.list_key, settings.SERVE_ID)}
         try:
             if message := OrmQ.objects.filter(key__in=keys).order_by("pk").first():
                 is_ours, _ = OrmQ.objects.filter(pk=message.pk).delete()

@@ -5,19 +5,16 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
-from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.core import clock, jobs, queues
-from apps.core.discovery import import_everywhere
+from apps.core import clock, jobs, manifests, queues
 from apps.core.models import Routine
 from apps.core.queues import LeaseLost, Queue
 
 log = logging.getLogger(__name__)
-
-_tasks: dict[str, "Task"] = {}
 
 
 class Postponed(Exception):
@@ -31,6 +28,9 @@ class Task:
     every: timedelta
     queue: Queue
 
+    def __call__(self) -> object:
+        return self.run()
+
     def is_due(self, routine: Routine, now: datetime) -> bool:
         if routine.held_until:
             return routine.held_until < timezone.now()  # its process died
@@ -38,30 +38,14 @@ class Task:
         return routine.started_at is None or abs(now - routine.started_at) >= self.every
 
 
-def periodic(
-    every: timedelta, queue: Queue = Queue.DEFAULT, name: str = ""
-) -> Callable[[Callable[[], object]], Callable[[], object]]:
-    """Declare a task in any app's `schedules`. It must bear being repeated, and being cut short at any line."""
-
-    def register(function: Callable[[], object]) -> Callable[[], object]:
-        named = name or f"{function.__module__.split('.')[1]}.{function.__name__}"
-        if _tasks.setdefault(named, Task(named, function, every, Queue(queue))).run is not function:
-            raise ValueError(f"Two periodic tasks are named {named}.")
-        return function
-
-    return register
+def periodic(every: timedelta, queue: Queue = Queue.DEFAULT, name: str = "") -> Callable[[Callable[[], object]], Task]:
+    """Make a task of a function. It must bear being repeated, and being cut short at any line."""
+    return lambda run: Task(name or f"{run.__module__.split('.')[1]}.{run.__name__}", run, every, Queue(queue))
 
 
+@cache
 def all_tasks() -> list[Task]:
-    """In the order of INSTALLED_APPS, then of modules, so that one pass carries what a sensor saw on to the agents."""
-    import_everywhere("schedules")
-    places = {app: place for place, app in enumerate(settings.INSTALLED_APPS)}
-
-    def place_of(task: Task) -> tuple[int, str]:
-        module = task.run.__module__
-        return places.get(".".join(module.split(".")[:2]), len(places)), module
-
-    return sorted(_tasks.values(), key=place_of)
+    return list(manifests.by_name(manifests.declared("schedules", Task)).values())
 
 
 def routines() -> list[tuple[Task, Routine]]:

@@ -40,20 +40,20 @@ def clusters() -> list[Queue]:
     return [queue for queue in Queue if queue.cluster is queue]
 
 
-def address_of(cluster: str, crew: str) -> str:
-    """A crew is the clusters of one `serve`. With none, the address is that of every host's cluster."""
-    return f"{cluster}@{crew}" if crew else cluster
+def address_of(cluster: str, serve_id: str) -> str:
+    """Each `serve` gives its clusters an id. With none, the address is that of every host's cluster."""
+    return f"{cluster}@{serve_id}" if serve_id else cluster
 
 
-def send(queue: Queue, function: Callable[..., None], *arguments: int | str, crew: str = "") -> None:
+def send(queue: Queue, function: Callable[..., None], *arguments: int | str, serve_id: str = "") -> None:
     """The queue is a table in the same database, so a message commits or rolls back with its transaction."""
     from django_q.tasks import async_task
 
-    address = address_of(queue.cluster.value, crew)
+    address = address_of(queue.cluster.value, serve_id)
     async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=address)
 
 
-def forget_crews_gone() -> None:
+def forget_serves_gone() -> None:
     from django_q.models import OrmQ
 
     long_ago = timezone.now() - timedelta(days=1)
@@ -71,12 +71,12 @@ def _noted_at(name: str) -> datetime | None:
 
 
 def note_workers_alive(queue: Queue) -> None:
-    for crew in {"", settings.CREW}:
-        _note(f"workers:{address_of(queue.cluster, crew)}")
+    for serve_id in {"", settings.SERVE_ID}:
+        _note(f"workers:{address_of(queue.cluster, serve_id)}")
 
 
-def workers_last_alive(queue: Queue, crew: str = "") -> datetime | None:
-    return _noted_at(f"workers:{address_of(queue.cluster, crew)}")
+def workers_last_alive(queue: Queue, serve_id: str = "") -> datetime | None:
+    return _noted_at(f"workers:{address_of(queue.cluster, serve_id)}")
 
 
 def workers_missed_since(queue: Queue) -> datetime:

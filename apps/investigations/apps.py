@@ -16,13 +16,13 @@ def _warm_up(**signal: Any) -> None:
     """So that a new worker's first question is as quick as the rest."""
     from django_q.conf import Conf
 
-    from apps.core.discovery import import_everywhere
+    from apps.core.jobs import all_job_kinds
     from apps.core.queues import Queue
     from apps.investigations.scope.directory import Directory
     from apps.investigations.scope.kept_names import in_background
     from apps.investigations.topics import all_topics
 
     if Queue.INVESTIGATIONS.cluster == Conf.CLUSTER_NAME:
-        import_everywhere("jobs")
+        all_job_kinds()
         all_topics()
         in_background(Directory().indexes)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from apps.accounts.models import User
 from apps.core import clock, wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.shapes import Moment
 from apps.estate.visibility import View, limited_to
 from apps.investigations import service
 from apps.investigations.models import Investigation, Rating, scope_key
@@ -15,7 +16,6 @@ from apps.investigations.report import Status
 from apps.investigations.scope.kinds import all_kinds
 from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import NeedsInput, Scope
-from apps.tools.contract import Moment
 
 STILL_FRESH = timedelta(hours=1)
 

@@ -45,7 +45,7 @@ class Unreadable(Exception):
 
 
 Citable = Evidence[Any] | Unreadable
-Fetched = boundary.Reading[Any] | SourceUnavailable | boundary.BadArguments
+Fetched = boundary.ToolAnswer[Any] | SourceUnavailable | boundary.BadArguments
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from datetime import date, datetime
 from pydantic import Field
 
 from apps.core import wording
+from apps.estate.facts.shapes import Arguments, Moment, Result, Row, RowId
 from apps.estate.visibility import current_view
 from apps.investigations.models import Investigation, Rating
 from apps.investigations.report import Confidence, Culprit
-from apps.tools.contract import Arguments, Moment, Result, Row, RowId, read_tool
+from apps.tools.contract import read_tool
 
 REPORTS_SEARCHED = 200
 

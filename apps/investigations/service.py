@@ -12,7 +12,7 @@ from apps.core import clock, jobs
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import View, limited_to
-from apps.investigations.jobs.questions import INVESTIGATE
+from apps.investigations.jobs import INVESTIGATE
 from apps.investigations.models import Investigation, InvestigationQuerySet, Rating, scope_key
 from apps.investigations.report import Report, Status
 from apps.investigations.scope.subject import Scope

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Generic, TypeVar
 
-from apps.core.discovery import import_everywhere
+from apps.core import manifests
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.report import Claim, Confidence, Culprit, SuggestedAction
 
@@ -71,17 +72,13 @@ class Cause(Generic[S]):
     test: Test[S]
 
 
-_topics: dict[str, "Topic[Any]"] = {}
-
-
 class Topic(Generic[S]):
-    """Declare one in any app's `causes`. `orient` may raise NeedsInput; `limitation` is what always holds."""
+    """`orient` may raise NeedsInput; `limitation` is what always holds."""
 
     def __init__(self, kind: str, orient: Callable[[Inquiry], S | Answer], limitation: str) -> None:
         self.kind, self.orient, self.limitation = kind, orient, limitation
         self.causes: list[Cause[S]] = []
         self.elaborations: list[Elaboration[S]] = []
-        _topics[kind] = self
 
     def cause(self, name: str, statement: str, *, rank: int) -> Callable[[Test[S]], Test[S]]:
         """Declare a candidate cause. Causes are tested and listed by rank, lowest first."""
@@ -98,6 +95,6 @@ class Topic(Generic[S]):
         return step
 
 
+@cache
 def all_topics() -> dict[str, Topic[Any]]:
-    import_everywhere("causes")
-    return _topics
+    return {topic.kind: topic for topic in manifests.declared("causes", Topic)}

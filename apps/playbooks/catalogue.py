@@ -1,10 +1,11 @@
-"""What playbooks need to know of the agents, which stand above them and so register it in a `playbook_catalogue`."""
+"""What playbooks need to know of the agents, which stand above them, and so are reached through a setting."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from apps.core.discovery import import_everywhere
+from django.conf import settings
+from django.utils.module_loading import import_string
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,7 @@ class Catalogue:
     tools_of: Callable[[str], Iterable[str]]  # by domain
     incidents_of: Callable[[str, int], Iterable[PastIncident]]  # the latest so many of a domain
 
-    def __post_init__(self) -> None:
-        _registered[:] = [self]
-
-
-_registered: list[Catalogue] = []
-
 
 def catalogue() -> Catalogue:
-    import_everywhere("playbook_catalogue")
-    return _registered[0]
+    found: Catalogue = import_string(settings.PLAYBOOK_CATALOGUE)
+    return found

@@ -1,17 +1,14 @@
-"""Numbers that learning may move, within bounds, for each fingerprint.
-
-Declare each once, in a module or package called `parameters` at the top of an app, where the admin finds it too.
-"""
+"""Numbers that learning may move, within bounds, for each fingerprint."""
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.core import clock
-from apps.core.discovery import import_everywhere
+from apps.core import clock, manifests
 from apps.policy.models import LearnedParameter
 from apps.policy.supervision import supervised_by
 
@@ -30,21 +27,16 @@ class Parameter:
         return min(max(value, self.least), self.most)
 
 
-_declared: dict[str, Parameter] = {}
-
-
 def declare(name: str, *, default: float, least: float, most: float, meaning: str) -> Parameter:
     parameter = Parameter(name, default, least, most, meaning)
     if not least <= default <= most:
         raise ValueError(f"The default of {name} is outside its bounds.")
-    if _declared.setdefault(name, parameter) != parameter:
-        raise ValueError(f"{name} is declared twice.")
     return parameter
 
 
+@cache
 def declared() -> dict[str, Parameter]:
-    import_everywhere("parameters")
-    return _declared
+    return manifests.by_name(manifests.declared("learning", Parameter))
 
 
 def value_of(name: str, fingerprint: str = EVERY_FINGERPRINT, default: float | None = None) -> float:

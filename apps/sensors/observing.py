@@ -16,11 +16,11 @@ from apps.core import clock
 from apps.core.redaction import redact
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.cohorts import attribute_columns, attribute_value
 from apps.estate.models import Terminal
 from apps.sensors.conditions import EVENTS, Kind, Source, SubjectType
 from apps.sensors.inserting import insert
 from apps.sensors.models import Observation
-from apps.tools.cohorts import attribute_columns, attribute_value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,19 +5,24 @@ A tool never acts. Only the execution of a gated action calls the gateway.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cache
 from inspect import cleandoc
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from apps.core.discovery import import_everywhere
+from apps.core import manifests
 from apps.core.redaction import redact, redact_text
 from apps.estate import visibility
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.shapes import Arguments, Row
 from apps.estate.identity import known_identifiers
-from apps.tools.contract import Arguments, Row, Server
+from apps.tools.contract import Server
+
+CLOCKS_DIFFER_BY = timedelta(minutes=1)
+
 
 MOST_NAMED_DEVICES = 5000
 
@@ -38,7 +43,7 @@ Serials = Annotated[
 ]
 
 
-class Refused(Exception):
+class ActionRefused(Exception):
     """It cannot be proposed or done. The message says why, and is fit to show."""
 
 
@@ -116,25 +121,24 @@ class ActionTool(Generic[A]):
             return self.arguments.model_validate(given)
         except ValidationError as error:
             problems = [f"{'.'.join(map(str, each['loc']))[:60]}: {each['msg']}" for each in error.errors()[:5]]
-            raise Refused(redact_text(f"{self.name} cannot take these arguments: {'; '.join(problems)}.")) from None
+            raise ActionRefused(
+                redact_text(f"{self.name} cannot take these arguments: {'; '.join(problems)}.")
+            ) from None
 
     def checked_params(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Complete, canonical and redacted: what is stored, approved and sent."""
         return dict(redact(self.parse(given).model_dump(mode="json"), known_identifiers))
 
     def resolve(self, params: Mapping[str, Any]) -> Targets:
-        """Within the current merchant scope. Raises Refused or SourceUnavailable."""
+        """Within the current merchant scope. Raises ActionRefused or SourceUnavailable."""
         if visibility.is_limited() and self.radius not in (Radius.DEVICE, Radius.NAMED_DEVICES):
             raise visibility.OutOfScope
         try:
             with explaining_failures():
                 targets = self.resolver(self.parse(params))
-        except Refused as refusal:
-            raise Refused(redact(str(refusal), known_identifiers)) from None
+        except ActionRefused as refusal:
+            raise ActionRefused(redact(str(refusal), known_identifiers)) from None
         return targets.model_copy(update={"summary": redact(targets.summary, known_identifiers)})
-
-
-_tools: dict[str, ActionTool[Any]] = {}
 
 
 def action_tool(
@@ -148,11 +152,11 @@ def action_tool(
     inverse: Inverse | None = None,
     canary: Canary[Any] | None = None,
 ) -> Callable[[Callable[[A], Targets]], ActionTool[A]]:
-    """Declare a tool, by its resolver, in any app's `action_tools`. The docstring says what the action does."""
+    """Make a tool of the function that resolves its targets. The docstring says what the action does."""
 
     def register(resolver: Callable[[A], Targets]) -> ActionTool[A]:
         arguments, _ = get_type_hints(resolver).values()
-        tool = ActionTool(
+        return ActionTool(
             name=resolver.__name__,
             description=cleandoc(resolver.__doc__ or ""),
             arguments=arguments,
@@ -167,16 +171,13 @@ def action_tool(
             inverse=inverse,
             canary=canary,
         )
-        if _tools.setdefault(tool.name, tool) is not tool:
-            raise ValueError(f"Two tools are called {tool.name}.")
-        return tool
 
     return register
 
 
+@cache
 def all_action_tools() -> dict[str, ActionTool[Any]]:
-    import_everywhere("action_tools")
-    return dict(sorted(_tools.items()))
+    return dict(sorted(manifests.by_name(manifests.declared("actions", ActionTool)).items()))
 
 
 def tools_of(agent: str) -> dict[str, ActionTool[Any]]:
@@ -186,4 +187,4 @@ def tools_of(agent: str) -> dict[str, ActionTool[Any]]:
 def tool_named(name: str) -> ActionTool[Any]:
     if tool := all_action_tools().get(name):
         return tool
-    raise Refused(redact_text(f"There is no action tool called {name[:60]!r}."))
+    raise ActionRefused(redact_text(f"There is no action tool called {name[:60]!r}."))

@@ -12,11 +12,12 @@ from pydantic import ValidationError
 from apps.accounts.models import User
 from apps.core.redaction import redact, redact_text
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.reading import Call, during
+from apps.estate.facts.shapes import ROW_CAP
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import WHOLE_ESTATE, View, limited_to
-from apps.tools.contract import ROW_CAP, A, R, ReadTool
+from apps.tools.contract import A, R, ReadTool
 from apps.tools.models import ToolCall
-from apps.tools.queries import Call, during
 
 FLEET_SCANS_PER_MINUTE = 120
 
@@ -48,7 +49,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Reading(Generic[R]):
+class ToolAnswer(Generic[R]):
     params: dict[str, Any]
     result: R
     as_json: dict[str, Any]
@@ -60,7 +61,7 @@ def read(
     caller: Caller,
     row_cap: int | None = ROW_CAP,
     shared: dict[Hashable, Any] | None = None,
-) -> Reading[R]:
+) -> ToolAnswer[R]:
     """Raises BadArguments or SourceUnavailable, whose messages are fit to show. Only downloads lift the row cap.
 
     Reads that are given the same `shared` do their common work once.
@@ -111,13 +112,13 @@ def _has_scanned_too_often(caller: Caller) -> bool:
     return recent.count() >= FLEET_SCANS_PER_MINUTE
 
 
-def _run(tool: ReadTool[A, R], params: dict[str, Any], call: Call) -> Reading[R]:
+def _run(tool: ReadTool[A, R], params: dict[str, Any], call: Call) -> ToolAnswer[R]:
     arguments = _validated(tool, params)
     try:
         with during(call), explaining_failures():
             result = tool.query(arguments)
         data = redact(_capped(result, call), known_identifiers, IDENTIFIER_FIELDS)
-        return Reading(params, tool.result.model_validate(data), data)
+        return ToolAnswer(params, tool.result.model_validate(data), data)
     except ValidationError as error:  # the estate's data has another shape, or a number had to be masked
         problem = error.errors()[0]
         where = ".".join(map(str, (error.title, *problem["loc"])))

@@ -11,8 +11,9 @@ from apps.accounts.models import User
 from apps.core import wording
 from apps.core.redaction import redact_text
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.shapes import ROW_CAP, Arguments, Result
 from apps.estate.visibility import OutOfScope, is_limited
-from apps.tools.contract import ROW_CAP, Arguments, ReadTool, Result
+from apps.tools.contract import ReadTool
 from apps.tools.models import OutsideServer
 
 PREFIX = "outside_"

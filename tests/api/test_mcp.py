@@ -16,9 +16,10 @@ from apps.accounts.tokens import issue_token, revoke
 from apps.api.mcp import SERVERS
 from apps.api.mcp.http import application
 from apps.api.mcp.servers import server_for, with_database
+from apps.estate.facts.shapes import Arguments, Result
 from apps.tools import contract
 from apps.tools.action_contract import all_action_tools
-from apps.tools.contract import Arguments, ReadTool, Result, all_tools
+from apps.tools.contract import ReadTool, all_tools
 from apps.tools.models import ToolCall
 from tests.support.cards import CARD, MASKED
 from tests.support.processes import MANAGE, environment_of
@@ -134,7 +135,7 @@ def test_what_cannot_be_answered_is_a_tool_error(robot, monkeypatch):
     def breaks(args):
         raise ValueError("hunter2")
 
-    monkeypatch.setitem(contract._tools, "breaks", ReadTool("breaks", "", "tms", Arguments, Result, breaks, False))
+    monkeypatch.setitem(contract.all_tools(), "breaks", ReadTool("breaks", "", "tms", Arguments, Result, breaks, False))
 
     async def refusals():
         async with Client(server_for("tms", robot)) as client:

@@ -6,11 +6,11 @@ from channels.testing import WebsocketCommunicator
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.core import jobs, pushes
+from apps.core import change_hints, jobs
 from apps.core.models import Job, Pulse
 from apps.core.queues import Queue
 from apps.investigations import service
-from apps.investigations.jobs.questions import store_body
+from apps.investigations.jobs import store_body
 from config.asgi import application
 from tests.support.reports import full_report, stored
 from tests.support.users import logged_in
@@ -79,12 +79,12 @@ def hints(redis, settings, monkeypatch):
     from config.settings import _hints, _redis
 
     settings.CHANNEL_LAYERS = {"hints": _hints | {"CONFIG": {"hosts": [_redis | {"address": redis.url}]}}}
-    monkeypatch.setattr(pushes, "POLL_SECONDS_WITH_HINTS", 3600)
-    monkeypatch.setattr(pushes, "_resting_until", 0)
+    monkeypatch.setattr(change_hints, "POLL_SECONDS_WITH_HINTS", 3600)
+    monkeypatch.setattr(change_hints, "_resting_until", 0)
 
 
 def test_a_hint_through_redis_wakes_a_socket_that_has_been_idle(hints, make_user, monkeypatch):
-    monkeypatch.setattr(pushes, "POLL_SECONDS", 3600)
+    monkeypatch.setattr(change_hints, "POLL_SECONDS", 3600)
     investigation = stored(full_report(status="running"))
     later = full_report("later {}", status="running")
     _, second = messages_around(socket_to(investigation, make_user()), lambda: store_body(investigation, later), 5.5)

@@ -17,7 +17,6 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture
 def chore(monkeypatch):
-    monkeypatch.setattr(jobs, "_kinds", dict(jobs._kinds))
     chore = SimpleNamespace(runs=[], given_up=[], body=lambda lease: None)
 
     def run(subject_id, lease):
@@ -25,6 +24,7 @@ def chore(monkeypatch):
         chore.body(lease)
 
     chore.kind = jobs.JobKind("chore", run, lambda subject_id, reason: chore.given_up.append(reason))
+    monkeypatch.setitem(jobs.all_job_kinds(), "chore", chore.kind)
     return chore
 
 

@@ -21,13 +21,17 @@ MINUTE = timedelta(minutes=1)
 
 @pytest.fixture(autouse=True)
 def no_other_tasks(monkeypatch):
-    periodic.all_tasks()
-    monkeypatch.setattr(periodic, "_tasks", {})
-    monkeypatch.setattr(jobs, "_kinds", dict(jobs._kinds))
+    tasks, kinds = [], dict(jobs.all_job_kinds())
+    monkeypatch.setattr(periodic, "all_tasks", lambda: tasks)
+    monkeypatch.setattr(jobs, "all_job_kinds", lambda: kinds)
 
 
 def declare(name, body=lambda: None, **options):
-    periodic.periodic(5 * MINUTE, name=name, **options)(body)
+    periodic.all_tasks().append(periodic.periodic(5 * MINUTE, name=name, **options)(body))
+
+
+def chore(*arguments, **options):
+    return jobs.all_job_kinds().setdefault("chore", jobs.JobKind("chore", *arguments, **options))
 
 
 def run_at(minutes):
@@ -77,17 +81,11 @@ def test_a_task_whose_process_died_runs_again_when_its_lease_ends():
     assert run_at(0) == ["a"]
 
 
-def test_two_tasks_may_not_share_a_name():
-    declare("a")
-    with pytest.raises(ValueError, match="Two periodic tasks are named a"):
-        declare("a", lambda: 1)
-
-
 @pytest.mark.parametrize(("separate", "cluster"), [(True, "actions"), (False, "tillwatch")])
 def test_work_goes_to_its_own_cluster_only_where_there_is_one(settings, separate, cluster):
     settings.SEPARATE_QUEUES, runs = separate, []
     declare("a", lambda: runs.append(1), queue=Queue.ACTIONS)
-    jobs.JobKind("chore", print, print, queue=Queue.ACTIONS).enqueue(1)
+    chore(print, print, queue=Queue.ACTIONS).enqueue(1)
     assert OrmQ.objects.get().key == cluster
     periodic.tick("tillwatch")
     assert runs == [1] * (not separate)
@@ -106,7 +104,7 @@ def test_the_watcher_sends_one_tick_until_it_is_answered(settings):
     settings.SEPARATE_QUEUES = False
     declare("a")
     watch = WorkerWatch()
-    settings.CREW = watch.crew
+    settings.SERVE_ID = watch.serve_id
     queues.note_workers_alive(Queue.DEFAULT)
     for _ in range(3):
         watch._next_look = 0
@@ -116,7 +114,7 @@ def test_the_watcher_sends_one_tick_until_it_is_answered(settings):
 
 def test_drain_runs_jobs_and_those_that_they_add_with_no_message():
     runs = []
-    kind = jobs.JobKind("chore", lambda number, lease: runs.append(number) or (number and kind.enqueue(0)), print)
+    kind = chore(lambda number, lease: runs.append(number) or (number and kind.enqueue(0)), print)
     with jobs.without_workers():
         kind.enqueue(1)
         assert jobs.drain() == 2

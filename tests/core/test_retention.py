@@ -7,7 +7,7 @@ from apps.core import retention
 from apps.investigations.models import Investigation, StoredEvidence
 from apps.investigations.schedules import prune_reports
 from apps.sensors.models import Observation
-from apps.sensors.schedules.retention import prune_observations
+from apps.sensors.schedules import prune_observations
 from apps.tools.models import ToolCall
 from apps.tools.schedules import prune_tool_calls
 

@@ -13,13 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.core.spreadsheets import UnreadableTable, parse_table
+from apps.domains.payments.disputes.answers import answer_disputes
 from apps.estate.errors import SourceUnavailable
 from apps.estate.names import rename_from
 from apps.estate.visibility import WHOLE_ESTATE
 from apps.playbooks import terms
 from apps.sensors.prometheus.client import Grid, Prometheus, QueryFailed
 from apps.tools.boundary import Caller
-from apps.tools.disputes.answers import answer_disputes
 from tests.support.estates import NOW
 
 PIECES = "0 1 12 31 99 2031 9999 e E+ - / . , : ( ) = ' \" ; AED Mar T Z +99 ٣ ² nan inf 300712935961 \0".split(" ")  # noqa: SIM905

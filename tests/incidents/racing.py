@@ -27,7 +27,7 @@ def race():
             triage()
         first = Incident.objects.earliest("pk")
         together.wait()
-        with suppress(lifecycle.Refused):
+        with suppress(lifecycle.ChangeRefused):
             lifecycle.resolve(first, "Done.")
 
     with ThreadPoolExecutor(THREADS) as pool:

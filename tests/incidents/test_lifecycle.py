@@ -8,9 +8,9 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied
 
 from apps.agents.incidents import lifecycle, reports
-from apps.agents.incidents.lifecycle import Refused
+from apps.agents.incidents.lifecycle import ChangeRefused
 from apps.agents.models import Incident
-from apps.agents.read_tools.incidents import Likeness, OneIncident, find_similar_incidents, get_incident
+from apps.domains.oversight.tools.incidents import Likeness, OneIncident, find_similar_incidents, get_incident
 from apps.estate.visibility import View, limited_to
 from apps.sensors.conditions import Kind
 from tests.support.incidents import IncidentFactory
@@ -37,14 +37,14 @@ def test_the_timeline_says_who_did_what(estate, olive, make_user):
         ("comment", "olive"),
     ]
     assert "1111 1111 1111" not in Incident.objects.get().resolution
-    with pytest.raises(Refused, match="already resolved"):
+    with pytest.raises(ChangeRefused, match="already resolved"):
         lifecycle.acknowledge(incident, olive)
 
 
 @pytest.mark.parametrize("text", [" ", "x" * 4001, "a\x00b", "\ud800"], ids=["empty", "long", "nul", "surrogate"])
 def test_what_is_not_text_is_refused(olive, text):
     for change in (lambda it: lifecycle.comment(it, olive, text), lambda it: lifecycle.resolve(it, text, olive)):
-        with pytest.raises(Refused):
+        with pytest.raises(ChangeRefused):
             change(IncidentFactory())
 
 
@@ -52,7 +52,7 @@ def test_an_auditor_changes_nothing_and_is_given_nothing(olive, make_user):
     auditor, incident = make_user("audrey", "auditor"), IncidentFactory()
     with pytest.raises(PermissionDenied):
         lifecycle.resolve(incident, "Done.", auditor)
-    with pytest.raises(Refused):
+    with pytest.raises(ChangeRefused):
         lifecycle.assign(incident, olive, auditor)
 
 
@@ -73,7 +73,7 @@ def test_what_would_have_joined_a_merged_incident_joins_the_whole(feed, outage, 
     assert [(one.severity, one.finding_count) for one in feed.after()] == [("critical", 122)]
     lifecycle.unmerge(alert, olive)
     assert [(one.severity, one.finding_count) for one in feed.after()] == [("high", 120), ("critical", 2)]
-    with pytest.raises(Refused, match="itself"):
+    with pytest.raises(ChangeRefused, match="itself"):
         lifecycle.merge(alert, alert, olive)
 
 
@@ -102,7 +102,7 @@ def test_a_shop_split_from_a_cohort_is_not_absorbed_again(feed, fleet, outage, o
     feed.report(Kind.OFFLINE, fleet.terminals[:120] + fleet.terminals[240:])
     assert [(one.subject_type, one.size) for one in feed.after(4)] == [("merchant", 5), ("fleet", 355)]
     for ids in ([], [10**9], part.findings.values_list("pk", flat=True)):
-        with pytest.raises(Refused):
+        with pytest.raises(ChangeRefused):
             lifecycle.split(part, ids, olive)
 
 

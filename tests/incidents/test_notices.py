@@ -12,7 +12,7 @@ from apps.agents.incidents import lifecycle
 from apps.agents.incidents.announcing import announce_incidents
 from apps.agents.models import Notice
 from apps.agents.notices import inert, send_notice
-from apps.agents.schedules.notices import retry_notices
+from apps.agents.schedules import retry_notices
 from apps.core import clock, jobs
 from apps.policy.models import MaintenanceWindow
 from apps.sensors.conditions import Kind

@@ -2,9 +2,9 @@ from itertools import permutations
 
 import pytest
 
+from apps.agents.incidents.finders import finders
 from apps.agents.incidents.triage import triage
 from apps.agents.models import Finding
-from apps.agents.roster import finders
 from apps.estate.models import Terminal
 from apps.sensors.conditions import EVENTS, Kind, Source
 from apps.sensors.models import Observation

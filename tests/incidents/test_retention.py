@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from apps.agents.models import Finding
-from apps.agents.schedules.retention import prune_incident_details
+from apps.agents.schedules import prune_incident_details
 from apps.core import clock
 from tests.support.incidents import FindingFactory, IncidentFactory
 

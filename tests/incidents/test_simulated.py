@@ -5,12 +5,12 @@ from datetime import timedelta
 from apps.agents.incidents.triage import triage
 from apps.agents.models import Incident
 from apps.core import jobs
+from apps.domains.fleet.sweeps.flapping import FLAPPING
+from apps.domains.fleet.sweeps.silence import SILENCE
 from apps.sensors.conditions import Kind
 from apps.sensors.models import Observation
-from apps.sensors.sweeps.catalogue import SWEEPS
-from apps.sensors.sweeps.flapping import FLAPPING
+from apps.sensors.sweeps.contract import all_sweeps
 from apps.sensors.sweeps.running import run_sweep
-from apps.sensors.sweeps.silence import SILENCE
 from tests.support.live import start_live  # noqa: F401
 
 
@@ -39,7 +39,7 @@ def test_a_week_of_closings_strays_and_flapping_raises_no_cohort(start_live):  #
 def test_two_faults_at_once_are_two_incidents_each_with_its_cause(start_live):  # noqa: F811
     live = start_live(terminals=600)
     outage, template = live.inject("network_outage"), live.inject("bad_template")
-    live.run(watching(*SWEEPS), minutes=25)
+    live.run(watching(*all_sweeps()), minutes=25)
     jobs.drain()
     grave = {incident.agent: incident for incident in Incident.objects.active().filter(severity="high")}
     assert (len(grave), grave["A1"].segment) == (2, outage.culprit)

@@ -6,13 +6,14 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from apps.core import clock
+from apps.estate.facts.shapes import Arguments, Moment, Result
 from apps.estate.models import Terminal
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.models import Investigation, StoredEvidence, scope_key
 from apps.policy.models import Switch
 from apps.tools import contract
 from apps.tools.boundary import Caller
-from apps.tools.contract import Arguments, Moment, ReadTool, Result
+from apps.tools.contract import ReadTool
 from tests.support.estates import NOW
 
 
@@ -33,7 +34,7 @@ FLEET = ReadTool("list_fleet", "", "tms", Arguments, Fleet, list_fleet, scans_fl
 
 @pytest.fixture
 def fleet(estate, monkeypatch):
-    monkeypatch.setitem(contract._tools, FLEET.name, FLEET)
+    monkeypatch.setitem(contract.all_tools(), FLEET.name, FLEET)
     for n in "12":
         estate.add(Terminal, serial_number=f"S{n}", merchant_id=estate.add_merchant(f"M{n}")["mid"], remark="ok")
     return estate

@@ -21,5 +21,6 @@ def auto(db, settings):
 
 @pytest.fixture
 def patience(db, monkeypatch):
-    monkeypatch.setattr(learned, "_declared", dict(learned.declared()))
-    return learned.declare("patience", default=30, least=5, most=120, meaning="Minutes to wait.")
+    parameter = learned.declare("patience", default=30, least=5, most=120, meaning="Minutes to wait.")
+    monkeypatch.setitem(learned.declared(), parameter.name, parameter)
+    return parameter

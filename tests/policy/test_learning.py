@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from apps.policy.calibration import calibrated, store_curve
-from apps.policy.learned import declare, override_value, set_value, value_of, values_of
+from apps.policy.learned import override_value, set_value, value_of, values_of
 
 pytestmark = pytest.mark.usefixtures("patience")
 
@@ -34,11 +34,6 @@ def test_a_pin_for_every_fingerprint_outranks_what_was_learned_for_one(superviso
 def test_a_supervisor_keeps_to_the_bounds_too(supervisor, name, value):
     with pytest.raises(ValidationError):
         override_value(supervisor, name, "a", value)
-
-
-def test_a_parameter_has_one_declaration():
-    with pytest.raises(ValueError, match="twice"):
-        declare("patience", default=30, least=0, most=999, meaning="Minutes to wait.")
 
 
 def test_calibration_is_the_identity_until_learned_and_then_claims_no_more_than_was_seen():

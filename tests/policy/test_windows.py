@@ -3,10 +3,10 @@ from datetime import date, datetime
 import pytest
 from django.core.exceptions import ValidationError
 
+from apps.estate.facts.cohorts import ATTRIBUTES
 from apps.policy.maintenance import save_window, windows_at
 from apps.policy.models import MaintenanceWindow
 from apps.policy.models.windows import SEGMENT_ATTRIBUTES
-from apps.tools.cohorts import ATTRIBUTES
 
 
 def utc(text):

@@ -11,7 +11,7 @@ import pytest
 from apps.agents.actions.proposing import record_decision
 from apps.agents.models import Action, Finding, Incident
 from apps.agents.models.incidents import key_of
-from apps.agents.schedules.actions import attend_to_actions
+from apps.agents.schedules import attend_to_actions
 from apps.core import clock, jobs
 from apps.estate import models as tables
 from apps.policy.models import Policy

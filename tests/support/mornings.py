@@ -7,9 +7,9 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from apps.core import clock
+from apps.domains.settlement.sweeps.runs import CHECKPOINT_SWEEP
 from apps.sensors.conditions import Kind
 from apps.sensors.models import Observation
-from apps.sensors.sweeps.mornings import CHECKPOINT_SWEEP
 from apps.sensors.sweeps.running import run_sweep
 
 STEP = timedelta(minutes=5)

@@ -4,7 +4,7 @@ from django_q.models import OrmQ
 
 from apps.core import jobs
 from apps.investigations import service
-from apps.investigations.jobs.questions import store_body
+from apps.investigations.jobs import store_body
 from apps.investigations.report import Report
 from tests.support.estates import NOW
 

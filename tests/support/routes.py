@@ -53,7 +53,7 @@ PAGES = [
     Route("POST /accounts/logout/", PUBLIC),
     Route("GET /accounts/password/", OWN_ACCOUNT),
     Route("GET /agents/", OWN_VIEW),
-    Route("GET /agents/panels/troubles", OWN_VIEW),
+    Route("GET /agents/panels/problems", OWN_VIEW),
     Route("GET /agents/panels/fleet", OWN_VIEW),
     Route("GET /agents/panels/morning", OWN_VIEW),
     Route("GET /agents/panels/rollouts", OWN_VIEW),

@@ -10,18 +10,18 @@ from apps.accounts.models import User
 from apps.accounts.tokens import issue_token
 from apps.agents.actions import approving, proposing
 from apps.agents.incidents import lifecycle
-from apps.agents.measures import baselines
 from apps.agents.models import Recommendation
 from apps.agents.outcomes.feedback import judge
 from apps.core import clock, jobs
+from apps.domains import baselines
+from apps.domains.payments.disputes import uploads
 from apps.estate import models as tables
-from apps.investigations import disputes
 from apps.playbooks import service as playbooks
 from apps.policy import learned
 from apps.policy.models import Breaker, Demotion, MaintenanceWindow
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
-from apps.tools.read_tools.terminals import find_terminals
+from apps.tools.lookups import find_terminals
 from tests.support.actions import make_decision, set_mode, settle
 from tests.support.incidents import FindingFactory, IncidentFactory
 from tests.support.reports import full_report, stored
@@ -45,7 +45,7 @@ def world(estate, gateway, make_user):
     estate.add(tables.RiskHit, id=OPEN_HIT, rule_id=1)
     owner, chief = make_user("owner", merchants=[OWNER["mid"]]), make_user("chief", "supervisor")
     issue_token(owner, TEXT)
-    file = disputes.upload(TEXT, disputes_file().read(), owner)
+    file = uploads.upload(TEXT, disputes_file().read(), owner)
     jobs.drain()
     report = _report(owner)
     return SimpleNamespace(

@@ -2,11 +2,11 @@ from datetime import date
 
 import pytest
 
-from apps.agents.actions.local import LOCAL_TOOLS
+from apps.agents.actions.local import local_tools
+from apps.domains.rollouts.actions import next_step
+from apps.domains.settlement.actions import is_known_worker
 from apps.estate import models as tables
-from apps.tools.action_contract import Refused, all_action_tools, tool_named, tools_of
-from apps.tools.action_tools.jobs import is_known_worker
-from apps.tools.action_tools.rollouts import next_step
+from apps.tools.action_contract import ActionRefused, all_action_tools, tool_named, tools_of
 from apps.tools.contract import all_tools
 from tests.support.actions import add_template, add_terminals
 from tests.support.estates import NOW
@@ -36,7 +36,7 @@ def test_each_agent_has_its_tools_at_their_tiers():
 def test_the_declarations_agree():
     tools = all_action_tools()
     assert not tools.keys() & all_tools().keys()
-    assert {name for name, tool in tools.items() if tool.is_local} == LOCAL_TOOLS.keys()
+    assert {name for name, tool in tools.items() if tool.is_local} == local_tools().keys()
     for tool in tools.values():
         assert "$defs" not in tool.arguments.model_json_schema()
         if tool.inverse:
@@ -68,7 +68,7 @@ def test_no_tool_reaches_keys(estate, spelling):
         ("change_group_rule", {"group_name": "Cafes", "config_type": spelling, "version": "2"}),
         *(("retry_job", {"job_id": job_id}) for job_id in jobs),
     ]:
-        with pytest.raises(Refused, match=r"keys|config_type"):
+        with pytest.raises(ActionRefused, match=r"keys|config_type"):
             resolve(name, **params)
 
 
@@ -83,7 +83,7 @@ def test_a_push_needs_an_active_template_that_fits_terminals_spelled_exactly(any
         (fitting, first.lower(), "has no terminal"),
         (99, first, "has no template"),
     ]:
-        with pytest.raises(Refused, match=complaint):
+        with pytest.raises(ActionRefused, match=complaint):
             resolve("trigger_config_push", template_id=template_id, serial_number=serial)
 
 
@@ -123,11 +123,11 @@ def test_a_retried_job_has_the_tier_and_the_device_of_what_it_does(estate, setti
         (("parameter_push", "Push"), {"group": "Cafes"}, "the one terminal"),
         (("parameter_push", "Push"), {"serial_number": serial}, "may push keys"),
     ]:
-        with pytest.raises(Refused, match=complaint):
+        with pytest.raises(ActionRefused, match=complaint):
             retry(*job, **args)
     settings.RETRY_JOB_WORKERS = ["*:Odd*"]
     assert (retry("reconciliation", "Oddity").tier, retry("mailers", "Oddity").tier) == (None, "T3")
-    with pytest.raises(Refused, match="not a known worker"):
+    with pytest.raises(ActionRefused, match="not a known worker"):
         retry("reconciliation", "Reconcile")
 
 
@@ -154,7 +154,7 @@ def test_a_rollouts_tools_count_the_devices_that_they_reach(estate):
         ("expand_rollout", {"serial_numbers": serials[3:29]}),
         ("resume_rollout", {}),
     ]:
-        with pytest.raises(Refused):
+        with pytest.raises(ActionRefused):
             resolve(name, **rollout, **params)
     estate.execute(tables.Rollout, "UPDATE app_upgrade_configs SET status = 'paused'")
     assert resolve("resume_rollout", **rollout).serial_numbers == serials[2:]
@@ -172,5 +172,5 @@ def test_no_tool_takes_an_amount_or_a_host_or_reopens_an_approved_day(estate):
         ("trigger_gc", {"instance": "jpos"}),
         ("rerun_reconciliation", {"settlement_date": day}),
     ]:
-        with pytest.raises(Refused):
+        with pytest.raises(ActionRefused):
             resolve(name, **params)

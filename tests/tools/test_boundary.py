@@ -7,13 +7,14 @@ from hypothesis import given, settings
 
 from apps.estate import models as tables
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.reading import note, once, sample
+from apps.estate.facts.shapes import ROW_CAP, Arguments, Result, Row, Window
 from apps.estate.names import models_by_table
 from apps.estate.visibility import OutOfScope, Owner, View, is_limited, limited_to
 from apps.tools import boundary
 from apps.tools.boundary import BadArguments, Caller, TooManyScans
-from apps.tools.contract import ROW_CAP, Arguments, ReadTool, Result, Row, Window
+from apps.tools.contract import ReadTool
 from apps.tools.models import ToolCall
-from apps.tools.queries import note, once, sample
 from tests.support.cards import CARD, MASKED, digits, digits_in, with_check_digit, written_cards
 from tests.support.estates import NOW
 from tests.support.inquiries import call

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.shapes import Arguments, Result
 from apps.estate.models import Push, Terminal
-from apps.tools import boundary, contract
-from apps.tools.contract import Arguments, Result, all_tools, read_tool
+from apps.tools import boundary
+from apps.tools.contract import all_tools, read_tool
 from tests.support.secret_estate import SECRETS, add_rows, arguments_for, keys_of
 
 
@@ -56,9 +57,6 @@ class Answer(Result):
 
 
 def test_a_new_tool_that_leaks_is_caught(estate, limited, monkeypatch):
-    all_tools()
-    monkeypatch.setattr(contract, "_tools", {})
-
     @read_tool("tms")
     def counts_everyone(args: Arguments) -> Answer:
         return Answer(count=Terminal.unscoped.count())
@@ -70,5 +68,10 @@ def test_a_new_tool_that_leaks_is_caught(estate, limited, monkeypatch):
     @read_tool("tms")
     def behaves(args: Arguments) -> Answer:
         return Answer(count=Terminal.objects.count())
+
+    for name in list(all_tools()):
+        monkeypatch.delitem(all_tools(), name)
+    for tool in (counts_everyone, trusts_a_device, behaves):
+        monkeypatch.setitem(all_tools(), tool.name, tool)
 
     assert {name for name, _ in faults(estate, limited)} == {"counts_everyone", "trusts_a_device"}

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
+from apps.domains.settlement.tools import get_job_queue_stats, get_oban_failures
 from apps.estate.models import ObanJob
-from apps.tools.read_tools.jobs import get_job_queue_stats, get_oban_failures
 from tests.support.estates import NOW
 from tests.support.inquiries import call
 

@@ -5,10 +5,11 @@ from django.contrib.auth.models import Group
 from django.urls import reverse
 
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.shapes import ROW_CAP
 from apps.estate.visibility import OutOfScope
 from apps.policy.models import Switch
 from apps.tools.boundary import BadArguments
-from apps.tools.contract import ROW_CAP, all_tools
+from apps.tools.contract import all_tools
 from apps.tools.models import OutsideServer, ToolCall
 from apps.tools.outside import outside_tools
 from tests.support.cards import CARD, MASKED

@@ -1,8 +1,8 @@
 import hashlib
 
+from apps.domains.config.tools import diff_versions, get_artifact_metadata, get_config_versions
 from apps.estate.models import ConfigFile, RemoteLog, Template, Terminal
-from apps.tools.read_tools.templates import diff_versions, get_artifact_metadata, get_config_versions
-from apps.tools.read_tools.terminals import search_logs
+from apps.tools.lookups import search_logs
 from tests.support.estates import LONG_AGO
 from tests.support.inquiries import call
 

@@ -6,14 +6,14 @@ from django.core.exceptions import PermissionDenied
 
 from apps.accounts.models import User
 from apps.agents.actions import states
+from apps.agents.actions.jobs import enqueue
 from apps.agents.audit import chain
-from apps.agents.jobs.actions import enqueue
 from apps.agents.models.decisions import Action
 from apps.core import clock
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
 from apps.policy.supervision import may_supervise
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 LONGEST_NOTE = 2000
 
@@ -29,7 +29,7 @@ def approve(action: Action, user: User, note: str = "", *, binding: str = "") ->
         if not may_approve(user, current):
             raise PermissionDenied("Whoever proposed an action cannot approve it.")
         if binding and binding != current.binding:
-            raise Refused(f"{current.ref} is not the action that you were shown.")
+            raise ActionRefused(f"{current.ref} is not the action that you were shown.")
         now = clock.now()
         word = {
             "decided_by": user,
@@ -63,7 +63,7 @@ def expire_if_over(action: Action) -> None:
 
 def checked_note(note: str) -> str:
     if len(note) > LONGEST_NOTE:
-        raise Refused(f"A note has {LONGEST_NOTE:,} characters at most.")
+        raise ActionRefused(f"A note has {LONGEST_NOTE:,} characters at most.")
     return redact_text(note.strip(), known_identifiers)
 
 
@@ -79,6 +79,6 @@ def _decide(action: Action, user: User, note: str, apply: Callable[[Action, str]
                 return current
     # Raised out here, so that an expiry or a tampering that was just found stays recorded.
     late = Action.objects.get(pk=action.pk)
-    raise Refused(
+    raise ActionRefused(
         f"{late.ref} no longer awaits approval: it is {late.get_state_display().lower()}. {late.explanation}".strip()
     )

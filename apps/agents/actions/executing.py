@@ -8,20 +8,20 @@ from datetime import timedelta
 
 from apps.agents.actions import gating, settling, states
 from apps.agents.actions.calls import Call, Calls
-from apps.agents.actions.local import LOCAL_TOOLS
-from apps.agents.actions.reach import beyond, standing
+from apps.agents.actions.local import local_tools
+from apps.agents.actions.targets import beyond, standing
 from apps.agents.audit import chain
 from apps.agents.audit.seals import digest_of
 from apps.agents.models.decisions import Action
 from apps.agents.turns.plans import serials_in
-from apps.agents.turns.reach import DELIVERIES, known_down
+from apps.agents.turns.shared_state import DELIVERIES, known_down
 from apps.core import clock, wording
 from apps.core.jobs import Lease
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.policy.admission import admit
 from apps.policy.rulings import Proposal, Verdict
 from apps.policy.supervision import may_supervise
-from apps.tools.action_contract import Refused, Targets, tool_named
+from apps.tools.action_contract import ActionRefused, Targets, tool_named
 from apps.tools.gateway import client
 
 State = Action.State
@@ -45,7 +45,7 @@ def execute(action_id: int, lease: Lease) -> None:
         action = states.intact(action_id)
         if not (action and outlook and digest_of(action) == digest_of(seen) and _begin(action, outlook)):
             return
-        if local := LOCAL_TOOLS.get(action.tool):
+        if local := local_tools().get(action.tool):
             settling.record(action, local(action))
             return
     call = Calls(action.calls).waiting[0]
@@ -69,7 +69,7 @@ def _outlook(action: Action) -> tuple[Proposal, Calls] | NotNow:
     try:
         with explaining_failures():
             return _from_the_estate(action)
-    except Refused as refusal:
+    except ActionRefused as refusal:
         return NotNow(State.EXPIRED, f"Things have changed since it was proposed. {refusal}")
     except SourceUnavailable as error:
         return NotNow(State.EXPIRED, str(error), may_pass=True)
@@ -88,10 +88,10 @@ def _from_the_estate(action: Action) -> tuple[Proposal, Calls] | NotNow:
     targets = tool.resolve(action.params)
     proposal = gating.proposal_for(action, targets)
     if proposal.digest != action.binding:
-        raise Refused("It would now touch other targets.")
+        raise ActionRefused("It would now touch other targets.")
     is_fresh_from_agent = action.state == State.PROPOSED and not action.undoes_id
     if is_fresh_from_agent and action.incident and (others := beyond(standing(action.incident), targets)):
-        raise Refused(
+        raise ActionRefused(
             f"Its incident is no longer about {wording.count(len(others), 'of its target', 'of its targets')}."
         )
     if not calls.all:
@@ -106,7 +106,7 @@ def _leave_out_the_down(call: Call) -> None:
     named = serials_in(call.body)
     if down := known_down(named):
         if not (up := [serial for serial in named if serial not in down]):
-            raise Refused("Every terminal that it would now be sent to is down.")
+            raise ActionRefused("Every terminal that it would now be sent to is down.")
         call.body = call.body | {"serial_numbers": up}
 
 

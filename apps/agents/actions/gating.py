@@ -6,12 +6,12 @@ from apps.agents.models.decisions import Action
 from apps.core import clock
 from apps.estate import identity
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.cohorts import attribute_columns, attribute_value
 from apps.estate.models import Terminal
 from apps.policy import maintenance
 from apps.policy.rulings import Approval, Origin, Proposal, Ruling
 from apps.sensors.broker import broker_is_healthy
 from apps.tools.action_contract import ActionTool, Targets, all_action_tools, tool_named
-from apps.tools.cohorts import attribute_columns, attribute_value
 
 
 def proposal_for(action: Action, targets: Targets) -> Proposal:

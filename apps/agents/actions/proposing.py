@@ -9,9 +9,9 @@ from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.agents.actions import gating, states
-from apps.agents.actions.reach import beyond, standing
+from apps.agents.actions.jobs import enqueue
+from apps.agents.actions.targets import beyond, standing
 from apps.agents.audit import chain
-from apps.agents.jobs.actions import enqueue
 from apps.agents.models.decisions import Action, Decision
 from apps.agents.models.incidents import Incident
 from apps.core import clock, wording
@@ -22,9 +22,9 @@ from apps.investigations.models import Investigation
 from apps.policy.admission import rule_on
 from apps.policy.models import Policy
 from apps.policy.rulings import Proposal, Verdict
-from apps.tools.action_contract import Refused, Targets, tool_named
+from apps.tools.action_contract import ActionRefused, Targets, tool_named
 
-__all__ = ["Refused", "file_suggestion", "propose", "record_decision", "roll_back"]
+__all__ = ["ActionRefused", "file_suggestion", "propose", "record_decision", "roll_back"]
 
 LONGEST_RATIONALE = 2000
 MOST_WAITING_FOR_A_USER = 200
@@ -54,7 +54,7 @@ def propose(
 ) -> Action:
     """File an action, or return the same one if it is already under way. It joins the caller's transaction.
 
-    `confidence` can only lower a decision's. `incident` is for a person's proposal. Raises Refused,
+    `confidence` can only lower a decision's. `incident` is for a person's proposal. Raises ActionRefused,
     SourceUnavailable or PermissionDenied, whose messages are fit to show; nothing is filed then.
     """
     action = _draft(by, tool, incident, confidence, rationale)
@@ -69,10 +69,10 @@ def file_suggestion(user: User, investigation: Investigation, index: int) -> Act
         raise PermissionDenied("Your account may not propose actions from this report.")
     suggestions = investigation.report_without_ledger().suggested_actions
     if not 0 <= index < len(suggestions):
-        raise Refused(f"{investigation.ref} has no such suggestion.")
+        raise ActionRefused(f"{investigation.ref} has no such suggestion.")
     suggestion = suggestions[index]
     if not suggestion.tool or suggestion.risk_tier == "T4":
-        raise Refused("No tool can do that. It is for a person.")
+        raise ActionRefused("No tool can do that. It is for a person.")
     incident = Incident.objects.visible_to(user).active().filter(investigations=investigation).order_by("pk").first()
     action = _draft(user, suggestion.tool, incident, None, suggestion.description)
     action.investigation_ref = investigation.ref
@@ -85,18 +85,18 @@ def roll_back(by: Decision | User, done: Action, *, rationale: str = "") -> Acti
         if not Action.objects.visible_to(by).filter(pk=done.pk).exists():
             raise PermissionDenied("Your account may not see this action.")
     elif not done.incident or standing(done.incident) != standing(by.incident):
-        raise Refused(f"{done.ref} is not of this incident.")
+        raise ActionRefused(f"{done.ref} is not of this incident.")
     with chain.writing():
         original = states.intact(done.pk)
     if original is None or original.state != Action.State.SUCCEEDED:
-        raise Refused(f"Only an action that succeeded can be rolled back, and {done.ref} is not one.")
+        raise ActionRefused(f"Only an action that succeeded can be rolled back, and {done.ref} is not one.")
     if not (inverse := tool_named(original.tool).inverse):
-        raise Refused(f"{original.tool} has no inverse.")
+        raise ActionRefused(f"{original.tool} has no inverse.")
     params = dict(original.params)
     if inverse.former:
         params[inverse.former] = original.calls[-1]["previous"]
         if params[inverse.former] is None:
-            raise Refused(f"The gateway did not say what {original.ref} replaced, so it cannot be put back.")
+            raise ActionRefused(f"The gateway did not say what {original.ref} replaced, so it cannot be put back.")
     action = _draft(by, inverse.tool, original.incident, None, rationale or f"Undoes {original.ref}.")
     action.origin, action.undoes, action.fingerprint_key = Action.Origin.ROLLBACK, original, original.fingerprint_key
     return _file(action, params)
@@ -109,9 +109,9 @@ def _draft(by: Decision | User, name: str, incident: Incident | None, confidence
     action = Action(tool=tool.name, rationale=redact_text(why, known_identifiers)[:LONGEST_RATIONALE])
     if isinstance(by, Decision):
         if by.agent not in tool.agents:
-            raise Refused(f"{tool.name} is not one of {by.agent}'s tools.")
+            raise ActionRefused(f"{tool.name} is not one of {by.agent}'s tools.")
         if confidence is not None and not 0 <= confidence <= 1:
-            raise Refused("A confidence is a number from 0 to 1.")
+            raise ActionRefused("A confidence is a number from 0 to 1.")
         action.origin, action.decision, action.agent = Action.Origin.AGENT, by, by.agent
         action.confidence = by.confidence if confidence is None else min(confidence, by.confidence)
         incident = by.incident
@@ -141,11 +141,11 @@ def _file(action: Action, params: Mapping[str, Any]) -> Action:
 def _check_incident(action: Action, targets: Targets) -> None:
     if action.incident is None:
         if tool_named(action.tool).needs_incident:
-            raise Refused(f"{action.tool} applies to a kind of incident, so it is proposed from one.")
+            raise ActionRefused(f"{action.tool} applies to a kind of incident, so it is proposed from one.")
     elif states.has_lapsed(action):
-        raise Refused(f"{action.incident.ref} is resolved.")
+        raise ActionRefused(f"{action.incident.ref} is resolved.")
     elif action.origin == Action.Origin.AGENT and (others := beyond(action.incident, targets)):
-        raise Refused(
+        raise ActionRefused(
             redact_text(f"{action.incident.ref} is not about {wording.listed(others[:3])}.", known_identifiers)
         )
 
@@ -162,7 +162,7 @@ def _twin(action: Action) -> Action | None:
 def _put_to_gate(action: Action, proposal: Proposal) -> Action:
     user = action.proposed_by
     if user and Action.objects.awaiting_approval().filter(proposed_by=user).count() >= MOST_WAITING_FOR_A_USER:
-        raise Refused(f"{MOST_WAITING_FOR_A_USER} of your proposals await approval already.")
+        raise ActionRefused(f"{MOST_WAITING_FOR_A_USER} of your proposals await approval already.")
     ruling = rule_on(proposal, broker_is_healthy=gating.has_broker_for(proposal))
     action.proposal, action.limits = proposal.model_dump(mode="json"), ruling.limits.model_dump(mode="json")
     action.tier, action.verdict, action.reasons = ruling.tier, ruling.verdict, list(ruling.reasons)

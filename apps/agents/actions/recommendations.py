@@ -5,7 +5,7 @@ from apps.agents.actions.approving import checked_note
 from apps.agents.models.decisions import Recommendation
 from apps.core import clock
 from apps.policy.supervision import supervised_by
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 Status = Recommendation.Status
 
@@ -22,7 +22,7 @@ def _close(recommendation: Recommendation, user: User, status: Status, note: str
     with supervised_by(user):
         current = Recommendation.objects.select_for_update().get(pk=recommendation.pk)
         if current.status != Status.WAITING:
-            raise Refused(f"This recommendation is {current.status} already.")
+            raise ActionRefused(f"This recommendation is {current.status} already.")
         current.status, current.note = status, checked_note(note)
         current.decided_by, current.decided_at = user, clock.now()
         current.save()

@@ -11,14 +11,14 @@ from apps.accounts.models import User
 from apps.agents.actions import announcing
 from apps.agents.actions.calls import Calls
 from apps.agents.actions.gating import ruled
-from apps.agents.actions.reach import standing
+from apps.agents.actions.targets import standing
 from apps.agents.audit import chain
 from apps.agents.incidents import lifecycle
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import EventKind
 from apps.agents.models.turns import TurnReason
 from apps.agents.turns.queue import request_turn
-from apps.core import clock, pushes
+from apps.core import change_hints, clock
 from apps.policy import maintenance
 from apps.policy.admission import release
 from apps.policy.models import Policy
@@ -51,7 +51,7 @@ def intact(action_id: int) -> Action | None:
 
 def move(action: Action, state: State, explanation: str, user: User | None = None, **changes: Any) -> None:
     chain.change(action, state, user.username if user else SYSTEM, state=state, explanation=explanation, **changes)
-    pushes.hint(FEED_GROUP)
+    change_hints.hint(FEED_GROUP)
 
 
 def wait(action: Action, state: State, explanation: str, due_at: datetime, **changes: Any) -> None:
@@ -125,7 +125,7 @@ def has_lapsed(action: Action) -> bool:
 
 def escalate(action: Action, reason: str) -> None:
     if action.incident:
-        with suppress(lifecycle.Refused):  # it is resolved
+        with suppress(lifecycle.ChangeRefused):  # it is resolved
             lifecycle.escalate(standing(action.incident), reason)
 
 

@@ -8,7 +8,7 @@ from django.db import models, transaction
 
 from apps.agents.audit import head
 from apps.agents.audit.seals import canonical, digest_of, fields_of, mac_of
-from apps.agents.incidents.turnstile import one_at_a_time
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models.chain import AuditEntry, Sealed
 from apps.core import clock
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.timeline import add_event
-from apps.agents.incidents.turnstile import one_at_a_time
 from apps.agents.models.incidents import EventKind, Incident
 from apps.agents.notices import send_notice
 from apps.core import clock, wording

@@ -8,9 +8,9 @@ from django.db.models import Q
 
 from apps.agents.incidents import filing
 from apps.agents.incidents.bulk import update_all
+from apps.agents.incidents.finders import finders, subjects
+from apps.agents.incidents.queues import STALLED_BY
 from apps.agents.models.incidents import ACTIVE, Finding, Incident
-from apps.agents.roster import finders, subjects
-from apps.agents.roster.queues import STALLED_BY
 from apps.core import clock
 from apps.estate.identity import having
 from apps.sensors.conditions import Kind

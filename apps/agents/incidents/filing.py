@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from apps.accounts.models import User
 from apps.agents.incidents.bulk import update_all
+from apps.agents.incidents.finders import Case, finders
 from apps.agents.incidents.timeline import add_event, save
 from apps.agents.models.incidents import (
     LONGEST_SUBJECT,
@@ -16,7 +17,6 @@ from apps.agents.models.incidents import (
     Severity,
     key_of,
 )
-from apps.agents.roster import Case, finders
 from apps.core import clock
 from apps.policy.models import Agent
 

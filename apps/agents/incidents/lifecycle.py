@@ -9,15 +9,15 @@ from django.core.exceptions import PermissionDenied
 from apps.accounts.models import User
 from apps.agents.incidents import filing, review
 from apps.agents.incidents.bulk import update_all
+from apps.agents.incidents.finders import finders, grouped
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.timeline import add_event, save
-from apps.agents.incidents.turnstile import one_at_a_time
 from apps.agents.models.incidents import EventKind, Finding, Incident, IncidentStatus, Severity
-from apps.agents.roster import finders, grouped
 from apps.core import clock, wording
 from apps.investigations.service import NOT_TEXT
 
 __all__ = [
-    "Refused",
+    "ChangeRefused",
     "acknowledge",
     "add_event",
     "assign",
@@ -33,7 +33,7 @@ LONGEST_TEXT = 4000
 RESURFACING = timedelta(hours=24)
 
 
-class Refused(Exception):
+class ChangeRefused(Exception):
     """The change makes no sense as things stand. Its message is fit to show."""
 
 
@@ -47,7 +47,7 @@ def acknowledge(incident: Incident, user: User) -> None:
 def assign(incident: Incident, user: User, assignee: User | None) -> None:
     with _changing(user, incident):
         if assignee and not (assignee.may_ask and Incident.objects.visible_to(assignee).contains(incident)):
-            raise Refused(f"{incident.ref} cannot go to that user, who may not work on it.")
+            raise ChangeRefused(f"{incident.ref} cannot go to that user, who may not work on it.")
         if incident.assignee != assignee:
             save(incident, assignee=assignee)
             add_event(incident, EventKind.ASSIGNED, f"Assigned to {assignee or 'nobody'}.", user)
@@ -78,7 +78,7 @@ def resolve(incident: Incident, resolution: str, user: User | None = None) -> No
 def merge(incident: Incident, into: Incident, user: User) -> None:
     with _rearranging(user, incident, into):
         if incident == into:
-            raise Refused("An incident cannot be merged into itself.")
+            raise ChangeRefused("An incident cannot be merged into itself.")
         incident.findings.update(is_pinned=True)
         filing.fold(incident, into, "A person judged them to have one cause.", user)
         review.recount(into)
@@ -90,7 +90,7 @@ def unmerge(incident: Incident, user: User) -> None:
         incident.refresh_from_db()
         whole = incident.merged_into
         if not (whole and whole.is_active):
-            raise Refused(f"{incident.ref} is not part of an open incident.")
+            raise ChangeRefused(f"{incident.ref} is not part of an open incident.")
         findings = list(whole.findings.filter(home=incident))
         _require_a_part(whole, findings)
         key = finders()[incident.condition].describe(findings).open_key
@@ -104,7 +104,7 @@ def split(incident: Incident, finding_ids: Collection[int], user: User) -> Incid
         wanted = set(finding_ids)
         findings = [finding for finding in incident.findings.order_by("pk") if finding.pk in wanted]
         if len(findings) < len(wanted):
-            raise Refused(f"Some of those findings are not in {incident.ref}.")
+            raise ChangeRefused(f"Some of those findings are not in {incident.ref}.")
         _require_a_part(incident, findings)
         most = max(grouped(findings, lambda finding: finders()[finding.condition]), key=len)
         case = finders()[most[0].condition].describe(most)
@@ -130,7 +130,7 @@ def _set_apart(whole: Incident, part: Incident, findings: Sequence[Finding], use
 
 def _require_a_part(whole: Incident, findings: Sequence[Finding]) -> None:
     if not 0 < len(findings) < whole.findings.count():
-        raise Refused(f"A split takes some of the findings of {whole.ref}, and leaves some.")
+        raise ChangeRefused(f"A split takes some of the findings of {whole.ref}, and leaves some.")
 
 
 def _if_free(open_key: str) -> str | None:
@@ -143,7 +143,7 @@ def _changing(user: User | None, *incidents: Incident) -> Iterator[None]:
         _admit(user, *incidents)
         for incident in incidents:
             if not incident.is_active:
-                raise Refused(f"{incident.ref} is already {incident.status}.")
+                raise ChangeRefused(f"{incident.ref} is already {incident.status}.")
         yield
 
 
@@ -169,9 +169,9 @@ def _is_limited(user: User | None) -> bool:
 
 def _checked(text: str) -> str:
     if not text.strip():
-        raise Refused("The text is empty. Write a few words.")
+        raise ChangeRefused("The text is empty. Write a few words.")
     if len(text) > LONGEST_TEXT:
-        raise Refused(f"The text may have {LONGEST_TEXT:,} characters, and this has {len(text):,}. Shorten it.")
+        raise ChangeRefused(f"The text may have {LONGEST_TEXT:,} characters, and this has {len(text):,}. Shorten it.")
     if NOT_TEXT.search(text):
-        raise Refused("The text holds a NUL, or bytes that are not UTF-8. Type it again as plain text.")
+        raise ChangeRefused("The text holds a NUL, or bytes that are not UTF-8. Type it again as plain text.")
     return text.strip()

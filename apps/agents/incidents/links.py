@@ -7,8 +7,8 @@ from itertools import permutations
 
 from apps.agents.incidents import filing
 from apps.agents.models.incidents import About, Incident
+from apps.estate.facts.settlement.runs import SETTLEMENT_QUEUES
 from apps.sensors.conditions import Kind
-from apps.tools.read_tools.settlement import SETTLEMENT_QUEUES
 
 AT_ONCE = timedelta(minutes=20)
 ONE_MORNING = timedelta(hours=6)

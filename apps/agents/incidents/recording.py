@@ -10,8 +10,8 @@ from datetime import datetime
 from django.db.models import Max
 
 from apps.agents.incidents.bulk import update_each
+from apps.agents.incidents.finders import finders
 from apps.agents.models.incidents import Finding, Incident, digest
-from apps.agents.roster import finders
 from apps.core import clock
 from apps.sensors.conditions import Source
 from apps.sensors.models import Observation

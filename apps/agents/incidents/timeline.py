@@ -2,7 +2,7 @@
 
 from apps.accounts.models import User
 from apps.agents.models.incidents import FEED_GROUP, EventKind, Incident, IncidentEvent
-from apps.core import clock, pushes
+from apps.core import change_hints, clock
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
 from apps.policy.models import Agent
@@ -35,5 +35,5 @@ def save(incident: Incident, **changes: object) -> None:
     Incident.objects.filter(pk=incident.pk).update(**changes)
     for name, value in changes.items():
         setattr(incident, name, value)
-    pushes.hint(FEED_GROUP)
-    pushes.hint(incident.hint_group)
+    change_hints.hint(FEED_GROUP)
+    change_hints.hint(incident.hint_group)

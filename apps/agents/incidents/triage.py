@@ -9,13 +9,13 @@ from django.db import transaction
 
 from apps.agents.incidents import consequences, filing, links
 from apps.agents.incidents.bulk import update_all
+from apps.agents.incidents.finders import Finder, finders, grouped
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.recording import record_batch
 from apps.agents.incidents.reports import start_wanted_reports
 from apps.agents.incidents.review import review
-from apps.agents.incidents.turnstile import one_at_a_time
 from apps.agents.models.incidents import Finding, Incident
 from apps.agents.models.turns import TurnReason
-from apps.agents.roster import Finder, finders, grouped
 from apps.agents.turns.queue import request_turn
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures

@@ -5,15 +5,13 @@ from datetime import time, timedelta
 from apps.agents.learning.calibrating import learn_calibration
 from apps.agents.learning.demoting import demote_where_failing
 from apps.agents.learning.playbooks import learn_playbooks
-from apps.agents.learning.pushes import learn_pushes
-from apps.agents.learning.silences import learn_silences
-from apps.agents.learning.trials import trials_of
-from apps.agents.parameters.learning import LEARNING
-from apps.core import clock
+from apps.agents.learning.trials import Learner, trials_of
+from apps.core import clock, manifests
 from apps.core.models import Pulse
 from apps.core.periodic import Postponed
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.policy import learned
+from apps.policy.learned import declare
 from apps.policy.models import Agent
 
 NIGHT = time(2)
@@ -48,5 +46,14 @@ def learn() -> None:
         trials += own
     learn_playbooks(trials)
     with explaining_failures():
-        learn_pushes(trials)
-        learn_silences()
+        for learner in manifests.declared("learning", Learner):
+            learner.learn(trials)
+
+
+LEARNING = declare(
+    "learning_is_on",
+    default=1,
+    least=0,
+    most=1,
+    meaning="At 0, nightly learning changes nothing. What it has learned stays.",
+)

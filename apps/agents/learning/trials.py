@@ -105,3 +105,10 @@ def grouped(trials: Iterable[Trial], key: Callable[[Trial], Key]) -> dict[Key, l
     for trial in trials:
         groups[key(trial)].append(trial)
     return dict(groups)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A domain's part of nightly learning."""
+
+    learn: Callable[[list[Trial]], None]

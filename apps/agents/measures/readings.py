@@ -10,7 +10,7 @@ from apps.agents.measures.tallies import Tallies, total
 NO_DATA = "no data"
 
 
-class Reading(BaseModel):
+class Measurement(BaseModel):
     """With no data, `value` and `met` are null. So are `aim` and `met` while an aim needs a start that it lacks."""
 
     name: str
@@ -40,10 +40,10 @@ class Reading(BaseModel):
         return "met" if self.met else "missed"
 
 
-def read(measure: Measure, tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> Reading:
+def read(measure: Measure, tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> Measurement:
     value, start, aim = measure.value(tallies), measure.value(at_start), measure.aim
     target = aim.target(start) if aim else None
-    return Reading(
+    return Measurement(
         name=measure.name,
         value=value,
         aim=target,
@@ -58,7 +58,7 @@ def read(measure: Measure, tallies: Tallies, at_start: Tallies, gaps: Mapping[st
     )
 
 
-def readings(tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> list[Reading]:
+def readings(tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> list[Measurement]:
     return [read(measure, tallies, at_start, gaps) for measure in MEASURES]
 
 

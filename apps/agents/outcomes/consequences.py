@@ -1,8 +1,8 @@
 """What follows from a conclusive label, in the transaction that stores it."""
 
-from apps.agents.actions.reach import standing
 from apps.agents.actions.settling import feed_breaker
 from apps.agents.actions.states import FEED_GROUP
+from apps.agents.actions.targets import standing
 from apps.agents.incidents import lifecycle
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import EventKind
@@ -11,7 +11,7 @@ from apps.agents.models.turns import TurnReason
 from apps.agents.notices import send_notice
 from apps.agents.outcomes.reviews import open_review
 from apps.agents.turns.queue import request_turn
-from apps.core import pushes
+from apps.core import change_hints
 
 
 def follow_up(outcome: Outcome, *, had_failed: bool) -> None:
@@ -20,7 +20,7 @@ def follow_up(outcome: Outcome, *, had_failed: bool) -> None:
         f"{action.ref} after {outcome.get_horizon_display()}: {outcome.get_label_display().lower()}. {outcome.detail}"
     )
     incident = standing(action.incident) if action.incident else None
-    pushes.hint(FEED_GROUP)
+    change_hints.hint(FEED_GROUP)
     if not had_failed:
         _tell_breaker(outcome)
     if outcome.label == Label.WORSENED:

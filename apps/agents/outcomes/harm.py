@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from apps.agents.models.outcomes import Label
-from apps.agents.outcomes.verifying import Check, Reading
+from apps.agents.outcomes.verifying import Check, Effect
 from apps.analysis.chance import fisher_tail
 from apps.core import wording
 from apps.estate.identity import having
@@ -16,7 +16,7 @@ ABOUT_THEN = timedelta(minutes=45)
 BY_CHANCE = 0.01
 
 
-def harm_to(serials: Collection[str], check: Check) -> Reading | None:
+def harm_to(serials: Collection[str], check: Check) -> Effect | None:
     """`serials` are those that took the action in. One that dropped at about this time yesterday is only closing."""
     start, end = check.acted_at, min(check.ended_at + SOON_AFTER, check.now - LONGER_THAN_A_RESTART)
     drops = StatusLog.objects.filter(status="offline").values_list("serial_number", flat=True)
@@ -33,7 +33,7 @@ def harm_to(serials: Collection[str], check: Check) -> Reading | None:
     others_dropped, others = lasting.distinct().count() - len(dropped), Terminal.objects.count() - len(serials)
     if fisher_tail(hurt, len(serials), others_dropped, others) > BY_CHANCE:
         return None
-    return Reading(
+    return Effect(
         Label.WORSENED,
         f"{hurt:,} of {wording.count(len(serials), 'terminal')} went offline soon after it and stayed so,"
         f" against {others_dropped:,} of the other {others:,}.",

@@ -7,7 +7,7 @@ from apps.agents.audit import chain
 from apps.agents.models.decisions import Action
 from apps.agents.models.outcomes import FAILURES, Horizon, Label, Outcome
 from apps.agents.outcomes.consequences import follow_up
-from apps.agents.outcomes.verifying import Check, Reading, verifier_of
+from apps.agents.outcomes.verifying import Check, Effect, verifier_of
 from apps.core import clock, wording
 from apps.core.redaction import redact_text
 from apps.estate.errors import SourceUnavailable, explaining_failures
@@ -32,7 +32,7 @@ def _look_at(action: Action, now: datetime) -> None:
     owed.update(due_at=now + min(max(age / 10, SOONEST_RETRY), LATEST_RETRY))
     try:
         with explaining_failures():
-            reading = verify(check) if verify else Reading.nothing(f"{action.tool} is no longer verified.")
+            reading = verify(check) if verify else Effect.nothing(f"{action.tool} is no longer verified.")
     except SourceUnavailable as failure:
         owed.update(detail=f"Delayed. {failure}")
         return
@@ -41,7 +41,7 @@ def _look_at(action: Action, now: datetime) -> None:
             _label(outcome, reading, age)
 
 
-def _label(outcome: Outcome, reading: Reading, age: timedelta) -> None:
+def _label(outcome: Outcome, reading: Effect, age: timedelta) -> None:
     earlier = Outcome.objects.filter(action=outcome.action_id)
     before = earlier.conclusive().first()
     if before and (reading.label is Label.UNVERIFIABLE or _has_only_moved_on(before, reading)):
@@ -60,7 +60,7 @@ def _label(outcome: Outcome, reading: Reading, age: timedelta) -> None:
         follow_up(outcome, had_failed=bool(before and before.label in FAILURES))
 
 
-def _has_only_moved_on(before: Outcome, reading: Reading) -> bool:
+def _has_only_moved_on(before: Outcome, reading: Effect) -> bool:
     """A newer version, or a person's later change, does not undo a success. Nor does a recovery undo harm."""
     is_less = reading.label in (Label.PARTIAL, Label.NO_EFFECT) and not reading.is_relapse
     return before.label == Label.WORSENED or (before.label == Label.RESOLVED and is_less)

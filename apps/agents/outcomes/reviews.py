@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from apps.agents.actions.reach import standing
+from apps.agents.actions.targets import standing
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.reports import investigate
 from apps.agents.incidents.timeline import add_event
-from apps.agents.incidents.turnstile import one_at_a_time
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import EventKind, IncidentReport
 from apps.agents.models.outcomes import Review

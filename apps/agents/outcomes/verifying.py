@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from apps.agents.actions.calls import Calls
 from apps.agents.models.decisions import Action
 from apps.agents.models.outcomes import Label
 from apps.agents.turns.plans import serials_in
-from apps.core.discovery import import_everywhere
-from apps.tools.action_tools.configuration import CLOCKS_DIFFER_BY
+from apps.core import manifests
+from apps.tools.action_contract import CLOCKS_DIFFER_BY
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Effect:
     """Short of success, a label is conclusive from 15 minutes on."""
 
     label: Label
@@ -57,41 +57,41 @@ class Reading:
     is_relapse: bool = False  # it overrules an earlier `resolved`, which otherwise stands unless things worsen
 
     @classmethod
-    def of(cls, worked: int, among: int, detail: str, **pace: bool) -> "Reading":
+    def of(cls, worked: int, among: int, detail: str, **pace: bool) -> "Effect":
         label = Label.NO_EFFECT if not worked else Label.RESOLVED if worked >= among else Label.PARTIAL
         return cls(label, detail, worked / among if among else 0, **pace)
 
     @classmethod
-    def nothing(cls, why: str) -> "Reading":
+    def nothing(cls, why: str) -> "Effect":
         return cls(Label.UNVERIFIABLE, why)
 
 
-Verifier = Callable[[Check], Reading]
-_verifiers: dict[str, Verifier] = {}
-_unverifiable: dict[str, str] = {}
+@dataclass(frozen=True)
+class Verifier:
+    """If it raises SourceUnavailable, the label waits."""
+
+    tools: tuple[str, ...]
+    read: Callable[[Check], Effect]
+
+    def __call__(self, check: Check) -> Effect:
+        return self.read(check)
 
 
-def verifies(*tools: str) -> Callable[[Verifier], Verifier]:
-    """Declare a verifier, anywhere under an app's `outcomes`. If it raises SourceUnavailable, the label waits."""
-
-    def register(verifier: Verifier) -> Verifier:
-        for tool in tools:
-            if _verifiers.setdefault(tool, verifier) is not verifier:
-                raise ValueError(f"{tool} has two verifiers.")
-        return verifier
-
-    return register
+@dataclass(frozen=True)
+class Unverifiable:
+    name: str  # the tool's
+    why: str
 
 
-def nothing_to_verify(tool: str, why: str) -> None:
-    _unverifiable[tool] = why
+def verifies(*tools: str) -> Callable[[Callable[[Check], Effect]], Verifier]:
+    return lambda read: Verifier(tools, read)
 
 
+@cache
 def verifier_of(tool: str) -> Verifier | None:
-    import_everywhere("outcomes")
-    return _verifiers.get(tool)
+    return next((each for each in manifests.declared("verifiers", Verifier) if tool in each.tools), None)
 
 
+@cache
 def why_unverifiable(tool: str) -> str | None:
-    import_everywhere("outcomes")
-    return _unverifiable.get(tool)
+    return next((each.why for each in manifests.declared("verifiers", Unverifiable) if each.name == tool), None)

@@ -8,8 +8,7 @@ from math import ceil
 from apps.agents.learning.trials import Tally
 from apps.agents.models.decisions import Decision
 from apps.agents.models.incidents import Finding
-from apps.agents.outcomes.verifiers.configuration import PUSH_TOOLS
-from apps.agents.turns.plans import serials_in
+from apps.agents.turns.plans import PUSH_TOOLS, serials_in
 from apps.core import clock, wording
 from apps.estate.identity import having
 from apps.estate.models import Push, Rollout

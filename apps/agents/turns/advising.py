@@ -18,7 +18,7 @@ from apps.llm.conversation import Conversation
 from apps.llm.errors import ModelError
 from apps.llm.messages import ModelChoice, Stop
 from apps.policy.meter import Meter
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ UNVERIFIED = "Its words are left out, since the evidence does not bear them out.
 
 def advise(thought: Deliberation, choice: ModelChoice) -> None:
     """Whatever goes wrong, the built-in plan stands."""
-    meter, shown = Meter(thought.dossier.policy, choice, thought.dossier.incident.ref), briefing.circumstances(thought)
+    meter, shown = Meter(thought.context.policy, choice, thought.context.incident.ref), briefing.circumstances(thought)
     try:
         with closing(meter.converse(briefing.brief(thought))) as conversation:
             advice = _ask(conversation, briefing.opening(thought, shown, conversation.room))
@@ -62,7 +62,7 @@ def _advice(conversation: Conversation, text: str) -> Advice:
 
 class _Review:
     def __init__(self, thought: Deliberation, shown: dict[str, Any]) -> None:
-        self.thought, now = thought, thought.dossier.now
+        self.thought, now = thought, thought.context.now
         told = LedgerEntry(id="E0", tool="plan", params={}, row_count=1, summary="", at=now, result=shown)
         self.entries = [*(thought.diagnosis.evidence if thought.diagnosis else []), told]
         self.grounds = Grounds(Report(question="", as_of=now, evidence=self.entries), "")
@@ -87,13 +87,13 @@ class _Review:
         thought = self.thought
         try:
             params = JSON_OBJECT.validate_json(addition.arguments.encode(errors="replace"))
-            passing = thought.sieve.passing(Step(addition.tool, params, "", confidence=0))
+            passing = thought.screening.passing(Step(addition.tool, params, "", confidence=0))
             for step in passing:
-                thought.sieve.tools[step.tool].resolve(step.params)
+                thought.screening.tools[step.tool].resolve(step.params)
         except Exception as error:  # odd arguments can find a fault in any tool, and the reason may quote the model
-            if not isinstance(error, ValidationError | Refused):
-                log.warning("A model's step for %s raised %s.", thought.dossier.incident.ref, type(error).__name__)
-            name = addition.tool if addition.tool in thought.sieve.tools else "a tool that this agent lacks"
+            if not isinstance(error, ValidationError | ActionRefused):
+                log.warning("A model's step for %s raised %s.", thought.context.incident.ref, type(error).__name__)
+            name = addition.tool if addition.tool in thought.screening.tools else "a tool that this agent lacks"
             thought.plan.say(f"The model asked for {name}, which was refused.")
             return
         for step in passing:

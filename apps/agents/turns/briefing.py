@@ -51,14 +51,14 @@ def brief(thought: Deliberation) -> Brief:
     schema = plain_schema(Advice)
     tools = [
         json.dumps({"name": name, "tier": tool.tier, "does": tool.description, "takes": plain_schema(tool.arguments)})
-        for name, tool in thought.sieve.tools.items()
+        for name, tool in thought.screening.tools.items()
     ]
-    agent = thought.dossier.incident.get_agent_display()
+    agent = thought.context.incident.get_agent_display()
     return Brief(prompt("system", agent=agent, tools="\n".join(tools), schema=json.dumps(schema)), (), schema)
 
 
 def circumstances(thought: Deliberation) -> dict[str, Any]:
-    dossier, plan, incident = thought.dossier, thought.plan, thought.dossier.incident
+    context, plan, incident = thought.context, thought.plan, thought.context.incident
     steps = [
         {"id": f"S{number}", "tool": step.tool, "arguments": _shortened(step.params), "why": step.why}
         | {"terminals": len(step.serial_numbers)}
@@ -67,13 +67,13 @@ def circumstances(thought: Deliberation) -> dict[str, Any]:
     shown = {
         "incident": {
             **{name: getattr(incident, name) for name in ("ref", "summary", "severity", "fingerprint", "subject_ref")},
-            "terminals": len(dossier.serial_numbers),
-            "serial_numbers": dossier.serial_numbers[:MOST_SHOWN],
-            "earlier_actions": [{"did": each.summary, "state": each.state} for each in dossier.actions[-MOST_SHOWN:]],
+            "terminals": len(context.serial_numbers),
+            "serial_numbers": context.serial_numbers[:MOST_SHOWN],
+            "earlier_actions": [{"did": each.summary, "state": each.state} for each in context.actions[-MOST_SHOWN:]],
         },
-        "plan": {"reasoning": plan.reasoning, "evidence": plan.evidence, "steps": steps, "learned": dossier.parameters},
+        "plan": {"reasoning": plan.reasoning, "evidence": plan.evidence, "steps": steps, "learned": context.parameters},
         "playbooks": [playbook.content() for playbook in thought.playbooks],
-        "precedents": [asdict(precedent) for precedent in dossier.precedents],
+        "precedents": [asdict(precedent) for precedent in context.precedents],
         "diagnosis": outline(thought.diagnosis) if thought.diagnosis else {},
     }
     return dict(redact(shown, known_identifiers, IDENTIFIER_FIELDS))
@@ -84,7 +84,7 @@ def opening(thought: Deliberation, shown: dict[str, Any], room: int) -> str:
     ledger = [exhibit(entry, min(LEDGER_TOKENS, room // 3) // len(entries)) for entry in entries]
     return prompt(
         "opening",
-        now=clock.local(thought.dossier.now).isoformat(timespec="minutes"),
+        now=clock.local(thought.context.now).isoformat(timespec="minutes"),
         ledger="\n".join(ledger) or "There is none.",
         **{name: fenced(data) for name, data in shown.items()},
     )

@@ -6,19 +6,19 @@ from decimal import Decimal
 from apps.agents.models.decisions import Decision
 from apps.agents.models.incidents import digest
 from apps.agents.models.turns import TurnState
-from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import ActingSide, Plan, Step, worth
-from apps.agents.turns.sieve import Sieve, Standing
+from apps.agents.turns.screening import Screening, Standing
 from apps.investigations.report import BUILTIN, Report
 from apps.playbooks.models import Playbook
 
 
 @dataclass
 class Deliberation:
-    dossier: Dossier
+    context: TurnContext
     plan: Plan
     playbooks: list[Playbook]
-    sieve: Sieve
+    screening: Screening
     steps: list[Step]  # to be proposed, in this order
     gist: str = field(init=False)  # of the built-in plan, so that a model's whims do not make it news
     set_aside: list[tuple[Step, str]] = field(default_factory=list)  # each with why
@@ -32,8 +32,8 @@ class Deliberation:
     cost: Decimal | None = None
 
     def __post_init__(self) -> None:
-        calls = sorted([*self.plan.escalations, *(errand.open_key for errand in self.plan.errands)])
-        self.gist = digest(self.sieve.standing.digest, self.plan.hypothesis, calls)
+        calls = sorted([*self.plan.escalations, *(assignment.open_key for assignment in self.plan.assignments)])
+        self.gist = digest(self.screening.standing.digest, self.plan.hypothesis, calls)
 
     @property
     def diagnosis(self) -> Report | None:
@@ -47,7 +47,7 @@ class Deliberation:
 
     def repeated_decision(self) -> Decision | None:
         """An earlier decision that says all that this one would."""
-        decided = self.dossier.incident.turns.filter(state=TurnState.DECIDED).select_related("decision")
+        decided = self.context.incident.turns.filter(state=TurnState.DECIDED).select_related("decision")
         if self.steps or self.plan.hypothesis or self.plan.escalations:  # else it only waits, which is never news
             decided = decided.filter(gist=self.gist)
         earlier = [turn.decision for turn in decided.order_by("-pk") if turn.decision]
@@ -56,22 +56,22 @@ class Deliberation:
         return earlier[0] if earlier and all(step.key in declined for step in self.steps) else None
 
     def input_digest(self) -> str:
-        dossier = self.dossier
+        context = self.context
         return digest(
-            [finding.key for finding in dossier.findings],
-            [(action.pk, action.state) for action in dossier.actions],
-            [(entry.tool, entry.params, entry.result) for each in dossier.reports.values() for entry in each.evidence],
-            [asdict(precedent) for precedent in dossier.precedents],
+            [finding.key for finding in context.findings],
+            [(action.pk, action.state) for action in context.actions],
+            [(entry.tool, entry.params, entry.result) for each in context.reports.values() for entry in each.evidence],
+            [asdict(precedent) for precedent in context.precedents],
             [playbook.pk for playbook in self.playbooks],
-            dossier.parameters,
+            context.parameters,
         )
 
 
-def deliberate(dossier: Dossier, side: ActingSide) -> Deliberation:
+def deliberate(context: TurnContext, side: ActingSide) -> Deliberation:
     """Raises SourceUnavailable."""
-    plan = side(dossier)
-    diagnosis = plan.diagnosis = plan.diagnosis or next(iter(dossier.reports.values()), None)
+    plan = side(context)
+    diagnosis = plan.diagnosis = plan.diagnosis or next(iter(context.reports.values()), None)
     plan.hypothesis = plan.hypothesis or (diagnosis and diagnosis.cause) or ""
-    playbooks = dossier.playbooks(plan.hypothesis, diagnosis.confidence if diagnosis else None)
-    sieve = Sieve(dossier, plan, playbooks, Standing.of(dossier))
-    return Deliberation(dossier, plan, playbooks, sieve, sieve.steered())
+    playbooks = context.playbooks(plan.hypothesis, diagnosis.confidence if diagnosis else None)
+    screening = Screening(context, plan, playbooks, Standing.of(context))
+    return Deliberation(context, plan, playbooks, screening, screening.steered())

@@ -10,7 +10,7 @@ from apps.core.jobs import Lease
 from apps.estate.errors import SourceUnavailable
 from apps.investigations import loop
 from apps.investigations.inquiry import Budget, Inquiry
-from apps.investigations.jobs.questions import Progress
+from apps.investigations.jobs import Progress
 from apps.investigations.models import Investigation
 from apps.investigations.report import BUILTIN, Report, Status
 from apps.investigations.scope.subject import Scope

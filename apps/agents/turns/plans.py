@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from apps.agents.models.incidents import digest
-from apps.core.discovery import import_everywhere
+from apps.core import manifests
 from apps.investigations.report import Confidence, Report
 
 if TYPE_CHECKING:
-    from apps.agents.turns.dossiers import Dossier
-    from apps.agents.turns.errands import Errand
+    from apps.agents.turns.assignments import Assignment
+    from apps.agents.turns.context import TurnContext
 
+PUSH_TOOLS = ("trigger_config_push", "push_config_to_cohort")
 # What each level of the causes' tests is taken to be worth, until calibration knows better.
 WORTH = {Confidence.HIGH: 0.95, Confidence.MEDIUM_HIGH: 0.88, Confidence.MEDIUM: 0.75, Confidence.LOW: 0.4}
 
@@ -59,7 +61,7 @@ class Plan:
     wait_until: datetime | None = None
     awaited: set[str] = field(default_factory=set)  # terminals that are down, whose return ends the wait
     escalations: list[str] = field(default_factory=list)
-    errands: list["Errand"] = field(default_factory=list)  # for the agents that hold the tools
+    assignments: list["Assignment"] = field(default_factory=list)  # for the agents that hold the tools
     diagnosis: Report | None = None  # what it rests on; by default, the first that was made
     hypothesis: str = ""  # by default, that diagnosis's cause
     evidence: list[str] = field(default_factory=list)  # sentences beyond that diagnosis's findings
@@ -79,21 +81,25 @@ class Plan:
             self.escalations.append(reason)
 
 
-ActingSide = Callable[["Dossier"], Plan]
-_sides: dict[str, ActingSide] = {}
+ActingSide = Callable[["TurnContext"], Plan]
 
 
-def acts_for(agent: str) -> Callable[[ActingSide], ActingSide]:
-    """Declare an agent's acting side, anywhere in the roster. It only reads: the turn stores and proposes."""
+@dataclass(frozen=True)
+class Planner:
+    """An agent's way to plan a turn. It only reads: the turn stores and proposes."""
 
-    def register(side: ActingSide) -> ActingSide:
-        if _sides.setdefault(agent, side) is not side:
-            raise ValueError(f"{agent} has two acting sides.")
-        return side
+    name: str  # the agent's code
+    plan: ActingSide
 
-    return register
+
+def acts_for(agent: str) -> Callable[[ActingSide], Planner]:
+    return lambda plan: Planner(agent, plan)
+
+
+@cache
+def planners() -> dict[str, Planner]:
+    return manifests.by_name(manifests.declared("agent", Planner))
 
 
 def acting_side(agent: str) -> ActingSide | None:
-    import_everywhere("roster")
-    return _sides.get(agent)
+    return planner.plan if (planner := planners().get(agent)) else None

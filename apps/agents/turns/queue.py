@@ -5,10 +5,10 @@ from datetime import datetime
 
 from django.db.models import Count, F, Q
 
-from apps.agents.incidents.turnstile import one_at_a_time
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models.incidents import Incident
 from apps.agents.models.turns import Turn, TurnReason, TurnState
-from apps.agents.turns.reach import known_down
+from apps.agents.turns.shared_state import known_down
 from apps.core import clock
 
 

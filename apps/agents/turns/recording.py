@@ -4,29 +4,29 @@ from dataclasses import asdict
 from typing import Any
 
 from apps.agents.actions.proposing import propose, record_decision
-from apps.agents.actions.reach import beyond
+from apps.agents.actions.targets import beyond
 from apps.agents.incidents import lifecycle
 from apps.agents.models.decisions import Decision
 from apps.agents.models.incidents import EventKind, IncidentReport
 from apps.agents.models.turns import Turn
 from apps.agents.turns import diagnoses
+from apps.agents.turns.assignments import hand_over
 from apps.agents.turns.deliberation import Deliberation
-from apps.agents.turns.errands import hand_over
 from apps.agents.turns.plans import Step
 from apps.core import wording
 from apps.core.jobs import Lease
 from apps.policy.budgets import spent_budget
 from apps.policy.calibration import calibrated
 from apps.policy.models import Mode
-from apps.tools.action_contract import Refused, tool_named
+from apps.tools.action_contract import ActionRefused, tool_named
 
 
 def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> Decision:
     """Inside one transaction, so that a repeated attempt finds all of it or none."""
-    dossier, plan, diagnosis = thought.dossier, thought.plan, thought.diagnosis
-    incident = dossier.incident
+    context, plan, diagnosis = thought.context, thought.plan, thought.diagnosis
+    incident = context.incident
     _set_aside_refused(thought)
-    turn.reports.set([diagnoses.keep(report, lease) for report in dossier.reports.values() if not report.ref])
+    turn.reports.set([diagnoses.keep(report, lease) for report in context.reports.values() if not report.ref])
     if diagnosis and not incident.investigations.filter(pk=(kept := diagnoses.keep(diagnosis, lease)).pk).exists():
         IncidentReport.objects.create(incident=incident, investigation=kept)
 
@@ -35,11 +35,11 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
         (entry["confidence"] for entry in entries), default=_at_the_gate(thought, thought.stated_confidence)
     )
     findings = [diagnosis.headline, *(claim.text for claim in diagnosis.finding)] if diagnosis else []
-    others = [f"{report.headline} ({report.ref})" for report in dossier.reports.values() if report is not diagnosis]
+    others = [f"{report.headline} ({report.ref})" for report in context.reports.values() if report is not diagnosis]
     decision = record_decision(
         incident,
         confidence=confidence,
-        mode=Mode.SHADOW if spent_budget(dossier.policy) else dossier.policy.mode,
+        mode=Mode.SHADOW if spent_budget(context.policy) else context.policy.mode,
         provider=thought.provider,
         model=thought.model,
         prompt_version=thought.prompt_version,
@@ -48,7 +48,7 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
         hypothesis=plan.hypothesis[:128],
         evidence=[sentence for sentence in (*findings, *others, *plan.evidence) if sentence],
         proposed_actions=entries + [_entry(thought, step) | {"set_aside": why} for step, why in thought.set_aside],
-        precedents=[asdict(precedent) for precedent in dossier.precedents],
+        precedents=[asdict(precedent) for precedent in context.precedents],
         playbooks=[{"id": each.pk, "name": each.name, "version": each.version} for each in thought.playbooks],
         investigation_ref=diagnosis.ref if diagnosis else "",
         tokens=thought.tokens,
@@ -60,19 +60,19 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
         propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why)
     for reason in plan.escalations:
         lifecycle.escalate(incident, reason)
-    for errand in plan.errands:
-        hand_over(incident, errand)
+    for assignment in plan.assignments:
+        hand_over(incident, assignment)
     return decision
 
 
 def _set_aside_refused(thought: Deliberation) -> None:
     """`propose` checks all this again. A decision cannot be amended, so it must know first."""
-    incident = thought.dossier.incident
+    incident = thought.context.incident
     for step in list(thought.steps):
         try:
             if others := beyond(incident, tool_named(step.tool).resolve(step.params)):
-                raise Refused(f"{incident.ref} is not about {wording.listed(others[:3])}.")
-        except Refused as refusal:
+                raise ActionRefused(f"{incident.ref} is not about {wording.listed(others[:3])}.")
+        except ActionRefused as refusal:
             thought.steps.remove(step)
             thought.set_aside.append((step, str(refusal)))
             thought.plan.say(f"A step of {step.tool} was refused, for what it would touch.")
@@ -93,4 +93,4 @@ def _entry(thought: Deliberation, step: Step) -> dict[str, Any]:
 
 
 def _at_the_gate(thought: Deliberation, stated: float) -> float:
-    return min(calibrated(thought.dossier.incident.agent, stated), thought.ceiling)
+    return min(calibrated(thought.context.incident.agent, stated), thought.ceiling)

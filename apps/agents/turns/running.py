@@ -8,16 +8,17 @@ from typing import Any
 
 from apps.agents.audit import chain
 from apps.agents.incidents import lifecycle
-from apps.agents.incidents.turnstile import one_at_a_time
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models.incidents import EventKind, Incident
 from apps.agents.models.turns import Turn, TurnReason, TurnState
+from apps.agents.turns import running
+from apps.agents.turns.context import TurnContext
 from apps.agents.turns.deliberation import Deliberation, deliberate
-from apps.agents.turns.dossiers import Dossier
 from apps.agents.turns.plans import ActingSide, acting_side
 from apps.agents.turns.queue import request_turn
 from apps.agents.turns.recording import record
 from apps.core import clock
-from apps.core.jobs import Lease
+from apps.core.jobs import JobKind, Lease
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.investigations.report import Confidence
 from apps.llm.errors import ModelError
@@ -33,8 +34,8 @@ def run(turn_id: int, lease: Lease) -> None:
     turn = Turn.objects.select_related("incident").filter(pk=turn_id, state=TurnState.RUNNING).first()
     if turn is None:
         return  # an earlier attempt finished, and died before it could say so
-    dossier, side = Dossier(turn.incident), acting_side(turn.incident.agent)
-    if not (side and turn.incident.is_active and dossier.policy.enabled):
+    context, side = TurnContext(turn.incident), acting_side(turn.incident.agent)
+    if not (side and turn.incident.is_active and context.policy.enabled):
         with _writing(lease):
             _finish(turn, TurnState.SKIPPED, note="The incident is over, or its agent does not act.")
             if side and turn.incident.is_active:
@@ -42,7 +43,7 @@ def run(turn_id: int, lease: Lease) -> None:
         return
     try:
         with explaining_failures():
-            _think_and_record(turn, dossier, side, lease)
+            _think_and_record(turn, context, side, lease)
     except SourceUnavailable as failure:
         with _writing(lease):
             give_up(turn_id, str(failure))
@@ -58,10 +59,10 @@ def give_up(turn_id: int, reason: str) -> None:
         _finish(turn, TurnState.FAILED, note=reason)
 
 
-def _think_and_record(turn: Turn, dossier: Dossier, side: ActingSide, lease: Lease) -> None:
+def _think_and_record(turn: Turn, context: TurnContext, side: ActingSide, lease: Lease) -> None:
     started, incident = time.perf_counter(), turn.incident
-    unfinished = {action.pk for action in dossier.actions if not action.finished_at}
-    thought = deliberate(dossier, side)
+    unfinished = {action.pk for action in context.actions if not action.finished_at}
+    thought = deliberate(context, side)
     if not (repeated := thought.repeated_decision()):
         _consult(thought)
     with _writing(lease):
@@ -70,12 +71,12 @@ def _think_and_record(turn: Turn, dossier: Dossier, side: ActingSide, lease: Lea
             return
         decision = repeated or record(turn, thought, lease, round(1000 * (time.perf_counter() - started)))
         state = TurnState.UNCHANGED if repeated else TurnState.DECIDED
-        _finish(turn, state, decision=decision, gist=thought.gist, standing=thought.sieve.standing.digest)
+        _finish(turn, state, decision=decision, gist=thought.gist, standing=thought.screening.standing.digest)
         _queue_next(thought, unfinished)
 
 
 def _consult(thought: Deliberation) -> None:
-    policy, diagnosis = thought.dossier.policy, thought.diagnosis
+    policy, diagnosis = thought.context.policy, thought.diagnosis
     is_unsettled = diagnosis is not None and diagnosis.confidence not in SETTLED
     if not (is_unsettled or policy.consult == Consult.ALWAYS):
         return
@@ -94,7 +95,7 @@ def _consult(thought: Deliberation) -> None:
 
 def _queue_next(thought: Deliberation, were_unfinished: set[int]) -> None:
     """Counting those that the plan took to be under way, an action that ended meanwhile is noticed too."""
-    incident, plan, now = thought.dossier.incident, thought.plan, clock.now()
+    incident, plan, now = thought.context.incident, thought.plan, clock.now()
     due_at = max(min(plan.wait_until or _recheck(incident), _recheck(incident)), now + SHORTEST_WAIT)
     waiting = request_turn(incident, TurnReason.WAIT, due_at)
     waiting.awaited = sorted(plan.awaited) or None
@@ -117,3 +118,6 @@ def _writing(lease: Lease) -> Iterator[None]:
     """The locks, in the order in which actions take them."""
     with lease.fenced(), chain.writing(), one_at_a_time():
         yield
+
+
+TURN = JobKind("turn", running.run, running.give_up)

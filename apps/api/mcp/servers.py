@@ -17,7 +17,7 @@ from apps.accounts.models import User
 from apps.api.mcp import SERVERS, proposals
 from apps.estate.errors import SourceUnavailable
 from apps.tools import boundary
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 from apps.tools.contract import ReadTool, all_tools
 
 INSTRUCTIONS = (
@@ -101,7 +101,7 @@ def _call(server: str, user_id: int, params: types.CallToolRequestParams) -> typ
             result = proposals.file_proposal(user, params.name, arguments)
         else:
             return _refusal(f"The {server} server has no such tool.")
-    except (boundary.BadArguments, SourceUnavailable, Refused, PermissionDenied) as error:
+    except (boundary.BadArguments, SourceUnavailable, ActionRefused, PermissionDenied) as error:
         return _refusal(str(error))
     except Exception:
         logger.exception("%s failed", params.name)

@@ -14,8 +14,8 @@ from apps.agents.models.decisions import ActionRows
 from apps.api.inputs import Body, by_ref, example
 from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routing import Ref, Routes, Username
+from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
-from apps.tools.contract import Moment
 
 router = Routes(tags=["actions"])
 ActionRef = Annotated[str, Field(examples=["ACT-1"])]
@@ -161,7 +161,7 @@ def reject_action(request: UserRequest, ref: Path[ActionRef], word: Rejecting) -
     """For a supervisor. It will not run."""
     action = get_action(request, ref)
     if word.binding and word.binding != action.binding:
-        raise proposing.Refused(f"{action.ref} is not the action that you were shown.")
+        raise proposing.ActionRefused(f"{action.ref} is not the action that you were shown.")
     return approving.reject(action, request.user, word.note)
 
 

@@ -14,7 +14,7 @@ from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routing import Routes, a_file
 from apps.core import clock
 from apps.core.downloads import streamed_download
-from apps.tools.contract import Moment
+from apps.estate.facts.shapes import Moment
 
 router = Routes(tags=["audit"])
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}

@@ -7,8 +7,8 @@ from ninja import Field, Path
 from apps.accounts.access import UserRequest
 from apps.api.inputs import Body, Key, example
 from apps.api.routing import Routes
-from apps.investigations import profiles
-from apps.investigations.search import Found, search
+from apps.domains import profiles
+from apps.domains.search import Found, search
 
 router = Routes(tags=["estate"])
 

@@ -15,9 +15,9 @@ from apps.api.inputs import Body, example
 from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routes.investigations import ReportSummary, started
 from apps.api.routing import Routes, Username
+from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind, SubjectType
-from apps.tools.contract import Moment
 
 router = Routes(tags=["incidents"])
 IncidentRef = Annotated[str, Field(examples=["INC-1"])]

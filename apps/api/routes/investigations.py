@@ -17,12 +17,12 @@ from apps.api.paging import Listing, Page, Paging
 from apps.api.routes.actions import ActionInFull
 from apps.api.routing import Routes, a_file
 from apps.core.downloads import csv_download, download
+from apps.estate.facts.shapes import Moment
 from apps.investigations import service
 from apps.investigations.affected import affected_rows
 from apps.investigations.models import Investigation, Rating
 from apps.investigations.rendering.markdown import as_markdown
 from apps.investigations.report import Confidence, LedgerEntry, Report, Status
-from apps.tools.contract import Moment
 
 router = Routes(tags=["investigations"])
 ReportRef = Annotated[str, Field(examples=["INV-1"])]

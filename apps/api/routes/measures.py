@@ -7,13 +7,13 @@ from ninja import Field, Query, Schema
 from ninja import Status as Reply
 
 from apps.accounts.access import UserRequest
-from apps.agents.measures import baselines
 from apps.agents.readiness.assessing import PROMOTABLE, Readiness, readiness_of
 from apps.api.inputs import Body, example, refuse_secrets
 from apps.api.paging import Listing, Page, Paging
 from apps.api.routing import Routes, Username
+from apps.domains import baselines
+from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
-from apps.tools.contract import Moment
 
 router = Routes(tags=["measures"])
 
@@ -55,7 +55,7 @@ def get_baseline(request: UserRequest, name: str, against: str = "") -> baseline
     """Its measures, beside those of the baseline that `against` names."""
     try:
         shown, before = baselines.named(request.user, name), baselines.named(request.user, against) if against else None
-    except baselines.Refused:
+    except baselines.BaselineRefused:
         raise ObjectDoesNotExist from None
     return baselines.Summary.of(shown, before)
 

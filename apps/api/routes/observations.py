@@ -6,9 +6,9 @@ from ninja import Field, Query, Schema
 from apps.accounts.access import UserRequest
 from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routing import Routes
+from apps.estate.facts.shapes import Moment
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
-from apps.tools.contract import Moment
 
 router = Routes(tags=["observations"])
 

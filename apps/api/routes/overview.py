@@ -3,11 +3,11 @@
 from ninja import Query
 
 from apps.accounts.access import UserRequest
-from apps.agents import overview
-from apps.agents.overview.estate import Fleet, Morning, Rollouts
-from apps.agents.overview.work import AgentStanding, Workload
 from apps.api.paging import Listing, Page, Paging
 from apps.api.routing import Routes
+from apps.domains import overview
+from apps.domains.overview.estate import Fleet, Morning, Rollouts
+from apps.domains.overview.work import AgentStanding, Workload
 
 router = Routes(tags=["overview"])
 

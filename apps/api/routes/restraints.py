@@ -13,10 +13,10 @@ from apps.api.inputs import Body, example, refuse_secrets
 from apps.api.paging import Listing, Page, Paging, equal
 from apps.api.routing import Routes
 from apps.core import clock
+from apps.estate.facts.shapes import Moment
 from apps.policy import breakers, demotions, learned, maintenance, switches
 from apps.policy.models import Agent, Breaker, Demotion, LearnedParameter, MaintenanceWindow, Switch
 from apps.policy.models.windows import SEGMENT_ATTRIBUTES
-from apps.tools.contract import Moment
 
 router = Routes(tags=["restraints"])
 SWITCHES = [*Switch.Name.values, *map(Switch.kill_name, Agent.values)]

@@ -14,12 +14,13 @@ from apps.api.inputs import by_ref, example
 from apps.api.paging import Listing, Page, Paging, equal
 from apps.api.routing import Routes, a_file
 from apps.core.downloads import download
-from apps.investigations import disputes
+from apps.domains.payments.disputes import uploads
+from apps.domains.payments.tools import trace_transaction
+from apps.estate.facts.payments.traces import PaymentKey
+from apps.estate.facts.tracing.results import TraceResult
 from apps.investigations.models import DisputeFile
 from apps.investigations.report import Status
 from apps.tools import boundary
-from apps.tools.read_tools.traces import PaymentKey, trace_transaction
-from apps.tools.tracing.results import TraceResult
 
 router = Routes(tags=["traces"])
 FileRef = Annotated[str, Field(examples=["DIS-1"])]
@@ -44,7 +45,7 @@ class Disputes(Schema):
 
 
 class DisputesInFull(Disputes):
-    first_rows: list[dict[str, Any]] = Field(description=f"The first {disputes.ROWS_SHOWN} answers, in brief.")
+    first_rows: list[dict[str, Any]] = Field(description=f"The first {uploads.ROWS_SHOWN} answers, in brief.")
 
 
 class DisputeFilters(Paging):
@@ -68,9 +69,9 @@ def upload_disputes(
     date_order: Form[Literal["", "dmy", "mdy"]] = "",
 ) -> Reply[DisputeFile]:
     """Queues a CSV or xlsx file. Read it until its `status` is no longer `running`, and then fetch its answers."""
-    if (file.size or 0) > disputes.LARGEST_BYTES:
-        raise HttpError(413, disputes.TOO_LARGE)
-    queued = disputes.upload(file.name or "", file.read(), request.user, date_order)
+    if (file.size or 0) > uploads.LARGEST_BYTES:
+        raise HttpError(413, uploads.TOO_LARGE)
+    queued = uploads.upload(file.name or "", file.read(), request.user, date_order)
     response["Location"] = reverse("api:get_disputes", args=[queued.ref])
     return Reply(202, queued)
 
@@ -78,19 +79,19 @@ def upload_disputes(
 @router.get("/disputes", response=Page[Disputes])
 def list_disputes(request: UserRequest, filters: Query[DisputeFilters]) -> Listing:
     """Your own files, newest first."""
-    return filters.page(disputes.files_of(request.user).defer("first_rows"))
+    return filters.page(uploads.files_of(request.user).defer("first_rows"))
 
 
 @router.get("/disputes/{ref}", response=DisputesInFull)
 def get_disputes(request: UserRequest, ref: Path[FileRef]) -> DisputeFile:
     """How far it has got, and what it found."""
-    return by_ref(disputes.files_of(request.user), ref, "DIS-")
+    return by_ref(uploads.files_of(request.user), ref, "DIS-")
 
 
 @router.get("/disputes/{ref}/answers.csv", **a_file("text/csv"))
 def get_answers(request: UserRequest, ref: Path[FileRef]) -> HttpResponse:
     """The file's rows, redacted, each with its answer."""
     file = get_disputes(request, ref)
-    if (text := disputes.answers_as_csv(file)) is None:
+    if (text := uploads.answers_as_csv(file)) is None:
         raise HttpError(409, f"{file.ref} has no answers: its status is {file.status}.")
     return download(f"{file.ref}-answers.csv", "text/csv", text)

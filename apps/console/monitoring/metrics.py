@@ -15,15 +15,15 @@ from apps.core import clock, jobs, queues
 from apps.core.models import Routine
 from apps.core.redaction import redact
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.settlement.exceptions import UNRESOLVED
+from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.estate.models import DeviceUpgrade, Push, ReconException, Rollout, Terminal
 from apps.llm.models import ModelCall
 from apps.policy.models import Agent
 from apps.sensors.models import Observation, StandingCondition
 from apps.sensors.refusals import refusal_counts
-from apps.sensors.sweeps.catalogue import SWEEPS, task_name
-from apps.tools.contract import LONGEST_WINDOW
+from apps.sensors.sweeps.contract import all_sweeps
 from apps.tools.models import ToolCall
-from apps.tools.read_tools.exceptions import UNRESOLVED
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
@@ -102,7 +102,7 @@ def _queues() -> Iterator[Metric]:
 
 def _sensors() -> Iterator[Metric]:
     now, routines = clock.now(), Routine.objects.in_bulk()
-    succeeded = {sweep.name: routines.get(task_name(sweep), Routine()).succeeded_at for sweep in SWEEPS}
+    succeeded = {sweep.name: routines.get(sweep.task_name, Routine()).succeeded_at for sweep in all_sweeps()}
     ages = [(name, (now - at).total_seconds() if at else float("inf")) for name, at in succeeded.items()]
     yield _gauge("sweep_age_seconds", "Time since a sweep last succeeded.", ["sweep"], ages)
     failing = [(name, bool(routine.failure)) for name, routine in routines.items()]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from apps.console.gallery import Picture, picture, reading
+from apps.console.pictures import Picture, picture, reading
+from apps.domains.payments.tools import trace_transaction
+from apps.estate.facts.tracing.findings import NAMES, State
+from apps.estate.facts.tracing.results import HopRow, TraceResult
 from apps.investigations.report import Report
-from apps.tools.read_tools.traces import trace_transaction
-from apps.tools.tracing.findings import NAMES, State
-from apps.tools.tracing.results import HopRow, TraceResult
 
 LOOKS = {State.PRESENT: "passed", State.PENDING: "waiting", State.UNRESOLVED: "unknown"}
 

@@ -1,11 +1,11 @@
 """How many terminals were down as time went by, with the templates and packages that were sent to them."""
 
 from apps.console.charts import Curve, Marker, Series
-from apps.console.gallery import Picture, picture, reading
+from apps.console.pictures import Picture, picture, reading
 from apps.core import wording
+from apps.domains.fleet.tools import get_cohort_changes, get_outage_curve
+from apps.estate.facts.fleet.changes import CohortChange
 from apps.investigations.report import Report
-from apps.tools.read_tools.changes import CohortChange, get_cohort_changes
-from apps.tools.read_tools.fleet import get_outage_curve
 
 MOST_MARKERS = 5
 

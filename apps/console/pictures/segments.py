@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from apps.console.charts import Bar, Bars
-from apps.console.gallery import Picture, picture, reading, readings
+from apps.console.pictures import Picture, picture, reading, readings
+from apps.domains.config.tools import segment_push_failures
+from apps.domains.fleet.tools import compare_outage_with_changes, segment_outage
+from apps.domains.payments.tools import get_payment_failure_segments
+from apps.domains.rollouts.tools import segment_rollout_failures
+from apps.estate.facts.cohorts import describe
+from apps.estate.facts.deployments import FailingSegment, Failures
+from apps.estate.facts.rollouts.progress import RolloutSegments
 from apps.investigations.report import Report
-from apps.tools.cohorts import describe
-from apps.tools.deployments import FailingSegment, Failures
-from apps.tools.read_tools.decline_segments import get_payment_failure_segments
-from apps.tools.read_tools.exposure import compare_outage_with_changes
-from apps.tools.read_tools.outages import segment_outage
-from apps.tools.read_tools.push_refusals import segment_push_failures
-from apps.tools.read_tools.rollouts import RolloutSegments, segment_rollout_failures
 
 MOST_SEGMENTS = 5
 THE_REST = "all the rest"

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from apps.console.gallery import Picture, picture, reading
+from apps.console.pictures import Picture, picture, reading
+from apps.domains.config.tools import diff_versions
+from apps.estate.facts.config.templates import VersionDiff
 from apps.investigations.report import Report
-from apps.tools.read_tools.templates import VersionDiff, diff_versions
 
 MOST_CHANGES = 12
 

@@ -4,21 +4,22 @@ from contextlib import suppress
 from datetime import datetime
 
 from apps.console.charts import Curve, Series
-from apps.console.charts.spells import Spell, Spells
-from apps.console.gallery import Picture, picture, reading
+from apps.console.charts.periods import Period, Periods
+from apps.console.pictures import Picture, picture, reading
+from apps.estate.facts.fleet.terminals import StatusHistory, StatusItems
+from apps.estate.facts.shapes import Window
 from apps.investigations.report import Report
-from apps.tools.contract import Window
-from apps.tools.read_tools.terminals import StatusHistory, StatusItems, get_status_items, get_terminal_status_history
+from apps.tools.lookups import get_status_items, get_terminal_status_history
 
 
-def presence(history: StatusHistory, start: datetime, end: datetime) -> Spells:
+def presence(history: StatusHistory, start: datetime, end: datetime) -> Periods:
     changes = sorted(filter(None, [history.before, *history.changes]), key=lambda change: change.at)
     ends = [*(change.at for change in changes[1:]), end]
-    spells = [
-        Spell(max(change.at, start), until, change.status, "good" if change.status == "online" else "bad")
+    periods = [
+        Period(max(change.at, start), until, change.status, "good" if change.status == "online" else "bad")
         for change, until in zip(changes, ends, strict=False)
     ]
-    return Spells("Online and offline", spells, start, end)
+    return Periods("Online and offline", periods, start, end)
 
 
 def battery(items: StatusItems) -> Curve | None:

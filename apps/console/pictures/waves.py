@@ -1,9 +1,10 @@
 """A rollout's failures, wave by wave."""
 
 from apps.console.charts import Bar, Bars
-from apps.console.gallery import Picture, picture, reading
+from apps.console.pictures import Picture, picture, reading
+from apps.domains.rollouts.tools import get_rollout_status
+from apps.estate.facts.rollouts.progress import PackageStatus
 from apps.investigations.report import Report
-from apps.tools.read_tools.rollouts import PackageStatus, get_rollout_status
 
 
 def by_wave(package: PackageStatus) -> Bars:

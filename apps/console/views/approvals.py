@@ -17,7 +17,7 @@ from apps.console.views.changes import Done, change
 from apps.console.views.listing import csv_download, page_of, still_shown
 from apps.core import wording
 from apps.policy.admission import has_gateway
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 QUEUE_PAGE, MOST_RECENT = 10, 8
 
@@ -79,13 +79,15 @@ def roll_back(request: UserRequest, number: int) -> Done:
 def _decide(request: UserRequest, number: int, word: Callable[..., Action]) -> Action:
     try:
         return word(_find(request, number), request.user, request.POST.get("note", ""))
-    except Refused as refusal:
+    except ActionRefused as refusal:
         late = _find(request, number)
         if not (late.decided_by and late.decided_at):
             raise
         verb = "rejected" if late.state == Action.State.REJECTED else "approved"
         who = "You" if late.decided_by == request.user else f"{late.decided_by} got there first, and"
-        raise Refused(f"{who} {verb} {late.ref} at {wording.hour(late.decided_at)}. Nothing was changed.") from refusal
+        raise ActionRefused(
+            f"{who} {verb} {late.ref} at {wording.hour(late.decided_at)}. Nothing was changed."
+        ) from refusal
 
 
 def _find(request: UserRequest, number: int) -> Action:

@@ -15,9 +15,9 @@ from apps.agents.incidents import lifecycle
 from apps.console.views.errors import problem
 from apps.estate.errors import SourceUnavailable
 from apps.investigations.service import BadQuestion, TooManyRunning
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
-REFUSALS = (Refused, lifecycle.Refused, SourceUnavailable, BadQuestion, TooManyRunning)
+REFUSALS = (ActionRefused, lifecycle.ChangeRefused, SourceUnavailable, BadQuestion, TooManyRunning)
 
 
 class Done(NamedTuple):

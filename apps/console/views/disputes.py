@@ -9,10 +9,10 @@ from apps.console.charts import Bar, Bars
 from apps.console.charts.scales import Tone
 from apps.console.views.downloads import download
 from apps.core import wording
-from apps.investigations import disputes
+from apps.domains.payments.disputes import uploads
+from apps.domains.payments.disputes.headers import NEEDED
 from apps.investigations.models import DisputeFile
 from apps.investigations.rendering.labels import outcome_title
-from apps.tools.disputes.headers import NEEDED
 
 FILES_SHOWN = 50
 TONES: dict[str, Tone] = {"txn.paid": "good", "txn.not_due": "accent", "ambiguous": "quiet", "unreadable": "quiet"}
@@ -21,24 +21,24 @@ TONES: dict[str, Tone] = {"txn.paid": "good", "txn.not_due": "accent", "ambiguou
 @for_readers
 @require_http_methods(["GET", "HEAD", "POST"])
 def home(request: UserRequest) -> HttpResponse:
-    context: dict[str, Any] = {"limits": disputes, "kept_for": wording.duration(DisputeFile.KEPT_FOR), "needed": NEEDED}
+    context: dict[str, Any] = {"limits": uploads, "kept_for": wording.duration(DisputeFile.KEPT_FOR), "needed": NEEDED}
     if request.method == "POST":
         try:
             if (sent := request.FILES.get("file")) is None:
-                raise disputes.Refused("Choose a CSV or xlsx file.")
-            content = sent.read(disputes.LARGEST_BYTES + 1)
-            file = disputes.upload(sent.name or "", content, request.user, request.POST.get("date_order", ""))
+                raise uploads.UploadRefused("Choose a CSV or xlsx file.")
+            content = sent.read(uploads.LARGEST_BYTES + 1)
+            file = uploads.upload(sent.name or "", content, request.user, request.POST.get("date_order", ""))
             return redirect("dispute_file", file.pk)
-        except disputes.Refused as refusal:
+        except uploads.UploadRefused as refusal:
             context["refusal"] = str(refusal)
-    context["files"] = disputes.files_of(request.user).defer("first_rows")[:FILES_SHOWN]
+    context["files"] = uploads.files_of(request.user).defer("first_rows")[:FILES_SHOWN]
     return render(request, "disputes/home.html", context, status=422 if "refusal" in context else 200)
 
 
 @for_readers
 @require_safe
 def detail(request: UserRequest, number: int) -> HttpResponse:
-    file = get_object_or_404(disputes.files_of(request.user), pk=number)
+    file = get_object_or_404(uploads.files_of(request.user), pk=number)
     bars = [
         Bar(outcome_title(outcome), count, wording.percent(count, file.rows_done), TONES.get(outcome, "warn"))
         for outcome, count in file.tally
@@ -49,8 +49,8 @@ def detail(request: UserRequest, number: int) -> HttpResponse:
 @for_readers
 @require_safe
 def answers(request: UserRequest, number: int) -> HttpResponse:
-    file = get_object_or_404(disputes.files_of(request.user), pk=number)
-    if (text := disputes.answers_as_csv(file)) is None:
+    file = get_object_or_404(uploads.files_of(request.user), pk=number)
+    if (text := uploads.answers_as_csv(file)) is None:
         raise Http404
     response = download(f"{file.ref}-answers.csv", "text/csv")
     response.write(text)

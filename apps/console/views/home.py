@@ -9,13 +9,13 @@ from django.views.decorators.http import require_safe
 
 from apps.accounts.access import UserRequest, for_readers
 from apps.accounts.models import User
-from apps.agents import overview
 from apps.agents.incidents.feed import feed
 from apps.console.cards import actions_for
 from apps.console.charts import Curve, Series
-from apps.console.pictures.morning import CHECKPOINT_TITLES, against_usual
-from apps.console.troubles import troubles
+from apps.console.pictures.settlement_run import CHECKPOINT_TITLES, against_usual
+from apps.console.problems import problems
 from apps.core import wording
+from apps.domains import overview
 from apps.estate.errors import SourceUnavailable
 from apps.policy.supervision import may_supervise
 
@@ -67,7 +67,7 @@ def _agents(user: User) -> dict[str, Any]:
 
 
 PANELS: dict[str, Callable[[User], dict[str, Any]]] = {
-    "troubles": lambda user: {"troubles": troubles(user)},
+    "problems": lambda user: {"problems": problems(user)},
     "fleet": _fleet,
     "morning": _morning,
     "rollouts": lambda user: {"rollouts": overview.rollouts(user)},

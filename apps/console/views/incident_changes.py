@@ -49,7 +49,7 @@ def merge(request: UserRequest, ref: str) -> Done:
     try:
         into = Incident.objects.visible_to(request.user).by_ref(request.POST.get("into", "").strip())
     except Incident.DoesNotExist:
-        raise lifecycle.Refused("There is no such incident. Name one as in INC-12.") from None
+        raise lifecycle.ChangeRefused("There is no such incident. Name one as in INC-12.") from None
     lifecycle.merge(incident, into, request.user)
     return Done(f"{incident.ref} is now part of {into.ref}.", into.path, leaves_page=True)
 
@@ -66,7 +66,7 @@ def split(request: UserRequest, ref: str) -> Done:
     if condition := request.POST.get("condition"):
         chosen += incident.findings.filter(condition=condition).values_list("pk", flat=True)
     if not chosen:
-        raise lifecycle.Refused("Tick the findings that have another cause.")
+        raise lifecycle.ChangeRefused("Tick the findings that have another cause.")
     part = lifecycle.split(incident, chosen, request.user)
     moved = wording.count(part.finding_count, "finding")
     return Done(f"{part.ref} was split from {incident.ref}, with {moved}.", part.path, leaves_page=True)

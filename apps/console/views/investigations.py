@@ -13,11 +13,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from pydantic import ValidationError
 
 from apps.accounts.access import UserRequest, for_readers
-from apps.agents.actions.proposing import Refused, file_suggestion
+from apps.agents.actions.proposing import ActionRefused, file_suggestion
 from apps.agents.models import Action
 from apps.console.examples import PATTERNS, demo_examples
-from apps.console.gallery import pictures_of
 from apps.console.links import links_in
+from apps.console.pictures import pictures_of
 from apps.console.scopes import unsealed
 from apps.console.views.downloads import download
 from apps.console.views.errors import problem
@@ -129,7 +129,7 @@ def file_action(request: UserRequest, ref: str, number: int) -> HttpResponse:
     investigation = _find(request, ref)
     try:
         action = file_suggestion(request.user, investigation, number)
-    except (Refused, SourceUnavailable) as refusal:
+    except (ActionRefused, SourceUnavailable) as refusal:
         return _report(request, investigation, not_filed=str(refusal))
     if action.investigation_ref != investigation.ref:
         return _report(request, investigation, not_filed=f"The same action is already under way, as {action.ref}.")

@@ -7,14 +7,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from apps.accounts.access import UserRequest, for_readers
-from apps.agents.measures import baselines, judgements
+from apps.agents.measures import judgements
 from apps.agents.measures.tallies import Window
 from apps.console.charts import Bar, Bars
 from apps.console.views.changes import Done, change
 from apps.core import wording
+from apps.domains import baselines
 from apps.investigations.models import Rating
 from apps.policy.supervision import may_supervise
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 LENGTHS = (7, 30, 90)
 
@@ -30,7 +31,7 @@ def measures(request: UserRequest) -> HttpResponse:
             baselines.named(request.user, name) if (name := request.GET.get(key)) else None
             for key in ("show", "against")
         )
-    except baselines.Refused:
+    except baselines.BaselineRefused:
         raise Http404 from None
     shown = shown or stored.first()
     context = {
@@ -52,8 +53,8 @@ def take(request: UserRequest) -> Done:
         raise BadRequest(f"The window is {wording.listed(map(str, LENGTHS), 'or')} days.")
     try:
         baseline = baselines.take(request.user, request.POST.get("name", ""), baselines.window_of(days=int(days)))
-    except baselines.Refused as refusal:
-        raise Refused(str(refusal)) from None
+    except baselines.BaselineRefused as refusal:
+        raise ActionRefused(str(refusal)) from None
     return Done(f"Stored {baseline.name}.", f"{reverse('measures')}?show={baseline.name}", leaves_page=True)
 
 

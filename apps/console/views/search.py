@@ -7,9 +7,9 @@ from apps.accounts.access import UserRequest, for_readers
 from apps.agents.models import Incident
 from apps.console.links import subject_url
 from apps.console.views.investigations import answer
+from apps.domains.search import Found
+from apps.domains.search import search as find
 from apps.investigations import service
-from apps.investigations.search import Found
-from apps.investigations.search import search as find
 
 LONGEST_IN_AN_ADDRESS = 200
 

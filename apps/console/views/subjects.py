@@ -14,12 +14,13 @@ from apps.accounts.access import UserRequest, for_readers
 from apps.agents.models import Finding, Incident
 from apps.agents.models.incidents import About
 from apps.console.pictures.hops import Hops
-from apps.console.pictures.morning import CHECKPOINT_TITLES, against_usual
 from apps.console.pictures.segments import failed_upgrades
+from apps.console.pictures.settlement_run import CHECKPOINT_TITLES, against_usual
 from apps.console.pictures.terminal import battery, presence
 from apps.console.pictures.waves import by_wave
 from apps.core import clock, wording
-from apps.investigations import profiles, service
+from apps.domains import profiles
+from apps.investigations import service
 from apps.investigations.scope.kinds import all_kinds
 from apps.investigations.scope.subject import Scope
 

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from apps.core.redaction import redact, redact_text
+from apps.estate.facts.shapes import Arguments
 from apps.investigations.consultation import trials
 from apps.investigations.consultation.answer import CAUSE_NAME, MOST_ITEMS
 from apps.investigations.consultation.exhibits import exhibit, fenced, outline
@@ -18,7 +19,7 @@ from apps.llm.messages import ToolRequest, ToolResult, ToolSpec
 from apps.llm.schemas import plain_schema
 from apps.policy.switches import is_local_only
 from apps.tools.boundary import BadArguments
-from apps.tools.contract import Arguments, ReadTool, all_tools
+from apps.tools.contract import ReadTool, all_tools
 from apps.tools.outside import outside_tools
 
 TOOLS_SHARE_OF_CONTEXT = 0.35

@@ -7,16 +7,16 @@ from pydantic import Field
 
 from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
+from apps.estate.facts.cohorts import NETWORK_ATTRIBUTES, Cohort, describe
+from apps.estate.facts.shapes import Arguments
 from apps.investigations import loop
 from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Hypothesis, Report, Status
 from apps.investigations.scope.subject import Scope
-from apps.investigations.terminal_subject import cohort_asked_about
+from apps.investigations.subjects import cohort_asked_about
 from apps.tools.boundary import BadArguments
-from apps.tools.cohorts import NETWORK_ATTRIBUTES, Cohort, describe
-from apps.tools.contract import Arguments
-from apps.tools.read_tools.fleet import get_heartbeat_gaps
+from apps.tools.contract import all_tools
 
 CONCENTRATED = "offline.concentrated"
 LUCK = 1e-6  # strict, since the model chose this group from many, after seeing the data
@@ -88,8 +88,9 @@ def compare_group(inquiry: Inquiry, group: Group) -> Trial:
     culprit = {name: value for name, value in group.model_dump(exclude_none=True).items() if name not in asked}
     if scope.kind != "offline" or not scope.start or not culprit:
         raise BadArguments("This test is for a question about an outage, and needs a group within its terminals.")
-    everyone = inquiry.read(get_heartbeat_gaps, start=scope.start, end=scope.end, **asked)
-    members = inquiry.read(get_heartbeat_gaps, start=scope.start, end=scope.end, **asked, **culprit)
+    gaps = all_tools()["get_heartbeat_gaps"]
+    everyone = inquiry.read(gaps, start=scope.start, end=scope.end, **asked)
+    members = inquiry.read(gaps, start=scope.start, end=scope.end, **asked, **culprit)
     inside, overall = members.data, everyone.data
     others_dropped, others = overall.dropped - inside.dropped, overall.terminals - inside.terminals
 

@@ -72,7 +72,7 @@ GONE_DARK = (
 )
 PLACES = ("terminal", "merchant", "segment", "fleet")
 
-Kind(
+TXN_KIND = Kind(
     "txn",
     "One payment",
     "What happened to the payment {subject}?",
@@ -82,7 +82,7 @@ Kind(
     },
     ("terminal", "merchant"),
 )
-Kind(
+OFFLINE_KIND = Kind(
     "offline",
     "Going offline",
     "Why did {subject} go offline?",
@@ -114,7 +114,7 @@ Kind(
     },
     PLACES,
 )
-Kind(
+PUSH_KIND = Kind(
     "push",
     "Configuration pushes",
     "Why are configuration pushes to {subject} failing?",
@@ -131,7 +131,7 @@ Kind(
     },
     (*PLACES, "template"),
 )
-Kind(
+ROLLOUT_KIND = Kind(
     "rollout",
     "App rollouts",
     "Why is the app rollout to {subject} failing?",
@@ -151,7 +151,7 @@ Kind(
     },
     (*PLACES, "package"),
 )
-Kind(
+SLA_KIND = Kind(
     "sla",
     "The settlement run",
     "Why was settlement late?",
@@ -167,7 +167,7 @@ Kind(
         RUN: 4,
     },
 )
-Kind(
+RISK_KIND = Kind(
     "risk",
     "Risk rule hits",
     "Why did risk rules fire so often for {subject}?",
@@ -184,7 +184,7 @@ Kind(
     },
     ("merchant", "fleet", "rule"),
 )
-Kind(
+PAYMENTS_KIND = Kind(
     "payments",
     "Declined or stuck payments",
     "Why are payments failing for {subject}?",
@@ -204,7 +204,7 @@ Kind(
     },
     PLACES,
 )
-Kind(
+CHANGES_KIND = Kind(
     "changes",
     "What changed",
     "What changed for {subject}?",
@@ -219,7 +219,7 @@ Kind(
     },
     PLACES,
 )
-Kind(
+LOOKUP_TERMINAL_KIND = Kind(
     "lookup.terminal",
     "Status and versions",
     "What is the status of {subject}?",
@@ -240,7 +240,7 @@ Kind(
     },
     ("terminal",),
 )
-Kind(
+LOOKUP_FLEET_KIND = Kind(
     "lookup.fleet",
     "How many are online",
     "How many terminals are online for {subject}?",
@@ -253,14 +253,14 @@ Kind(
     },
     ("merchant", "segment", "fleet"),
 )
-Kind(
+LOOKUP_KYC_KIND = Kind(
     "lookup.kyc",
     "KYC status",
     "What is the KYC status of {subject}?",
     {r"e?ky[cb]|know your customer|due diligence": 10, r"onboard\w*|trade licen[cs]e|verified|verification": 4.5},
     ("merchant",),
 )
-Kind(
+LOOKUP_MDR_KIND = Kind(
     "lookup.mdr",
     "MDR rates",
     "What is the MDR of {subject}?",
@@ -272,7 +272,7 @@ Kind(
     },
     ("merchant",),
 )
-Kind(
+LOOKUP_MERCHANT_KIND = Kind(
     "lookup.merchant",
     "Merchant profile",
     "Show the profile of {subject}.",
@@ -286,7 +286,7 @@ Kind(
     },
     ("merchant",),
 )
-Kind(
+LOOKUP_SETTLEMENT_KIND = Kind(
     "lookup.settlement",
     "What the merchant was paid",
     "What was {subject} paid?",
@@ -301,7 +301,7 @@ Kind(
     },
     ("merchant",),
 )
-Kind(
+LOOKUP_EXCEPTIONS_KIND = Kind(
     "lookup.exceptions",
     "Reconciliation exceptions",
     "Which recon exceptions are open for {subject}?",

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
-from apps.core.discovery import import_everywhere
+from apps.core import manifests
 
 Cue = str | tuple[str, ...]
 PLAINLY_SAID = 4
 ASIDE_WEIGHT = 0.2
 FURTHER_CUE_WEIGHT = 0.05
 
-_kinds: dict[str, "Kind"] = {}
-
 
 @dataclass
 class Kind:
-    """Declare one in any app's `question_kinds`, beside the topic of the same name.
+    """The words for the topic of the same name.
 
     A cue is a pattern, or several that must all occur. It meets the question in lower case with no apostrophes, and
     with what was recognised shown as <terminal>, <merchant>, <area>, <package>, <template>, <rule>, <day> and so on.
@@ -34,7 +33,6 @@ class Kind:
         for cue, weight in self.cues.items():
             parts = [cue] if isinstance(cue, str) else cue
             self._patterns.append(([re.compile(rf"(?<![a-z])(?:{part})(?![a-z])") for part in parts], weight))
-        _kinds[self.name] = self
 
     def score(self, words: str) -> float:
         """The strongest cue decides; the others only break ties."""
@@ -42,9 +40,9 @@ class Kind:
         return max(weights) + FURTHER_CUE_WEIGHT * (len(weights) - 1) if weights else 0
 
 
+@cache
 def all_kinds() -> dict[str, Kind]:
-    import_everywhere("question_kinds")
-    return _kinds
+    return manifests.by_name(manifests.declared("question_kinds", Kind))
 
 
 def likeliest(main: str, whole: str) -> tuple[list[Kind], float]:
@@ -54,4 +52,4 @@ def likeliest(main: str, whole: str) -> tuple[list[Kind], float]:
         for name, kind in all_kinds().items()
     }
     best = max(scores.values())
-    return [_kinds[name] for name, score in scores.items() if score == best > 0], best
+    return [all_kinds()[name] for name, score in scores.items() if score == best > 0], best

@@ -8,12 +8,12 @@ from typing import TypeVar
 from django.utils.timezone import get_default_timezone
 
 from apps.core import clock, wording
+from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS
 from apps.investigations.scope.days import COUNT, Days, count_of, read_days
 from apps.investigations.scope.draft import Draft
 from apps.investigations.scope.hours import DAY, HOUR, Clock, Part, read_clocks, read_parts
 from apps.investigations.scope.subject import Choice
 from apps.investigations.scope.text import Span
-from apps.tools.contract import LONGEST_WINDOW, WINDOW_DAYS
 
 Timed = TypeVar("Timed", Days, Part, Clock)
 

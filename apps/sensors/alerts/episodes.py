@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
+from apps.estate.facts.shapes import Row
 from apps.sensors.conditions import Source
 from apps.sensors.models import Observation
-from apps.tools.contract import Row
 
 
 class Episode(Row):

@@ -8,7 +8,7 @@ class Cursor(models.Model):
 
     sweep = models.CharField(max_length=32, primary_key=True)
     revision = models.BigIntegerField(default=0, help_text="Rises at each look, so that of two at once one is dropped.")
-    glance = models.CharField(max_length=64, blank=True, help_text="A digest of how the sweep's tables stood.")
+    change_marker = models.CharField(max_length=64, blank=True, help_text="A digest of how the sweep's tables stood.")
     looked_at = models.DateTimeField(null=True)
     look_again_at = models.DateTimeField(null=True, help_text="When time alone may have changed something.")
 

@@ -12,7 +12,7 @@ from apps.sensors import observing
 from apps.sensors.conditions import Source
 from apps.sensors.mqtt import heartbeats
 from apps.sensors.mqtt.events import sightings_of
-from apps.sensors.mqtt.messages import Event, Heartbeat, Refused, parse
+from apps.sensors.mqtt.messages import Event, Heartbeat, MessageRefused, parse
 from apps.sensors.mqtt.timing import Span
 from apps.sensors.refusals import count_refusals
 
@@ -30,9 +30,9 @@ class Batch:
         self.messages += 1
         try:
             if retained:
-                raise Refused("retained")
+                raise MessageRefused("retained")
             message = parse(topic, payload)
-        except Refused as refusal:
+        except MessageRefused as refusal:
             self.refusals[str(refusal)] += 1
             return
         if isinstance(message, Heartbeat):

@@ -44,7 +44,7 @@ _SHAPES: dict[str, tuple[Kind | None, TypeAdapter[Any]]] = {
 }
 
 
-class Refused(Exception):
+class MessageRefused(Exception):
     """Its argument is the reason under which it is counted."""
 
 
@@ -64,12 +64,12 @@ class Event:
 def parse(topic: str, payload: bytes) -> Heartbeat | Event:
     match = _TOPIC.fullmatch(topic)
     if not match or not topic.isprintable():
-        raise Refused("odd_topic")
+        raise MessageRefused("odd_topic")
     prefix, serial_number, product_key, uploader = match.groups()
     if len(payload) > (LARGEST_JSON if prefix else LARGEST_LOG):
-        raise Refused("oversized")
+        raise MessageRefused("oversized")
     if not payload:  # how a retained message is deleted, and no sign of life
-        raise Refused("empty")
+        raise MessageRefused("empty")
     if not prefix:
         text = payload.decode(errors="replace")
         return Event(uploader, None, Kind.LOG_UPLOAD, {"product_key": product_key, "text": text})
@@ -77,7 +77,7 @@ def parse(topic: str, payload: bytes) -> Heartbeat | Event:
     try:
         fields = shape.validator.validate_json(payload)
     except ValidationError:  # also past the parser's limit of 200 levels
-        raise Refused("malformed") from None
+        raise MessageRefused("malformed") from None
     device_time = fields.pop("ts", None)
     if device_time and not device_time.tzinfo:
         device_time = device_time.replace(tzinfo=UTC)

@@ -32,7 +32,7 @@ class Sensor:
     def __init__(self, address: Address, client_id: str, group: str) -> None:
         self._new_link = partial(Link, address, client_id, group, self._take)
         self._session, self._intake, self._batch = Session(client_id), Intake(), Batch()
-        self._troubles: dict[str, str] = {}
+        self._problems: dict[str, str] = {}
         self._next_probe = 0.0
 
     def run(self, stop: Event) -> None:
@@ -144,8 +144,8 @@ class Sensor:
             return True
         return False
 
-    def _report(self, what: str, trouble: str) -> None:
+    def _report(self, what: str, problem: str) -> None:
         """Once for each change, however often it is retried."""
-        if self._troubles.get(what, "") != trouble:
-            self._troubles[what] = trouble
-            log.log(logging.ERROR if trouble else logging.WARNING, "%s %s", what, trouble or "works again.")
+        if self._problems.get(what, "") != problem:
+            self._problems[what] = problem
+            log.log(logging.ERROR if problem else logging.WARNING, "%s %s", what, problem or "works again.")

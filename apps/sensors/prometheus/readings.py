@@ -7,9 +7,9 @@ from statistics import median
 
 from pydantic import Field
 
+from apps.estate.facts.shapes import Row
 from apps.sensors.prometheus.client import Grid
 from apps.sensors.prometheus.signals import Signal
-from apps.tools.contract import Row
 
 HISTORY, HISTORY_STEP = timedelta(days=4), timedelta(minutes=3)
 FINEST_STEP_SECONDS, MOST_POINTS = 15, 1500
@@ -29,7 +29,7 @@ class Trend(Row):
     rising_since: datetime = Field(description="Or earlier.")
 
 
-class Reading(Row):
+class GaugeReading(Row):
     signal: str
     instance: str
     latest: float | None = Field(description="None if the series had stopped by the window's end.")
@@ -69,12 +69,12 @@ def trend_of(history: list[float], end: datetime, limit: float) -> Trend | None:
 
 def reading_of(
     name: str, signal: Signal, instance: str, values: list[float], grid: Grid, history: list[float]
-) -> Reading | None:
+) -> GaugeReading | None:
     """None if the window holds no number."""
     if not (seen := _seen(values)):
         return None
     spells, past = spells_in(signal, values, grid), [value for value in history if not math.isnan(value)]
-    return Reading(
+    return GaugeReading(
         signal=name,
         instance=instance,
         latest=None if math.isnan(values[-1]) else values[-1],

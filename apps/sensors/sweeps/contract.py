@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
+from apps.core import manifests
 from apps.sensors.conditions import Kind, SubjectType
 
-LONGEST_REST = timedelta(minutes=15)  # between looks, in case a change left the glance as it was
+LONGEST_REST = timedelta(minutes=15)  # between looks, in case a change left the change marker as it was
 
 
 class Key(NamedTuple):
@@ -69,9 +71,19 @@ class Look:
 
 @dataclass(frozen=True)
 class Sweep:
-    """`glance` is cheap, and `look` is skipped while it returns the same."""
+    """`change_marker` is cheap, and `look` is skipped while it returns the same."""
 
     name: str
     every: timedelta
-    glance: Callable[[datetime], object]
+    change_marker: Callable[[datetime], object]
     look: Callable[[Look], None]
+
+    @property
+    def task_name(self) -> str:
+        return f"sweep.{self.name}"
+
+
+@cache
+def all_sweeps() -> list[Sweep]:
+    """The fleet's come first, so that an outage is known before the pushes that it strands."""
+    return list(manifests.by_name(manifests.declared("sweeps", Sweep)).values())

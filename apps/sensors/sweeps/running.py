@@ -27,16 +27,21 @@ def run_sweep(sweep: Sweep) -> int:
     now = clock.now()
     cursor, _ = Cursor.objects.get_or_create(sweep=sweep.name)
     with explaining_failures():
-        glance = hashlib.sha256(ascii(sweep.glance(now)).encode()).hexdigest()
+        change_marker = hashlib.sha256(ascii(sweep.change_marker(now)).encode()).hexdigest()
         is_rested = cursor.looked_at and cursor.look_again_at and cursor.looked_at <= now < cursor.look_again_at
-        if glance == cursor.glance and is_rested:
+        if change_marker == cursor.change_marker and is_rested:
             return 0
         look = Look(now, cursor.looked_at, _standing(sweep), again_at=now + LONGEST_REST)
         sweep.look(look)
     news = [condition for condition in look.found.values() if _is_news(condition, look.standing.get(condition.key))]
     ended = [key for key in look.standing if key not in look.found and key not in look.kept]
     observations = observing.observations_of(Source.SWEEP, list(_sightings(look, news, ended, cursor.revision)))
-    moved = {"revision": cursor.revision + 1, "glance": glance, "looked_at": now, "look_again_at": look.again_at}
+    moved = {
+        "revision": cursor.revision + 1,
+        "change_marker": change_marker,
+        "looked_at": now,
+        "look_again_at": look.again_at,
+    }
     with transaction.atomic():
         if not Cursor.objects.filter(sweep=sweep.name, revision=cursor.revision).update(**moved):
             return 0

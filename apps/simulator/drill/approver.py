@@ -10,7 +10,7 @@ from apps.agents.models import Action
 from apps.core import clock
 from apps.simulator.drill.terms import ANSWERS_BY_DAY, ANSWERS_BY_NIGHT, OVERLOOKED_SHARE
 from apps.simulator.live.run import OFFICE_HOURS
-from apps.tools.action_contract import Refused
+from apps.tools.action_contract import ActionRefused
 
 
 class Approver:
@@ -22,7 +22,7 @@ class Approver:
         for number, at in self._answers_at.items():
             if at and at <= clock.now():
                 self._answers_at[number] = None
-                with suppress(Refused):  # it has expired, or its incident is over
+                with suppress(ActionRefused):  # it has expired, or its incident is over
                     approve(Action.objects.get(pk=number), self.user)
 
     def notice_requests(self) -> None:

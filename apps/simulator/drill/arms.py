@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from apps.agents.measures import judgements, settlement
+from apps.agents.measures import judgements
 from apps.agents.measures.tallies import Tallies, Tally, Window
 from apps.core import clock
+from apps.domains.settlement import measures
 from apps.simulator.drill.effects import ungated_effects
 from apps.simulator.drill.old_alerts import run_old_rules
 from apps.simulator.drill.portal import run_portal
@@ -62,7 +63,7 @@ def play(run: Run, transactions_url: str, mms_url: str) -> Result:
                 tallies["errors"] = Tally(len(errors.seen), 1)
         # The clerks alone work on, until the window's last exception has fallen due.
         with clock.stopped_at(estate.step(timedelta(seconds=EXCEPTION_DUE_AFTER))):
-            tallies |= settlement.exceptions(window)
+            tallies |= measures.exceptions(window)
     remarks = [*(f"ungated {each}" for each in ungated), *dict.fromkeys(errors.seen), *scoring.remarks]
     return Result(
         run=run,

@@ -4,9 +4,9 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from apps.agents.measures.incidents import STORM
-from apps.agents.measures.settlement import warnings
 from apps.agents.measures.tallies import Tallies, Tally, Window
 from apps.core import clock
+from apps.domains.settlement.measures import warnings
 from apps.estate.models import Terminal
 from apps.simulator.live.estate import LiveEstate
 

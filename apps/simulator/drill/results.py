@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from apps.agents.measures.catalogue import MEASURES, NONE, Measure, Unit
-from apps.agents.measures.readings import NO_DATA, Reading, columns, read
+from apps.agents.measures.readings import NO_DATA, Measurement, columns, read
 from apps.agents.measures.tallies import Tallies, Tally, pooled, total
 from apps.core import wording
 from apps.simulator.drill.arms import Result
@@ -51,7 +51,7 @@ class Side(BaseModel):
         return unit.show(self.value) + (f" ({' to '.join(ends)})" if self.least != self.most else "")
 
 
-class Comparison(Reading):
+class Comparison(Measurement):
     """`value` is the agents', and `start` the old rules'."""
 
     arms: dict[Arm, Side]

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from apps.agents.measures import incidents, pushes, rollouts, settlement
+from apps.agents.measures import incidents
 from apps.agents.measures.tallies import Tallies, Tally, Window
 from apps.agents.models import Finding, Incident
+from apps.domains.config import measures as pushes
+from apps.domains.rollouts import measures as rollouts
+from apps.domains.settlement import measures as settlement
 from apps.estate.models import Template
 from apps.simulator.drill.attribution import suspects_by_incident
 from apps.simulator.live.estate import LiveEstate

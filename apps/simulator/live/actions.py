@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+from apps.domains.config import actions as configuration
+from apps.domains.fleet import actions as fleet
+from apps.domains.infra import actions as infra
+from apps.domains.rollouts import actions as rollouts
+from apps.domains.settlement import actions as settlement
 from apps.estate import models as tables
 from apps.simulator.live.parts import Parts
-from apps.simulator.live.run import Forbidden, NotFound, Refused
+from apps.simulator.live.run import Forbidden, NotFound, TmsRefused
 from apps.simulator.live.templates import Template
 from apps.tools.action_contract import Scalar
-from apps.tools.action_tools import configuration, fleet, infra, jobs, rollouts, settlement
 
 CALLER = "tillwatch"
 
@@ -52,7 +56,7 @@ def _push(parts: Parts, template_id: int, serials: list[str]) -> None:
     template, devices = _template(parts, template_id), [parts.devices.named(serial) for serial in serials]
     for device in devices:
         if parts.templates.target(device.terminal, template.config_type) is not template:
-            raise Refused(f"Template {template_id} is not the target of {device.serial}.")
+            raise TmsRefused(f"Template {template_id} is not the target of {device.serial}.")
     for device in devices:
         parts.pushes.push(device, template, CALLER)
 
@@ -132,7 +136,7 @@ def rollback_package(parts: Parts, args: rollouts.OneRollout) -> None:
 
 
 @handler
-def retry_job(parts: Parts, args: jobs.OneJob) -> None:
+def retry_job(parts: Parts, args: settlement.OneJob) -> None:
     parts.jobs.retry(args.job_id, "retry_job")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from apps.estate import models as tables
-from apps.simulator.live.run import OFFICE_HOURS, Refused, Run
+from apps.simulator.live.run import OFFICE_HOURS, Run, TmsRefused
 from apps.simulator.live.truth import Fault
 from apps.simulator.script import Payment
 from apps.simulator.traffic import books
@@ -58,7 +58,7 @@ class Exceptions:
     def classify(self, number: int, kind: str) -> None:
         """Its status stays. The TMS's next pass clears a duplicate or late presentment that is rightly confirmed."""
         if number not in self.open:
-            raise Refused(f"Exception {number} is not open.")
+            raise TmsRefused(f"Exception {number} is not open.")
         case = self.open[number]
         self.run.out.change(tables.ReconException, number, exception_type=kind)
         if case.remedy == "classify_exception" and kind == case.kind:

@@ -8,7 +8,7 @@ from typing import Any
 
 from apps.simulator.live.actions import HANDLERS
 from apps.simulator.live.parts import Parts
-from apps.simulator.live.run import Refused
+from apps.simulator.live.run import TmsRefused
 from apps.tools import action_contract
 from apps.tools.gateway.contract import Done, Refusal
 
@@ -66,9 +66,9 @@ class Gateway:
             return refusal(404, "There is no such tool.")
         try:
             previous = HANDLERS[tool](self.parts, action_contract.tool_named(tool).parse(body))
-        except action_contract.Refused as error:
+        except action_contract.ActionRefused as error:
             return refusal(422, str(error))
-        except Refused as error:
+        except TmsRefused as error:
             return refusal(error.status, str(error))
         self.effects.append(Effect(self.parts.run.now, tool, dict(body), key))
         return 200, Done(detail="The simulated TMS has accepted it.", previous=previous).model_dump()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.estate import models as tables
-from apps.simulator.live.run import Refused, Run
+from apps.simulator.live.run import Run, TmsRefused
 from apps.simulator.traffic.jobs import MAX_ATTEMPTS, WORKERS, error_entries
 
 FAILS_AFTER = 20  # seconds
@@ -56,7 +56,7 @@ class Jobs:
     def retry(self, job_id: int, by: str) -> None:
         job = self.by_id.get(job_id)
         if job is None or job.state not in ("retryable", "discarded"):
-            raise Refused(f"Job {job_id} is not waiting to be retried.")
+            raise TmsRefused(f"Job {job_id} is not waiting to be retried.")
         job.on_retry(by)
         job.max_attempts = max(job.max_attempts, len(job.failures) + 1)
         self._set(job, "available", max_attempts=job.max_attempts, scheduled_at=self.run.now, discarded_at=None)

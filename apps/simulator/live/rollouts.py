@@ -5,7 +5,7 @@ from random import Random
 
 from apps.estate import models as tables
 from apps.simulator.live.devices import Device, Devices
-from apps.simulator.live.run import OFFICE_HOURS, NotFound, Refused, Run
+from apps.simulator.live.run import OFFICE_HOURS, NotFound, Run, TmsRefused
 from apps.simulator.live.truth import Fault
 from apps.simulator.traffic.rollouts import FAILURE_REMARKS, WAVE_ENDS
 from apps.simulator.world.calendar import HOUR, MINUTE
@@ -103,7 +103,7 @@ class Rollouts:
         """A step too small to need spreading."""
         self._require(rollout, "running")
         if reached := [upgrade.device.serial for upgrade in upgrades if upgrade.pushed_at]:
-            raise Refused(f"Rollout {rollout.id} has reached {reached[0]} already.")
+            raise TmsRefused(f"Rollout {rollout.id} has reached {reached[0]} already.")
         for upgrade in upgrades:
             upgrade.is_released = True
             self._push(rollout, upgrade)
@@ -132,7 +132,7 @@ class Rollouts:
     def retry(self, rollout: Rollout, upgrade: Upgrade) -> None:
         self._require(rollout, "running", "completed")
         if not upgrade.pushed_at or upgrade.is_busy or upgrade.result == "success":
-            raise Refused(f"The upgrade of {upgrade.device.serial} has neither failed nor stalled.")
+            raise TmsRefused(f"The upgrade of {upgrade.device.serial} has neither failed nor stalled.")
         self._push(rollout, upgrade)
 
     def _adopt(self) -> None:
@@ -245,4 +245,4 @@ class Rollouts:
 
     def _require(self, rollout: Rollout, *statuses: str) -> None:
         if rollout.status not in statuses:
-            raise Refused(f"Rollout {rollout.id} is {rollout.status.replace('_', ' ')}.")
+            raise TmsRefused(f"Rollout {rollout.id} is {rollout.status.replace('_', ' ')}.")

@@ -16,17 +16,17 @@ Publish = Callable[[str, dict[str, Any] | str], None]
 OFFICE_HOURS = (8, 18)
 
 
-class Refused(Exception):
+class TmsRefused(Exception):
     """The TMS will not do what was asked, and has changed nothing."""
 
     status = 409
 
 
-class NotFound(Refused):
+class NotFound(TmsRefused):
     status = 404
 
 
-class Forbidden(Refused):
+class Forbidden(TmsRefused):
     status = 403
 
 

@@ -7,7 +7,7 @@ from apps.simulator.live.exceptions import Exceptions
 from apps.simulator.live.jobs import Job, Jobs
 from apps.simulator.live.morning import BEGINS_AT, LiveMorning
 from apps.simulator.live.payouts import Payouts
-from apps.simulator.live.run import Refused, Run
+from apps.simulator.live.run import Run, TmsRefused
 from apps.simulator.live.trade import Trade
 from apps.simulator.script import Payment, Trouble
 from apps.simulator.traffic.history import Handover
@@ -40,7 +40,7 @@ class Settlement:
             self.jobs.retry(morning.recon.id, "rerun_reconciliation")
             return
         if not 0 <= day < self.run.calendar.day_of(self.run.now) or (morning and not morning.recon):
-            raise Refused(f"{settlement_date} has not been reconciled yet.")
+            raise TmsRefused(f"{settlement_date} has not been reconciled yet.")
         seconds = self.run.world.habits.recon_minutes * MINUTE
         done = partial(self.exceptions.match_again, settlement_date)
         self.jobs.add(Job("reconciliation", {"settlement_date": str(settlement_date)}, seconds, done))

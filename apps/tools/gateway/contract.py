@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from apps.estate.facts.shapes import Row
 from apps.tools.action_contract import Scalar
-from apps.tools.contract import Row
 
 KEY_HEADER = "Idempotency-Key"
 # Every other status leaves it unknown whether the action took effect.

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from apps.agents.actions import executing, settling
 from apps.agents.actions.approving import approve
-from apps.agents.actions.proposing import Refused, propose
+from apps.agents.actions.proposing import ActionRefused, propose
 from apps.agents.audit import head
 from apps.agents.audit.chain import entries_of
 from apps.agents.audit.verifying import verify
@@ -75,7 +75,7 @@ def test_two_approvals_at_once_execute_once(drift, gateway, sam, make_user):
 
     def approve_all(user):
         for action in actions:
-            with suppress(Refused):
+            with suppress(ActionRefused):
                 approve(action, user)
             jobs.drain()
 

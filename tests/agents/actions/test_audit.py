@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from apps.accounts.models import User
 from apps.agents.actions.approving import approve
-from apps.agents.actions.proposing import Refused
+from apps.agents.actions.proposing import ActionRefused
 from apps.agents.audit import head, seals
 from apps.agents.audit.exporting import export
 from apps.agents.audit.verifying import verify
@@ -122,7 +122,7 @@ def test_a_row_tampered_into_approved_does_not_execute(drift, gateway, sam, make
 def test_approving_does_not_bless_a_changed_row(drift, gateway, sam, make_user):
     action = drift.push(by=make_user())
     sql(f"UPDATE agent_actions SET params = '{json.dumps(drift.params(1))}'")
-    with pytest.raises(Refused, match="differs from the audit chain"):
+    with pytest.raises(ActionRefused, match="differs from the audit chain"):
         approve(action, sam)
     assert (settle(action).state, gateway.requests) == ("blocked", [])
 

@@ -5,12 +5,12 @@ from mcp import Client
 
 from apps.agents.actions import recommendations
 from apps.agents.actions.approving import approve, reject
-from apps.agents.actions.proposing import Refused, file_suggestion, propose, roll_back
+from apps.agents.actions.proposing import ActionRefused, file_suggestion, propose, roll_back
 from apps.agents.incidents import lifecycle
 from apps.agents.models import Action, Recommendation, Turn
-from apps.agents.parameters.pushes import COOLDOWN
 from apps.api.mcp.servers import server_for
 from apps.core import clock
+from apps.domains.config.learning import COOLDOWN
 from apps.estate import models as tables
 from apps.estate.visibility import OutOfScope
 from apps.investigations.models import Investigation
@@ -51,7 +51,7 @@ def test_an_agent_has_only_its_own_tools_and_its_incidents_subjects(drift, estat
         ("quarantine_template", {"template_id": add_template(estate)}, "not about template"),
         ("change_group_rule", {"group_name": "Cafes", "config_type": "parameter", "version": ""}, "not about group"),
     ]:
-        with pytest.raises(Refused, match=complaint):
+        with pytest.raises(ActionRefused, match=complaint):
             propose(decision, tool, params)
     assert not Action.objects.exists()
 
@@ -77,12 +77,12 @@ def test_only_another_supervisor_of_the_whole_estate_approves(drift, gateway, sa
         with pytest.raises(PermissionDenied):
             approve(action, user)
     sue = make_user("sue", "supervisor")
-    with pytest.raises(Refused, match="not the action that you were shown"):
+    with pytest.raises(ActionRefused, match="not the action that you were shown"):
         approve(action, sue, binding="another")
     assert settle(action).state == "awaiting_approval"
     action = settle(approve(action, sue, "Go on.", binding=action.binding))
     assert (action.state, action.decided_by, action.note, len(gateway.effects)) == ("succeeded", sue, "Go on.", 1)
-    with pytest.raises(Refused, match="it is succeeded"):
+    with pytest.raises(ActionRefused, match="it is succeeded"):
         reject(action, sue)
 
 
@@ -109,7 +109,7 @@ def test_what_waits_is_announced_once_then_expires_and_asks_for_a_turn(drift, ga
     assert [waiting.summary in text for text in notices.values()] == [True]
     assert (settle(waiting, minutes=60).state, settle(approved).state) == ("expired", "expired")
     assert (Turn.objects.get().reason, gateway.requests) == ("expired", [])
-    with pytest.raises(Refused, match="Nobody approved it in time"):
+    with pytest.raises(ActionRefused, match="Nobody approved it in time"):
         approve(waiting, sam)
 
 
@@ -118,7 +118,7 @@ def test_the_actions_of_a_resolved_incident_lapse(drift, gateway):
     lifecycle.resolve(drift.incident, "It mended itself.")
     assert (settle(queued).state, settle(waiting).state, gateway.requests) == ("expired", "expired", [])
     assert not Turn.objects.exists()
-    with pytest.raises(Refused, match="is resolved"):
+    with pytest.raises(ActionRefused, match="is resolved"):
         drift.push(2)
 
 
@@ -127,7 +127,7 @@ def test_a_merchant_scope_applies(drift, estate, make_user):
     local = make_user(merchants=["M1"])
     own, _ = drift.push(0, local), drift.push(2)
     assert list(Action.objects.visible_to(local)) == [own]
-    with pytest.raises(Refused, match="has no terminal"):
+    with pytest.raises(ActionRefused, match="has no terminal"):
         drift.push(1, local)
     with pytest.raises(OutOfScope):
         propose(local, "quarantine_template", {"template_id": drift.template_id})
@@ -143,7 +143,7 @@ def test_a_reports_suggestion_is_filed_with_one_click(drift, make_user):
     action = file_suggestion(olive, report, 0)
     assert (action.state, action.investigation_ref, action.proposed_by) == ("awaiting_approval", report.ref, olive)
     for index in (1, 2, -2):
-        with pytest.raises(Refused):
+        with pytest.raises(ActionRefused):
             file_suggestion(olive, report, index)
     for user in (make_user("ann", "auditor"), make_user("local", merchants=["M1"])):
         with pytest.raises(PermissionDenied):
@@ -172,16 +172,16 @@ def test_a_rollback_puts_back_the_former_value_through_the_gate(estate, gateway,
     assert (settle(undoing).state, settle(done).state) == ("awaiting_approval", "succeeded")
     approve(undoing, sam)
     assert (settle(done).state, gateway.effects[-1].body) == ("rolled_back", {"level": "info"})
-    with pytest.raises(Refused, match="succeeded"):
+    with pytest.raises(ActionRefused, match="succeeded"):
         roll_back(sam, done)
 
 
 def test_what_has_no_inverse_or_no_former_value_is_not_rolled_back(drift, sam):
     set_mode("A8", "auto")
     decision = make_decision(make_incident(agent="A8", domain="infra"))
-    with pytest.raises(Refused, match="did not say what"):
+    with pytest.raises(ActionRefused, match="did not say what"):
         roll_back(sam, settle(propose(decision, "set_log_level", {"level": "debug"})))
-    with pytest.raises(Refused, match="no inverse"):
+    with pytest.raises(ActionRefused, match="no inverse"):
         roll_back(sam, settle(drift.push()))
 
 
@@ -208,5 +208,5 @@ def test_a_risk_hit_gets_a_recommendation_and_nothing_more(estate, gateway, sam,
         recommendations.dismiss(waiting, make_user())
     decided = recommendations.decide(waiting, sam, agrees=True)
     assert (decided.advice, decided.status, gateway.requests) == ("likely_genuine", "agreed", [])
-    with pytest.raises(Refused, match="agreed already"):
+    with pytest.raises(ActionRefused, match="agreed already"):
         recommendations.dismiss(waiting, sam)

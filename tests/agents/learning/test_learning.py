@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.agents.learning import nightly, pushes
+from apps.agents.learning import nightly
 from apps.agents.learning.calibrating import band_of, curve
 from apps.agents.learning.trials import Trial
 from apps.agents.models import Lesson, Review
-from apps.agents.parameters.silence import silence_key
+from apps.domains.config import learning as pushes
+from apps.domains.fleet.learning import silence_key
 from apps.estate import models as tables
 from apps.playbooks import service
 from apps.playbooks.models import Playbook

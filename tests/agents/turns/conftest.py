@@ -3,8 +3,7 @@ from datetime import timedelta
 import pytest
 
 from apps.agents.models import Action, Decision
-from apps.agents.schedules.actions import attend_to_actions
-from apps.agents.schedules.turns import end_waits, start_turns
+from apps.agents.schedules import attend_to_actions, end_waits, start_turns
 from apps.agents.turns.queue import request_turn
 from apps.core import clock, jobs
 from apps.estate import models as tables

@@ -8,12 +8,12 @@ from apps.agents.actions.approving import approve
 from apps.agents.actions.proposing import propose
 from apps.agents.incidents.triage import triage
 from apps.agents.models import Action, Decision, Incident, IncidentEvent, Recommendation
-from apps.agents.roster.infra.lapsing import lapse_alerts
-from apps.agents.roster.risk_triage.acting import MOST_WAITING
 from apps.core import clock, jobs, periodic
+from apps.domains.infra.agent.lapsing import lapse_alerts
+from apps.domains.risk.agent.acting import MOST_WAITING
 from apps.estate.models import ReconException
 from apps.sensors.alerts.intake import take_alerts
-from apps.tools.action_contract import Refused, all_action_tools
+from apps.tools.action_contract import ActionRefused, all_action_tools
 from tests.agents.turns.test_advice import advice as scripted_advice
 from tests.support.actions import set_mode
 from tests.support.live import start_live  # noqa: F401
@@ -80,7 +80,7 @@ def test_a_flood_gets_the_advice_that_fits_and_nothing_reaches_the_tms(watch, ki
     assert Recommendation.objects.waiting().count() <= MOST_WAITING
     assert not live.gateway.effects
     for tool in all_action_tools().keys() - {"enrich_risk_hit"}:
-        with pytest.raises(Refused, match="not one of A5's tools"):
+        with pytest.raises(ActionRefused, match="not one of A5's tools"):
             propose(Decision.objects.last(), tool, {})
 
 

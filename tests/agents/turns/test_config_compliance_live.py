@@ -7,7 +7,7 @@ import pytest
 
 from apps.agents.actions.approving import approve
 from apps.agents.models import Action, Decision, Incident, IncidentEvent
-from apps.agents.turns.dossiers import Dossier
+from apps.agents.turns.context import TurnContext
 from apps.core import jobs, periodic
 from apps.simulator.live.run import OldRules
 from tests.support.actions import set_mode
@@ -46,7 +46,7 @@ def drill(start_live, make_user, settings, tmp_path, monkeypatch):  # noqa: F811
 
 
 def tools(incident):
-    return [action.tool for action in Dossier(incident).actions]
+    return [action.tool for action in TurnContext(incident).actions]
 
 
 def escalations(incident):

@@ -6,7 +6,7 @@ import pytest
 
 from apps.agents.actions.approving import approve
 from apps.agents.models import Action, Incident
-from apps.agents.turns.errands import errands
+from apps.agents.turns.assignments import assignments
 from apps.core import jobs, periodic
 from apps.estate import identity
 from apps.estate.models import ApprovedPayment
@@ -74,9 +74,13 @@ def test_a_wrong_clock_is_set(drill):
 
 def test_a_templates_outage_is_handed_to_a2_and_no_terminal_gets_a_command(drill):
     drill("template_outage", 25, terminals=400)
-    [errand] = errands().filter(subject_type="template")
-    assert (done(incident=errand), errand.agent, errand.parent.agent) == (["quarantine_template"], "A2", "A1")
-    assert not errand.parent.actions.exists()
+    [assignment] = assignments().filter(subject_type="template")
+    assert (done(incident=assignment), assignment.agent, assignment.parent.agent) == (
+        ["quarantine_template"],
+        "A2",
+        "A1",
+    )
+    assert not assignment.parent.actions.exists()
 
 
 def test_a_sound_rollout_is_expanded_within_the_cap(drill):

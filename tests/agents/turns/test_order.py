@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from apps.agents.actions.approving import approve
 from apps.agents.models import Action, Decision, Finding
-from apps.agents.roster.rollout.canary import Canary
 from apps.agents.turns import plans
 from apps.agents.turns.plans import Plan, Step
+from apps.domains.config.actions import CohortPush, PushCanary
+from apps.domains.rollouts.agent.canary import Canary
+from apps.estate.facts.config.refusals import segment_push_failures
+from apps.estate.facts.config.templates import OneTemplate
 from apps.estate.models import DeviceUpgrade, Package, Rollout
-from apps.tools.action_tools.configuration import CohortPush, PushCanary
-from apps.tools.read_tools.push_refusals import segment_push_failures
-from apps.tools.read_tools.templates import OneTemplate
 from tests.support.actions import set_mode
 from tests.support.deployments import DAMAGED, serial
 from tests.support.estates import NOW
@@ -31,7 +31,7 @@ def test_a_terminal_that_drops_while_approval_is_awaited_is_sent_nothing(desk, m
 def test_refusals_of_a_damaged_file_are_not_held_against_the_template(desk):
     desk.behind(dict.fromkeys(range(100), ("failed",)), checksum=DAMAGED)
     desk.answer(0, "failed", 1)
-    assert segment_push_failures.query(OneTemplate(template_id=desk.template_id)).terminals.failed == 1
+    assert segment_push_failures(OneTemplate(template_id=desk.template_id)).terminals.failed == 1
 
 
 def test_a_canary_bears_one_refusal_in_ten_and_not_three(desk):
@@ -48,7 +48,11 @@ def test_a_declined_step_is_remembered_though_its_text_was_redacted(desk, monkey
     desk.behind({1: ["sent"]})
     rule = {"group_name": "4111 1111 1111 1111", "config_type": "parameter", "version": ""}
     plans.acting_side("A2")
-    monkeypatch.setitem(plans._sides, "A2", lambda dossier: Plan(steps=[Step("change_group_rule", rule, "Why.", 0.9)]))
+    monkeypatch.setitem(
+        plans.planners(),
+        "A2",
+        plans.Planner("A2", lambda context: Plan(steps=[Step("change_group_rule", rule, "Why.", 0.9)])),
+    )
     desk.turn()
     desk.turn(10)
     desk.turn(20)

@@ -141,7 +141,7 @@ def test_no_agent_sends_to_a_terminal_that_another_knows_is_down(desk, monkeypat
     params = {"template_id": desk.template_id, "serial_numbers": [serial(1), serial(2)]}
     blind = Plan(steps=[Step("push_config_to_cohort", params, "Blindly.", 0.95)])
     plans.acting_side("A2")
-    monkeypatch.setitem(plans._sides, "A2", lambda dossier: blind)
+    monkeypatch.setitem(plans.planners(), "A2", plans.Planner("A2", lambda context: blind))
     desk.turn()
     assert Action.objects.get().serial_numbers == [serial(1)]
     assert Turn.objects.get(state="waiting").awaited == [serial(2)]

@@ -9,7 +9,7 @@ from openpyxl import Workbook
 
 from apps.accounts.models import User
 from apps.core import jobs
-from apps.investigations import disputes
+from apps.domains.payments.disputes import uploads
 from apps.investigations.models import DisputeFile
 from tests.support.cards import CARD
 from tests.support.estates import reading
@@ -82,8 +82,8 @@ def test_only_the_uploader_sees_it_and_only_under_that_scope(operator, make_user
     [
         (b"Name,Town\nAda,Leeds", "needs a header row"),
         (b"RRN\n", "no rows under it"),
-        (b"RRN\n" + b"1\n" * (disputes.MOST_ROWS + 1), "20,000"),
-        (b"RRN\n" + b"1" * disputes.LARGEST_BYTES, "2 MB at most"),
+        (b"RRN\n" + b"1\n" * (uploads.MOST_ROWS + 1), "20,000"),
+        (b"RRN\n" + b"1" * uploads.LARGEST_BYTES, "2 MB at most"),
     ],
     ids=["no header", "no rows", "too long", "too large"],
 )
@@ -94,7 +94,7 @@ def test_a_bad_file_is_explained_and_not_kept(operator, content, message):
 
 
 def test_a_file_within_the_limit_is_never_spooled_to_disk():
-    assert disputes.LARGEST_BYTES + 10_000 < settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+    assert uploads.LARGEST_BYTES + 10_000 < settings.FILE_UPLOAD_MAX_MEMORY_SIZE
 
 
 def test_an_estate_that_is_down_fails_the_file_and_says_so(operator, tmp_path):

@@ -4,16 +4,16 @@ import pytest
 
 from apps.agents.models import Action
 from apps.console.charts import Bar, Bars, Curve, Deadlines, Marker, Milestone, Series
-from apps.console.gallery import pictures_of
 from apps.console.links import linked, links_in
+from apps.console.pictures import pictures_of
 from apps.console.templatetags.charts import chart
+from apps.domains.fleet.tools import get_outage_curve
 from apps.estate import models as tables
 from apps.investigations import service
 from apps.simulator.generator import generate
 from apps.simulator.isolation import estate_urls
 from apps.simulator.world.world import Blueprint
 from apps.tools.action_contract import all_action_tools
-from apps.tools.read_tools.fleet import get_outage_curve
 from tests.support.estates import NOW, reading
 from tests.support.fleets import MINUTE, NOON
 from tests.support.inquiries import call, investigate

@@ -3,10 +3,10 @@ from decimal import Decimal
 
 import pytest
 
-from apps.agents import overview
-from apps.console import troubles
+from apps.console import problems
 from apps.console.monitoring import health
 from apps.console.views.home import PANELS
+from apps.domains import overview
 from apps.estate import models as tables
 from apps.llm.models import ModelCall
 from apps.policy.switches import set_switch
@@ -82,14 +82,14 @@ def test_spend_and_switches_show_by_agent(make_user):
     assert "$1.50 this month, and 1 call with no price" in logged_in(supervisor).get("/agents/panels/agents").text
 
 
-def test_troubles_are_said_plainly_and_a_merchant_gets_no_detail(make_user, monkeypatch, settings):
+def test_problems_are_said_plainly_and_a_merchant_gets_no_detail(make_user, monkeypatch, settings):
     checks = {"broker": "down", "estate.mms": "down", "redis": "off", "sweeps": "late", "sweep.silence": "late"}
     monkeypatch.setattr(health, "check_everything", lambda: checks)
     staff = make_user()
-    said = [trouble.text for trouble in troubles.troubles(staff)]
+    said = [problem.text for problem in problems.problems(staff)]
     starts = ["The MQTT broker is lost", "The MMS database cannot", "1 sweep is late: silence.", "No action gateway"]
     assert all(text.startswith(start) for text, start in zip(said, starts, strict=True))
-    assert [trouble.text for trouble in troubles.troubles(make_user("mo", merchants=["A1"]))] == [troubles.BLIND_SPOTS]
+    assert [problem.text for problem in problems.problems(make_user("mo", merchants=["A1"]))] == [problems.BLIND_SPOTS]
     checks.clear()
     settings.TMS_ACTIONS_URL = "http://127.0.0.1:1"
-    assert troubles.troubles(staff) == []
+    assert problems.problems(staff) == []

@@ -109,10 +109,10 @@ def test_a_merchants_user_sees_nothing_of_staff_or_other_merchants(make_user):
     wider = IncidentFactory(summary="others' outage", status="resolved")
     incident = IncidentFactory(mid="A1", parent=wider)
     before = revisions.of_work(merchant)
-    lifecycle.comment(wider, staff, "others' trouble")
+    lifecycle.comment(wider, staff, "others' problem")
     assert revisions.of_work(merchant) == before
     lifecycle.assign(incident, staff, staff)
-    lifecycle.comment(incident, staff, "others' trouble")
+    lifecycle.comment(incident, staff, "others' problem")
     browser = logged_in(merchant)
     pages = "".join(browser.get(url).text for url in ("/agents/", f"{FEED}?status=all", incident.path))
     assert not [word for word in ("others", "staffer", f"{wider.ref}<", "/merge") if word in pages]

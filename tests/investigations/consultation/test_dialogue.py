@@ -4,7 +4,7 @@ import pytest
 
 from apps.core import clock
 from apps.estate import models as tables
-from apps.investigations.jobs.questions import Progress
+from apps.investigations.jobs import Progress
 from apps.investigations.models import Investigation
 from apps.investigations.report import Status
 from apps.llm.models import Price

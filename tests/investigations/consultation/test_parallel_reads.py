@@ -5,11 +5,12 @@ import pytest
 from django.db import connections
 
 from apps.core import clock
+from apps.estate.facts.shapes import Arguments, Result
 from apps.estate.visibility import View, current_view
 from apps.investigations.inquiry import Budget, BudgetReached, Inquiry, Read
 from apps.investigations.report import Report
 from apps.tools.boundary import Caller
-from apps.tools.contract import Arguments, ReadTool, Result
+from apps.tools.contract import ReadTool
 from apps.tools.models import ToolCall
 from tests.support.estates import NOW
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from apps.core import clock
 from apps.estate import models as tables
 from apps.estate.errors import EstateDown
+from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.estate.visibility import View, limited_to
 from apps.investigations.scope import kinds
 from apps.investigations.scope.parser import LONGEST_QUESTION, parse_question
 from apps.investigations.scope.subject import NeedsInput
-from apps.tools.contract import LONGEST_WINDOW
 from tests.support.estates import reading
 
 FRAGMENTS = """
@@ -91,6 +91,7 @@ def test_a_tms_that_is_down_is_not_mistaken_for_an_unknown_name(named_estate, tm
 
 
 def test_another_app_can_add_a_kind(named_estate, monkeypatch):
-    monkeypatch.setattr(kinds, "_kinds", dict(kinds.all_kinds()))
-    kinds.Kind("weather", "The weather", "Did it rain?", {"rain|sandstorms?": 9})
+    monkeypatch.setitem(
+        kinds.all_kinds(), "weather", kinds.Kind("weather", "The weather", "Did it rain?", {"rain|sandstorms?": 9})
+    )
     assert parse_question("was there a sandstorm yesterday").kind == "weather"

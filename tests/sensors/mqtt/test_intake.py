@@ -10,6 +10,7 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from apps.domains.fleet.mqtt_log import get_mqtt_event_log
 from apps.estate import models as tables
 from apps.sensors.broker import broker_is_healthy, listening_span
 from apps.sensors.models import Listener, Observation, Presence
@@ -18,7 +19,6 @@ from apps.sensors.mqtt.intake import Batch
 from apps.sensors.mqtt.messages import Heartbeat, parse
 from apps.sensors.mqtt.session import Session
 from apps.sensors.presence import last_seen
-from apps.sensors.read_tools.mqtt import get_mqtt_event_log
 from apps.sensors.refusals import refusal_counts
 from apps.tools.boundary import Caller, read
 from tests.sensors.mqtt.conftest import SERIALS, hear

@@ -3,11 +3,11 @@ from datetime import time
 import pytest
 
 from apps.core import clock
+from apps.domains.risk.sweeps import FLOODS, HOLDS
+from apps.domains.settlement.sweeps.exceptions import EXCEPTIONS
+from apps.domains.settlement.sweeps.jobs import JOBS
+from apps.domains.settlement.sweeps.runs import CHECKPOINT_SWEEP, DUMPS
 from apps.estate import models as tables
-from apps.sensors.sweeps.exceptions import EXCEPTIONS
-from apps.sensors.sweeps.jobs import JOBS
-from apps.sensors.sweeps.mornings import CHECKPOINT_SWEEP, DUMPS
-from apps.sensors.sweeps.risk import FLOODS, HOLDS
 from tests.support.estates import NOW
 from tests.support.sweeping import DAY, HOUR, MINUTE, change, latest, swept
 

@@ -1,13 +1,13 @@
 import pytest
 from django.db import connections
 
+from apps.domains.config.sweeps.drift import DRIFT
+from apps.domains.config.sweeps.pushes import PUSHES
+from apps.domains.rollouts.sweeps import UPGRADES
 from apps.estate import models as tables
+from apps.estate.facts.config.pushes import get_config_drift
+from apps.estate.facts.fleet.terminals import OneTerminal
 from apps.sensors.models import Observation
-from apps.sensors.sweeps.drift import DRIFT
-from apps.sensors.sweeps.pushes import PUSHES
-from apps.sensors.sweeps.upgrades import UPGRADES
-from apps.tools.read_tools.pushes import get_config_drift
-from apps.tools.read_tools.terminals import OneTerminal
 from tests.support.deployments import BUILT, DAMAGED, Deployments, serial
 from tests.support.estates import NOW
 from tests.support.sweeping import DAY, HOUR, MINUTE, change, latest, swept
@@ -29,7 +29,7 @@ def test_drift_agrees_with_the_read_tool_on_every_terminal(any_estate):
     expected = {
         (serial(number), target.template.config_type, target.template.template_id)
         for number in range(12)
-        for target in get_config_drift.query(OneTerminal(serial_number=serial(number))).targets
+        for target in get_config_drift(OneTerminal(serial_number=serial(number))).targets
         if not target.is_met
     }
     assert {(row.subject_ref, row.qualifier, row.data["template_id"]) for row in Observation.objects.all()} == expected

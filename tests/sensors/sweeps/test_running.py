@@ -5,13 +5,13 @@ from django.db import connections
 
 from apps.core import clock, periodic
 from apps.core.models import Routine
+from apps.domains.fleet.sweeps.silence import SILENCE
 from apps.estate import models as tables
 from apps.estate.errors import EstateDown
 from apps.sensors import observing
 from apps.sensors.models import Cursor, Observation, StandingCondition
-from apps.sensors.sweeps.catalogue import SWEEPS
+from apps.sensors.sweeps.contract import all_sweeps
 from apps.sensors.sweeps.running import run_sweep
-from apps.sensors.sweeps.silence import SILENCE
 from tests.support.estates import NOW, reading
 from tests.support.sweeping import HOUR, MINUTE, latest, swept
 
@@ -62,20 +62,20 @@ def test_the_switch_being_down_does_not_hide_an_outage(dark, tmp_path):
 
 
 def test_a_missing_table_stops_only_its_own_sweep(estate, dark, monkeypatch):
-    sweeps = {task.name: task for task in periodic.all_tasks() if task.name.startswith("sweep.")}
-    monkeypatch.setattr(periodic, "_tasks", sweeps)
+    sweeps = [task for task in periodic.all_tasks() if task.name.startswith("sweep.")]
+    monkeypatch.setattr(periodic, "all_tasks", lambda: sweeps)
     estate.drop(tables.StatusItem)
-    assert len(periodic.run_due()) == len(SWEEPS)
+    assert len(periodic.run_due()) == len(all_sweeps())
     assert list(Routine.objects.exclude(failure="").values_list("name", flat=True)) == ["sweep.clocks"]
     assert latest().kind == "terminal.offline"
 
 
 def test_sweeps_that_find_no_change_write_nothing(dark, django_assert_num_queries, django_assert_max_num_queries):
-    for sweep in SWEEPS:
+    for sweep in all_sweeps():
         run_sweep(sweep)
     with (
         clock.stopped_at(NOW + MINUTE),
-        django_assert_num_queries(len(SWEEPS)),
-        django_assert_max_num_queries(2 * len(SWEEPS), connection=connections["tms"]),
+        django_assert_num_queries(len(all_sweeps())),
+        django_assert_max_num_queries(2 * len(all_sweeps()), connection=connections["tms"]),
     ):
-        assert not any(map(run_sweep, SWEEPS))
+        assert not any(map(run_sweep, all_sweeps()))

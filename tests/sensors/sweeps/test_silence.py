@@ -1,8 +1,8 @@
+from apps.domains.fleet.sweeps import silence
+from apps.domains.fleet.sweeps.clocks import CLOCKS
+from apps.domains.fleet.sweeps.flapping import FLAPPING
+from apps.domains.fleet.sweeps.silence import SILENCE
 from apps.estate import models as tables
-from apps.sensors.sweeps import silence
-from apps.sensors.sweeps.clocks import CLOCKS
-from apps.sensors.sweeps.flapping import FLAPPING
-from apps.sensors.sweeps.silence import SILENCE
 from tests.support.estates import NOW
 from tests.support.sweeping import DAY, HOUR, MINUTE, change, latest, swept
 

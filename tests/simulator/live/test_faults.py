@@ -6,9 +6,9 @@ import pytest
 from django.db.models import F
 
 from apps.core import clock
+from apps.domains.rollouts.actions import next_step
 from apps.estate import models as tables
 from apps.simulator.live.run import OldRules
-from apps.tools.action_tools.rollouts import next_step
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ class Command(PortalCommand):
             migrate_own_database()
         if wrong := keys.differing():
             raise CommandError(keys.explained(wrong))
-        queues.forget_crews_gone()
+        queues.forget_serves_gone()
         if not User.objects.exists():
             self.stderr.write("Nobody can log in yet. Run `manage.py adduser NAME --role operator`.", str)
         watch, announced = WorkerWatch(), False
@@ -60,7 +60,7 @@ def _children(host: str, port: int, watch: WorkerWatch) -> list[Child]:
         workers = [
             "env",
             f"Q_CLUSTER_NAME={cluster}",
-            f"TILLWATCH_CREW={watch.crew}",
+            f"TILLWATCH_SERVE_ID={watch.serve_id}",
             *MANAGE,
             "qcluster",
             "--skip-checks",

@@ -7,13 +7,13 @@ from typing import Any
 from django.db import connections
 from django.db.models import Max
 
+from apps.domains.payments.disputes.answers import answer_disputes
 from apps.estate.identity import having
 from apps.estate.models import CoreTransaction
 from apps.simulator.bench.measures import Measure, at_most, in_turns, noted
 from apps.simulator.bench.plan import Plan
 from apps.simulator.isolation import run_command
 from apps.tools.boundary import Caller
-from apps.tools.disputes.answers import answer_disputes
 
 KEYS_A_JOIN = 500
 JOIN = """

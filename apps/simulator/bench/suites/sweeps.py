@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from apps.agents.incidents.triage import triage
 from apps.core import clock
 from apps.sensors.models import Cursor, Observation
-from apps.sensors.sweeps.catalogue import SWEEPS
+from apps.sensors.sweeps.contract import all_sweeps
 from apps.sensors.sweeps.running import run_sweep
 from apps.simulator.bench.measures import Measure, at_most, in_turns, noted, seconds_for
 from apps.simulator.bench.plan import Plan
@@ -23,10 +23,10 @@ def measure(plan: Plan) -> Iterator[Measure]:
 
 
 def _sweep() -> None:
-    for sweep in SWEEPS:
+    for sweep in all_sweeps():
         run_sweep(sweep)
 
 
 def _sweep_afresh() -> None:
-    Cursor.objects.update(glance="")
+    Cursor.objects.update(change_marker="")
     _sweep()

@@ -1,6 +1,0 @@
-"""Whether anything is wrong, and what needs a person. Each part is read alone, so that it also fails alone."""
-
-from apps.agents.overview.estate import fleet, morning, rollouts
-from apps.agents.overview.work import agents, workload
-
-__all__ = ["agents", "fleet", "morning", "rollouts", "workload"]

@@ -1,0 +1,13 @@
+"""Configuration templates, and their pushes to terminals."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools"],
+    "causes": ["causes"],
+    "sweeps": ["sweeps"],
+    "actions": ["actions"],
+    "agent": ["agent"],
+    "verifiers": ["verifiers"],
+    "learning": ["learning"],
+}

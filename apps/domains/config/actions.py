@@ -1,0 +1,201 @@
+"""Actions on templates and their pushes. None of them reaches keys."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from math import ceil
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from apps.analysis.chance import binomial_tail
+from apps.core import wording
+from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
+from apps.estate.facts.config.pushes import NormSearch, get_push_norm
+from apps.estate.facts.shapes import Arguments, RowId
+from apps.estate.identity import having
+from apps.estate.models import Push, Template, Terminal
+from apps.tools.action_contract import (
+    CLOCKS_DIFFER_BY,
+    ActionRefused,
+    Inverse,
+    Radius,
+    RateLimit,
+    Serials,
+    Targets,
+    action_tool,
+    subject,
+)
+
+# The types that may be touched are listed, so that no spelling of keys_config can be missed.
+ConfigType = Literal["parameter", "emv_config", "application"]
+VERSION_COLUMNS = {
+    "parameter": "parameter_config_version",
+    "emv_config": "emv_config_version",
+    "application": "app_version",
+}
+PUSHES = RateLimit(5, pool="push")
+CANARY_SHARE = 0.1
+LARGEST_CANARY = 10
+UNLUCKY = 0.03  # the chance that a sound template is stopped by its canary's refusals
+
+
+class OneTemplate(Arguments):
+    template_id: RowId
+
+
+class ConfigPush(OneTemplate, OneTerminal):
+    pass
+
+
+class CohortPush(OneTemplate):
+    serial_numbers: Serials
+
+
+class Cooldown(Arguments):
+    minutes: float = Field(ge=1, le=1440)
+
+
+class GroupRule(Arguments):
+    group_name: str = Field(min_length=1, max_length=64)
+    config_type: ConfigType
+    version: str = Field(max_length=32, description="Empty, for the group to follow the active template.")
+
+
+def is_touchable(config_type: object) -> bool:
+    return config_type in get_args(ConfigType)
+
+
+def touchable_template(template_id: int) -> Template:
+    template = Template.objects.filter(pk=template_id).first()
+    if template is None:
+        raise ActionRefused(f"The TMS has no template {template_id}.")
+    if not is_touchable(template.config_type):
+        allowed = wording.listed(get_args(ConfigType))
+        raise ActionRefused(
+            f"Template {template_id} is of type {template.config_type}. Tools touch only {allowed}, never keys."
+        )
+    return template
+
+
+def _named(template: Template) -> str:
+    return f"{template.config_type} template {template.pk} ({template.name} {template.version})"
+
+
+def _on_template(verb: str, template_id: int) -> Targets:
+    summary = f"{verb} {_named(touchable_template(template_id))}."
+    return Targets(summary=summary, subjects=[subject("template", template_id)])
+
+
+def _push(template_id: int, serials: Sequence[str]) -> Targets:
+    template = touchable_template(template_id)
+    if not template.is_active:
+        raise ActionRefused(f"Template {template_id} is not active, so it is no terminal's target.")
+    targets = on_terminals(serials, f"Push {_named(template)} to {some_of(serials)}.")
+    made_for = {name: value for name, value in (("vendor", template.vendor), ("model", template.model)) if value}
+    fitting = Terminal.objects.filter(**{f"{name}__iexact": value for name, value in made_for.items()})
+    if others := set(serials) - set(having(fitting.values_list("serial_number", flat=True), "serial_number", serials)):
+        raise ActionRefused(f"Template {template_id} is not for the vendor and model of {some_of(sorted(others))}.")
+    targets.subjects.append(subject("template", template_id))
+    return targets
+
+
+class PushCanary:
+    """A tenth of the cohort. It has worked once most report the version, and no more refused than chance explains."""
+
+    def split(self, args: CohortPush) -> tuple[CohortPush, CohortPush | None]:
+        rows = having(Terminal.objects.values_list("serial_number", "status"), "serial_number", args.serial_numbers)
+        online = {serial for serial, status in rows if status.lower() == "online"}
+        serials = sorted(args.serial_numbers, key=lambda serial: serial not in online)
+        size = min(LARGEST_CANARY, ceil(CANARY_SHARE * len(serials)))
+        first, rest = (args.model_copy(update={"serial_numbers": sorted(s)}) for s in (serials[:size], serials[size:]))
+        return first, rest if rest.serial_numbers else None
+
+    def has_worked(self, first: CohortPush, sent_at: datetime) -> bool | None:
+        template = touchable_template(first.template_id)
+        pushes = Push.objects.filter(
+            serial_number__in=first.serial_numbers, template=template, inserted_at__gte=sent_at - CLOCKS_DIFFER_BY
+        )
+        latest = dict(pushes.order_by("inserted_at", "id").values_list("serial_number", "status"))
+        size, refused = len(first.serial_numbers), list(latest.values()).count("failed")
+        if refused and _are_too_many(refused, size, template):
+            return False
+        applied = Terminal.objects.filter(
+            serial_number__in=[serial for serial, status in latest.items() if status == "acknowledged"],
+            status__iexact="online",  # a template that takes terminals down is acknowledged too
+            **{VERSION_COLUMNS[template.config_type]: template.version},
+        )
+        return True if 2 * applied.count() > size - refused else None
+
+
+def _are_too_many(refused: int, size: int, template: Template) -> bool:
+    usual = get_push_norm(NormSearch(template_id=template.pk)).refused
+    return 2 * refused > size or binomial_tail(refused, size, usual.share.rate if usual else 0) < UNLUCKY
+
+
+@action_tool("tms", "T1", "A2", radius=Radius.DEVICE, rate_limit=PUSHES, needs_broker=True)
+def trigger_config_push(args: ConfigPush) -> Targets:
+    """Push an active template to one terminal that it is made for."""
+    return _push(args.template_id, [args.serial_number])
+
+
+@action_tool("tms", "T2", "A2", radius=Radius.NAMED_DEVICES, rate_limit=PUSHES, needs_broker=True, canary=PushCanary())
+def push_config_to_cohort(args: CohortPush) -> Targets:
+    """Push an active template to exactly these terminals: to a canary first, and to the rest once that has worked."""
+    return _push(args.template_id, args.serial_numbers)
+
+
+@action_tool("tms", "T1", "A2", radius=Radius.RECORD, rate_limit=RateLimit(2))
+def regenerate_config_artifact(args: OneTemplate) -> Targets:
+    """Build a template's file again, when terminals receive one whose checksum is wrong. Nothing is pushed."""
+    return _on_template("Rebuild the file of", args.template_id)
+
+
+@action_tool("tms", "T3", "A2", radius=Radius.RECORD, rate_limit=RateLimit(2), inverse=Inverse("release_template"))
+def quarantine_template(args: OneTemplate) -> Targets:
+    """Stop the TMS from pushing a template. Terminals that have it keep it."""
+    return _on_template("Quarantine", args.template_id)
+
+
+@action_tool("tms", "T3", "A2", radius=Radius.RECORD, rate_limit=RateLimit(2), inverse=Inverse("quarantine_template"))
+def release_template(args: OneTemplate) -> Targets:
+    """Let the TMS push a quarantined template again."""
+    return _on_template("Release", args.template_id)
+
+
+@action_tool(
+    "tms",
+    "T2",
+    "A2",
+    radius=Radius.PORTAL,
+    rate_limit=RateLimit(4),
+    needs_incident=True,
+    inverse=Inverse("adjust_cooldown", "minutes"),
+)
+def adjust_cooldown(args: Cooldown) -> Targets:
+    """Set how long the agent waits before it pushes again, in incidents that have this one's fingerprint."""
+    return Targets(summary=f"Wait {args.minutes:g} minutes between pushes in incidents like this one.", subjects=[])
+
+
+@action_tool(
+    "tms",
+    "T3",
+    "A2",
+    radius=Radius.FOUND_DEVICES,
+    rate_limit=RateLimit(2),
+    inverse=Inverse("change_group_rule", "version"),
+)
+def change_group_rule(args: GroupRule) -> Targets:
+    """Set the version of one type of configuration that a group of terminals is to run."""
+    members = Terminal.objects.filter(group_name=args.group_name).values_list("serial_number", "group_name")
+    serials = sorted(serial for serial, group in members if group == args.group_name)
+    if not serials:
+        raise ActionRefused(f"No terminal is in a group called {args.group_name}.")
+    if args.version and not Template.objects.filter(config_type=args.config_type, version=args.version).exists():
+        raise ActionRefused(f"No {args.config_type} template has version {args.version}.")
+    target = f"version {args.version}" if args.version else "the active template"
+    terminals = wording.count(len(serials), "terminal")
+    return Targets(
+        summary=f"Set {args.config_type} to {target} for {terminals} in {args.group_name}.",
+        subjects=[subject("group", args.group_name)],
+        serial_numbers=serials,
+    )

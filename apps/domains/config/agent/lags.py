@@ -1,0 +1,115 @@
+"""Where each terminal stands with the template that it lacks. These are facts; the investigator says why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+
+from apps.agents.models.decisions import Action
+from apps.agents.models.incidents import Finding
+from apps.agents.turns.shared_state import actions_on
+from apps.core import clock
+from apps.domains.config.causes.refusals import ROOM_TO_UNPACK
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.cohorts import attribute_columns, attribute_value
+from apps.estate.facts.config.pushes import GRACE, VERSION_COLUMNS, TemplateCohort
+from apps.estate.facts.config.refusals import compare_free_storage, rooms_around
+from apps.estate.facts.config.templates import TemplateRow
+from apps.estate.identity import having
+from apps.estate.models import ConfigFile, Push, Terminal
+
+REBUILD = "regenerate_config_artifact"
+REBUILD_COUNTS_FOR = timedelta(days=1)
+
+
+@dataclass
+class Lag:
+    serial: str
+    attributes: dict[str, str | None]
+    statuses: set[str] = field(default_factory=set)  # of all its pushes of this template
+    last_status: str = ""
+    pushed_at: datetime | None = None
+    lacked_room: bool = False  # when it last refused
+    has_room_again: bool = False
+
+    @property
+    def judged_at(self) -> datetime | None:
+        """When its last push can be told to have come to nothing."""
+        return self.pushed_at and self.pushed_at + (timedelta() if self.last_status == "failed" else GRACE)
+
+    @property
+    def likeness(self) -> tuple[object, ...]:
+        """Terminals that agree in this are stuck alike, so that one diagnosis serves for all of them."""
+        has_refused = "failed" in self.statuses
+        device = [self.attributes.get(name) for name in ("model", "firmware_band")] if has_refused else []
+        return not has_refused, "acknowledged" in self.statuses, self.last_status, self.lacked_room, *map(str, device)
+
+
+def serials_by_template(findings: Iterable[Finding]) -> dict[int, set[str]]:
+    found = defaultdict(set)
+    for finding in findings:
+        if isinstance(template_id := finding.data.get("template_id"), int):
+            found[template_id].add(finding.subject_ref)
+    return dict(found)
+
+
+def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
+    """Those that still report another version, since a finding clears a little later."""
+    columns = attribute_columns()
+    terminals = Terminal.objects.values_list("serial_number", VERSION_COLUMNS[template.config_type], *columns.values())
+    lags = {
+        serial: Lag(serial, {name: attribute_value(name, value) for name, value in zip(columns, values, strict=True)})
+        for serial, version, *values in having(terminals, "serial_number", serials)
+        if version != template.version and serial in serials
+    }
+    pushes = Push.objects.filter(template_id=template.template_id).order_by("inserted_at", "id")
+    for serial, status, at in having(
+        pushes.values_list("serial_number", "status", "inserted_at"), "serial_number", lags
+    ):
+        if lag := lags.get(serial):
+            lag.statuses.add(status)
+            lag.last_status, lag.pushed_at = status, at
+    if any("failed" in lag.statuses for lag in lags.values()):
+        with suppress(SourceUnavailable), explaining_failures():  # the diagnosis says so, and is the less sure for it
+            _note_storage(template, lags)
+    return [lags[serial] for serial in sorted(lags)]
+
+
+def _note_storage(template: TemplateRow, lags: dict[str, Lag]) -> None:
+    storage = compare_free_storage(TemplateCohort(template_id=template.template_id))
+    needed = ROOM_TO_UNPACK * (storage.file_mb or 0)
+    short = {room.serial_number: room for room in storage.readings if room.free_mb < needed}
+    for serial in short.keys() & lags.keys():
+        lags[serial].lacked_room = True
+    for latest in rooms_around(dict.fromkeys(short.keys() & lags.keys(), clock.now())):
+        is_newer = latest.reported_at > short[latest.serial_number].refused_at
+        lags[latest.serial_number].has_room_again = is_newer and latest.free_mb >= needed
+
+
+@dataclass(frozen=True)
+class Build:
+    """A template's latest file, and how it has fared."""
+
+    at: datetime
+    was_asked_for: bool  # through Tillwatch, from any incident
+    accepted: int
+    refused: int
+    awaited_until: datetime | None  # while a push of it may yet be answered
+
+    @classmethod
+    def of(cls, template: TemplateRow) -> "Build":
+        now = clock.now()
+        rebuilds = actions_on(REBUILD, now - REBUILD_COUNTS_FOR, template_id=template.template_id)
+        asked = [each.executed_at for each in rebuilds if each.state == Action.State.SUCCEEDED and each.executed_at]
+        filed = ConfigFile.objects.filter(template_id=template.template_id).aggregate(at=Max("inserted_at"))["at"]
+        at = max([template.inserted_at, filed or template.inserted_at, *asked])
+        pushes = Push.objects.filter(template_id=template.template_id, inserted_at__gte=at).order_by(
+            "inserted_at", "id"
+        )
+        rows = list(pushes.values_list("status", "inserted_at"))
+        counts = Counter(status for status, _ in rows)
+        open_until = [sent + GRACE for status, sent in rows if status in ("pending", "sent") and sent + GRACE > now]
+        return cls(at, bool(asked), counts["acknowledged"], counts["failed"], max(open_until, default=None))

@@ -1,0 +1,77 @@
+"""From the terminals that are worth a push, to steps: single pushes for a few, and a cohort beyond that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from apps.agents.models.decisions import Action
+from apps.agents.turns.context import TurnContext
+from apps.agents.turns.plans import Plan, Step
+from apps.core import wording
+from apps.estate.facts.config.templates import TemplateRow
+from apps.policy.models import Mode
+
+SINGLE, COHORT = "trigger_config_push", "push_config_to_cohort"
+FEW = 5
+
+Grounds = tuple[float, str]  # the confidence in a push, and why it should work
+
+
+class Pusher:
+    def __init__(self, context: TurnContext, plan: Plan, template: TemplateRow) -> None:
+        self.context, self.plan, self.template = context, plan, template
+        self.earlier = [
+            action
+            for action in context.actions
+            if action.tool in (SINGLE, COHORT) and action.params["template_id"] == template.template_id
+        ]
+        self.unfinished = [action for action in self.earlier if not action.finished_at]
+        self.busy = {serial for action in self.unfinished for serial in action.serial_numbers}
+        rejected = (action for action in self.earlier if action.state == Action.State.REJECTED)
+        self.refused_by_a_person = {serial for action in rejected for serial in action.serial_numbers}
+        # A cohort that stopped at its canary never reached the rest, so it is no try of theirs.
+        done = (action for action in self.earlier if action.state == Action.State.SUCCEEDED or action.tool == SINGLE)
+        self.tries = Counter(serial for action in done if action.executed_at for serial in action.serial_numbers)
+
+    def push(self, ready: Mapping[str, Grounds]) -> None:
+        """What fits the incident's cap goes first. The rest follows as one list, for a supervisor to approve."""
+        policy = self.context.policy
+        live = (each for each in self.context.actions if each.executed_at or not each.finished_at)
+        touched = {
+            serial for each in live if each.state != Action.State.AWAITING_APPROVAL for serial in each.serial_numbers
+        }
+        room = policy.incident_cap - len(touched)
+        new = sorted(ready.keys() - touched, key=lambda serial: (-ready[serial][0], serial))
+        if room < 0 or (len(new) > room and policy.mode != Mode.AUTO):
+            self._cohort(ready)
+            return
+        batches: dict[float, dict[str, Grounds]] = defaultdict(dict)
+        for serial in [*sorted(ready.keys() & touched), *new[:room]]:
+            batches[ready[serial][0]][serial] = ready[serial]
+        for batch in batches.values():
+            (self._cohort if len(batch) > FEW else self._singly)(batch)
+        if new and not room:
+            self._cohort({serial: ready[serial] for serial in new})
+        elif len(new) > room:
+            self.plan.say(f"Past the cap of {policy.incident_cap} terminals, the rest follow for approval.")
+
+    def _singly(self, batch: Mapping[str, Grounds]) -> None:
+        for serial, (confidence, why) in batch.items():
+            params = {"template_id": self.template.template_id, "serial_number": serial}
+            self.plan.steps.append(Step(SINGLE, params, why, confidence))
+        self._tell(batch)
+
+    def _cohort(self, batch: Mapping[str, Grounds]) -> None:
+        if len(batch) < 2:
+            self._singly(batch)
+            return
+        if any(action.tool == COHORT for action in self.unfinished):
+            self.plan.say("More terminals are ready for a push, once the cohort before them is settled.")
+            return
+        params = {"template_id": self.template.template_id, "serial_numbers": sorted(batch)}
+        whys = " ".join(dict.fromkeys(why for _, why in batch.values()))
+        self.plan.steps.append(Step(COHORT, params, whys, min(confidence for confidence, _ in batch.values())))
+        self._tell(batch)
+
+    def _tell(self, batch: Mapping[str, Grounds]) -> None:
+        for why, number in Counter(why for _, why in batch.values()).items():
+            self.plan.say(f"Push {self.template.label()} to {wording.count(number, 'terminal')}. {why}")

@@ -1,0 +1,14 @@
+"""Terminals: whether they are online, and why they drop."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools", "mqtt_log"],
+    "causes": ["causes"],
+    "sweeps": ["sweeps.heartbeats", "sweeps.flapping"],
+    "actions": ["actions"],
+    "agent": ["agent"],
+    "verifiers": ["verifiers"],
+    "learning": ["learning"],
+    "schedules": ["schedules"],
+}

@@ -1,0 +1,92 @@
+"""How long a terminal of each model and connectivity stays silent before it comes back unaided."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from itertools import pairwise
+from math import ceil
+from statistics import quantiles
+
+from apps.agents.learning import lessons
+from apps.agents.learning.trials import Learner
+from apps.agents.models.decisions import Action
+from apps.agents.models.incidents import digest
+from apps.agents.outcomes.harm import ABOUT_THEN
+from apps.core import clock
+from apps.estate.models import StatusLog
+from apps.policy.learned import declare
+from apps.policy.models import Agent
+
+SILENCE = declare(
+    "silence_minutes",
+    default=60,
+    least=15,
+    most=480,
+    meaning="How long one terminal of a model and connectivity is silent, in its opening hours, before A1 acts.",
+)
+
+
+def silence_key(attributes: Mapping[str, str | None]) -> str:
+    """What `silence_minutes` is stored under, in place of a fingerprint's key."""
+    return digest(attributes.get("model") or None, attributes.get("connectivity") or None)
+
+
+LOOKED_BACK = timedelta(days=14)
+MOST_LOGS = 300_000
+SHORTEST, LONGEST = timedelta(minutes=5), timedelta(hours=4)  # a blip, and a closing or a repair
+FEWEST_SILENCES = 30
+STEP_MINUTES = 5
+DAY = timedelta(days=1)
+
+Make = tuple[str | None, str | None]
+
+
+def learn_silences() -> None:
+    """The threshold is the time within which 19 in 20 such silences end. A make with too few takes the fleet's."""
+    now = clock.now()
+    by_make = _silences(now)
+    of_the_fleet = [length for own in by_make.values() for length in own]
+    for (model, connectivity), own in by_make.items():
+        lengths = own if len(own) >= FEWEST_SILENCES else of_the_fleet
+        key = silence_key({"model": model, "connectivity": connectivity})
+        set_at = lessons.set_by_hand_at(SILENCE, key)
+        if len(lengths) >= FEWEST_SILENCES and not (set_at and set_at > now - LOOKED_BACK):
+            minutes = STEP_MINUTES * ceil(quantiles(lengths, n=20, method="inclusive")[-1] / STEP_MINUTES)
+            why = f"95% of {len(lengths):,} silences ended by themselves within {minutes} minutes."
+            words = f"{model or 'no model'} on {connectivity or 'no connectivity'}"
+            lessons.adopt(Agent.FLEET_HEALTH, SILENCE, key, minutes, len(lengths), why, words)
+
+
+def _silences(now: datetime) -> dict[Make, list[float]]:
+    treated = Action.objects.filter(
+        tool__in=["send_device_command", "escalate_to_field_ops"], executed_at__gte=now - LOOKED_BACK
+    )
+    helped = {serial for targets in treated.values_list("targets", flat=True) for serial in targets["serial_numbers"]}
+    logs = StatusLog.objects.filter(logged_at__range=(now - LOOKED_BACK, now)).order_by("-logged_at", "-id")
+    rows = logs.values_list("serial_number", "terminal__model", "terminal__connectivity", "status", "logged_at")
+    changes: dict[tuple[str, Make], list[tuple[str, datetime]]] = defaultdict(list)
+    for serial, model, connectivity, status, at in reversed(list(rows[:MOST_LOGS])):
+        own = changes[serial, (model, connectivity)]
+        if serial not in helped and not (own and own[-1][0] == status):
+            own.append((status, at))
+    lengths: dict[Make, list[float]] = defaultdict(list)
+    for (_, make), own in changes.items():
+        lengths[make] += _unscheduled(own)
+    return lengths
+
+
+def _unscheduled(changes: list[tuple[str, datetime]]) -> Iterator[float]:
+    """In minutes. A drop that the terminal also makes the day before or after is its shop's habit."""
+    periods = [(at, end - at) for (status, at), (_, end) in pairwise(changes) if status == "offline"]
+    starts = [at for at, length in periods if length >= SHORTEST]
+
+    def dropped_near(moment: datetime) -> bool:
+        return bisect(starts, moment - ABOUT_THEN) < bisect(starts, moment + ABOUT_THEN)
+
+    for at, length in periods:
+        if SHORTEST <= length <= LONGEST and not (dropped_near(at - DAY) or dropped_near(at + DAY)):
+            yield length / timedelta(minutes=1)
+
+
+LEARNER = Learner(lambda trials: learn_silences())

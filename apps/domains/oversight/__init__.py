@@ -1,0 +1,9 @@
+"""Questions about Tillwatch's own agents: what they decided, and why."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools"],
+    "question_kinds": ["question_kinds"],
+    "causes": ["causes"],
+}

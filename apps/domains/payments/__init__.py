@@ -1,0 +1,9 @@
+"""Single payments, files of disputed ones, and storms of declines."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools"],
+    "causes": ["causes"],
+    "jobs": ["disputes.uploads"],
+}

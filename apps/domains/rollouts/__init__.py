@@ -1,0 +1,13 @@
+"""Application packages, and their rollouts to terminals."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools"],
+    "causes": ["causes"],
+    "sweeps": ["sweeps"],
+    "actions": ["actions"],
+    "agent": ["agent"],
+    "verifiers": ["verifiers"],
+    "schedules": ["schedules"],
+}

@@ -1,0 +1,12 @@
+"""The daily settlement run, its jobs and exceptions, and merchants' money."""
+
+from apps.core.manifests import Manifest
+
+MANIFEST: Manifest = {
+    "read_tools": ["tools"],
+    "causes": ["causes"],
+    "sweeps": ["sweeps.runs", "sweeps.jobs", "sweeps.exceptions"],
+    "actions": ["actions"],
+    "agent": ["agent"],
+    "verifiers": ["verifiers"],
+}

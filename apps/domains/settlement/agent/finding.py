@@ -1,0 +1,70 @@
+"""A4: each settlement day's run, its exceptions, and jobs that fail."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+
+from apps.agents.incidents.finders import Case, Finder
+from apps.agents.incidents.queues import scope_of_queue
+from apps.agents.models.incidents import About, Domain, Finding, Severity
+from apps.core import wording
+from apps.investigations.scope.subject import Scope
+from apps.policy.models import Agent
+from apps.sensors.conditions import Kind
+
+RUN, EXCEPTIONS, AGEING = "run", "exceptions", "ageing"
+MEANINGS: Mapping[str, tuple[str, Severity, str]] = {
+    Kind.CHECKPOINT_MISSED: (RUN, Severity.CRITICAL, "Settlement for {day} has missed a checkpoint"),
+    Kind.CHECKPOINT_AT_RISK: (RUN, Severity.HIGH, "Settlement for {day} is likely to miss a checkpoint"),
+    Kind.DUMP_MALFORMED: (RUN, Severity.HIGH, "A dump for {day} is malformed"),
+    Kind.DUMP_LATE: (RUN, Severity.MEDIUM, "A dump for {day} is late"),
+    Kind.JOB_FAILED: (RUN, Severity.MEDIUM, "A settlement job for {day} has failed"),
+    Kind.EXCEPTION_CLUSTER: (EXCEPTIONS, Severity.MEDIUM, "Reconciliation for {day} raised unusually many exceptions"),
+    Kind.EXCEPTIONS_AGEING: (AGEING, Severity.LOW, "Exceptions from {day} are falling due"),
+}
+
+
+class Settlement(Finder):
+    agent, domain = Agent.SETTLEMENT, Domain.SETTLEMENT
+    # Oban retries by itself, and most failed jobs pass at the next attempt.
+    waits = dict.fromkeys(MEANINGS, timedelta()) | {Kind.JOB_FAILED: timedelta(minutes=5)}
+
+    def describe(self, findings: Sequence[Finding]) -> Case:
+        lead = self.leading(findings)
+        if not (day := _day_of(lead)):
+            return _of_queue(findings, lead)
+        family, severity, title = MEANINGS[lead.condition]
+        return Case(
+            findings=findings,
+            condition=lead.condition,
+            family=family,
+            about=About.SETTLEMENT_DAY,
+            subject_ref=day.isoformat(),
+            severity=severity,
+            title=title.format(day=wording.day(day)),
+            scope=Scope(kind="sla" if family == RUN else "lookup.exceptions", settlement_date=day),
+        )
+
+
+def _day_of(finding: Finding) -> date | None:
+    written = finding.data.get("settlement_date") if finding.condition == Kind.JOB_FAILED else finding.subject_ref
+    with suppress(ValueError):
+        return date.fromisoformat(str(written))
+    return None
+
+
+def _of_queue(findings: Sequence[Finding], lead: Finding) -> Case:
+    queue = str(lead.data.get("queue", ""))
+    return Case(
+        findings=findings,
+        condition=lead.condition,
+        family="jobs",
+        about=About.QUEUE,
+        subject_ref=queue,
+        severity=Severity.LOW,
+        title=f"Jobs are failing in the {queue} queue",
+        scope=scope_of_queue(queue),
+    )
+
+
+FINDER = Settlement()

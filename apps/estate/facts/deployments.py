@@ -1,0 +1,124 @@
+"""What pushes and rollouts share: both are sent to some terminals, of which some fail."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from apps.analysis.segments import Cell, find_segments
+from apps.analysis.usual import Share
+from apps.core import clock
+from apps.estate import visibility
+from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
+from apps.estate.facts.shapes import Row
+
+UNKNOWN = "unknown"
+SMALLEST_MERCHANT = 5  # terminals; smaller ones are too small to stand out, and would make a cell of each terminal
+
+Profile = tuple[str | None, ...]  # a terminal's values, in the order of ATTRIBUTES
+
+
+class Failures(Row):
+    failed: int
+    total: int
+
+    @classmethod
+    def of(cls, share: Share | None) -> "Failures | None":
+        return cls(failed=share.failed, total=share.total) if share else None
+
+    @property
+    def share(self) -> Share:
+        return Share(self.failed, self.total)
+
+    def phrase(self, noun: str = "") -> str:
+        return self.share.phrase(noun)
+
+
+class Slice(Failures):
+    attributes: dict[str, str]
+
+    def holds(self, terminal: Mapping[str, str | None]) -> bool:
+        return self.attributes.items() <= terminal.items()
+
+
+class FailingSegment(Slice):
+    rest_failed: int
+    rest_total: int
+    chance: float = Field(description="that it is luck, allowing for the many segments compared")
+    lookalikes: list[dict[str, str]] = Field(description="other segments that the data cannot tell from it")
+
+    @property
+    def rest(self) -> Failures:
+        return Failures(failed=self.rest_failed, total=self.rest_total)
+
+
+def require_whole_estate() -> None:
+    if visibility.is_limited():
+        raise visibility.OutOfScope
+
+
+def neighbours(rows: QuerySet[Any], of: int | None, count: int) -> list[int]:
+    """The ids of the other rows that were added nearest in time to one, or to now."""
+    times = dict(rows.values_list("id", "inserted_at"))
+    moment = times.pop(of, clock.now())
+    return sorted(times, key=lambda key: (abs(times[key] - moment), key))[:count]
+
+
+def with_profiles(rows: QuerySet[Any, Any], *columns: str) -> list[tuple[Profile, tuple[Any, ...]]]:
+    """Each row's terminal, and its `columns`. A row whose terminal has left the TMS is left out."""
+    found = attribute_columns(path="terminal__")
+    fetched = list(rows.values_list(*found.values(), *columns))
+    values: dict[str, Iterable[str | None]] = dict.fromkeys(ATTRIBUTES, [None] * len(fetched))
+    for name, stored in zip(found, zip(*fetched, strict=True), strict=False):
+        least = SMALLEST_MERCHANT if name == "merchant_id" else 1
+        named = {value: attribute_value(name, value) for value, count in Counter(stored).items() if count >= least}
+        values[name] = map(named.get, stored)
+    return list(zip(zip(*values.values(), strict=True), (row[len(found) :] for row in fetched), strict=True))
+
+
+def missing_attributes() -> list[str]:
+    found = attribute_columns()
+    return [name for name in ATTRIBUTES if name not in found]
+
+
+def cells_of(outcomes: Sequence[tuple[Profile, bool]]) -> list[Cell]:
+    failed = Counter(profile for profile, has_failed in outcomes if has_failed)
+    totals = Counter(profile for profile, _ in outcomes)
+    return [Cell(dict(zip(ATTRIBUTES, key, strict=True)), failed[key], total) for key, total in totals.items()]
+
+
+def failing_segments(cells: Sequence[Cell], likely: Sequence[str]) -> list[FailingSegment]:
+    """The `likely` attributes, which could cause this kind of failure, are named unless another fits clearly better."""
+    found = find_segments(cells, [*likely, *(name for name in ATTRIBUTES if name not in likely)])
+    if not found or not found[0].attributes.keys() <= set(likely):
+        plausible = find_segments(cells, likely)
+        if plausible and not found:
+            found = plausible
+        elif plausible and plausible[0].attributes in found[0].lookalikes:
+            plausible[0].lookalikes.append(found[0].attributes)
+            found = plausible
+    return [FailingSegment(**asdict(segment)) for segment in found]
+
+
+def outside(segments: Sequence[FailingSegment], cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if not any(segment.holds(cell.attributes) for segment in segments)]
+
+
+def tally(cells: Sequence[Cell]) -> Failures:
+    return Failures(failed=sum(cell.failed for cell in cells), total=sum(cell.total for cell in cells))
+
+
+def slices(cells: Sequence[Cell]) -> list[Slice]:
+    """The failures for each value of each attribute but the merchant, most first."""
+    counts: dict[tuple[str, str], list[int]] = {}
+    for cell in cells:
+        for name, value in cell.attributes.items():
+            if name != "merchant_id":
+                count = counts.setdefault((name, value or UNKNOWN), [0, 0])
+                count[0] += cell.failed
+                count[1] += cell.total
+    ranked = sorted(counts.items(), key=lambda item: (-item[1][0], ATTRIBUTES.index(item[0][0]), item[0][1]))
+    return [Slice(attributes={name: value}, failed=n, total=total) for (name, value), (n, total) in ranked if n]

@@ -1,0 +1,98 @@
+"""What was done to terminals: templates pushed, packages installed, group rules edited."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from django.db.models import Count, Max, Min, Q
+
+from apps.core import wording
+from apps.estate.facts.fleet.status import CohortWindow
+from apps.estate.facts.reading import sample
+from apps.estate.facts.shapes import Result, Row
+from apps.estate.models import DeviceUpgrade, GroupRuleChange, Package, Push, Template, Terminal
+
+ChangeKind = Literal["template", "package"]
+
+
+class Delivery(NamedTuple):
+    """Where a kind of change records its way to each terminal."""
+
+    model: type[Push | DeviceUpgrade]
+    sent: str
+    done: str
+    succeeded: Q
+
+
+DELIVERIES: dict[ChangeKind, Delivery] = {
+    "template": Delivery(Push, "inserted_at", "answered_at", Q(status="acknowledged")),
+    "package": Delivery(DeviceUpgrade, "pushed_time", "finish_time", Q(update_result="success")),
+}
+
+
+class NamedChange(Row):
+    kind: ChangeKind
+    id: int
+    name: str
+
+    def label(self) -> str:
+        return f"{self.kind} {self.id}" + (f" ({self.name})" if self.name else "")
+
+
+def names_of(kind: ChangeKind, ids: list[int]) -> dict[int, str]:
+    catalogue = Template.objects if kind == "template" else Package.objects
+    rows = catalogue.filter(id__in=ids).values_list("id", "name", "version")
+    return dict.fromkeys(ids, "") | {row_id: f"{name} {version}" for row_id, name, version in rows}
+
+
+class CohortChange(NamedChange):
+    sent_to: int
+    applied_by: int
+    first_sent: datetime
+    last_sent: datetime
+
+
+class CohortChanges(Result):
+    changes: list[CohortChange]
+
+    def summary(self) -> str:
+        return f"{wording.count(len(self.changes), 'template or package', 'templates and packages')} went out."
+
+
+def get_cohort_changes(args: CohortWindow) -> CohortChanges:
+    """The templates and packages sent to a cohort in a window, oldest first, and how many terminals applied each."""
+    changes = []
+    for kind, delivery in DELIVERIES.items():
+        rows = delivery.model.objects.filter(args.terminal_filter("terminal__"), **args.covering(delivery.sent))
+        totals = rows.values(f"{kind}_id").annotate(
+            sent_to=Count("serial_number", distinct=True),
+            applied_by=Count("serial_number", distinct=True, filter=delivery.succeeded),
+            first_sent=Min(delivery.sent),
+            last_sent=Max(delivery.sent),
+        )
+        by_id = {row.pop(f"{kind}_id"): row for row in totals.order_by()}
+        for change_id, name in names_of(kind, list(by_id)).items():
+            changes.append(CohortChange(kind=kind, id=change_id, name=name, **by_id[change_id]))
+    return CohortChanges(changes=sorted(changes, key=lambda change: (change.first_sent, change.kind, change.id)))
+
+
+class RuleChange(Row):
+    group_name: str
+    description: str | None = None
+    changed_by: str | None = None
+    changed_at: datetime
+
+
+class RuleChanges(Result):
+    total: int
+    changes: list[RuleChange]
+
+    def summary(self) -> str:
+        return f"{wording.count(self.total, 'change')} to group rules."
+
+
+def get_group_rule_changes(args: CohortWindow) -> RuleChanges:
+    """Edits in a window to the rules of the terminal groups that a cohort belongs to, oldest first."""
+    rows = GroupRuleChange.objects.filter(**args.covering("changed_at"))
+    if condition := args.terminal_filter():
+        rows = rows.filter(group_name__in=Terminal.objects.filter(condition).values("group_name"))
+    return RuleChanges(total=rows.count(), changes=sample(rows.order_by("changed_at", "id"), RuleChange))

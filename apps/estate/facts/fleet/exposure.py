@@ -1,0 +1,167 @@
+"""Did the terminals that applied a change drop more often than their like that did not?"""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from statistics import StatisticsError, correlation, median
+
+from pydantic import Field
+
+from apps.analysis.chance import fisher_tail, stratified_tail
+from apps.core import wording
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.deployments import Profile
+from apps.estate.facts.fleet.changes import DELIVERIES, ChangeKind, NamedChange, names_of
+from apps.estate.facts.fleet.profiles import Profiles, fleet_profiles
+from apps.estate.facts.fleet.status import CohortWindow
+from apps.estate.facts.reading import note
+from apps.estate.facts.shapes import Result
+from apps.estate.visibility import OutOfScope, is_limited
+
+LOOK_BACK = timedelta(hours=24)
+LONGEST_DELIVERY = timedelta(hours=24)  # only the time of sending is indexed
+CLOCK_SLACK = timedelta(minutes=1)  # an acknowledgement can be stored just after the drop it caused
+STANDS_OUT = 1e-3
+
+AppliedAt = dict[str, datetime]
+Table = tuple[int, int, int, int]
+
+
+class Exposure(NamedChange):
+    first_applied: datetime
+    applied: int = Field(description="terminals that applied it and were online as the span began")
+    dropped_after: int
+    dropped_before: int = Field(description="dropped first, and applied it only later")
+    cohort_dropped_after: int
+    median_lag_minutes: int | None
+    lag_correlation: float | None = Field(description="near 1 if each terminal dropped in step with its own update")
+    peers: int = Field(description="terminals in the same areas and on the same carriers that did not apply it")
+    peers_dropped: int
+    expected: float = Field(description="drops among those that applied it, had they fared like those that did not")
+    chance: float = Field(description="of so large a difference from their peers, were the change harmless")
+    set_aside_for: str | None = Field(description="a change that stands out more, whose terminals are left out here")
+
+
+class Exposures(Result):
+    cohort_dropped: int
+    unreadable: list[ChangeKind]
+    exposures: list[Exposure]
+
+    def summary(self) -> str:
+        if not self.exposures:
+            return "No template or package was applied in the 24 hours before."
+        first = self.exposures[0]
+        return (
+            f"{wording.count(len(self.exposures), 'change')} compared. After {first.label()}, {first.dropped_after:,} "
+            f"of {first.applied:,} dropped; of {first.peers:,} peers without it, {first.peers_dropped:,} did."
+        )
+
+
+def compare_outage_with_changes(args: CohortWindow) -> Exposures:
+    """For each template and package applied in the day before a burst: drops and lags among the exposed and the rest.
+
+    The comparison covers the whole fleet; the cohort says whose drops are to be explained. Most suspect first.
+    """
+    if is_limited():
+        raise OutOfScope
+    profiles = fleet_profiles(args.start, args.end)
+    comparison = Comparison(profiles, args.among(profiles.census.dropped))
+    changes: dict[tuple[ChangeKind, int, str], AppliedAt] = {}
+    unreadable = []
+    for kind in DELIVERIES:
+        try:
+            with explaining_failures():
+                applied = _applied(kind, args.start - LOOK_BACK, args.end)
+                changes |= {(kind, key, name): applied[key] for key, name in names_of(kind, sorted(applied)).items()}
+        except SourceUnavailable as failure:
+            note(str(failure))
+            unreadable.append(kind)
+    exposures = sorted((comparison.of(*change, times) for change, times in changes.items()), key=_suspicion)
+    if exposures and (leader := exposures[0]).chance < STANDS_OUT:
+        # A harmless change that went to many of the same terminals would look guilty too.
+        comparison.set_aside(leader, changes.pop((leader.kind, leader.id, leader.name)))
+        exposures[1:] = sorted((comparison.of(*change, times) for change, times in changes.items()), key=_suspicion)
+    return Exposures(cohort_dropped=len(comparison.in_cohort), unreadable=unreadable, exposures=exposures)
+
+
+def _applied(kind: ChangeKind, since: datetime, until: datetime) -> dict[int, AppliedAt]:
+    model, sent, done, succeeded = DELIVERIES[kind]
+    times = {f"{sent}__range": (since - LONGEST_DELIVERY, until), f"{done}__range": (since, until)}
+    applied: dict[int, AppliedAt] = defaultdict(dict)
+    rows = model.objects.filter(succeeded, **times).values_list(f"{kind}_id", "serial_number", done)
+    for change_id, serial, at in rows.order_by(f"-{done}"):
+        applied[change_id][serial] = at
+    return applied
+
+
+def _suspicion(exposure: Exposure) -> tuple[bool, float, float]:
+    return exposure.chance >= STANDS_OUT, exposure.chance, exposure.expected - exposure.dropped_after
+
+
+class Comparison:
+    def __init__(self, profiles: Profiles, in_cohort: set[str]) -> None:
+        self.census, self.in_cohort = profiles.census, in_cohort
+        self.profiles = profiles.only("area", "carrier", "model")
+        self.at_risk, self.dropped = self.profiles.at_risk, self.profiles.dropped
+        self.left_out = set(self.census.absent)
+        self.left_out_for: str | None = None
+
+    def set_aside(self, leader: Exposure, applied_at: AppliedAt) -> None:
+        exposed = applied_at.keys() - self.left_out
+        self.at_risk = self.at_risk - self.profiles.count(exposed)
+        self.dropped = self.dropped - self.profiles.count(exposed & self.census.dropped.keys())
+        self.left_out |= exposed
+        self.left_out_for = leader.label()
+
+    def of(self, kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
+        drops = self.census.dropped
+        counted = self.profiles.known(applied_at.keys() - self.left_out)
+        early = {serial for serial in counted & drops.keys() if drops[serial].at < applied_at[serial] - CLOCK_SLACK}
+        after = sorted(counted & drops.keys() - early)
+        exposed, fallen = self.profiles.count(counted - early), self.profiles.count(after)
+        on_network = self._tables(exposed, fallen, "area", "carrier")
+        lags = [max(drops[serial].at - applied_at[serial], timedelta()).total_seconds() for serial in after]
+        return Exposure(
+            kind=kind,
+            id=change_id,
+            name=name,
+            first_applied=min(applied_at.values()),
+            applied=exposed.total(),
+            dropped_after=len(after),
+            dropped_before=len(early),
+            cohort_dropped_after=len(self.in_cohort.intersection(after)),
+            median_lag_minutes=round(median(lags) / 60) if lags else None,
+            lag_correlation=_in_step([applied_at[serial] for serial in after], [drops[serial].at for serial in after]),
+            peers=sum(table[3] for table in on_network),
+            peers_dropped=sum(table[2] for table in on_network),
+            expected=round(max(_expected(on_network), _expected(self._tables(exposed, fallen, "model"))), 1),
+            chance=float(f"{_chance(on_network):.2g}"),
+            set_aside_for=self.left_out_for,
+        )
+
+    def _tables(self, exposed: Counter[Profile], fallen: Counter[Profile], *strata: str) -> list[Table]:
+        """For each stratum that has exposed terminals: their drops and number, then those of the rest."""
+        exposed, fallen, at_risk, dropped = (
+            self.profiles.by(counts, *strata) for counts in (exposed, fallen, self.at_risk, self.dropped)
+        )
+        return [
+            (fallen[key], total, dropped[key] - fallen[key], at_risk[key] - total)
+            for key, total in sorted(exposed.items(), key=repr)
+        ]
+
+
+def _expected(tables: list[Table]) -> float:
+    return sum(total * peers_dropped / peers for _, total, peers_dropped, peers in tables if peers)
+
+
+def _chance(tables: list[Table]) -> float:
+    """The stratified test is an approximation that flatters a handful of drops, so the exact one is its floor."""
+    compared = [table for table in tables if table[3]]
+    pooled = [sum(column) for column in zip(*compared, strict=True)]
+    return max(stratified_tail(compared), fisher_tail(*pooled)) if compared else 1.0
+
+
+def _in_step(applied: list[datetime], dropped: list[datetime]) -> float | None:
+    try:
+        return round(correlation([at.timestamp() for at in applied], [at.timestamp() for at in dropped]), 2)
+    except StatisticsError:
+        return None

@@ -1,0 +1,190 @@
+"""One outage: how far it reached, and whom it hurt. Give these a burst's own span, not a whole day."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import reduce
+from operator import or_
+
+from django.db.models import Q
+from pydantic import Field
+
+from apps.analysis.segments import Cell, find_segments
+from apps.core import clock, wording
+from apps.estate import identity
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.cohorts import Listed, describe
+from apps.estate.facts.fleet.census import Census
+from apps.estate.facts.fleet.drops import MOST_LISTED, Drop
+from apps.estate.facts.fleet.profiles import PROFILED, Profiles, fleet_profiles
+from apps.estate.facts.fleet.status import CohortWindow
+from apps.estate.facts.reading import note, present, shown
+from apps.estate.facts.shapes import Result, Row
+from apps.estate.models import CoreTransaction, Terminal
+from apps.estate.visibility import OutOfScope, is_limited
+
+MERCHANTS_COMPARED = 5
+DAYS_OF_TAKINGS = 7
+
+
+class DropRate(Row):
+    segment: dict[str, str]
+    dropped: int
+    online_before: int
+
+    @property
+    def rate(self) -> float:
+        return self.dropped / self.online_before if self.online_before else 0
+
+
+class DroppedSegment(DropRate):
+    rest_dropped: int
+    rest_online_before: int
+    cohort_dropped: int = Field(description="how many of its drops are in the cohort asked about")
+    merchants: int = Field(description="how many merchants its drops belong to")
+    lookalikes: list[dict[str, str]]
+
+
+class OutageSpread(Result):
+    dropped: int
+    online_before: int
+    cohort_dropped: int
+    missing_attributes: list[str]
+    segments: list[DroppedSegment]
+    by_network: list[DropRate] = Field(description="each area and each carrier")
+
+    def summary(self) -> str:
+        where = f"most among {describe(self.segments[0].segment)}" if self.segments else "in no one segment"
+        return f"Across the fleet {self.dropped:,} of {wording.count(self.online_before, 'terminal')} dropped, {where}."
+
+
+def segment_outage(args: CohortWindow) -> OutageSpread:
+    """Which segments of the whole fleet dropped in a burst's span, and how far each overlaps the cohort given."""
+    if is_limited():
+        raise OutOfScope
+    profiles = fleet_profiles(args.start, args.end)
+    cells = [
+        Cell(dict(zip(profiles.attributes, profile, strict=True)), profiles.dropped[profile], total)
+        for profile, total in profiles.at_risk.items()
+    ]
+    fallen = profiles.known(profiles.census.dropped)
+    in_cohort = args.among(fallen)
+    segments = []
+    for found in find_segments(cells, profiles.attributes):
+        members = profiles.within(found.attributes, fallen)
+        segments.append(
+            DroppedSegment(
+                segment=found.attributes,
+                dropped=found.failed,
+                online_before=found.total,
+                rest_dropped=found.rest_failed,
+                rest_online_before=found.rest_total,
+                cohort_dropped=len(members & in_cohort),
+                merchants=_merchant_count(members),
+                lookalikes=found.lookalikes,
+            )
+        )
+    return OutageSpread(
+        dropped=len(fallen),
+        online_before=profiles.at_risk.total(),
+        cohort_dropped=len(in_cohort),
+        missing_attributes=[name for name in PROFILED if name not in profiles.attributes],
+        segments=segments,
+        by_network=[rate for name in ("area", "carrier") for rate in _rates_by(profiles, name)],
+    )
+
+
+def _merchant_count(serials: set[str]) -> int:
+    if not present(Terminal, "merchant_id"):
+        return len(serials)
+    typed = identity.having(Terminal.objects.values_list("merchant_id", flat=True), "serial_number", serials)
+    return len(set(filter(None, typed))) + sum(not merchant for merchant in typed)
+
+
+def _rates_by(profiles: Profiles, attribute: str) -> list[DropRate]:
+    narrow = profiles.only(attribute)
+    totals = {key[0]: total for key, total in narrow.at_risk.items() if key and key[0]}
+    return [
+        DropRate(segment={attribute: value}, dropped=narrow.dropped[(value,)], online_before=total)
+        for value, total in sorted(totals.items())
+    ]
+
+
+class AffectedTerminal(Row):
+    serial_number: str
+    mid: str | None
+    dropped_at: datetime
+    back_at: datetime | None
+
+
+class AffectedMerchant(Row):
+    mid: str
+    dropped: int
+    online_before: int
+
+
+class OutageImpact(Result):
+    dropped: int
+    merchant_count: int
+    recovered: int
+    still_offline: int
+    last_back_at: datetime | None
+    median_minutes: int
+    usual_takings: Decimal | None = Field(description="what they take in as long an outage, on the 7 days before")
+    merchants: list[AffectedMerchant] = Field(description="those with the most drops")
+    terminals: list[AffectedTerminal]
+
+    def summary(self) -> str:
+        affected = f"{wording.count(self.dropped, 'terminal')} of {wording.count(self.merchant_count, 'merchant')}"
+        return f"{affected} dropped; {self.recovered:,} came back."
+
+
+def get_outage_impact(args: CohortWindow) -> OutageImpact:
+    """A cohort's terminals and merchants that dropped in a burst's span, their recovery and their usual takings."""
+    census = Census(args.start, args.end, args)
+    drops, chains = list(census.dropped.values()), identity.switch_chains(census.dropped)
+    owners = identity.owners(census.dropped, chains)
+    by_merchant = Counter(sorted(owners.values()))
+    worst = dict(by_merchant.most_common(MERCHANTS_COMPARED))
+    theirs = identity.serials_of(worst)
+    absent = Census(args.start, args.end, Listed(serials=frozenset(args.among(theirs)))).absent
+    online_before = Counter(identity.owners(theirs - absent).values())
+    returns = [drop.back_at for drop in drops if drop.back_at]
+    median = sorted(drop.length() for drop in drops)[len(drops) // 2] if drops else timedelta()
+    return OutageImpact(
+        dropped=len(drops),
+        merchant_count=len(by_merchant),
+        recovered=len(returns),
+        still_offline=len(drops) - len(returns),
+        last_back_at=max(returns, default=None),
+        median_minutes=median // timedelta(minutes=1),
+        usual_takings=_usual_takings(drops, median, {chain.tid for chain in chains.values() if chain.tid}),
+        merchants=[
+            AffectedMerchant(mid=mid, dropped=count, online_before=online_before[mid]) for mid, count in worst.items()
+        ],
+        terminals=[
+            AffectedTerminal(
+                serial_number=drop.serial_number,
+                mid=owners.get(drop.serial_number),
+                dropped_at=drop.at,
+                back_at=drop.back_at,
+            )
+            for drop in drops[shown()]
+        ],
+    )
+
+
+def _usual_takings(drops: list[Drop], length: timedelta, tids: set[str]) -> Decimal | None:
+    if not drops or length > timedelta(days=1):  # the days compared would overlap the outage
+        return None
+    began = clock.local(drops[len(drops) // 2].at)
+    starts = [began - timedelta(days=days) for days in range(1, DAYS_OF_TAKINGS + 1)]
+    hours = reduce(or_, (Q(transaction_at__gte=start, transaction_at__lt=start + length) for start in starts))
+    try:
+        with explaining_failures():
+            payments = CoreTransaction.objects.filter(hours, Q(tid__in=tids) if len(tids) <= MOST_LISTED else Q())
+            total = sum((amount for tid, amount in payments.values_list("tid", "amount") if tid in tids), Decimal())
+    except SourceUnavailable as failure:
+        note(f"Usual takings are unknown. {failure}")
+        return None
+    return round(total / DAYS_OF_TAKINGS, 2)

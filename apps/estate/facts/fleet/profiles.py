@@ -1,0 +1,93 @@
+"""The fleet's census, by the values of its terminals' attributes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
+from apps.estate.facts.deployments import Profile
+from apps.estate.facts.fleet.census import Census
+from apps.estate.facts.reading import once
+
+PROFILED = tuple(name for name in ATTRIBUTES if name != "merchant_id")
+
+Numbers = NDArray[np.intp]
+
+
+class Column(NamedTuple):
+    values: list[str | None]
+    codes: Numbers  # each terminal's place in `values`
+
+
+class Profiles:
+    def __init__(self, census: Census, places: Mapping[str, int], columns: Mapping[str, Column]) -> None:
+        self.census, self.attributes = census, list(columns)
+        self._places, self._columns = places, columns
+
+    @cached_property
+    def at_risk(self) -> Counter[Profile]:
+        return self._tally(np.delete(np.arange(len(self._places)), self._places_of(self.census.absent)))
+
+    @cached_property
+    def dropped(self) -> Counter[Profile]:
+        return self.count(self.census.dropped)
+
+    def only(self, *attributes: str) -> "Profiles":
+        kept = {name: self._columns[name] for name in attributes if name in self._columns}
+        return Profiles(self.census, self._places, kept)
+
+    def known(self, serials: Iterable[str]) -> set[str]:
+        """Those that are in the census."""
+        return set(filter(self._places.__contains__, serials))
+
+    def within(self, segment: Mapping[str, str], serials: Iterable[str]) -> set[str]:
+        found = self.known(serials)
+        for name, value in segment.items():
+            values, codes = self._columns[name]
+            fits = (codes == values.index(value)).tolist()
+            found = {serial for serial in found if fits[self._places[serial]]}
+        return found
+
+    def count(self, serials: Iterable[str]) -> Counter[Profile]:
+        return self._tally(self._places_of(serials))
+
+    def by(self, counts: Counter[Profile], *attributes: str) -> Counter[Profile]:
+        """`counts`, summed over every attribute but these."""
+        kept = [self.attributes.index(name) for name in attributes if name in self.attributes]
+        summed: Counter[Profile] = Counter()
+        for profile, count in counts.items():
+            summed[tuple(profile[index] for index in kept)] += count
+        return summed
+
+    def _places_of(self, serials: Iterable[str]) -> Numbers:
+        return np.fromiter(map(self._places.__getitem__, self.known(serials)), np.intp)
+
+    def _tally(self, places: Numbers) -> Counter[Profile]:
+        columns, keys = self._columns.values(), np.zeros(len(places), np.intp)
+        for values, codes in columns:
+            keys = np.unique(keys * len(values) + codes[places], return_inverse=True)[1]
+        _, examples, counts = np.unique(keys, return_index=True, return_counts=True)
+        parts = (map(values.__getitem__, codes[places[examples]].tolist()) for values, codes in columns)
+        return Counter({row[1:]: row[0] for row in zip(counts.tolist(), *parts, strict=True)})
+
+
+@once
+def fleet_profiles(start: datetime, end: datetime) -> Profiles:
+    """Counted here: the profiles are so many that MariaDB would group them on disk."""
+    census, names = Census(start, end), attribute_columns(PROFILED)
+    rows = census.installed().order_by("id").values_list("serial_number", *names.values())
+    serials, *stored = list(zip(*rows, strict=True)) or [()] * (1 + len(names))
+    columns = dict(zip(names, map(_column, names, stored), strict=True))
+    return Profiles(census, dict(zip(serials, range(len(serials)), strict=True)), columns)
+
+
+def _column(name: str, stored: Sequence[object]) -> Column:
+    places: dict[str | None, int] = {}
+    code = cache(lambda each: places.setdefault(attribute_value(name, each), len(places)))
+    codes = np.fromiter(map(code, stored), np.intp, len(stored))
+    return Column(list(places), codes)

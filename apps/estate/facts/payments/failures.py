@@ -1,0 +1,183 @@
+"""Failed card and QR payments against the same hours on other days."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Q, Sum
+from pydantic import Field
+
+from apps.analysis.bursts import Series
+from apps.core import wording
+from apps.estate.facts.payments.attempts import (
+    SYSTEM_ERRORS,
+    Attempts,
+    CardFilter,
+    Channel,
+    PaymentFilter,
+    records_begin,
+)
+from apps.estate.facts.settlement.days import Amount
+from apps.estate.facts.shapes import Result, Row, Window
+from apps.estate.facts.slots import PER_DAY, Slots
+
+USUAL_DAYS = 14
+LULL = timedelta(hours=3)
+BURST_CHANCE = 1e-3
+FEWEST_EXTRA_FAILURES = 4
+LEAST_RISE = 1.8
+
+
+class Outcome(Row):
+    outcome: str = Field(description="a response code; for QR, stuck, declined or rule:NAME")
+    failed: int
+    usual_failed: float | None
+
+
+class Burst(Row):
+    """A stretch of unusually many failures, followed beyond the window. It counts only the outcomes that rose."""
+
+    start: datetime
+    end: datetime
+    payments: int
+    failed: int
+    usual_failed: float
+    chance: float
+    outcomes: list[Outcome]
+    failed_amount: Amount
+    merchants: int
+    payments_after: int = Field(description="in the 24 hours after it, or up to now")
+    failed_after: int
+    has_recovered: bool
+
+    @property
+    def excess(self) -> float:
+        return self.failed - self.usual_failed
+
+
+class FailureStats(Result):
+    channel: Channel
+    payments: int
+    failed: int
+    usual_failed: float | None = Field(description="of as many payments at those hours; null if that is not known")
+    outcomes: list[Outcome]
+    burst: Burst | None
+    chance: float = Field(description="of a stretch as bad as the window's worst, were nothing wrong")
+
+    def summary(self) -> str:
+        burst = f"; a burst {wording.period(self.burst.start, self.burst.end)}" if self.burst else ""
+        return f"{self.failed:,} of {wording.count(self.payments, 'payment')} failed{burst}."
+
+
+def get_response_code_stats(args: CardFilter) -> FailureStats:
+    """Card declines and timeouts by response code, against the same hours on other days, with any burst.
+
+    For the whole estate, or for a merchant, terminal, cohort or card BIN.
+    """
+    attempts = args.attempts("card").failing_with([args.response_code] if args.response_code else [])
+    return _stats("card", attempts.where(Q(masked_card_no__startswith=args.bin)) if args.bin else attempts, args)
+
+
+def get_qr_payment_stats(args: PaymentFilter) -> FailureStats:
+    """QR payments stuck as pending or declined, by rule, against the same hours on other days, with any burst."""
+    return _stats("qr", args.attempts("qr"), args)
+
+
+class _History:
+    """Failures of each outcome in each slot, among all attempts."""
+
+    def __init__(self, attempts: Attempts, slots: Slots) -> None:
+        self.slots, self.failures = slots, slots.count(attempts.failures, attempts.time, by="outcome")
+        self.totals = sum((slots.count(rows, attempts.time)[None] for rows in attempts.everything), Counter[int]())
+        self._series: dict[frozenset[str], Series] = {}
+
+    def of(self, outcomes: Iterable[str]) -> Series:
+        if (key := frozenset(outcomes)) not in self._series:
+            self._series[key] = self.slots.series(
+                sum((self.failures[one] for one in key), Counter[int]()), LULL, self.totals
+            )
+        return self._series[key]
+
+    def usual(self, outcomes: Iterable[str], slots: range) -> float:
+        return round(self.of(outcomes).usual(slots).mean, 1)
+
+
+def _stats(channel: Channel, attempts: Attempts, window: Window) -> FailureStats:
+    begin, inside = records_begin(channel), attempts.between(window.start, window.end)
+    failed = dict(inside.failures.values_list("outcome").annotate(Count("id")).order_by())
+    outcomes = [Outcome(outcome=name, failed=failed[name], usual_failed=None) for name in sorted(failed)]
+    stats = FailureStats(
+        channel=channel,
+        payments=inside.total(),
+        failed=sum(failed.values()),
+        usual_failed=None,
+        outcomes=sorted(outcomes, key=lambda outcome: -outcome.failed),
+        burst=None,
+        chance=1,
+    )
+    slots = Slots(window, begin, USUAL_DAYS)
+    if not begin or begin >= window.end or not slots.has_history or not stats.payments:
+        return stats
+    slots.skip_until(begin)
+    history = _History(attempts, slots)
+    stats.usual_failed = history.usual(list(history.failures), slots.window)
+    for outcome in stats.outcomes:
+        outcome.usual_failed = history.usual([outcome.outcome], slots.window)
+    if failed:
+        stats.burst, stats.chance = _burst(attempts, history, sorted(failed))
+    return stats
+
+
+def _burst(attempts: Attempts, history: _History, outcomes: list[str]) -> tuple[Burst | None, float]:
+    """A rise in one outcome can hide among the rest, and a small rise in each can add up, so both are searched."""
+    groups = {tuple(outcomes), tuple(one for one in outcomes if one in SYSTEM_ERRORS), *((one,) for one in outcomes)}
+    marked = []
+    for group in sorted(groups - {()}):
+        series = history.of(group)
+        peak, chance = series.peak(history.slots.window)
+        seen, usual = series.seen(peak), series.usual(peak).mean
+        if seen >= max(LEAST_RISE * usual, usual + FEWEST_EXTRA_FAILURES):
+            marked.append((chance, usual - seen, peak.start, peak.stop, group))
+    if not marked:
+        return None, 1
+    chance, _, start, stop, group = min(marked)
+    chance = float(f"{min(1, chance * len(groups)):.2g}")
+    if chance > BURST_CHANCE:
+        return None, chance
+    risen = _risen(history, outcomes, range(start, stop)) or list(group)
+    series = history.of(risen)
+    episode = series.whole_episode(series.peak(range(start, stop))[0], history.slots.known)
+    return _described(attempts, history, risen, episode, chance), chance
+
+
+def _risen(history: _History, outcomes: list[str], peak: range) -> list[str]:
+    """Most in excess first."""
+    excess = {one: history.of([one]).seen(peak) - history.usual([one], peak) for one in outcomes}
+    risen = [
+        one for one in outcomes if excess[one] >= max(excess.values()) / 10 and history.of([one]).chance(peak) < 0.01
+    ]
+    return sorted(risen, key=lambda one: -excess[one])
+
+
+def _described(attempts: Attempts, history: _History, risen: list[str], episode: range, chance: float) -> Burst:
+    slots, series = history.slots, history.of(risen)
+    start, end = slots.time_of(episode.start), slots.time_of(episode.stop)
+    after = range(episode.stop, min(episode.stop + PER_DAY, slots.known.stop))
+    failures = attempts.failing_with(risen).between(start, end).failures
+    had_it_gone_on = series.total(after) * series.seen(episode) / series.total(episode)
+    return Burst(
+        start=start,
+        end=end,
+        payments=series.total(episode),
+        failed=series.seen(episode),
+        usual_failed=history.usual(risen, episode),
+        chance=chance,
+        outcomes=[
+            Outcome(outcome=one, failed=history.of([one]).seen(episode), usual_failed=history.usual([one], episode))
+            for one in risen
+        ],
+        **failures.aggregate(failed_amount=Sum(attempts.amount), merchants=Count(attempts.mid, distinct=True)),
+        payments_after=series.total(after),
+        failed_after=series.seen(after),
+        has_recovered=had_it_gone_on >= series.seen(after) + FEWEST_EXTRA_FAILURES and series.chance(after) > 0.01,
+    )

@@ -1,0 +1,92 @@
+"""What tools share when they read: capped samples, and columns that an estate may lack."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, cast
+
+from django.db.models import QuerySet
+
+from apps.estate.columns import missing_fields
+from apps.estate.facts.shapes import Row
+from apps.estate.models import EstateModel
+from apps.estate.visibility import current_view
+
+SomeRow = TypeVar("SomeRow", bound=Row)
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+@dataclass
+class Call:
+    row_cap: int | None
+    shared: dict[Hashable, Any] = field(default_factory=dict)  # with the other calls of one investigation
+    notes: list[str] = field(default_factory=list)
+
+
+_call: ContextVar[Call | None] = ContextVar("call", default=None)
+
+
+@contextmanager
+def during(call: Call) -> Iterator[None]:
+    token = _call.set(call)
+    try:
+        yield
+    finally:
+        _call.reset(token)
+
+
+def note(text: str) -> None:
+    """Say what this result lacks. A report lists it among its limitations."""
+    if (call := _call.get()) and text not in call.notes:
+        call.notes.append(text)
+
+
+def once(work: Callable[P, T]) -> Callable[P, T]:
+    """Done once for the same arguments in one investigation, whichever of its tools asks. Outside any, every time."""
+
+    @wraps(work)
+    def shared(*args: P.args, **kwargs: P.kwargs) -> T:
+        if not (call := _call.get()):
+            return work(*args, **kwargs)
+        if (key := (work, current_view(), args, *kwargs.items())) not in call.shared:
+            with during(own := Call(call.row_cap, call.shared)):
+                call.shared[key] = work(*args, **kwargs), own.notes
+        value, notes = cast(tuple[T, list[str]], call.shared[key])
+        for text in notes:
+            note(text)
+        return value
+
+    return shared
+
+
+def present(model: type[EstateModel], *names: str) -> list[str]:
+    """Those of `names` that this estate has. The rest are noted."""
+    missing = missing_fields(model, names)
+    for name in missing:
+        note(f"The estate has no column {name} in {model._meta.db_table}.")
+    return [name for name in names if name not in missing]
+
+
+def fetch(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:
+    """Every row, with just the columns that `shape` names; a `validation_alias` reaches across a join.
+
+    A field with a default is one that the tool can do without. If any other is missing, the read fails.
+    """
+    fields = {str(info.validation_alias or name): info for name, info in shape.model_fields.items()}
+    optional = [name for name, info in fields.items() if not info.is_required()]
+    columns = [name for name in fields if name not in optional] + present(rows.model, *optional)
+    return [shape.model_validate(row) for row in rows.values(*columns)]
+
+
+def sample(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:
+    """As `fetch`, but no more than will be shown."""
+    return fetch(rows[shown()], shape)
+
+
+def shown() -> slice:
+    """One row past the cap at most, by which the boundary knows that it cut the list."""
+    call = _call.get()
+    return slice(call.row_cap + 1 if call and call.row_cap else None)

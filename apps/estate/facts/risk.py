@@ -1,0 +1,250 @@
+"""Risk rules: their hits against their own usual volume, and their history of changes."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q, QuerySet, Sum
+from pydantic import Field
+
+from apps.analysis.bursts import Series, Usual, usual_rate
+from apps.core import clock, wording
+from apps.estate.facts.reading import fetch, sample
+from apps.estate.facts.settlement.days import Amount
+from apps.estate.facts.shapes import Result, Row, RowId, Window
+from apps.estate.facts.slots import DAY, PER_DAY, Slots
+from apps.estate.models import RiskAuditLog, RiskHit, RiskRule
+
+USUAL_DAYS = 56
+MERCHANT_USUAL_DAYS = 28
+LULL = timedelta(hours=16)  # a flood pauses overnight
+LEADING_MERCHANTS = 3
+
+
+class RuleWindow(Window):
+    rule_id: RowId | None = None
+
+
+class HitFilter(RuleWindow):
+    mid: str | None = None
+
+    def hits(self) -> QuerySet[RiskHit]:
+        """At any time. No index starts with the time, so a rule or a merchant is always named."""
+        hits = RiskHit.objects.filter(merchant_mid=self.mid) if self.mid else RiskHit.objects.all()
+        return hits.filter(rule_id__in=[rule.id for rule in _rules(self.rule_id)])
+
+
+class _Rule(Row):
+    id: int
+    name: str
+
+
+def _rules(rule_id: int | None) -> list[_Rule]:
+    rules = RiskRule.objects.order_by("id")
+    return fetch(rules if rule_id is None else rules.filter(id=rule_id), _Rule)
+
+
+class Hit(Row):
+    id: int
+    rule_id: int
+    merchant_mid: str
+    status: str
+    hit_at: datetime
+    amount: Decimal | None = None
+    card_no: str | None = None
+    core_transaction_id: int | None = None
+    decided_at: datetime | None = None
+
+
+class HitSearch(HitFilter):
+    status: str | None = Field(default=None, description="Hold, Released or Confirmed (as fraud)")
+
+
+class Hits(Result):
+    total: int
+    hits: list[Hit]
+
+    def summary(self) -> str:
+        return f"{wording.count(self.total, 'risk hit')}."
+
+
+def get_risk_hits(args: HitSearch) -> Hits:
+    """Single hits of the risk rules in a window, newest first; of one rule, merchant or status if given."""
+    hits = args.hits().filter(**args.covering("hit_at"))
+    hits = hits.filter(status__iexact=args.status) if args.status else hits
+    return Hits(total=hits.count(), hits=sample(hits.order_by("-hit_at", "-id"), Hit))
+
+
+class Peak(Row):
+    """The least usual stretch of the window."""
+
+    start: datetime
+    end: datetime
+    began_at: datetime = Field(description="earlier than `start` if it was under way before the window")
+    ended_at: datetime
+    hits: int
+    usual_hits: float
+    wobble: float = Field(description="the squared relative spread of the usual figure")
+    chance: float = Field(description="of a stretch as busy as this in a usual window")
+    stands_out: bool = Field(description="It is also large beside the rule's variation from day to day.")
+
+    @property
+    def usual(self) -> Usual:
+        return Usual(max(self.usual_hits, 0.05), self.wobble)
+
+
+class RuleStats(Row):
+    rule_id: int
+    name: str
+    hits: int
+    usual_hits: float | None = Field(description="at the same hours on other days; null if too few are recorded")
+    peak: Peak | None
+
+
+class RiskRuleStats(Result):
+    usual_days: int
+    rules: list[RuleStats]
+
+    def summary(self) -> str:
+        hits = sum(rule.hits for rule in self.rules)
+        return f"{wording.count(hits, 'hit')} of {wording.count(len(self.rules), 'rule')}."
+
+
+def _slots(window: Window) -> Slots:
+    """Records begin with the first hit of any rule, so that a new rule's usual volume is none."""
+    hits = RiskHit.unscoped.order_by("hit_at").values_list("hit_at", flat=True)
+    firsts = [hits.filter(rule_id=rule.id).first() for rule in _rules(None)]
+    return Slots(window, min(filter(None, firsts), default=None), USUAL_DAYS)
+
+
+def get_risk_rule_stats(args: HitFilter) -> RiskRuleStats:
+    """Each risk rule's hits in a window against its own usual volume, with its busiest stretch.
+
+    Use it to tell a flood from an ordinary day; with `mid`, for one merchant's hits alone.
+    """
+    slots = _slots(args)
+    counts = slots.count(args.hits(), "hit_at", by="rule_id")
+    inside = args.hits().filter(hit_at__lte=clock.now(), **args.covering("hit_at"))
+    totals = dict(inside.values_list("rule_id").annotate(Count("id")).order_by())
+    rules = []
+    for rule in _rules(args.rule_id):
+        series, hits = slots.series(counts[rule.id], LULL), totals.get(rule.id, 0)
+        usual = round(series.usual(slots.window).mean, 1) if slots.has_history else None
+        peak = _peak(series, slots) if slots.has_history and hits else None
+        rules.append(RuleStats(rule_id=rule.id, name=rule.name, hits=hits, usual_hits=usual, peak=peak))
+    return RiskRuleStats(usual_days=len(slots.usual_days), rules=rules)
+
+
+def _peak(series: Series, slots: Slots) -> Peak:
+    peak, chance = series.peak(slots.window)
+    episode = series.whole_episode(peak, slots.known)
+    seen, usual = series.seen(peak), series.usual(peak)
+    daily_noise = series.usual(range(PER_DAY)).deviation
+    return Peak(
+        start=slots.time_of(peak.start),
+        end=slots.time_of(peak.stop),
+        began_at=slots.time_of(episode.start),
+        ended_at=slots.time_of(episode.stop),
+        hits=seen,
+        usual_hits=round(usual.mean, 1),
+        wobble=round(usual.wobble, 4),
+        chance=float(f"{chance:.2g}"),
+        stands_out=seen >= 1.5 * usual.mean and seen - usual.mean >= max(6, 3 * daily_noise),
+    )
+
+
+class MerchantHits(Row):
+    merchant_mid: str
+    hits: int
+    usual_hits: float | None = Field(default=None, description="given for the leading few")
+
+
+class HitSpread(Result):
+    hits: int
+    merchant_count: int
+    on_hold: int
+    held_amount: Amount
+    released: int
+    confirmed_fraud: int
+    first_hit_at: datetime | None
+    last_hit_at: datetime | None
+    merchants: list[MerchantHits]
+
+    def main_merchant(self) -> str | None:
+        """The one with more than half of the hits, if any has."""
+        return next((merchant.merchant_mid for merchant in self.merchants[:1] if 2 * merchant.hits > self.hits), None)
+
+    def summary(self) -> str:
+        return f"{wording.count(self.hits, 'hit')} on {wording.count(self.merchant_count, 'merchant')}."
+
+
+def get_risk_hit_spread(args: HitFilter) -> HitSpread:
+    """How a window's risk hits fall among merchants, most first, and how many are held, released or confirmed.
+
+    Use it to tell one merchant's traffic from a rule that catches everyone.
+    """
+    hits, held = args.hits().filter(**args.covering("hit_at")), Q(status="Hold")
+    by_merchant = hits.values("merchant_mid").annotate(hits=Count("id")).order_by("-hits", "merchant_mid")
+    merchants = [MerchantHits.model_validate(row) for row in by_merchant]
+    for merchant in merchants[:LEADING_MERCHANTS]:
+        merchant.usual_hits = _usual_of(merchant.merchant_mid, args)
+    totals = hits.aggregate(
+        hits=Count("id"),
+        on_hold=Count("id", filter=held),
+        held_amount=Sum("amount", filter=held),
+        released=Count("id", filter=Q(status="Released")),
+        confirmed_fraud=Count("id", filter=Q(status="Confirmed")),
+        first_hit_at=Min("hit_at"),
+        last_hit_at=Max("hit_at"),
+    )
+    return HitSpread(**totals, merchant_count=len(merchants), merchants=merchants)
+
+
+def _usual_of(mid: str, args: HitFilter) -> float:
+    slots = Slots(args, args.start - MERCHANT_USUAL_DAYS * DAY, MERCHANT_USUAL_DAYS)
+    counts = slots.count(args.hits().filter(merchant_mid=mid), "hit_at")[None]
+    length, daily = min(len(slots.window), PER_DAY), Counter[int]()
+    for slot, hits in counts.items():
+        daily[slot // PER_DAY] += hits * (slot % PER_DAY < length)
+    usual = usual_rate([daily[day] for day in slots.usual_days], [length] * len(slots.usual_days))
+    return round(usual.mean * len(slots.window), 1)
+
+
+class RuleChange(Row):
+    rule_id: int
+    action: str
+    inserted_at: datetime
+    actor: str | None = None
+    detail: Any = None
+
+
+class CountedChange(RuleChange):
+    hits_in_day_before: int
+    hits_in_day_after: int
+
+
+class RuleChanges(Result):
+    changes: list[CountedChange]
+
+    def summary(self) -> str:
+        return f"{wording.count(len(self.changes), 'change')} to risk rules."
+
+
+def get_risk_rule_changes(args: RuleWindow) -> RuleChanges:
+    """Who changed a risk rule in a window and how, oldest first, with its hits in the 24 hours on either side."""
+    edits = RiskAuditLog.objects.filter(
+        action__startswith="rule", rule_id__isnull=False, **args.covering("inserted_at")
+    )
+    edits = edits if args.rule_id is None else edits.filter(rule_id=args.rule_id)
+    changes = sample(edits.filter(inserted_at__lte=clock.now()).order_by("inserted_at", "id"), RuleChange)
+    return RuleChanges(changes=[_counted(change) for change in changes])
+
+
+def _counted(change: RuleChange) -> CountedChange:
+    at = change.inserted_at
+    hits = RiskHit.objects.filter(rule_id=change.rule_id, hit_at__range=(at - DAY, min(at + DAY, clock.now())))
+    counts = hits.aggregate(
+        hits_in_day_before=Count("id", filter=Q(hit_at__lt=at)), hits_in_day_after=Count("id", filter=Q(hit_at__gte=at))
+    )
+    return CountedChange(**dict(change), **counts)

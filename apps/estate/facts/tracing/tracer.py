@@ -1,0 +1,93 @@
+"""Keys in, traces out, in a number of queries that grows with the batches rather than with the keys."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from apps.estate import identity
+from apps.estate.facts.tracing import rows as tables
+from apps.estate.facts.tracing.calendar import Calendar
+from apps.estate.facts.tracing.gathering import gather
+from apps.estate.facts.tracing.hops import Walker
+from apps.estate.facts.tracing.keys import Key, spellings
+from apps.estate.facts.tracing.matching import Match, Matcher
+from apps.estate.facts.tracing.payments import Payment, assemble
+from apps.estate.facts.tracing.reader import Reader, batches
+from apps.estate.facts.tracing.trails import Trail, trails_of
+from apps.estate.facts.tracing.verdicts import NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
+from apps.estate.visibility import current_view
+
+KEYS_AT_ONCE = 5000
+
+
+class Trace(NamedTuple):
+    key: Key
+    match: Match
+    verdict: Verdict | None  # none while the key fits several payments
+    trail: Trail | None = None
+
+
+class Tracer:
+    """Make one inside the caller's merchant scope and clock. Every key must have a `lead`."""
+
+    def __init__(self) -> None:
+        self.reader, self._mids = Reader(), current_view().mids
+        self._calendar = Calendar(self.reader)
+        self._walker = Walker(self.reader, self._calendar)
+        self._terminals: dict[tuple[str | None, str | None], Collection[str]] = {}
+
+    def trace(self, keys: Sequence[Key]) -> Iterator[Trace]:
+        for some in batches(keys, KEYS_AT_ONCE):
+            yield from self._trace(some)
+
+    def _trace(self, keys: Sequence[Key]) -> list[Trace]:
+        terminals = {key: self._tids_for(key) for key in keys}
+        searches = {key: tids for key, tids in terminals.items() if tids and key.core_id is None and not key.rrn}
+        payments = assemble(gather(self.reader, keys, searches))
+        matcher = Matcher(payments if self._mids is None else [one for one in payments if self._is_own(one)])
+        matches = {key: matcher.match(key, tids) for key, tids in terminals.items()}
+        meant = dict.fromkeys(match.payments[0] for match in matches.values() if len(match.payments) == 1)
+        trails = {trail.payment: trail for trail in trails_of(meant, self.reader, self._calendar)}
+        for trail in trails.values():
+            self._walker.walk(trail)
+        return [self._conclude(key, matches[key], trails) for key in keys]
+
+    def _conclude(self, key: Key, match: Match, trails: dict[Payment, Trail]) -> Trace:
+        if not match.payments:
+            return Trace(key, match, NOT_FOUND if self.searched_everywhere(key) else PERHAPS_NOT_FOUND)
+        if len(match.payments) > 1:
+            return Trace(key, match, None)
+        trail = trails[match.payments[0]]
+        return Trace(key, match, verdict_on(trail.findings), trail)
+
+    def searched_everywhere(self, key: Key) -> bool:
+        """If not, the payment meant, or another that fits, may be in a table or a column that cannot be read."""
+        lead = str(key.lead)
+        return not any(
+            source in self.reader.gaps or (lead in source.wanted and not self.reader.has(source, lead))
+            for source in ([tables.CORE] if lead == "core_id" else tables.SEARCHED)
+        )
+
+    def _tids_for(self, key: Key) -> Collection[str] | None:
+        """None where the key names no terminal and needs none."""
+        if key.tid:
+            return spellings("tid", key.tid)
+        if (key.rrn and not key.serial_number) or key.core_id is not None:
+            return None
+        named = key.serial_number, key.mid
+        if named not in self._terminals:
+            self._terminals[named] = (
+                identity.switch_chains([key.serial_number])[key.serial_number].tids
+                if key.serial_number
+                else identity.tids_of(spellings("mid", str(key.mid)))
+            )
+        return self._terminals[named] or (None if key.rrn else ())
+
+    def _is_own(self, payment: Payment) -> bool:
+        """A dump names no merchant, so a payment that is there alone goes by its terminal."""
+        mid = payment.known("mid")
+        return mid in (self._mids or ()) if mid else payment.first.tid in self._own_tids
+
+    @cached_property
+    def _own_tids(self) -> set[str]:
+        return identity.tids_of(self._mids or ())

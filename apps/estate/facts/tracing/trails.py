@@ -1,0 +1,150 @@
+"""What the settlement tables hold for payments already identified."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from apps.estate.facts.tracing import rows as tables
+from apps.estate.facts.tracing.calendar import Calendar
+from apps.estate.facts.tracing.findings import HopFinding
+from apps.estate.facts.tracing.payments import Payment
+from apps.estate.facts.tracing.reader import Reader, among, batches, in_cents, joined
+from apps.estate.facts.tracing.rows import CARD, Batch, DumpFile, Hit, Mis, MisItem, Payout, ReconCase, Sighting
+from apps.estate.identity import KEYS_PER_QUERY
+
+
+@dataclass(slots=True, frozen=True)
+class Payouts:
+    """What one merchant was owed for one MIS, and the attempts to pay it, oldest first."""
+
+    net_cents: int | None = None
+    attempts: tuple[Payout, ...] = ()
+    standing: tuple[Payout, ...] = ()  # those that count: the paid ones, or else those still under way
+    batch: Batch | None = None  # of the last that counts, or else of the last attempt
+
+    @property
+    def sent_cents(self) -> int | None:
+        amounts = [payout.cents for payout in self.standing if payout.cents is not None]
+        return sum(amounts) if amounts else None
+
+
+@dataclass(slots=True)
+class Trail:
+    payment: Payment
+    core_id: int | None = None
+    core: Sighting | None = None
+    dump: Sighting | None = None
+    item: MisItem | None = None
+    mis: Mis | None = None  # that has it, or that should have had it
+    payouts: Payouts = Payouts()
+    hits: tuple[Hit, ...] = ()
+    cases: tuple[ReconCase, ...] = ()
+
+    # What walking it adds.
+    findings: tuple[HopFinding, ...] = ()
+    dump_file: DumpFile | None = None
+    mis_day: date | None = None
+    dump_due: datetime | None = None
+    mis_due: datetime | None = None
+    bank_due: datetime | None = None
+
+
+def trails_of(payments: Iterable[Payment], reader: Reader, calendar: Calendar) -> list[Trail]:
+    payments = list(payments)
+    items: dict[int, list[MisItem]] = defaultdict(list)
+    for item in reader.having(tables.MIS_ITEMS, "core_id", {one for payment in payments for one in _core_ids(payment)}):
+        items[item.core_id].append(item)
+    trails = [_trail(payment, items, calendar) for payment in payments]
+    _add_payouts(trails, reader)
+    _add_reasons([trail for trail in trails if not trail.item and not trail.payment.declined], reader)
+    return trails
+
+
+def _core_ids(payment: Payment) -> list[int]:
+    """The dump's link still leads on to the MIS where the core cannot be read."""
+    return [row.id for row in payment.cores] or [row.link for row in payment.dumps if row.link is not None]
+
+
+def _trail(payment: Payment, items: dict[int, list[MisItem]], calendar: Calendar) -> Trail:
+    """Of duplicate rows, the one that got furthest stands for the payment."""
+    core_ids, dumps = _core_ids(payment), payment.dumps
+    trail = Trail(payment, core_ids[0] if core_ids else None, dump=dumps[0] if dumps else None)
+    if len(dumps) > 1:
+        trail.dump = max(dumps, key=lambda row: (row.link is not None, row.cents == payment.first.cents, -row.id))
+    if listed := [item for core_id in core_ids for item in items.get(core_id, ())]:
+        trail.item = listed[0] if len(listed) == 1 else max(listed, key=lambda item: _progress(item, calendar))
+        trail.core_id, trail.mis = trail.item.core_id, calendar.reports.get(trail.item.mis_id)
+    if payment.cores:
+        trail.core = payment.cores[core_ids.index(trail.core_id or core_ids[0])]
+    return trail
+
+
+def _progress(item: MisItem, calendar: Calendar) -> tuple[bool, int]:
+    mis = calendar.reports.get(item.mis_id)
+    return mis is not None and mis.status == "approved", item.mis_id
+
+
+def _add_payouts(trails: list[Trail], reader: Reader) -> None:
+    merchants: dict[int, set[str]] = defaultdict(set)
+    for trail in trails:
+        if trail.item:
+            merchants[trail.item.mis_id].add(trail.item.mid)
+    nets: dict[tuple[int, str], int] = {}
+    attempts: dict[tuple[int, str], list[Payout]] = defaultdict(list)
+    for mis_id, mids in merchants.items():
+        for some in batches(sorted(mids), KEYS_PER_QUERY):
+            theirs = joined("AND", [among("mis_id", [mis_id]), among("mid", some)])
+            for payout in sorted(reader.where(tables.PAYOUTS, theirs)):
+                attempts[mis_id, payout.mid].append(payout)
+            if reader.has(tables.MIS_ITEMS, "net_cents"):
+                totals = reader.select(
+                    tables.MIS_ITEMS, f"{{mid}}, {in_cents('SUM({net_cents})')}", theirs, "GROUP BY {mid}"
+                )
+                nets |= {(mis_id, mid): cents for mid, cents in totals}
+    batch_ids = {payout.batch_id for payouts in attempts.values() for payout in payouts}
+    sent_in = {batch.id: batch for batch in reader.having(tables.BATCHES, "id", batch_ids)}
+    owed = {pair: _payouts(nets.get(pair), attempts.get(pair, []), sent_in) for pair in nets.keys() | attempts.keys()}
+    for trail in trails:
+        if trail.item:
+            trail.payouts = owed.get((trail.item.mis_id, trail.item.mid), trail.payouts)
+
+
+def _payouts(net_cents: int | None, attempts: list[Payout], sent_in: dict[int, Batch]) -> Payouts:
+    def is_alive(payout: Payout) -> bool:
+        batch = sent_in.get(payout.batch_id)
+        return payout.status != "failed" and not (batch and batch.status == "rejected")
+
+    alive = [payout for payout in attempts if is_alive(payout)]
+    standing = [payout for payout in alive if payout.status == "paid"] or alive
+    batch = sent_in.get((standing or attempts)[-1].batch_id) if attempts else None
+    return Payouts(net_cents, tuple(attempts), tuple(standing), batch)
+
+
+def _add_reasons(trails: list[Trail], reader: Reader) -> None:
+    """Holds and exceptions, for payments that are in no MIS."""
+    core_ids = {core_id for trail in trails for core_id in _core_ids(trail.payment)}
+    rrns = {trail.payment.known("rrn") for trail in trails} - {None}
+    hits: dict[int, list[Hit]] = defaultdict(list)
+    for hit in sorted(reader.having(tables.HITS, "core_id", core_ids)):
+        hits[hit.core_id].append(hit)
+    cases: dict[int | str | None, list[ReconCase]] = defaultdict(list)
+    found = {*reader.having(tables.RECON_CASES, "core_id", core_ids), *reader.having(tables.RECON_CASES, "rrn", rrns)}
+    for case in sorted(found):
+        cases[case.rrn if case.core_id is None else case.core_id].append(case)
+    for trail in trails:
+        payment, own = trail.payment, _core_ids(trail.payment)
+        unlinked = [case for case in cases.get(payment.known("rrn") or "", ()) if _concerns(case, payment)]
+        trail.hits = tuple(hit for core_id in own for hit in hits.get(core_id, ()))
+        trail.cases = (*(case for core_id in own for case in cases.get(core_id, ())), *unlinked)
+
+
+def _concerns(case: ReconCase, payment: Payment) -> bool:
+    """Whether an exception with the payment's RRN and no core transaction is about it."""
+    if (dump_id := case.card_dump_id if payment.first.channel == CARD else case.qr_dump_id) is not None:
+        return any(row.id == dump_id for row in payment.dumps)
+    if case.tid not in (None, payment.known("tid")):
+        return False
+    if case.auth_number and payment.known("auth_number"):
+        return case.auth_number == payment.known("auth_number")
+    return case.settlement_date in (payment.day, *(row.settlement_date for row in payment.dumps))
