@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "apps.accounts",
     "apps.analysis",
     "apps.estate",
+    "apps.queries",
     "apps.llm",
     "apps.policy",
     "apps.playbooks",

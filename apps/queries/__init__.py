@@ -1,0 +1,1 @@
+"""The typed query, and running it over the datasets that domains declare."""

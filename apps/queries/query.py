@@ -1,0 +1,133 @@
+"""A query is a typed value that holds no SQL. Words, pickers, the REST API, MCP and a model all fill this one type."""
+
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from apps.estate.facts.shapes import Arguments, Moment
+
+MOST_PARTS = 20
+MOST_VALUES = 5000
+
+Name = Annotated[str, Field(max_length=64)]
+Value = bool | int | Decimal | str
+
+
+class BadQuery(ValueError):
+    """Its message names the part at fault, and is fit to show."""
+
+
+class Op(StrEnum):
+    IS = "is"
+    IS_NOT = "is_not"
+    OVER = "over"
+    AT_LEAST = "at_least"
+    UNDER = "under"
+    AT_MOST = "at_most"
+    BETWEEN = "between"
+    CONTAINS = "contains"
+    LACKS = "lacks"
+    EMPTY = "empty"
+    NOT_EMPTY = "not_empty"
+
+
+VALUES_TAKEN = dict.fromkeys(Op, 1) | {Op.BETWEEN: 2, Op.EMPTY: 0, Op.NOT_EMPTY: 0}
+
+
+class Step(StrEnum):
+    HOUR = "hour"
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+    WEEKDAY = "weekday"
+    HOUR_OF_DAY = "hour_of_day"
+
+
+class Filter(Arguments):
+    """`is` and `is_not` take any number of values. `is_not` and `lacks` keep the rows that have no value at all."""
+
+    field: Name
+    op: Op = Op.IS
+    values: list[Value] = Field(default=[], max_length=MOST_VALUES)
+
+    @model_validator(mode="after")
+    def _has_its_values(self) -> Self:
+        wanted = VALUES_TAKEN[self.op]
+        if len(self.values) != wanted and not (self.op in (Op.IS, Op.IS_NOT) and self.values):
+            raise ValueError(f"{self.field} {self.op} takes {['no value', 'a value', 'two values'][wanted]}")
+        return self
+
+
+Filters = Annotated[list[Filter], Field(max_length=MOST_PARTS)]
+
+
+class Period(Arguments):
+    """From `start` up to, and without, `end`. Either may be left open."""
+
+    start: Moment | None = None
+    end: Moment | None = None
+    field: Name | None = Field(default=None, description="Which time or day it applies to, if not the dataset's own.")
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.start and self.end and self.end <= self.start:
+            raise ValueError("the window must end after it starts")
+        return self
+
+
+class Related(Arguments):
+    """Keeps the rows whose terminal or merchant has some of these rows in another dataset, or has none."""
+
+    dataset: Name
+    has: bool = True
+    filters: Filters = []
+    window: Period | None = None
+
+
+class Order(Arguments):
+    by: Name = Field(description="A field, a measure or the step of time.")
+    descending: bool = False
+
+
+class Query(Arguments):
+    """With `measures`, figures: one row in all, or one for each group. Without, a list of rows."""
+
+    dataset: Name
+    filters: Filters = Field(default=[], description="All must hold.")
+    any_of: list[Filters] = Field(default=[], max_length=MOST_PARTS, description="One of these lists must hold.")
+    related: list[Related] = Field(default=[], max_length=4)
+    window: Period | None = None
+    fields: list[Name] = Field(default=[], max_length=50, description="A list's columns, if not the usual ones.")
+    measures: list[Name] = Field(
+        default=[],
+        max_length=MOST_PARTS,
+        description="`count`, a declared measure, or sum, avg, min, max or distinct of a field, as in `sum:amount`.",
+    )
+    group_by: list[Name] = Field(default=[], max_length=6)
+    per: Step | None = Field(default=None, description="Also groups by time, in the business time zone.")
+    having: Filters = Field(default=[], description="Filters on measures.")
+    share: Filters = Field(default=[], description="Adds the part of the first measure for which these hold.")
+    compare: Period | None = Field(default=None, description="Gives the same figures for this window too.")
+    order: list[Order] = Field(default=[], max_length=6)
+    limit: int | None = Field(default=None, ge=1, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _is_figures_or_a_list(self) -> Self:
+        of_figures = ("group_by", "per", "having", "share", "compare")
+        if not self.measures and (given := next((name for name in of_figures if getattr(self, name)), None)):
+            raise ValueError(f"{given} needs a measure")
+        if self.measures and self.fields:
+            raise ValueError("a query has fields or measures, and not both")
+        if self.compare and not self.window:
+            raise ValueError("compare needs a window to compare with")
+        return self
+
+
+class Span(BaseModel, frozen=True):
+    """The part of a dataset's own time that a query needs. Its rows may go beyond it, but must cover it."""
+
+    start: datetime | None = None
+    end: datetime | None = None
