@@ -7,6 +7,7 @@ import pytest
 
 from apps.estate import models as tables
 from tests.support.estates import NOW
+from tests.support.sweeping import change
 
 AREAS = ("Old Port", "Hillside", "Mill Lane")
 CARRIERS = ("Aurora", "Borealis")
@@ -34,7 +35,7 @@ class Fleet:
                     "heart": NOW,
                 }
             )
-        estate.add_all(tables.Terminal, self.terminals)
+        self.terminals = estate.add_all(tables.Terminal, self.terminals)
         strays = [
             (self.random.choice(self.terminals), NOW - self.random.uniform(0.1, 25) * timedelta(days=1))
             for _ in range(500)
@@ -78,6 +79,8 @@ class Fleet:
             }
             back = row | {"status": "online", "logged_at": row["logged_at"] + (back_after or 0) * MINUTE}
             rows += [row, back] if back_after else [row]
+            if not back_after:
+                change(self.estate, tables.Terminal, terminal, status="offline", heart=row["logged_at"])
         self.estate.add_all(tables.StatusLog, rows)
 
 

@@ -13,7 +13,7 @@ from apps.analysis.chance import binomial_tail, poisson_tail
 from apps.analysis.segments import Cell, Segment, find_segments
 from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
 from apps.estate.facts.deployments import Profile
-from apps.estate.facts.fleet.drops import OtherDays
+from apps.estate.facts.fleet.offline import OtherDays
 from apps.estate.models import Terminal
 from apps.sensors.conditions import Kind
 

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from django.db.models import Count
 
 from apps.estate.facts.cohorts import Listed
-from apps.estate.facts.fleet.drops import MOST_LISTED, drops_between
 from apps.estate.facts.fleet.habits import SECOND
+from apps.estate.facts.fleet.offline import MOST_LISTED, drops_between
 from apps.estate.models import StatusLog
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep

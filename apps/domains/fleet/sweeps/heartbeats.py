@@ -9,7 +9,7 @@ from django.db.models import Count, Max, QuerySet
 
 from apps.domains.fleet.sweeps import clocks, silence
 from apps.estate.facts.fleet import habits
-from apps.estate.facts.fleet.drops import Drop
+from apps.estate.facts.fleet.offline import Drop
 from apps.estate.identity import having
 from apps.estate.models import Terminal
 from apps.sensors import presence

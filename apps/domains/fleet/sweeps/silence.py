@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Count, Max, Q, QuerySet, Sum
 
 from apps.estate.facts.fleet import habits
-from apps.estate.facts.fleet.drops import Drop
+from apps.estate.facts.fleet.offline import Drop
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
 from apps.sensors.conditions import Kind, SubjectType

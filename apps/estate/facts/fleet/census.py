@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db.models import F, Max, Q, QuerySet
 
 from apps.estate.facts.cohorts import Cohort
-from apps.estate.facts.fleet.drops import Drop, drops_between, first_of_each, habits_among
+from apps.estate.facts.fleet.offline import Drop, drops_between, first_of_each, habits_among
 from apps.estate.facts.reading import present
 from apps.estate.models import StatusLog, Terminal
 

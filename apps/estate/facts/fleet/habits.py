@@ -12,7 +12,7 @@ from django.db.models import OuterRef, Q, Subquery
 from apps.core import clock
 from apps.estate.facts.cohorts import Cohort, Listed
 from apps.estate.facts.fleet.census import LONGEST_CLOSING
-from apps.estate.facts.fleet.drops import COMPARED_DAYS, HABIT_REACH, MOST_LISTED, Drop, OtherDays, offline_rows
+from apps.estate.facts.fleet.offline import COMPARED_DAYS, HABIT_REACH, MOST_LISTED, Drop, OtherDays, offline_rows
 from apps.estate.models import StatusLog
 
 DAY, SECOND = timedelta(days=1), timedelta(seconds=1)

@@ -15,7 +15,7 @@ from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import Listed, describe
 from apps.estate.facts.fleet.census import Census
-from apps.estate.facts.fleet.drops import MOST_LISTED, Drop
+from apps.estate.facts.fleet.offline import MOST_LISTED, Drop
 from apps.estate.facts.fleet.profiles import PROFILED, Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note, present, shown

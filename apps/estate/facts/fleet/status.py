@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from datetime import datetime, timedelta
 from math import ceil
+from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from pydantic import Field
 
 from apps.analysis.event_bursts import EventBurst, find_event_bursts
 from apps.core import wording
 from apps.estate.facts.cohorts import Cohort, attribute_columns
-from apps.estate.facts.fleet.drops import Drop, OtherDays, drops_between, first_of_each, habits_among
-from apps.estate.facts.reading import shown
+from apps.estate.facts.fleet.offline import Drop, OtherDays, drops_between, first_of_each, habits_among, is_offline
+from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row, Window
 from apps.estate.models import Terminal
 
@@ -41,20 +42,32 @@ class FleetSnapshot(Result):
         return f"{self.online:,} of {wording.count(self.terminals, 'terminal')} online."
 
 
+class Headcount(NamedTuple):
+    terminals: int
+    offline: int
+
+
+def headcount(cohort: Cohort) -> Headcount:
+    terminals = Terminal.objects.filter(cohort.terminal_filter())
+    return Headcount(**terminals.aggregate(terminals=Count("id"), offline=Count("id", filter=is_offline())))
+
+
 def get_fleet_snapshot(args: Cohort) -> FleetSnapshot:
     """How many terminals of a cohort are online now, in all and by area, carrier and model."""
     columns = attribute_columns(["area", "carrier", "model"])
     terminals = Terminal.objects.filter(args.terminal_filter())
-    rows = terminals.values_list(*columns.values(), "status").annotate(count=Count("id")).order_by()
+    rows = terminals.values_list(*columns.values()).annotate(count=Count("id"), dark=Count("id", filter=is_offline()))
     total, offline = Counter[tuple[str, str | None]](), Counter[tuple[str, str | None]]()
-    for *values, status, count in rows:
+    for *values, count, dark in rows.order_by():
         for key in zip(columns, values, strict=True):
             total[key] += count
-            offline[key] += count if status != "online" else 0
-    counts = terminals.aggregate(terminals=Count("id"), online=Count("id", filter=Q(status="online")))
+            offline[key] += dark
+    counts = headcount(args)
+    if unmarked := present(Terminal, "status") and terminals.filter(is_offline(), status="online").count():
+        note(f"The TMS still marks {unmarked:,} of the offline terminals online, though it no longer hears them.")
     return FleetSnapshot(
-        **counts,
-        offline=counts["terminals"] - counts["online"],
+        **counts._asdict(),
+        online=counts.terminals - counts.offline,
         shares=[
             Share(attribute=name, value=value, terminals=total[name, value], offline=offline[name, value])
             for name, value in sorted(total, key=lambda key: (key[0], -offline[key], key[1] or ""))

@@ -1,0 +1,261 @@
+"""The one definition each of "offline", of a "drop" and of a "usual closing"."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import reduce
+from operator import attrgetter, or_
+from typing import NamedTuple
+
+from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
+
+from apps.core import clock
+from apps.estate.facts.cohorts import Cohort, Listed
+from apps.estate.facts.reading import note, once, present
+from apps.estate.identity import having
+from apps.estate.models import StatusLog, Terminal
+
+SILENT_AFTER = timedelta(minutes=5)
+LAST_GASP = timedelta(minutes=1)  # a heartbeat may be written just after the drop that ended it
+EPOCH, SECOND = datetime(1970, 1, 2, tzinfo=UTC), timedelta(seconds=1)
+HOUR, DAY = 3600, 86400
+# The week before, the days after where they have passed, and the same weekday further back.
+COMPARED_DAYS = (-21, -14, -7, -6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 7)
+HABIT_REACH = 1.5 * HOUR
+HABIT_SLACK = 20 * 60
+DAYS_FOR_A_HABIT = 4
+WEEKS_FOR_A_HABIT = 3
+WIDEST_BATCH = timedelta(hours=6)
+MOST_LISTED = 900  # terminals; for more, it is quicker to go by time than to look each one up
+
+
+def is_offline(path: str = "") -> Q:
+    """A terminal is offline if the TMS marks it so, has just logged it so, or has not heard it for SILENT_AFTER.
+
+    With no heartbeat on record, it is offline unless it is marked online. Any other is online: negate this.
+    `path` leads from the queried model to its terminal, as in "terminal__".
+    """
+    now, status, heart = clock.now(), f"{path}status", f"{path}heart"
+    if not present(Terminal, "heart"):
+        return ~Q(**{status: "online"})
+    condition = Q(**{f"{heart}__lt": now - SILENT_AFTER})
+    if present(Terminal, "status"):
+        condition |= Q(**{status: "offline"}) | (Q(**{f"{heart}__isnull": True}) & ~Q(**{status: "online"}))
+    if len(present(StatusLog, "serial_number", "status", "logged_at")) == 3:
+        condition |= Q(**{f"{path}serial_number__in": _just_logged(now).values("serial_number")})
+    return condition
+
+
+def status_now(path: str = "") -> Case:
+    """`is_offline` as an annotation: "offline" or "online"."""
+    return Case(When(is_offline(path), then=Value("offline")), default=Value("online"))
+
+
+def offline_among(serials: Iterable[str]) -> set[str]:
+    offline = Terminal.objects.filter(is_offline()).values_list("serial_number", flat=True)
+    return set(having(offline, "serial_number", serials))
+
+
+def _just_logged(now: datetime) -> QuerySet[StatusLog]:
+    """The log may be ahead of the terminal's own row. After this long, the heartbeat tells."""
+    rows = StatusLog.unscoped.filter(status="offline", logged_at__range=(now - SILENT_AFTER - LAST_GASP, now))
+    unheard = Q(terminal__heart=None) | Q(terminal__heart__lte=F("logged_at") + LAST_GASP)
+    after = Q(logged_at__gt=OuterRef("logged_at")) | Q(id__gt=OuterRef("id"))
+    return rows.filter(unheard, ~Exists(_returns().filter(after, logged_at__lte=now)))
+
+
+class Drop(NamedTuple):
+    """A change to offline in the status log or, for an offline terminal that has none, its last heartbeat."""
+
+    serial_number: str
+    at: datetime
+    back_at: datetime | None
+
+    def length(self) -> timedelta:
+        return (self.back_at or max(clock.now(), self.at)) - self.at
+
+
+def is_drop() -> Q:
+    """For the status log: a row that only repeats an earlier "offline" is none. See also `unlogged_drops`."""
+    own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lt=OuterRef("logged_at"))
+    previous = Subquery(own.order_by("-logged_at", "-id").values("status")[:1])
+    return Q(status="offline") & ~Q(Exact(Coalesce(previous, Value("online")), "offline"))
+
+
+def back_at() -> Subquery:
+    """For the status log: when the terminal was next logged online."""
+    return Subquery(_returns().order_by("logged_at").values("logged_at")[:1])
+
+
+def _returns() -> QuerySet[StatusLog]:
+    own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"))
+    return own.filter(status="online", logged_at__gte=OuterRef("logged_at"))
+
+
+def offline_rows(cohort: Cohort) -> QuerySet[StatusLog]:
+    rows = StatusLog.objects.filter(status="offline")
+    return rows.filter(serial_number__in=cohort.serial_numbers()) if cohort.terminal_filter() else rows
+
+
+def current_drops(hearts: Mapping[str, datetime | None]) -> list[Drop]:
+    """Given offline terminals' last heartbeats: each one's first "offline" row since, or else that heartbeat.
+
+    One that was never heard and never logged has not dropped.
+    """
+    now = clock.now()
+    known_online = {serial: heart - LAST_GASP if heart else EPOCH for serial, heart in hearts.items()}
+    lately = {serial for serial, at in known_online.items() if at > now - timedelta(days=1)}
+    logged: dict[str, datetime] = {}
+    for serials in filter(None, (lately, hearts.keys() - lately)):
+        rows = StatusLog.objects.filter(logged_at__range=(min(known_online[serial] for serial in serials), now))
+        changes = having(rows.values_list("logged_at", "id", "serial_number", "status"), "serial_number", serials)
+        for at, _, serial, status in sorted(changes):
+            if status == "online":
+                logged.pop(serial, None)
+            elif at >= known_online.get(serial, at):
+                logged.setdefault(serial, at)
+    return [Drop(serial, at, None) for serial, heart in hearts.items() if (at := logged.get(serial, heart))]
+
+
+def unlogged_drops(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
+    """Of the terminals that are offline while the status log still has them online."""
+    if not present(Terminal, "heart"):
+        return []
+    own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lte=clock.now())
+    latest = Subquery(own.order_by("-logged_at", "-id").values("status")[:1])
+    silent = Terminal.objects.filter(cohort.terminal_filter(), is_offline(), heart__gte=start, heart__lt=end)
+    rows = silent.values_list("serial_number", "heart", latest)
+    return [Drop(serial, heart, None) for serial, heart, logged in rows if heart and logged != "offline"]
+
+
+@once
+def _known_drops() -> dict[int, Drop | None]:
+    """By the id of an offline row. Each costs two look-ups, and one investigation's windows overlap."""
+    return {}
+
+
+@once
+def _known_habits() -> dict[Drop, bool]:
+    return {}
+
+
+def drops_between(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
+    """Oldest first. Just those of terminals that are offline now have no `back_at`."""
+    rows, known = offline_rows(cohort).filter(logged_at__gte=start, logged_at__lt=end), _known_drops()
+    ids = list(rows.values_list("id", flat=True))
+    details = StatusLog.unscoped.filter(is_drop()).values_list("id", "serial_number", "logged_at", back_at())
+    new = set(ids) - known.keys()
+    known |= dict.fromkeys(new) | _with_returns({row[0]: Drop(*row[1:]) for row in having(details, "id", new)})
+    if unlogged := unlogged_drops(start, end, cohort):
+        note("The status log lacks some drops, which are timed by the terminal's last heartbeat.")
+    return sorted({*filter(None, map(known.get, ids)), *unlogged}, key=attrgetter("at", "serial_number"))
+
+
+def _with_returns(drops: dict[int, Drop]) -> dict[int, Drop]:
+    """A terminal that is online has come back, by its last heartbeat at the latest, whatever the log says."""
+    away = {drop.serial_number for drop in drops.values() if not drop.back_at}
+    if not away or not present(Terminal, "heart"):
+        return drops
+    online = Terminal.objects.exclude(is_offline()).values_list("serial_number", "heart")
+    heard = dict(having(online, "serial_number", away))
+    for key, drop in drops.items():
+        if not drop.back_at and (heart := heard.get(drop.serial_number)) and heart > drop.at:
+            note("The status log lacks some returns, which may have come earlier than is said.")
+            drops[key] = drop._replace(back_at=heart)
+    return drops
+
+
+def usual_closings(drops: Iterable[Drop]) -> set[Drop]:
+    """Those that the terminal makes at about that time on other days too. The drops may be far apart."""
+    return {drop for batch in batches(drops) for drop in habits_among(batch, Cohort())}
+
+
+def batches(drops: Iterable[Drop]) -> list[list[Drop]]:
+    """Oldest first, each near enough in time and few enough to be compared with other days in one query."""
+    found: list[list[Drop]] = []
+    for drop in sorted(drops, key=attrgetter("at")):
+        if not found or len(found[-1]) == MOST_LISTED or drop.at - found[-1][0].at > WIDEST_BATCH:
+            found.append([])
+        found[-1].append(drop)
+    return found
+
+
+def habits_among(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
+    """`usual_closings` for one cohort and window: give the drops oldest first, and any `other_days` read already."""
+    known = _known_habits()
+    if new := [drop for drop in drops if drop not in known]:
+        if len(new) <= MOST_LISTED:
+            cohort = Listed(serials=frozenset(drop.serial_number for drop in new))
+        other_days = other_days or OtherDays(new[0].at, new[-1].at + SECOND, cohort)
+        known |= {drop: other_days.is_habit(drop) for drop in new}
+    return set(filter(known.get, drops))
+
+
+def first_of_each(drops: Iterable[Drop]) -> dict[str, Drop]:
+    first: dict[str, Drop] = {}
+    for drop in drops:
+        first.setdefault(drop.serial_number, drop)
+    return first
+
+
+class OtherDays:
+    """What a cohort did in the same hours on other days."""
+
+    def __init__(self, start: datetime, end: datetime, cohort: Cohort) -> None:
+        self._length = (end - start).total_seconds()
+        log_begins = StatusLog.unscoped.aggregate(first=Min("logged_at"))["first"] or start
+        # Days are counted in business time, so that a closing hour holds across a change of clocks.
+        shifted = ([clock.local(edge) + timedelta(days=days) for edge in (start, end)] for days in COMPARED_DAYS)
+        self._windows = [(since, until) for since, until in shifted if until > log_begins and since < clock.now()]
+        reach = timedelta(seconds=HABIT_REACH)
+        ranges = [Q(logged_at__gte=since - reach, logged_at__lt=until + reach) for since, until in self._windows]
+        rows = offline_rows(cohort).filter(reduce(or_, ranges, Q(pk__in=[])))
+        self._times: dict[str, list[float]] = defaultdict(list)
+        for serial, at in rows.values_list("serial_number", "logged_at"):
+            self._times[serial].append(wall_seconds(at))
+
+    def is_habit(self, drop: Drop) -> bool:
+        """By the compared days alone, so that the answer does not depend on the window."""
+        return recurs(wall_seconds(drop.at), self._times.get(drop.serial_number, ()), COMPARED_DAYS)
+
+    def usual_rate(self) -> float:
+        """Drops a second, habits aside. The worst quarter of the days is left out, since they may hold outages."""
+        strays = [time for own in self._times.values() for time in _spaced(own) if not recurs(time, own)]
+        edges = [(wall_seconds(since), wall_seconds(until)) for since, until in self._windows]
+        strays.sort()
+        counts = sorted(bisect_left(strays, until) - bisect_left(strays, since) for since, until in edges)
+        calm = counts[: len(counts) - len(counts) // 4]
+        return (sum(calm) + 1) / (max(len(calm), 1) * self._length)
+
+    @property
+    def days(self) -> int:
+        return len(self._windows)
+
+
+def _spaced(times: list[float]) -> list[float]:
+    times = sorted(times)
+    return [time for before, time in zip([-HOUR, *times], times, strict=False) if time - before >= HOUR]
+
+
+def recurs(time: float, others: Collection[float], on_days: Container[int] | None = None) -> bool:
+    """Whether a drop is a usual closing, given when else its terminal dropped, all in `wall_seconds`."""
+    if len(others) < WEEKS_FOR_A_HABIT:
+        return False
+    offsets: dict[int, float] = {}
+    for other in others:
+        days = round((other - time) / DAY)
+        offset = other - time - days * DAY
+        if days and abs(offset) <= abs(offsets.get(days, HABIT_REACH)) and (not on_days or days in on_days):
+            offsets[days] = offset
+    if len(offsets) < DAYS_FOR_A_HABIT and sum(days % 7 == 0 for days in offsets) < WEEKS_FOR_A_HABIT:
+        return False
+    earliest, latest = min(offsets.values()), max(offsets.values())
+    slack = max(HABIT_SLACK, (latest - earliest) / 2)
+    return earliest - slack <= 0 <= latest + slack
+
+
+def wall_seconds(moment: datetime) -> float:
+    return moment.timestamp() + (clock.local(moment).utcoffset() or timedelta()).total_seconds()
