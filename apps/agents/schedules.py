@@ -11,14 +11,13 @@ from apps.agents.actions.approving import expire_if_over
 from apps.agents.actions.executing import RUNNABLE
 from apps.agents.actions.jobs import enqueue, queued
 from apps.agents.audit import chain, head
-from apps.agents.delivery import DELIVER
-from apps.agents.incidents.announcing import announce_incidents
 from apps.agents.incidents.triage import triage
 from apps.agents.learning.nightly import learn_tonight
 from apps.agents.models import Finding, Notice
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import About, IncidentStatus
 from apps.agents.models.turns import Turn, TurnState
+from apps.agents.notices import DELIVER, announce_incidents
 from apps.agents.outcomes.labelling import label_due
 from apps.agents.outcomes.reviews import start_waiting_reviews
 from apps.agents.turns import queue

@@ -9,9 +9,8 @@ from threading import Thread
 import pytest
 
 from apps.agents.incidents import lifecycle
-from apps.agents.incidents.announcing import announce_incidents
 from apps.agents.models import Notice
-from apps.agents.notices import inert, send_notice
+from apps.agents.notices import announce_incidents, inert, send_notice
 from apps.agents.schedules import retry_notices
 from apps.core import clock, jobs
 from apps.policy.models import MaintenanceWindow

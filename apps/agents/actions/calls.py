@@ -46,3 +46,7 @@ class Calls:
 
     def stored(self) -> list[dict[str, Any]]:
         return [call.model_dump(mode="json") for call in self.all]
+
+
+def serials_in(params: dict[str, Any]) -> list[str]:
+    return [params["serial_number"]] if "serial_number" in params else list(params.get("serial_numbers", []))

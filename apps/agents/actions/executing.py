@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from apps.agents.actions import gating, settling, states
-from apps.agents.actions.calls import Call, Calls
+from apps.agents.actions.calls import Call, Calls, serials_in
 from apps.agents.actions.local import local_tools
 from apps.agents.actions.targets import beyond, standing
 from apps.agents.audit import chain
 from apps.agents.audit.seals import digest_of
 from apps.agents.models.decisions import Action
-from apps.agents.turns.plans import serials_in
 from apps.agents.turns.shared_state import DELIVERIES, known_down
 from apps.core import clock, wording
 from apps.core.jobs import Lease

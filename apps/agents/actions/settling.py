@@ -6,8 +6,6 @@ from typing import Any
 from apps.agents.actions import announcing, states
 from apps.agents.actions.calls import Calls
 from apps.agents.models.decisions import Action
-from apps.agents.outcomes.expecting import expect_outcomes
-from apps.agents.outcomes.verifying import verifier_of
 from apps.core import clock
 from apps.policy import breakers
 from apps.policy.bounds import FAILURES_TO_OPEN_A_BREAKER
@@ -16,8 +14,6 @@ from apps.tools.gateway.client import Answer, Result
 State = Action.State
 FIRST_REPEAT = timedelta(seconds=10)
 MOST_ATTEMPTS = 8
-
-states.action_finished.connect(expect_outcomes)
 
 
 def record(action: Action, answer: Answer) -> None:
@@ -57,8 +53,6 @@ def abandon(action: Action, state: State, reason: str, **changes: Any) -> None:
 
 
 def _succeed(action: Action, detail: str, **changes: Any) -> None:
-    if not verifier_of(action.tool):  # otherwise only the estate can say that it worked
-        feed_breaker(action, succeeded=True)
     if action.undoes_id and (undone := states.intact(action.undoes_id)):
         states.move(undone, State.ROLLED_BACK, f"{action.ref} undid it.")
     states.finish(action, State.SUCCEEDED, detail, **changes)

@@ -5,8 +5,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.dispatch import Signal
-
 from apps.accounts.models import User
 from apps.agents.actions import announcing
 from apps.agents.actions.calls import Calls
@@ -14,10 +12,10 @@ from apps.agents.actions.gating import ruled
 from apps.agents.actions.targets import standing
 from apps.agents.audit import chain
 from apps.agents.incidents import lifecycle
-from apps.agents.models.decisions import Action
+from apps.agents.incidents.timeline import request_turn
+from apps.agents.models.decisions import Action, action_finished
 from apps.agents.models.incidents import EventKind
 from apps.agents.models.turns import TurnReason
-from apps.agents.turns.queue import request_turn
 from apps.core import change_hints, clock
 from apps.policy import maintenance
 from apps.policy.admission import release
@@ -31,9 +29,6 @@ FEED_GROUP = "actions"
 SYSTEM = "Tillwatch"
 LOOK_AGAIN = timedelta(minutes=1)
 LAPSED = "Its incident is resolved."
-
-# Sent with `action`, once, inside the transaction that ends it: what a receiver writes commits with it or not at all.
-action_finished = Signal()
 
 
 def intact(action_id: int) -> Action | None:

@@ -9,10 +9,9 @@ from apps.accounts.models import User
 from apps.agents.incidents.consequences import CATCHING_UP
 from apps.agents.incidents.finders import finders
 from apps.agents.incidents.queues import scope_of_queue
-from apps.agents.incidents.timeline import add_event, save
+from apps.agents.incidents.timeline import add_event, request_turn, save
 from apps.agents.models.incidents import About, EventKind, Incident, IncidentStatus, Severity
 from apps.agents.models.turns import TurnReason
-from apps.agents.turns.queue import request_turn
 from apps.core import clock, wording
 from apps.sensors.conditions import Kind, SubjectType
 

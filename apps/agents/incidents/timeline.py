@@ -1,7 +1,11 @@
-"""What happened to an incident, who did it, and when."""
+"""What happened to an incident, who did it and when, and when its agent is to look at it next."""
+
+from datetime import datetime
 
 from apps.accounts.models import User
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models.incidents import FEED_GROUP, EventKind, Incident, IncidentEvent
+from apps.agents.models.turns import Turn
 from apps.core import change_hints, clock
 from apps.core.redaction import redact_text
 from apps.estate.identity import known_identifiers
@@ -37,3 +41,19 @@ def save(incident: Incident, **changes: object) -> None:
         setattr(incident, name, value)
     change_hints.hint(FEED_GROUP)
     change_hints.hint(incident.hint_group)
+
+
+def request_turn(incident: Incident, reason: str, at: datetime | None = None) -> Turn:
+    """However often it is asked, an incident has one waiting turn, due at the earliest time asked.
+
+    `reason` is a TurnReason, or a few words. It joins the caller's transaction.
+    """
+    due_at, reason = at or clock.now(), reason[:200]
+    with one_at_a_time():
+        turn, _ = Turn.objects.select_for_update().get_or_create(
+            waiting_for=incident.pk, defaults={"incident": incident, "reason": reason, "due_at": due_at}
+        )
+        if turn.due_at is None or due_at < turn.due_at:
+            turn.due_at, turn.reason = due_at, reason
+            turn.save(update_fields=["due_at", "reason"])
+    return turn

@@ -14,9 +14,9 @@ from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.recording import record_batch
 from apps.agents.incidents.reports import start_wanted_reports
 from apps.agents.incidents.review import review
+from apps.agents.incidents.timeline import request_turn
 from apps.agents.models.incidents import Finding, Incident
 from apps.agents.models.turns import TurnReason
-from apps.agents.turns.queue import request_turn
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.sensors.models import Observation

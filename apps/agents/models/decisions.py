@@ -4,11 +4,15 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
+from django.dispatch import Signal
 
 from apps.accounts.models import User
 from apps.agents.models.chain import Sealed, SealedRows
 from apps.core.auditing import audit
 from apps.policy.models import Agent
+
+# Sent with `action`, once, inside the transaction that ends it: what a receiver writes commits with it or not at all.
+action_finished = Signal()
 
 
 class DecisionRows(SealedRows["Decision"]):

@@ -4,13 +4,13 @@ from apps.agents.actions.settling import feed_breaker
 from apps.agents.actions.states import FEED_GROUP
 from apps.agents.actions.targets import standing
 from apps.agents.incidents import lifecycle
+from apps.agents.incidents.timeline import request_turn
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import EventKind
 from apps.agents.models.outcomes import FAILURES, Label, Outcome
 from apps.agents.models.turns import TurnReason
 from apps.agents.notices import send_notice
 from apps.agents.outcomes.reviews import open_review
-from apps.agents.turns.queue import request_turn
 from apps.core import change_hints
 
 

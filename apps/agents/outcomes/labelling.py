@@ -1,13 +1,15 @@
-"""Step 7: label the outcomes that are due."""
+"""Whether an action worked: when to look, and the label that each look gives."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from apps.agents.actions.calls import Calls
+from apps.agents.actions.settling import feed_breaker
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action
 from apps.agents.models.outcomes import FAILURES, Horizon, Label, Outcome
 from apps.agents.outcomes.consequences import follow_up
-from apps.agents.outcomes.verifying import Check, Effect, verifier_of
+from apps.agents.outcomes.verifying import Check, Effect, verifier_of, why_unverifiable
 from apps.core import clock, wording
 from apps.core.redaction import redact_text
 from apps.estate.errors import SourceUnavailable, explaining_failures
@@ -15,6 +17,25 @@ from apps.estate.identity import known_identifiers
 
 SOONEST_RETRY, LATEST_RETRY = timedelta(minutes=1), timedelta(hours=1)
 NOTABLY_LATE = timedelta(minutes=10)
+
+
+def expect_outcomes(action: Action) -> None:
+    """The looks that an action is owed are stored as it ends, so that no restart can lose them."""
+    if action.state == Action.State.SUCCEEDED and not verifier_of(action.tool):
+        feed_breaker(action, succeeded=True)  # with a verifier, only the estate can say that it worked
+    if not action.executed_at:
+        return
+    now, calls = clock.now(), Calls(action.calls)
+    if not (calls.done or calls.in_doubt):
+        why = "The TMS did not take it, so nothing was done."
+    elif not verifier_of(action.tool):
+        why = why_unverifiable(action.tool) or f"Tillwatch has no way to verify {action.tool}."
+    else:
+        Outcome.objects.bulk_create(Outcome(action=action, horizon=each, due_at=now + each.span) for each in Horizon)
+        return
+    Outcome.objects.create(
+        action=action, horizon=Horizon.FIRST, label=Label.UNVERIFIABLE, detail=why, labelled_at=now, is_latest=True
+    )
 
 
 def label_due() -> None:

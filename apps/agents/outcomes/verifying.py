@@ -6,10 +6,9 @@ from datetime import datetime
 from functools import cache, cached_property
 from typing import Any
 
-from apps.agents.actions.calls import Calls
+from apps.agents.actions.calls import Calls, serials_in
 from apps.agents.models.decisions import Action
 from apps.agents.models.outcomes import Label
-from apps.agents.turns.plans import serials_in
 from apps.core import manifests
 from apps.tools.action_contract import CLOCKS_DIFFER_BY
 

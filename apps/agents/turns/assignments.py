@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from apps.agents.incidents import review
 from apps.agents.incidents.locking import one_at_a_time
-from apps.agents.incidents.timeline import add_event
+from apps.agents.incidents.timeline import add_event, request_turn
 from apps.agents.models.incidents import (
     ACTIVE,
     Domain,
@@ -17,7 +17,6 @@ from apps.agents.models.incidents import (
     key_of,
 )
 from apps.agents.models.turns import TurnReason
-from apps.agents.turns.queue import request_turn
 from apps.core import clock
 from apps.investigations.models import Investigation
 from apps.investigations.report import Report

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from apps.agents.actions.calls import serials_in
 from apps.agents.models.incidents import digest
 from apps.core import manifests
 from apps.investigations.report import Confidence, Report
@@ -46,10 +47,6 @@ class Step:
         if len(left) == len(self.serial_numbers):
             return self
         return replace(self, params=self.params | {"serial_numbers": left}) if left else None
-
-
-def serials_in(params: dict[str, Any]) -> list[str]:
-    return [params["serial_number"]] if "serial_number" in params else list(params.get("serial_numbers", []))
 
 
 @dataclass

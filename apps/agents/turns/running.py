@@ -9,13 +9,13 @@ from typing import Any
 from apps.agents.audit import chain
 from apps.agents.incidents import lifecycle
 from apps.agents.incidents.locking import one_at_a_time
+from apps.agents.incidents.timeline import request_turn
 from apps.agents.models.incidents import EventKind, Incident
 from apps.agents.models.turns import Turn, TurnReason, TurnState
 from apps.agents.turns import running
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.deliberation import Deliberation, deliberate
 from apps.agents.turns.plans import ActingSide, acting_side
-from apps.agents.turns.queue import request_turn
 from apps.agents.turns.recording import record
 from apps.core import clock
 from apps.core.jobs import JobKind, Lease

@@ -5,9 +5,9 @@ import pytest
 from apps.agents.actions import announcing
 from apps.agents.actions.approving import approve
 from apps.agents.actions.executing import give_up
-from apps.agents.actions.states import action_finished
 from apps.agents.audit.chain import entries_of
 from apps.agents.audit.verifying import verify
+from apps.agents.models.decisions import action_finished
 from apps.core import clock
 from apps.estate import models as tables
 from apps.policy.models import MaintenanceWindow, Reservation

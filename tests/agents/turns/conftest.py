@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from apps.agents.incidents.timeline import request_turn
 from apps.agents.models import Action, Decision
 from apps.agents.schedules import attend_to_actions, end_waits, start_turns
-from apps.agents.turns.queue import request_turn
 from apps.core import clock, jobs
 from apps.estate import models as tables
 from tests.support.actions import gateway, make_incident, set_mode  # noqa: F401

@@ -4,10 +4,11 @@ import pytest
 
 from apps.agents.incidents import lifecycle
 from apps.agents.incidents.reports import investigate
+from apps.agents.incidents.timeline import request_turn
 from apps.agents.models import Action, Decision, Turn
 from apps.agents.turns import plans, recording
 from apps.agents.turns.plans import Plan, Step
-from apps.agents.turns.queue import request_turn, start_due
+from apps.agents.turns.queue import start_due
 from apps.core import jobs
 from apps.estate import models as tables
 from apps.investigations.models import Investigation

@@ -1,3 +1,0 @@
-from apps.agents.admin import actions, fingerprints, outcomes
-
-__all__ = ["actions", "fingerprints", "outcomes"]
