@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -61,7 +61,21 @@ def _read_again(entry: LedgerEntry, caller: boundary.Caller) -> dict[str, Any]:
         tools = {tool.name: tool for tool in outside.outside_tools(caller.user)}
     if entry.tool not in tools:
         raise SourceUnavailable(f"There is no longer a tool called {entry.tool}.")
-    return boundary.read(tools[entry.tool], entry.params, caller).as_json
+    answer = boundary.read(tools[entry.tool], entry.params, caller)
+    if "unavailable" in entry.result:
+        return answer.as_json
+    return dict(_without_later_fields(answer.as_json, answer.result, entry.result))
+
+
+def _without_later_fields(now: Any, typed: object, then: Any) -> Any:
+    """A field that a tool has gained since the report is no change in the estate. A new key of a mapping is one."""
+    if isinstance(typed, BaseModel) and isinstance(then, dict):
+        kept = [name for name in now if name in then or name not in type(typed).model_fields]
+        return {name: _without_later_fields(now[name], getattr(typed, name, None), then.get(name)) for name in kept}
+    if isinstance(typed, list) and isinstance(then, list) and then:
+        earlier = chain(then, repeat(then[-1]))
+        return list(map(_without_later_fields, now, typed, earlier))
+    return now
 
 
 def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
