@@ -1,42 +1,29 @@
 """Background work that outlives any process: claimed atomically, leased, fenced, retried and at last given up."""
 
 import logging
+import os
+import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
 from django.db import transaction
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min
 from django.utils import timezone
 
 from apps.core import manifests, queues, wording
+from apps.core.leases import Lease, LeaseLost
 from apps.core.models import Job
-from apps.core.queues import LeaseLost, Queue, lease_length, this_process
+from apps.core.queues import Queue, lease_length
 
 log = logging.getLogger(__name__)
 
 __all__ = ["JobKind", "Lease", "LeaseLost", "Queue", "backlogs", "drain", "recover", "without_workers", "work"]
 
 LEASES_OF_PATIENCE = 4  # how long a job waits while no worker shows itself; enough for `serve` to restart them
-
-
-@dataclass(frozen=True)
-class Lease:
-    job: Job
-
-    @contextmanager
-    def fenced(self) -> Iterator[None]:
-        """A transaction that runs only while this attempt still holds the job."""
-        with transaction.atomic():
-            self.renew()
-            yield
-
-    def renew(self) -> None:
-        if not _unchanged(self.job).update(due_at=timezone.now() + lease_length()):
-            raise LeaseLost
 
 
 _has_workers: ContextVar[bool] = ContextVar("has_workers", default=True)
@@ -58,8 +45,8 @@ class JobKind:
 
     def run_here(self, subject_id: int) -> None:
         """In this process, once. If the process dies, the job is given up."""
-        job = self._create(subject_id, most_attempts=1, attempts=1, holder=this_process())
-        _attempt(job, on_beat=Lease(job).renew)
+        job = self._create(subject_id, most_attempts=1, attempts=1, holder=_this_process())
+        _attempt(job, _lease_on(job).heartbeat(worker_of=None))
 
     def _create(self, subject_id: int, **fields: int | str) -> Job:
         now = timezone.now()
@@ -78,13 +65,8 @@ def work(job_id: int) -> None:
     job = Job.objects.filter(pk=job_id, holder="").first()
     if job is None or not _claim(job):
         return
-
-    def beat() -> None:
-        Lease(job).renew()
-        queues.note_workers_alive(_queue_of(job.kind))
-
-    queues.note_workers_alive(_queue_of(job.kind))
-    _attempt(job, on_beat=beat)
+    queues.note_workers_alive(queue := _queue_of(job.kind))
+    _attempt(job, _lease_on(job).heartbeat(worker_of=queue))
 
 
 def drain() -> int:
@@ -95,7 +77,7 @@ def drain() -> int:
     ran = 0
     while waiting := list(Job.objects.filter(holder="").order_by("pk")):
         for job in filter(_claim, waiting):
-            _attempt(job, on_beat=None)
+            _attempt(job, nullcontext())
             ran += 1
     return ran
 
@@ -120,7 +102,7 @@ def recover() -> None:
             if not Job.objects.select_for_update(skip_locked=True).filter(pk=job.pk).first():
                 continue
             # The condition loses to a heartbeat or another process's recovery that came in between.
-            if not _unchanged(job).filter(due_at__lt=now).update(due_at=now + lease_length()):
+            if not _lease_on(job, due_at__lt=now).extend():
                 continue
             if job.holder:
                 _retry_or_give_up(job)
@@ -147,17 +129,17 @@ def _is_unattended(job: Job) -> bool:
 
 
 def _claim(job: Job) -> bool:
-    holder, attempts = this_process(), job.attempts + 1
-    if not _unchanged(job).update(holder=holder, attempts=attempts, due_at=timezone.now() + lease_length()):
+    holder, attempts = _this_process(), job.attempts + 1
+    if not _lease_on(job).extend(holder=holder, attempts=attempts):
         return False
     job.holder, job.attempts = holder, attempts
     return True
 
 
-def _attempt(job: Job, on_beat: Callable[[], None] | None) -> None:
-    lease = Lease(job)
+def _attempt(job: Job, heartbeat: AbstractContextManager[None]) -> None:
+    lease = _lease_on(job)
     try:
-        with queues.heartbeat(on_beat) if on_beat else nullcontext():
+        with heartbeat:
             _kind_of(job).run(job.subject_id, lease)
     except LeaseLost:
         log.warning("%s %s went on without this process.", job.kind, job.subject_id)
@@ -166,25 +148,30 @@ def _attempt(job: Job, on_beat: Callable[[], None] | None) -> None:
             _retry_or_give_up(job)
         raise
     else:
-        _unchanged(job).delete()
+        _lease_on(job).row.delete()
 
 
 def _retry_or_give_up(job: Job) -> None:
     if job.attempts >= job.most_attempts:
         _give_up(job, f"Its process stopped before it finished, after {wording.count(job.attempts, 'attempt')}.")
     else:
-        _unchanged(job).update(holder="", waiting_since=timezone.now())
+        _lease_on(job).row.update(holder="", waiting_since=timezone.now())
         _tell_queue(job)
 
 
 def _give_up(job: Job, reason: str) -> None:
     log.error("%s %s was given up. %s", job.kind, job.subject_id, reason)
-    _unchanged(job).delete()
+    _lease_on(job).row.delete()
     _kind_of(job).give_up(job.subject_id, reason)
 
 
-def _unchanged(job: Job) -> QuerySet[Job]:
-    return Job.objects.filter(pk=job.pk, attempts=job.attempts, holder=job.holder)
+def _lease_on(job: Job, **also: datetime) -> Lease:
+    """It holds only while the job's row is as `job` has it."""
+    return Lease(Job.objects.filter(pk=job.pk, attempts=job.attempts, holder=job.holder, **also), ends_in="due_at")
+
+
+def _this_process() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 def _kind_of(job: Job) -> JobKind:

@@ -11,8 +11,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.core import clock, jobs, manifests, queues
+from apps.core.leases import Lease
 from apps.core.models import Routine
-from apps.core.queues import LeaseLost, Queue
+from apps.core.queues import Queue
 
 log = logging.getLogger(__name__)
 
@@ -91,22 +92,16 @@ def install_ticks() -> None:
 
 
 def _run(task: Task, routine: Routine, *, strict: bool, in_worker: bool) -> bool:
-    started_at, wall_time = clock.now(), timezone.now()
-    free = Routine.objects.filter(Q(held_until=None) | Q(held_until__lt=wall_time), name=task.name, runs=routine.runs)
-    if not free.update(runs=routine.runs + 1, started_at=started_at, held_until=wall_time + queues.lease_length()):
+    started_at, run, row = clock.now(), routine.runs + 1, Routine.objects.filter(name=task.name)
+    free = row.filter(Q(held_until=None) | Q(held_until__lt=timezone.now()), runs=routine.runs)
+    if not Lease(free, ends_in="held_until").extend(runs=run, started_at=started_at):
         return False
-    ours = Routine.objects.filter(name=task.name, runs=routine.runs + 1)
-
-    def renew() -> None:
-        if not ours.exclude(held_until=None).update(held_until=timezone.now() + queues.lease_length()):
-            raise LeaseLost
-        queues.note_workers_alive(task.queue)
-
+    lease = Lease(row.filter(runs=run).exclude(held_until=None), ends_in="held_until")
     try:
-        with queues.heartbeat(renew) if in_worker else nullcontext():
+        with lease.heartbeat(worker_of=task.queue) if in_worker else nullcontext():
             task.run()
     except BaseException as error:
-        ours.update(held_until=None, failure=type(error).__name__[:100])
+        lease.row.update(held_until=None, failure=type(error).__name__[:100])
         if strict or not isinstance(error, Exception):  # django-q's time limit arrives as a SystemExit
             raise
         if not isinstance(error, Postponed):
@@ -114,5 +109,5 @@ def _run(task: Task, routine: Routine, *, strict: bool, in_worker: bool) -> bool
         elif not routine.failure:
             log.error("%s cannot run. %s", task.name, error)
     else:
-        ours.update(held_until=None, failure="", succeeded_at=started_at)
+        lease.row.update(held_until=None, failure="", succeeded_at=started_at)
     return True

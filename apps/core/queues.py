@@ -1,21 +1,13 @@
 """The queues that workers serve, and what every kind of background work needs of them."""
 
-import logging
-import os
-import socket
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 from django.conf import settings
-from django.db import Error, connection
 from django.utils import timezone
 
 from apps.core.models import Pulse
-
-log = logging.getLogger(__name__)
 
 LONGEST_SILENCE = timedelta(seconds=150)  # django-q's own ticks come every minute or minute and a half
 
@@ -30,10 +22,6 @@ class Queue(StrEnum):
     @property
     def cluster(self) -> "Queue":
         return self if settings.SEPARATE_QUEUES else Queue.DEFAULT
-
-
-class LeaseLost(Exception):
-    """The work has passed to another attempt, or was given up."""
 
 
 def clusters() -> list[Queue]:
@@ -103,30 +91,3 @@ def is_served(cluster: Queue) -> bool:
 
 def lease_length() -> timedelta:
     return timedelta(seconds=settings.JOB_LEASE_SECONDS)
-
-
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-@contextmanager
-def heartbeat(renew: Callable[[], None]) -> Iterator[None]:
-    """Call `renew` from another thread, several times in each lease, until the block ends or the lease is lost."""
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(settings.JOB_LEASE_SECONDS / 4):
-            try:
-                renew()
-            except LeaseLost:
-                return
-            except Error as error:
-                log.warning("A lease could not be renewed: %s", error)
-            finally:
-                connection.close()
-
-    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()

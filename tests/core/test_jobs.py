@@ -57,11 +57,11 @@ def test_a_worker_that_stalls_past_its_lease_writes_no_more(chore):
     written = []
 
     def stall_once(lease):
-        if lease.job.attempts == 1:
+        if (attempt := lease.row.get().attempts) == 1:
             let_pass(1)
             jobs.recover()
         with lease.fenced():
-            written.append(lease.job.attempts)
+            written.append(attempt)
 
     chore.body = stall_once
     chore.kind.enqueue(7)
