@@ -8,6 +8,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django_htmx.middleware import HtmxDetails
 
 from apps.accounts.models import User
 from apps.accounts.tokens import bearer_token, user_for_token
@@ -21,6 +22,7 @@ NO_ROLE = "Your account has no role yet. Ask an administrator for one."
 
 class UserRequest(HttpRequest):
     user: User
+    htmx: HtmxDetails
 
 
 def has_bearer(request: HttpRequest) -> bool:

@@ -1,4 +1,5 @@
 from http import HTTPStatus
+from typing import cast
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -6,7 +7,7 @@ from django.shortcuts import resolve_url
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
-from apps.accounts.access import View
+from apps.accounts.access import UserRequest, View
 
 POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"  # noqa: E501
 INLINE_STYLES = "; style-src 'self' 'unsafe-inline'"
@@ -20,7 +21,7 @@ ALLOWANCES = {
 def browser_policy_middleware(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        if "HX-Request" in request.headers and _leads_to_login(response):
+        if cast(UserRequest, request).htmx and _leads_to_login(response):
             response = HttpResponseClientRefresh()  # or the login page would be swapped into a panel
         allowance = next((extra for path, extra in ALLOWANCES.items() if request.path.startswith(path)), "")
         response["Content-Security-Policy"] = POLICY + allowance

@@ -31,7 +31,7 @@ def change(view: Callable[..., Done]) -> View:
     @require_POST
     @wraps(view)
     def answered(request: UserRequest, **route: Any) -> HttpResponse:
-        stays = "HX-Request" in request.headers
+        stays = bool(request.htmx)
         try:
             done = view(request, **route)
         except REFUSALS as refusal:

@@ -186,7 +186,7 @@ def evidence(request: UserRequest, ref: str, number: int) -> HttpResponse:
         "blocks": list(blocks_of(data)),
         "time_zone": settings.TIME_ZONE,
     }
-    template = "_evidence.html" if "HX-Request" in request.headers else "evidence.html"
+    template = "_evidence.html" if request.htmx else "evidence.html"
     return render(request, f"investigations/{template}", context)
 
 
@@ -199,7 +199,7 @@ def rate(request: UserRequest, ref: str) -> HttpResponse:
     if request.POST.get("verdict") not in Rating.Verdict.values or investigation.is_running:
         raise BadRequest("A finished report is rated useful, partly or wrong.")
     service.rate(investigation, request.user, Rating.Verdict(request.POST["verdict"]))
-    if "HX-Request" in request.headers:
+    if request.htmx:
         return render(request, "investigations/_rating.html", _rating_context(request, investigation))
     return redirect("report", investigation.ref)
 
