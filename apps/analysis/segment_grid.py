@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from apps.analysis.cells import Cell
 from apps.analysis.chance import fisher_tail
-from apps.analysis.segments import Cell
 
 Numbers = NDArray[np.float64]
 Rows = NDArray[np.intp]

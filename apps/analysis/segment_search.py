@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apps.analysis.cells import Cell, Segment
 from apps.analysis.segment_grid import Grid, Numbers, Rows, Values, evidence, log_rate
-from apps.analysis.segments import Cell, Segment
 
 MOST_ATTRIBUTES = 3
 MOST_SEGMENTS = 4

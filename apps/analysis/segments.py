@@ -1,32 +1,10 @@
 """The fewest attributes that explain where failures fall. One routine for outages, pushes, rollouts and declines."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Sequence
 
+from apps.analysis.cells import Cell, Segment
 
-class Cell(NamedTuple):
-    """Counts for one combination of attributes. `usual_*` are the same cell at normal times, if known."""
-
-    attributes: Mapping[str, str | None]
-    failed: int
-    total: int
-    usual_failed: float = 0
-    usual_total: float = 0
-
-
-@dataclass(frozen=True)
-class Segment:
-    attributes: dict[str, str]
-    failed: int
-    total: int
-    # Everything outside all the segments found.
-    rest_failed: int
-    rest_total: int
-    # That a segment this marked appears anywhere by luck, allowing for the many that were compared.
-    chance: float
-    # Other segments, of other cells, that fit nearly as well.
-    lookalikes: list[dict[str, str]] = field(default_factory=list)
+__all__ = ["Cell", "Segment", "find_segments"]
 
 
 def find_segments(cells: Sequence[Cell], attributes: Sequence[str]) -> list[Segment]:

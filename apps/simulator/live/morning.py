@@ -3,28 +3,37 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from apps.estate import models as tables
-from apps.simulator.live.exceptions import Case
-from apps.simulator.live.jobs import Job
+from apps.simulator.live.exceptions import Case, Exceptions
+from apps.simulator.live.jobs import Job, Jobs
+from apps.simulator.live.payouts import Payouts
+from apps.simulator.live.run import Run
+from apps.simulator.live.trade import Trade
 from apps.simulator.live.truth import Fault
 from apps.simulator.script import Fate, Payment, Trouble
 from apps.simulator.traffic import books
+from apps.simulator.traffic.history import Handover
 from apps.simulator.traffic.mornings import DUE_HOURS, JOB_ERRORS, PARSE_ERRORS, PARSING, Morning
 from apps.simulator.traffic.settlement import LEFT_OUT_OF_MIS, PAYOUT_FATES, UNMATCHED
 from apps.simulator.world.calendar import MINUTE
-
-if TYPE_CHECKING:
-    from apps.simulator.live.settlement import Settlement
 
 BEGINS_AT = 2.5  # the hour by which its trouble, if any, is settled
 CHECKPOINTS_SET_AT = 0.25
 
 
+class BackOffice:
+    """What every morning works with, and what one leaves to the next."""
+
+    def __init__(self, run: Run, trade: Trade, jobs: Jobs, handover: Handover) -> None:
+        self.run, self.trade, self.jobs = run, trade, jobs
+        self.exceptions, self.payouts = Exceptions(run), Payouts(run, jobs, handover.to_pay_again)
+        self.matched: list[Payment] = []  # and not yet in an MIS
+
+
 class LiveMorning:
-    def __init__(self, desk: "Settlement", day: int) -> None:
-        self.desk, self.run, self.out, self.day = desk, desk.run, desk.run.out, day
+    def __init__(self, office: BackOffice, day: int) -> None:
+        self.office, self.run, self.out, self.day = office, office.run, office.run.out, day
         self.date = self.run.calendar.date_of(day)
         self.due = {name: self.run.calendar.at(day + 1, hour) for name, hour in DUE_HOURS.items()}
         self.completed: dict[str, int] = {}
@@ -49,7 +58,7 @@ class LiveMorning:
 
     def _begin(self) -> None:
         run, trouble = self.run, self.trouble
-        self.payments = self.desk.trade.approved.pop(self.day, [])
+        self.payments = self.office.trade.approved.pop(self.day, [])
         self.plan, self.calm = (
             Morning(run.world, self.day, each, run.luck("morning", self.day)) for each in (trouble, Trouble())
         )
@@ -105,21 +114,21 @@ class LiveMorning:
 
         def engineer_steps_in() -> None:
             if job.state in ("retryable", "discarded"):
-                self.desk.jobs.retry(job.id, "people")
+                self.office.jobs.retry(job.id, "people")
             elif job.state != "completed":
                 self.run.after(MINUTE, engineer_steps_in)
 
         job.obstacle, job.on_retry = obstacle, on_retry
         if planned.failures:
             self.run.at(planned.run.start, engineer_steps_in)
-        return self.desk.jobs.add(job)
+        return self.office.jobs.add(job)
 
     def _raise(self) -> None:
         for payment in self.payments:
             if payment.fate is Fate.SETTLES and payment.core_id and self._is_in_spike(payment):
                 self._raise_in_spike(payment)
             elif kind := books.EXCEPTION_TYPES.get(payment.fate):
-                case = self.desk.exceptions.add(payment, self.date, self._dump_ids[payment], kind, None)
+                case = self.office.exceptions.add(payment, self.date, self._dump_ids[payment], kind, None)
                 if payment.fate is Fate.EXCEPTION_RESOLVED:
                     self._self_closing.append(case)
                 elif payment.fate is Fate.EXCEPTION_OPEN:
@@ -136,14 +145,14 @@ class LiveMorning:
 
         kind = self.fault.culprit["exception_type"] if self.fault else "duplicate"
         self._spike.add(payment)
-        self.desk.exceptions.add(payment, self.date, self._dump_ids[payment], kind, self.fault).on_close = settle
+        self.office.exceptions.add(payment, self.date, self._dump_ids[payment], kind, self.fault).on_close = settle
 
     def _reconciled(self) -> None:
         for payment in self.payments:
             if payment.fate not in UNMATCHED and payment not in self._spike and payment not in self._matched:
                 self._match(payment)
         for case in self._self_closing:
-            self.desk.exceptions.close(case, "itself")
+            self.office.exceptions.close(case, "itself")
         self._complete("recon")
         start = max(self.run.now + self._luck.randint(2 * MINUTE, 5 * MINUTE), self.calm.report.queued)
         self.run.at(start, self._queue, "settlements", self._generated)
@@ -156,12 +165,12 @@ class LiveMorning:
             self.out.change(
                 tables.CoreTransaction, payment.core_id, settlement_status="matched", switch_settled_date=self.date
             )
-            self.desk.matched.append(payment)
+            self.office.matched.append(payment)
 
     def _generated(self) -> None:
         mis_id = self.out.add(tables.Mis, settlement_date=self.date, status="generated", generated_at=self.run.now)
-        payable = [payment for payment in self.desk.matched if payment.fate not in LEFT_OUT_OF_MIS]
-        self.desk.matched = [payment for payment in self.desk.matched if payment.fate in LEFT_OUT_OF_MIS]
+        payable = [payment for payment in self.office.matched if payment.fate not in LEFT_OUT_OF_MIS]
+        self.office.matched = [payment for payment in self.office.matched if payment.fate in LEFT_OUT_OF_MIS]
         net: Counter[str] = Counter()
         for payment in payable:
             net[payment.terminal.merchant.mid] += books.add_to_mis(self.out, payment, mis_id)
@@ -179,7 +188,7 @@ class LiveMorning:
         self._complete("mis_approved")
         if self.trouble.approval_overrun:
             self._end_fault("people")
-        self.run.after(self.plan.batched - self.plan.approved, self.desk.payouts.send, self.plan, mis_id, net, fates)
+        self.run.after(self.plan.batched - self.plan.approved, self.office.payouts.send, self.plan, mis_id, net, fates)
 
     def _complete(self, checkpoint: str) -> None:
         self.completed[checkpoint] = self.run.now

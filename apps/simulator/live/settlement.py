@@ -3,24 +3,20 @@
 from datetime import date
 from functools import partial
 
-from apps.simulator.live.exceptions import Exceptions
 from apps.simulator.live.jobs import Job, Jobs
-from apps.simulator.live.morning import BEGINS_AT, LiveMorning
-from apps.simulator.live.payouts import Payouts
+from apps.simulator.live.morning import BEGINS_AT, BackOffice, LiveMorning
 from apps.simulator.live.run import Run, TmsRefused
 from apps.simulator.live.trade import Trade
-from apps.simulator.script import Payment, Trouble
+from apps.simulator.script import Trouble
 from apps.simulator.traffic.history import Handover
 from apps.simulator.world.calendar import MINUTE
 
 HARMLESS_RETRY_RATE = 0.1
 
 
-class Settlement:
+class Settlement(BackOffice):
     def __init__(self, run: Run, trade: Trade, jobs: Jobs, handover: Handover) -> None:
-        self.run, self.trade, self.jobs = run, trade, jobs
-        self.exceptions, self.payouts = Exceptions(run), Payouts(run, jobs, handover.to_pay_again)
-        self.matched: list[Payment] = []  # and not yet in an MIS
+        super().__init__(run, trade, jobs, handover)
         self.mornings: dict[int, LiveMorning] = {}  # by settlement day
         run.now = run.calendar.at(run.calendar.today)  # this morning is played from its start
         self._morning_of(run.calendar.today - 1)
