@@ -1,10 +1,10 @@
 """Actions, their approval, and the supervisors' queue of advice on risk hits."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from django.db.models import Q
-from ninja import Field, Path, Query, Schema
+from django.db.models import Q, QuerySet
+from ninja import Field, FilterLookup, Path, Query, Schema
 
 from apps.accounts.access import UserRequest
 from apps.accounts.models import User
@@ -12,8 +12,7 @@ from apps.agents.actions import approving, proposing, recommendations
 from apps.agents.models import Action, Decision, Incident, Recommendation
 from apps.agents.models.decisions import ActionRows
 from apps.api.inputs import Body, by_ref, example
-from apps.api.paging import Listing, Page, Paging, between, equal
-from apps.api.routing import Ref, Routes, Username
+from apps.api.routing import Filters, Ref, Routes, Username, left_to_the_route
 from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
 
@@ -61,11 +60,15 @@ class ActionInFull(ActionSummary):
         return action.reasons_for(context["request"].user)
 
 
-class AgentWorkFilters(Paging):
+class AgentWorkFilters(Filters):
     agent: Agent | None = None
     incident: str | None = Field(None, description="Of this incident, or of one that was merged into it.")
-    since: Moment | None = Field(None, description="Made at or after this time.")
-    until: Moment | None = Field(None, description="Made before this time.")
+    since: Annotated[Moment | None, FilterLookup("created_at__gte")] = Field(
+        None, description="Made at or after this time."
+    )
+    until: Annotated[Moment | None, FilterLookup("created_at__lt")] = Field(None, description="Made before this time.")
+
+    filter_incident: ClassVar = left_to_the_route
 
     def of_incident(self, user: User) -> Q:
         if not self.incident:
@@ -75,12 +78,12 @@ class AgentWorkFilters(Paging):
 
 
 class ActionFilters(AgentWorkFilters):
-    lookups = equal("agent", "state", "origin", "tool") | between("created_at")
-
     state: Action.State | None = None
     origin: Action.Origin | None = None
     tool: str | None = Field(None, max_length=64)
     decision: str | None = None
+
+    filter_decision: ClassVar = left_to_the_route
 
 
 class Noted(Body):
@@ -112,9 +115,7 @@ class RiskAdvice(Schema):
     decided_at: datetime | None
 
 
-class AdviceFilters(Paging):
-    lookups = equal("status", "hit_id")
-
+class AdviceFilters(Filters):
     status: Recommendation.Status | None = None
     hit_id: int | None = None
 
@@ -129,19 +130,19 @@ def _actions(user: User) -> ActionRows:
     return Action.objects.visible_to(user).select_related("incident", "decision", "undoes", "proposed_by", "decided_by")
 
 
-@router.get("/actions", response=Page[ActionSummary])
-def list_actions(request: UserRequest, filters: Query[ActionFilters]) -> Listing:
+@router.get("/actions", response=list[ActionSummary])
+def list_actions(request: UserRequest, filters: Query[ActionFilters]) -> QuerySet[Action]:
     """Newest first. An account with a merchant scope sees only what it proposed."""
     found = _actions(request.user).filter(filters.of_incident(request.user))
     if filters.decision:
         found = found.filter(decision=by_ref(Decision.objects.visible_to(request.user), filters.decision, "DEC-"))
-    return filters.page(found.defer(*BULKY).order_by("-pk"))
+    return filters.filter(found.defer(*BULKY).order_by("-pk"))
 
 
-@router.get("/approvals", response=Page[ActionInFull])
-def list_approvals(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/approvals", response=list[ActionInFull])
+def list_approvals(request: UserRequest) -> QuerySet[Action]:
     """The actions that await a supervisor, oldest first."""
-    return paging.page(_actions(request.user).awaiting_approval().order_by("pk"))
+    return _actions(request.user).awaiting_approval().order_by("pk")
 
 
 @router.get("/actions/{ref}", response=ActionInFull)
@@ -171,11 +172,11 @@ def roll_back_action(request: UserRequest, ref: Path[ActionRef]) -> Action:
     return proposing.roll_back(request.user, get_action(request, ref))
 
 
-@router.get("/recommendations", response=Page[RiskAdvice])
-def list_recommendations(request: UserRequest, filters: Query[AdviceFilters]) -> Listing:
-    """A5's advice on held payments, newest first."""
+@router.get("/recommendations", response=list[RiskAdvice])
+def list_recommendations(request: UserRequest, filters: Query[AdviceFilters]) -> QuerySet[Recommendation]:
+    """The risk triage agent's advice on held payments, newest first."""
     found = Recommendation.objects.visible_to(request.user).select_related("action", "decided_by")
-    return filters.page(found.order_by("-pk"))
+    return filters.filter(found.order_by("-pk"))
 
 
 @router.post("/recommendations/{number}/decide", response=RiskAdvice)

@@ -1,8 +1,10 @@
 from datetime import datetime
+from typing import Annotated
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from ninja import Field, Query, Schema
+from ninja import Field, FilterLookup, Query, Schema
 
 from apps.accounts.access import UserRequest
 from apps.agents.audit import exporting, verifying
@@ -10,8 +12,7 @@ from apps.agents.audit.head import Head
 from apps.agents.audit.reading import require_auditor
 from apps.agents.models import AuditEntry
 from apps.api.inputs import Body, Input, example
-from apps.api.paging import Listing, Page, Paging, between, equal
-from apps.api.routing import Routes, a_file
+from apps.api.routing import Filters, Routes, a_file
 from apps.core import clock
 from apps.core.downloads import streamed_download
 from apps.estate.facts.shapes import Moment
@@ -32,13 +33,11 @@ class ChainEntry(Schema):
 
 
 class Period(Input):
-    since: Moment | None = Field(None, description="At or after this time.")
-    until: Moment | None = Field(None, description="Before this time.")
+    since: Annotated[Moment | None, FilterLookup("at__gte")] = Field(None, description="At or after this time.")
+    until: Annotated[Moment | None, FilterLookup("at__lt")] = Field(None, description="Before this time.")
 
 
-class EntryFilters(Period, Paging):
-    lookups = equal("kind", "subject_id", "actor") | between("at")
-
+class EntryFilters(Period, Filters):  # type: ignore[misc]
     kind: str | None = Field(None, max_length=16)
     subject_id: int | None = None
     actor: str | None = Field(None, max_length=150)
@@ -63,11 +62,11 @@ class Verified(Schema):
     problems: list[str] = Field(description=f"The first {verifying.MOST_PROBLEMS}.")
 
 
-@router.get("/audit", response=Page[ChainEntry])
-def list_entries(request: UserRequest, filters: Query[EntryFilters]) -> Listing:
+@router.get("/audit", response=list[ChainEntry])
+def list_entries(request: UserRequest, filters: Query[EntryFilters]) -> QuerySet[AuditEntry]:
     """The chain, newest first. The export has each entry's changes."""
     require_auditor(request.user)
-    return filters.page(AuditEntry.objects.defer("changes").order_by("-number"))
+    return filters.filter(AuditEntry.objects.defer("changes").order_by("-number"))
 
 
 @router.post("/audit/verify", response=Verified)

@@ -1,17 +1,17 @@
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from ninja import Field, Path, Query, Schema
+from django.db.models import QuerySet
+from ninja import Field, FilterLookup, Path, Query, Schema
 
 from apps.accounts.access import UserRequest
 from apps.agents.models import Decision
 from apps.agents.models.outcomes import Feedback, Horizon, Label, Outcome
 from apps.agents.outcomes import feedback
 from apps.api.inputs import Body, by_ref, example
-from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routes.actions import AgentWorkFilters, get_action
-from apps.api.routing import Ref, Routes, Username
+from apps.api.routing import Filters, Ref, Routes, Username, left_to_the_route
 from apps.policy.models import Agent, Mode
 
 router = Routes(tags=["decisions"])
@@ -42,8 +42,6 @@ class AgentDecision(Schema):
 
 
 class DecisionFilters(AgentWorkFilters):
-    lookups = equal("agent", "mode") | between("created_at")
-
     mode: Mode | None = None
 
 
@@ -73,20 +71,20 @@ class ActionOutcome(Schema):
     labelled_at: datetime | None
 
 
-class OutcomeFilters(Paging):
-    lookups = equal("label", "is_latest") | {"agent": "action__agent"}
-
+class OutcomeFilters(Filters):
     action: str | None = None
-    agent: Agent | None = None
+    agent: Annotated[Agent | None, FilterLookup("action__agent")] = None
     label: Label | None = None
     is_latest: bool | None = None
 
+    filter_action: ClassVar = left_to_the_route
 
-@router.get("/decisions", response=Page[AgentDecision])
-def list_decisions(request: UserRequest, filters: Query[DecisionFilters]) -> Listing:
+
+@router.get("/decisions", response=list[AgentDecision])
+def list_decisions(request: UserRequest, filters: Query[DecisionFilters]) -> QuerySet[Decision]:
     """Newest first, those in shadow mode too. An account with a merchant scope sees none."""
     found = Decision.objects.visible_to(request.user).filter(filters.of_incident(request.user))
-    return filters.page(found.select_related("incident").order_by("-pk"))
+    return filters.filter(found.select_related("incident").order_by("-pk"))
 
 
 @router.get("/decisions/{ref}", response=AgentDecision)
@@ -95,10 +93,10 @@ def get_decision(request: UserRequest, ref: Path[DecisionRef]) -> Decision:
     return by_ref(Decision.objects.visible_to(request.user), ref, "DEC-")
 
 
-@router.get("/decisions/{ref}/feedback", response=Page[GivenFeedback])
-def list_feedback(request: UserRequest, ref: Path[DecisionRef], paging: Query[Paging]) -> Listing:
+@router.get("/decisions/{ref}/feedback", response=list[GivenFeedback])
+def list_feedback(request: UserRequest, ref: Path[DecisionRef]) -> QuerySet[Feedback]:
     """People's verdicts on it, oldest first."""
-    return paging.page(get_decision(request, ref).feedback.select_related("user").order_by("pk"))
+    return get_decision(request, ref).feedback.select_related("user").order_by("pk")
 
 
 @router.put("/decisions/{ref}/feedback", response=GivenFeedback)
@@ -107,10 +105,10 @@ def judge_decision(request: UserRequest, ref: Path[DecisionRef], judgement: Judg
     return feedback.judge(request.user, get_decision(request, ref), judgement.verdict, judgement.note)
 
 
-@router.get("/outcomes", response=Page[ActionOutcome])
-def list_outcomes(request: UserRequest, filters: Query[OutcomeFilters]) -> Listing:
+@router.get("/outcomes", response=list[ActionOutcome])
+def list_outcomes(request: UserRequest, filters: Query[OutcomeFilters]) -> QuerySet[Outcome]:
     """What the estate showed after each action, the newest action first."""
     found = Outcome.objects.visible_to(request.user).select_related("action")
     if filters.action:
         found = found.filter(action=get_action(request, filters.action))
-    return filters.page(found.order_by("-action_id", "horizon"))
+    return filters.filter(found.order_by("-action_id", "horizon"))

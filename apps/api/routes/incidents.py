@@ -1,20 +1,20 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
-from ninja import Field, Path, Query, Schema
+from ninja import Field, FilterLookup, Path, Query, Schema
 from ninja import Status as Reply
 
 from apps.accounts.access import UserRequest
 from apps.accounts.models import User
 from apps.agents.incidents import lifecycle, reports
 from apps.agents.incidents.feed import ALL, STATUSES, feed
-from apps.agents.models import Incident
+from apps.agents.models import Finding, Incident, IncidentEvent
 from apps.agents.models.incidents import About, Domain, EventKind, IncidentStatus, Severity
 from apps.api.inputs import Body, example
-from apps.api.paging import Listing, Page, Paging, between, equal
 from apps.api.routes.investigations import ReportSummary, started
-from apps.api.routing import Routes, Username
+from apps.api.routing import Filters, Routes, Username, left_to_the_route
 from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind, SubjectType
@@ -91,10 +91,7 @@ class TimelineEvent(Schema):
     at: datetime
 
 
-class IncidentFilters(Paging):
-    lookups = equal("severity", "agent", "domain", "condition", "subject_ref") | between("opened_at")
-    lookups |= {"assignee": "assignee__username"}
-
+class IncidentFilters(Filters):
     status: Literal["all", "unresolved", "open", "acknowledged", "resolved", "merged"] = Field(
         "all", description="`unresolved` is open or acknowledged. Only `merged` lists those merged into another."
     )
@@ -103,22 +100,23 @@ class IncidentFilters(Paging):
     domain: Domain | None = None
     condition: Kind | None = None
     subject_ref: str | None = Field(None, max_length=255)
-    assignee: str | None = Field(None, max_length=150)
+    assignee: Annotated[str | None, FilterLookup("assignee__username")] = Field(None, max_length=150)
     q: str = Field("", max_length=200, description="Words of its summary, or the subject of any of its findings.")
-    since: Moment | None = Field(None, description="Opened at or after this time.")
-    until: Moment | None = Field(None, description="Opened before this time.")
+    since: Annotated[Moment | None, FilterLookup("opened_at__gte")] = Field(
+        None, description="Opened at or after this time."
+    )
+    until: Annotated[Moment | None, FilterLookup("opened_at__lt")] = Field(None, description="Opened before this time.")
+
+    filter_status: ClassVar = left_to_the_route
+    filter_q: ClassVar = left_to_the_route
 
 
-class FindingFilters(Paging):
-    lookups = equal("condition") | {"open": "cleared_at__isnull"}
-
+class FindingFilters(Filters):
     condition: Kind | None = None
-    open: bool | None = Field(None, description="It has not cleared.")
+    open: Annotated[bool | None, FilterLookup("cleared_at__isnull")] = Field(None, description="It has not cleared.")
 
 
-class EventFilters(Paging):
-    lookups = equal("kind")
-
+class EventFilters(Filters):
     kind: EventKind | None = None
 
 
@@ -146,8 +144,8 @@ class Split(Body):
     findings: list[int] = Field(min_length=1, description="The ids of those that have another cause.")
 
 
-@router.get("/incidents", response=Page[IncidentSummary])
-def list_incidents(request: UserRequest, filters: Query[IncidentFilters]) -> Listing:
+@router.get("/incidents", response=list[IncidentSummary])
+def list_incidents(request: UserRequest, filters: Query[IncidentFilters]) -> QuerySet[Incident]:
     """Newest first, but with `open` or `unresolved` the gravest first."""
     if filters.status == IncidentStatus.MERGED.value:
         visible = Incident.objects.visible_to(request.user).prefetch_related("assignee").order_by("-pk")
@@ -156,7 +154,7 @@ def list_incidents(request: UserRequest, filters: Query[IncidentFilters]) -> Lis
         found = feed(request.user, status=filters.status, text=filters.q)
     else:
         found = feed(request.user, text=filters.q).filter(status=filters.status)
-    return filters.page(found.select_related("parent", "merged_into"))
+    return filters.filter(found.select_related("parent", "merged_into"))
 
 
 @router.get("/incidents/{ref}", response=IncidentInFull)
@@ -165,17 +163,17 @@ def get_incident(request: UserRequest, ref: Path[IncidentRef]) -> Incident:
     return Incident.objects.visible_to(request.user).by_ref(ref)
 
 
-@router.get("/incidents/{ref}/findings", response=Page[IncidentFinding])
-def list_findings(request: UserRequest, ref: Path[IncidentRef], filters: Query[FindingFilters]) -> Listing:
+@router.get("/incidents/{ref}/findings", response=list[IncidentFinding])
+def list_findings(request: UserRequest, ref: Path[IncidentRef], filters: Query[FindingFilters]) -> QuerySet[Finding]:
     """Oldest first. A merged incident lists those that it brought."""
     incident = get_incident(request, ref)
-    return filters.page((incident.own_findings if incident.merged_into_id else incident.findings).order_by("pk"))
+    return filters.filter((incident.own_findings if incident.merged_into_id else incident.findings).order_by("pk"))
 
 
-@router.get("/incidents/{ref}/events", response=Page[TimelineEvent])
-def list_events(request: UserRequest, ref: Path[IncidentRef], filters: Query[EventFilters]) -> Listing:
+@router.get("/incidents/{ref}/events", response=list[TimelineEvent])
+def list_events(request: UserRequest, ref: Path[IncidentRef], filters: Query[EventFilters]) -> QuerySet[IncidentEvent]:
     """Its timeline, oldest first."""
-    return filters.page(get_incident(request, ref).timeline(request.user))
+    return filters.filter(get_incident(request, ref).timeline(request.user))
 
 
 @router.post("/incidents/{ref}/acknowledge", response=IncidentInFull)

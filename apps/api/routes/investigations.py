@@ -2,18 +2,18 @@ from datetime import datetime
 from typing import Annotated
 
 from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import reverse
 from ninja import Field, Path, Query, Schema
 from ninja import Status as Reply
 from ninja.errors import HttpError
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from apps.accounts.access import UserRequest
 from apps.agents.actions.proposing import file_suggestion
 from apps.agents.models import Action, Incident
-from apps.api.inputs import Body, example
-from apps.api.paging import Listing, Page, Paging
+from apps.api.inputs import Body, Input, example
 from apps.api.routes.actions import ActionInFull
 from apps.api.routing import Routes, a_file
 from apps.core.downloads import csv_download, download
@@ -55,7 +55,7 @@ class ReportSummary(BaseModel):
         )
 
 
-class ReportFilters(Paging):
+class ReportFilters(Input):
     status: Status | None = None
     kind: str = Field("", max_length=64, description="The kind of question, such as `offline`.")
     q: str = Field("", max_length=200, description="Text in the question or the headline, or the cause.")
@@ -87,8 +87,8 @@ def start_investigation(request: UserRequest, response: HttpResponse, asking: As
     return started(queued, response)
 
 
-@router.get("/investigations", response=Page[ReportSummary])
-def list_investigations(request: UserRequest, filters: Query[ReportFilters]) -> Listing:
+@router.get("/investigations", response=list[Annotated[ReportSummary, BeforeValidator(ReportSummary.of)]])
+def list_investigations(request: UserRequest, filters: Query[ReportFilters]) -> QuerySet[Investigation]:
     """Newest first."""
     user = request.user
     found = service.history(user, status=filters.status, containing=filters.q, kind=filters.kind, own=filters.mine)
@@ -96,8 +96,7 @@ def list_investigations(request: UserRequest, filters: Query[ReportFilters]) -> 
         found = found.filter(parent=service.find(filters.parent, user))
     if filters.incident:
         found = found.filter(incidents=Incident.objects.visible_to(user).by_ref(filters.incident))
-    page = filters.page(found)
-    return page | {"items": [ReportSummary.of(investigation) for investigation in page["items"]]}
+    return found
 
 
 @router.get("/investigations/{ref}", response=Report)

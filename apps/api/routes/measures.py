@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from django.core.exceptions import ObjectDoesNotExist
-from ninja import Field, Query, Schema
+from django.db.models import QuerySet
+from ninja import Field, Schema
 from ninja import Status as Reply
 
 from apps.accounts.access import UserRequest
+from apps.agents.models.baselines import Baseline
 from apps.agents.readiness.assessing import PROMOTABLE, Readiness, readiness_of
 from apps.api.inputs import Body, example, refuse_secrets
-from apps.api.paging import Listing, Page, Paging
 from apps.api.routing import Routes, Username
 from apps.domains import baselines
 from apps.estate.facts.shapes import Moment
@@ -36,10 +37,10 @@ class Taking(Body):
     days: int = Field(baselines.DAYS, ge=1, le=baselines.LONGEST_WINDOW.days, description="If no `start` is given.")
 
 
-@router.get("/baselines", response=Page[StoredBaseline])
-def list_baselines(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/baselines", response=list[StoredBaseline])
+def list_baselines(request: UserRequest) -> QuerySet[Baseline]:
     """Newest first."""
-    return paging.page(baselines.stored(request.user).select_related("taken_by"))
+    return baselines.stored(request.user).select_related("taken_by")
 
 
 @router.post("/baselines", response={201: baselines.Summary})

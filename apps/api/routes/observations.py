@@ -1,11 +1,11 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from ninja import Field, Query, Schema
+from django.db.models import QuerySet
+from ninja import Field, FilterLookup, Query, Schema
 
 from apps.accounts.access import UserRequest
-from apps.api.paging import Listing, Page, Paging, between, equal
-from apps.api.routing import Routes
+from apps.api.routing import Filters, Routes
 from apps.estate.facts.shapes import Moment
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
@@ -26,18 +26,20 @@ class Observed(Schema):
     received_at: datetime
 
 
-class ObservationFilters(Paging):
-    lookups = equal("source", "kind", "subject_ref", "clears") | between("received_at")
-
+class ObservationFilters(Filters):
     source: Source | None = None
     kind: Kind | None = None
     subject_ref: str | None = Field(None, max_length=128)
     clears: bool | None = None
-    since: Moment | None = Field(None, description="Received at or after this time.")
-    until: Moment | None = Field(None, description="Received before this time.")
+    since: Annotated[Moment | None, FilterLookup("received_at__gte")] = Field(
+        None, description="Received at or after this time."
+    )
+    until: Annotated[Moment | None, FilterLookup("received_at__lt")] = Field(
+        None, description="Received before this time."
+    )
 
 
-@router.get("/observations", response=Page[Observed])
-def list_observations(request: UserRequest, filters: Query[ObservationFilters]) -> Listing:
+@router.get("/observations", response=list[Observed])
+def list_observations(request: UserRequest, filters: Query[ObservationFilters]) -> QuerySet[Observation]:
     """Newest first. An account with a merchant scope sees only its own terminals', and so no alerts."""
-    return filters.page(Observation.objects.visible_to(request.user).order_by("-id"))
+    return filters.filter(Observation.objects.visible_to(request.user).order_by("-id"))

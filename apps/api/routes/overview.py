@@ -1,9 +1,6 @@
 """The home page's parts. Each is a call of its own, so that it also fails alone."""
 
-from ninja import Query
-
 from apps.accounts.access import UserRequest
-from apps.api.paging import Listing, Page, Paging
 from apps.api.routing import Routes
 from apps.domains import overview
 from apps.domains.overview.estate import Fleet, Morning, Rollouts
@@ -36,7 +33,7 @@ def get_rollouts_under_way(request: UserRequest) -> Rollouts:
     return overview.rollouts(request.user)
 
 
-@router.get("/overview/agents", response=Page[AgentStanding])
-def list_agents(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/overview/agents", response=list[AgentStanding])
+def list_agents(request: UserRequest) -> list[AgentStanding]:
     """Each agent's mode and spend."""
-    return paging.page(overview.agents(request.user))
+    return overview.agents(request.user)

@@ -7,8 +7,7 @@ from ninja import Status as Reply
 
 from apps.accounts.access import UserRequest
 from apps.api.inputs import Body, example, refuse_secrets
-from apps.api.paging import Listing, Page, Paging, equal
-from apps.api.routing import Routes, Username
+from apps.api.routing import Filters, Routes, Username
 from apps.playbooks import service
 from apps.playbooks.models import LONGEST_BODY, Playbook
 
@@ -41,9 +40,7 @@ class PlaybookInFull(PlaybookSummary):
     body: str = Field(description="Markdown.")
 
 
-class PlaybookFilters(Paging):
-    lookups = equal("name", "status", "domain", "source")
-
+class PlaybookFilters(Filters):
     name: Name | None = None
     status: Playbook.Status | None = None
     domain: Playbook.Domain | None = None
@@ -74,10 +71,10 @@ def _playbooks(request: UserRequest) -> QuerySet[Playbook]:
     return Playbook.objects.visible_to(request.user).select_related("author", "reviewed_by")
 
 
-@router.get("/playbooks", response=Page[PlaybookSummary])
-def list_playbooks(request: UserRequest, filters: Query[PlaybookFilters]) -> Listing:
+@router.get("/playbooks", response=list[PlaybookSummary])
+def list_playbooks(request: UserRequest, filters: Query[PlaybookFilters]) -> QuerySet[Playbook]:
     """Every version, by name and then newest first."""
-    return filters.page(_playbooks(request).order_by("name", "-version"))
+    return filters.filter(_playbooks(request).order_by("name", "-version"))
 
 
 @router.post("/playbooks/{name}/versions", response={201: PlaybookInFull})

@@ -1,13 +1,12 @@
 from decimal import Decimal
 from typing import Any, Literal
 
-from ninja import Field, Query, Schema
+from ninja import Field, Schema
 from pydantic import BaseModel, create_model
 
 from apps.accounts.access import UserRequest
 from apps.api.auth import require_overseer
 from apps.api.inputs import Body, example, refuse_secrets
-from apps.api.paging import Listing, Page, Paging
 from apps.api.routing import Routes
 from apps.llm.messages import Effort, Provider
 from apps.policy.changes import SETTINGS, effect_of, update_policy
@@ -78,11 +77,11 @@ class PolicyEffect(Schema):
     changed: list[ChangedRuling] = Field(description="Newest first.")
 
 
-@router.get("/policies", response=Page[AgentPolicy])
-def list_policies(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/policies", response=list[AgentPolicy])
+def list_policies(request: UserRequest) -> list[Policy]:
     """The policy in force for each agent, in this environment."""
     require_overseer(request)
-    return paging.page([Policy.of(agent) for agent in Agent.values])
+    return [Policy.of(agent) for agent in Agent.values]
 
 
 @router.get("/policies/{agent}", response=AgentPolicy)

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from ninja import Field, Path, Query, Schema
 from ninja import Status as Reply
 from pydantic import StrictBool
@@ -10,8 +11,7 @@ from pydantic import StrictBool
 from apps.accounts.access import UserRequest
 from apps.api.auth import require_overseer
 from apps.api.inputs import Body, example, refuse_secrets
-from apps.api.paging import Listing, Page, Paging, equal
-from apps.api.routing import Routes
+from apps.api.routing import Filters, Routes
 from apps.core import clock
 from apps.estate.facts.shapes import Moment
 from apps.policy import breakers, demotions, learned, maintenance, switches
@@ -95,9 +95,7 @@ class WindowPlan(Body):
     enabled: bool = True
 
 
-class WindowFilters(Paging):
-    lookups = equal("enabled", "reach")
-
+class WindowFilters(Filters):
     enabled: bool | None = None
     reach: MaintenanceWindow.Reach | None = None
 
@@ -120,12 +118,12 @@ class Override(Body):
     is_pinned: bool = Field(True, description="Learning leaves a pinned value alone.")
 
 
-@router.get("/switches", response=Page[SwitchState])
-def list_switches(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/switches", response=list[SwitchState])
+def list_switches(request: UserRequest) -> list[Switch]:
     """The kill switches, and "local only"."""
     require_overseer(request)
     stored = Switch.objects.in_bulk(field_name="name")
-    return paging.page([stored.get(name) or Switch(name=name) for name in SWITCHES])
+    return [stored.get(name) or Switch(name=name) for name in SWITCHES]
 
 
 @router.put("/switches/{name}", response=SwitchState)
@@ -134,11 +132,11 @@ def set_switch(request: UserRequest, name: Path[SwitchName], position: Position)
     return switches.set_switch(request.user, name, position.is_on)
 
 
-@router.get("/breakers", response=Page[BreakerState])
-def list_breakers(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/breakers", response=list[BreakerState])
+def list_breakers(request: UserRequest) -> QuerySet[Breaker]:
     """The open ones, newest first."""
     require_overseer(request)
-    return paging.page(breakers.open_breakers().order_by("-opened_at", "-pk"))
+    return breakers.open_breakers().order_by("-opened_at", "-pk")
 
 
 @router.post("/breakers/{number}/reset", response=BreakerState)
@@ -149,11 +147,11 @@ def reset_breaker(request: UserRequest, number: int) -> Breaker:
     return breaker
 
 
-@router.get("/demotions", response=Page[AgentDemotion])
-def list_demotions(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/demotions", response=list[AgentDemotion])
+def list_demotions(request: UserRequest) -> QuerySet[Demotion]:
     """Those that stand, newest first."""
     require_overseer(request)
-    return paging.page(demotions.standing_demotions().order_by("-demoted_at", "-pk"))
+    return demotions.standing_demotions().order_by("-demoted_at", "-pk")
 
 
 @router.post("/demotions/{number}/lift", response=AgentDemotion)
@@ -164,11 +162,11 @@ def lift_demotion(request: UserRequest, number: int) -> Demotion:
     return demotion
 
 
-@router.get("/maintenance-windows", response=Page[Window])
-def list_windows(request: UserRequest, filters: Query[WindowFilters]) -> Listing:
+@router.get("/maintenance-windows", response=list[Window])
+def list_windows(request: UserRequest, filters: Query[WindowFilters]) -> QuerySet[MaintenanceWindow]:
     """The latest to start come first."""
     require_overseer(request)
-    return filters.page(MaintenanceWindow.objects.order_by("-starts_at", "-pk"))
+    return filters.filter(MaintenanceWindow.objects.order_by("-starts_at", "-pk"))
 
 
 @router.post("/maintenance-windows", response={201: Window})
@@ -191,11 +189,11 @@ def _save(request: UserRequest, window: MaintenanceWindow, plan: dict[str, Any])
     return maintenance.save_window(request.user, window)
 
 
-@router.get("/parameters", response=Page[ParameterValue])
-def list_parameters(request: UserRequest, paging: Query[Paging]) -> Listing:
+@router.get("/parameters", response=list[ParameterValue])
+def list_parameters(request: UserRequest) -> QuerySet[LearnedParameter]:
     """The values that were learned or set, by name."""
     require_overseer(request)
-    return paging.page(LearnedParameter.objects.order_by("name", "fingerprint_key"))
+    return LearnedParameter.objects.order_by("name", "fingerprint_key")
 
 
 @router.put("/parameters/{name}", response=ParameterValue)

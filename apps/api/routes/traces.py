@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import reverse
 from ninja import Field, File, Form, Path, Query, Schema, UploadedFile
@@ -11,8 +12,7 @@ from ninja.errors import HttpError
 
 from apps.accounts.access import UserRequest
 from apps.api.inputs import by_ref, example
-from apps.api.paging import Listing, Page, Paging, equal
-from apps.api.routing import Routes, a_file
+from apps.api.routing import Filters, Routes, a_file
 from apps.core.downloads import download
 from apps.domains.payments.disputes import uploads
 from apps.domains.payments.tools import trace_transaction
@@ -48,9 +48,7 @@ class DisputesInFull(Disputes):
     first_rows: list[dict[str, Any]] = Field(description=f"The first {uploads.ROWS_SHOWN} answers, in brief.")
 
 
-class DisputeFilters(Paging):
-    lookups = equal("status")
-
+class DisputeFilters(Filters):
     status: Status | None = None
 
 
@@ -76,10 +74,10 @@ def upload_disputes(
     return Reply(202, queued)
 
 
-@router.get("/disputes", response=Page[Disputes])
-def list_disputes(request: UserRequest, filters: Query[DisputeFilters]) -> Listing:
+@router.get("/disputes", response=list[Disputes])
+def list_disputes(request: UserRequest, filters: Query[DisputeFilters]) -> QuerySet[DisputeFile]:
     """Your own files, newest first."""
-    return filters.page(uploads.files_of(request.user).defer("first_rows"))
+    return filters.filter(uploads.files_of(request.user).defer("first_rows"))
 
 
 @router.get("/disputes/{ref}", response=DisputesInFull)
