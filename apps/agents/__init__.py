@@ -4,6 +4,6 @@ from apps.core.manifests import Manifest
 
 MANIFEST: Manifest = {
     "learning": ["learning.nightly"],
-    "jobs": ["actions.jobs", "notices", "turns.running"],
+    "jobs": ["actions.executing", "notices", "turns.running"],
     "schedules": ["schedules"],
 }

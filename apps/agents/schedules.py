@@ -8,8 +8,7 @@ from django.db.models import Q
 
 from apps.agents.actions import announcing, states
 from apps.agents.actions.approving import expire_if_over
-from apps.agents.actions.executing import RUNNABLE
-from apps.agents.actions.jobs import enqueue, queued
+from apps.agents.actions.executing import RUNNABLE, enqueue, queued
 from apps.agents.audit import chain, head
 from apps.agents.incidents.triage import triage
 from apps.agents.learning.nightly import learn_tonight

@@ -1,4 +1,4 @@
-"""A short way to the webhook's own view, for a storm of small posts.
+"""A fast path to the webhook's own view, for a storm of small posts.
 
 Django's ASGI handler gives each request a new thread and a new database connection, which cost more than storing an
 alert does. This keeps both, and leaves out the middleware that serves only browsers.

@@ -1,4 +1,4 @@
-"""A supervisor's word on an action that awaits it."""
+"""A supervisor's approval or rejection of an action."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 
 from apps.accounts.models import User
 from apps.agents.actions import states
-from apps.agents.actions.jobs import enqueue
+from apps.agents.actions.executing import enqueue
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action
 from apps.core import clock

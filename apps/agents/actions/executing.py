@@ -6,6 +6,8 @@ A worker may die between any two of these. Its successor starts from the top, an
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db.models import QuerySet
+
 from apps.agents.actions import gating, settling, states
 from apps.agents.actions.calls import Call, Calls, serials_in
 from apps.agents.actions.local import local_tools
@@ -15,7 +17,8 @@ from apps.agents.audit.seals import digest_of
 from apps.agents.models.decisions import Action
 from apps.agents.turns.shared_state import DELIVERIES, known_down
 from apps.core import clock, wording
-from apps.core.jobs import Lease
+from apps.core.jobs import JobKind, Lease, Queue
+from apps.core.models import Job
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.policy.admission import admit
 from apps.policy.rulings import Proposal, Verdict
@@ -101,7 +104,7 @@ def _from_the_estate(action: Action) -> tuple[Proposal, Calls] | NotNow:
 
 
 def _leave_out_the_down(call: Call) -> None:
-    """A7's order, once more: terminals drop while an approval is awaited. A call is only ever narrowed."""
+    """Terminals may have dropped while an approval was awaited, so look again. A call is only ever narrowed."""
     named = serials_in(call.body)
     if down := known_down(named):
         if not (up := [serial for serial in named if serial not in down]):
@@ -145,3 +148,17 @@ def _put_off(action: Action, not_now: NotNow) -> None:
         states.wait(action, state, not_now.reason, clock.now() + states.LOOK_AGAIN)
     else:
         settling.abandon(action, not_now.state, not_now.reason)
+
+
+EXECUTION = JobKind("action", execute, give_up, most_attempts=5, queue=Queue.ACTIONS)
+
+
+def queued() -> QuerySet[Job, int]:
+    """The ids of the actions that have a job."""
+    return Job.objects.filter(kind=EXECUTION.name).values_list("subject_id", flat=True)
+
+
+def enqueue(action_id: int) -> None:
+    """Inside `chain.writing`, so that an action has one job at most. One that is passed over stays due."""
+    if not queued().filter(subject_id=action_id).exists():
+        EXECUTION.enqueue(action_id)

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from apps.accounts.models import User
 from apps.agents.actions import gating, states
-from apps.agents.actions.jobs import enqueue
+from apps.agents.actions.executing import enqueue
 from apps.agents.actions.targets import beyond, standing
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action, Decision

@@ -1,4 +1,4 @@
-"""What follows from an answer, or from never getting one. Everything here runs inside `chain.writing`."""
+"""What follows from the gateway's answer, or from getting none. It all runs inside `chain.writing`."""
 
 from datetime import timedelta
 from typing import Any

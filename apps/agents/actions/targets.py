@@ -17,9 +17,9 @@ def standing(incident: Incident) -> Incident:
 def beyond(incident: Incident, targets: Targets) -> list[str]:
     """The subjects that the incident is not about. A terminal counts only while something is wrong with it."""
     named = [each.split(":", 1) for each in targets.subjects]
-    troubled = incident.findings.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
+    failing = incident.findings.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
     serials = [ref for kind, ref in named if kind == SubjectType.TERMINAL]
-    own = set(having(troubled.values_list("subject_ref", flat=True), "subject_ref", serials))
+    own = set(having(failing.values_list("subject_ref", flat=True), "subject_ref", serials))
     return [
         f"{kind.replace('_', ' ')} {ref}"
         for kind, ref in named

@@ -1,4 +1,4 @@
-"""A7, for findings: what fails because a terminal is cut off, or a queue is stuck, is no fault of its own."""
+"""Filing findings under their cause: what fails because a terminal is cut off or a queue is stuck is no new fault."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A7, for incidents: pairs that one cause is known to produce. Being open at the same moment is never enough."""
+"""Merging pairs of incidents that one cause is known to produce. Being open at the same moment is never enough."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The investigations of an incident: those that A7 starts by itself, and those that a person asks for."""
+"""The investigations of an incident: those that the orchestrator starts by itself, and those that a person asks for."""
 
 from apps.accounts.models import User
 from apps.agents.incidents.timeline import add_event, save

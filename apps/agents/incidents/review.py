@@ -1,4 +1,4 @@
-"""Bringing an incident up to its findings: its counts and summary, its end, and whether it needs thought again."""
+"""Updating an incident from its findings: its counts and summary, whether it is over, and whether it needs a turn."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Step 8. Each part works from the record alone, so a second run changes nothing. None of them touches a mode."""
+"""The nightly learning. It works from stored outcomes alone, so a second run changes nothing, and it sets no mode."""
 
 from datetime import time, timedelta
 

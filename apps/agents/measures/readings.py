@@ -1,4 +1,4 @@
-"""Measures beside their aims, and beside a start if there is one."""
+"""Measures beside their aims, and beside a baseline if there is one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -11,9 +11,9 @@ from apps.agents.models.incidents import (
     IncidentQuerySet,
     IncidentReport,
     IncidentStatus,
+    Notice,
     Severity,
 )
-from apps.agents.models.notices import Notice
 from apps.agents.models.outcomes import Feedback, Horizon, Label, Lesson, Outcome, OutcomeRows, Review
 from apps.agents.models.turns import Turn, TurnReason, TurnState
 

@@ -1,4 +1,4 @@
-"""Assignments: incidents with no findings, which hold an agent's decisions about one rollout or template."""
+"""An assignment hands one rollout or template to an agent. It is an incident with no findings, to hold decisions."""
 
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What an acting side is given: its incident, what is recalled about it, and the investigator."""
+"""What an agent plans a turn from: its incident, the playbooks and precedents that fit it, and the investigator."""
 
 from functools import cached_property
 

@@ -1,4 +1,4 @@
-"""What an agent's acting side hands back: actions, a wait, an escalation, or several of these."""
+"""What an agent's planner returns: actions, a wait, an escalation, or several of these."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace

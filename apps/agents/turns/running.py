@@ -1,4 +1,4 @@
-"""One turn, from its start to the next one's place in the queue."""
+"""Running one turn: an agent looks at an incident, decides, and sets the time at which it looks again."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The supervisors' queue of A5's recommendations."""
+"""The supervisors' queue of the risk triage agent's recommendations."""
 
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
