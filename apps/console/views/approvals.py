@@ -14,8 +14,9 @@ from apps.agents.audit.chain import kind_of
 from apps.agents.models import Action, AuditEntry
 from apps.console.cards import actions_for, cards_of
 from apps.console.views.changes import Done, change
-from apps.console.views.listing import csv_download, page_of, still_shown
+from apps.console.views.listing import page_of, still_shown
 from apps.core import wording
+from apps.core.downloads import csv_download
 from apps.policy.admission import has_gateway
 from apps.tools.action_contract import ActionRefused
 

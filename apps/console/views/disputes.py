@@ -7,8 +7,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from apps.accounts.access import UserRequest, for_readers
 from apps.console.charts import Bar, Bars
 from apps.console.charts.scales import Tone
-from apps.console.views.downloads import download
 from apps.core import wording
+from apps.core.downloads import download
 from apps.domains.payments.disputes import uploads
 from apps.domains.payments.disputes.headers import NEEDED
 from apps.investigations.models import DisputeFile

@@ -16,8 +16,9 @@ from apps.agents.incidents.precedents import precedents
 from apps.agents.models import Decision, Finding, Incident
 from apps.agents.models.incidents import IncidentStatus, Severity
 from apps.console.cards import actions_for, cards_of, citable_reports
-from apps.console.views.listing import csv_download, one_of, page_of
+from apps.console.views.listing import one_of, page_of
 from apps.core import clock
+from apps.core.downloads import csv_download
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
 

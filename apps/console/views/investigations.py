@@ -19,9 +19,9 @@ from apps.console.examples import PATTERNS, demo_examples
 from apps.console.links import links_in
 from apps.console.pictures import pictures_of
 from apps.console.scopes import unsealed
-from apps.console.views.downloads import download
 from apps.console.views.errors import problem
 from apps.core import clock, wording
+from apps.core.downloads import download
 from apps.core.spreadsheets import csv_cell
 from apps.estate.errors import SourceUnavailable
 from apps.investigations import asking, service

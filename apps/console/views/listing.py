@@ -1,18 +1,14 @@
-"""What lists share: their pages, their filters and their downloads."""
+"""What lists share: their pages and their filters."""
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from django import forms
 from django.core.paginator import Page, Paginator
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse
-
-from apps.console.views.downloads import download
-from apps.core.spreadsheets import csv_cell
+from django.http import HttpRequest
 
 MOST_SHOWN = 100
 
@@ -35,11 +31,3 @@ def row_numbers(texts: Iterable[str]) -> list[int]:
 
 def one_of(label: str, choices: Iterable[tuple[str, Any]], blank: str) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=[("", blank), *choices], required=False)
-
-
-def csv_download(filename: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> HttpResponse:
-    response = download(filename, "text/csv")
-    writer = csv.writer(response)
-    writer.writerow(columns)
-    writer.writerows(map(csv_cell, row) for row in rows)
-    return response
