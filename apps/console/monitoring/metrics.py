@@ -15,9 +15,9 @@ from apps.core import clock, jobs, queues
 from apps.core.models import Routine
 from apps.core.redaction import redact
 from apps.estate.errors import explaining_failures
-from apps.estate.facts.settlement.exceptions import UNRESOLVED
+from apps.estate.facts import gauges
+from apps.estate.facts.settlement.exceptions import open_groups
 from apps.estate.facts.shapes import LONGEST_WINDOW
-from apps.estate.models import DeviceUpgrade, Push, ReconException, Rollout, Terminal
 from apps.llm.models import ModelCall
 from apps.policy.models import Agent
 from apps.sensors.models import Observation, StandingCondition
@@ -47,25 +47,22 @@ def _counted(name: str, text: str, rows: Any, *columns: str) -> Metric:
 
 
 def _terminals() -> Iterator[Metric]:
-    yield _counted("terminals", "Terminals, by the TMS's status.", Terminal.objects, "status")
+    yield _gauge("terminals", "Terminals, by the TMS's status.", ["status"], gauges.terminals_by_status())
 
 
 def _pushes() -> Iterator[Metric]:
-    pushes = Push.objects.filter(inserted_at__range=(clock.now() - DAY, clock.now()))
-    yield _counted("pushes_last_day", "Pushes queued in the last 24 hours.", pushes, "config_type", "status")
+    rows = gauges.pushes_by_type_and_status(clock.now() - DAY, clock.now())
+    yield _gauge("pushes_last_day", "Pushes queued in the last 24 hours.", ["config_type", "status"], rows)
 
 
 def _rollouts() -> Iterator[Metric]:
-    packages = dict(Rollout.objects.filter(status__in=("running", "paused")).values_list("id", "package_id"))
-    upgrades = DeviceUpgrade.objects.filter(package_id__in=packages.values(), config_id__in=packages)
-    groups = upgrades.values_list("config_id", "update_result").annotate(Count("id"))
-    rows = [(rollout, result or "unfinished", count) for rollout, result, count in groups]
+    rows = gauges.upgrades_by_rollout_and_result()
     yield _gauge("rollout_upgrades", "Upgrades of running and paused rollouts.", ["rollout", "result"], rows)
 
 
 def _exceptions() -> Iterator[Metric]:
-    rows = ReconException.objects.filter(UNRESOLVED, settlement_date__gte=clock.today() - LONGEST_WINDOW)
-    yield _counted("open_exceptions", "Unresolved exceptions of the last 90 days.", rows, "exception_type")
+    rows = [(group.exception_type, group.unresolved) for group in open_groups(clock.today() - LONGEST_WINDOW)]
+    yield _gauge("open_exceptions", "Unresolved exceptions of the last 90 days.", ["exception_type"], rows)
 
 
 def _agents() -> Iterator[Metric]:

@@ -1,14 +1,14 @@
 """Whether advice on a hold agreed with what a person then decided."""
 
 from apps.agents.outcomes.verifying import Check, Effect, verifies
-from apps.estate.models import RiskHit
+from apps.estate.facts.risk import CONFIRMED, RELEASED, hit_by_id
 
-ADVICE_FOR = {"Released": "likely_genuine", "Confirmed": "likely_fraud"}
+ADVICE_FOR = {RELEASED: "likely_genuine", CONFIRMED: "likely_fraud"}
 
 
 @verifies("enrich_risk_hit")
 def verify_advice(check: Check) -> Effect:
-    status = RiskHit.objects.filter(pk=check.params["hit_id"]).values_list("status", flat=True).first()
+    status = hit.status if (hit := hit_by_id(check.params["hit_id"])) else ""
     if check.params["advice"] not in ADVICE_FOR.values():
         return Effect.nothing("It advised neither way.")
     if status not in ADVICE_FOR:

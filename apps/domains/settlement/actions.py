@@ -12,8 +12,10 @@ from pydantic import Field
 from apps.core import wording
 from apps.domains.config.actions import is_touchable, touchable_template
 from apps.domains.fleet.actions import on_terminals
+from apps.estate.facts.jobs import FAILING, JobOrder, job_order, untaken_config_types
+from apps.estate.facts.settlement.exceptions import exception_by_id
+from apps.estate.facts.settlement.runs import dump_files, is_approved
 from apps.estate.facts.shapes import Arguments, RowId
-from apps.estate.models import DumpFile, Mis, ObanJob, Push, ReconException
 from apps.tools.action_contract import ActionRefused, Radius, RateLimit, Targets, action_tool, subject
 
 # A worker is known when its name says the work of its queue, and says nothing else.
@@ -28,7 +30,6 @@ WORK_OF_QUEUE = {
 PLAIN_WORDS = {"worker", "job", "run", "build", "generate", "send", "process", "daily", "batch"}
 MONEY_QUEUES = {"settlements", "payouts"}
 DEVICE_QUEUES = {"parameter_push", "app_package", "file_download"}
-RETRYABLE_STATES = {"retryable", "discarded"}
 KEYS = re.compile(r"key|dukpt|\b(?:tmk|tpk|ipek|bdk|rki)\b")
 
 
@@ -52,7 +53,7 @@ def is_known_worker(queue: str, worker: str) -> bool:
     return bool(telling) and telling <= WORK_OF_QUEUE.get(queue, set())
 
 
-def _may_push_keys(job: ObanJob, args: dict[str, Any]) -> bool:
+def _may_push_keys(job: JobOrder, args: dict[str, Any]) -> bool:
     written = f"{job.queue} {job.worker} {json.dumps(job.args)}"
     if KEYS.search(" ".join(_words(written))) or "key" in written.lower():
         return True
@@ -66,30 +67,29 @@ def _may_push_keys(job: ObanJob, args: dict[str, Any]) -> bool:
     if job.queue not in DEVICE_QUEUES or "config_type" in args:
         return False
     # The job does not say what it sends, so it may be any push that its terminal has not taken.
-    untaken = Push.objects.filter(serial_number=args["serial_number"]).exclude(status="acknowledged")
-    types = set(untaken.values_list("config_type", flat=True))
+    types = untaken_config_types(args["serial_number"])
     return not all(map(is_touchable, types)) or (job.queue == "parameter_push" and not types)
 
 
 @action_tool("settlement", "T1", "A4", radius=Radius.RECORD, rate_limit=RateLimit(3))
 def retry_job(args: OneJob) -> Targets:
     """Run a failed job of the TMS again. It is T3 in the settlements and payouts queues, and never pushes keys."""
-    job = ObanJob.objects.filter(pk=args.job_id).only("state", "queue", "worker", "args").first()
+    job = job_order(args.job_id)
     if job is None:
         raise ActionRefused(f"The TMS has no job {args.job_id}.")
-    if job.state not in RETRYABLE_STATES:
-        raise ActionRefused(f"Job {job.pk} is {job.state}. Only a job that has failed is retried.")
+    if job.state not in FAILING:
+        raise ActionRefused(f"Job {job.id} is {job.state}. Only a job that has failed is retried.")
     if not is_known_worker(job.queue, job.worker):
         raise ActionRefused(f"{job.worker} is not a known worker of the {job.queue} queue. See RETRY_JOB_WORKERS.")
     given = job.args if isinstance(job.args, dict) else {}
     reaches_device = job.queue in DEVICE_QUEUES or "serial_number" in given
     if reaches_device and not isinstance(given.get("serial_number"), str):
-        raise ActionRefused(f"Job {job.pk} does not name the one terminal that it would reach.")
+        raise ActionRefused(f"Job {job.id} does not name the one terminal that it would reach.")
     if _may_push_keys(job, given):
-        raise ActionRefused(f"Job {job.pk} may push keys, which no tool does.")
+        raise ActionRefused(f"Job {job.id} may push keys, which no tool does.")
     return Targets(
-        summary=f"Retry job {job.pk} ({job.worker}, in {job.queue}).",
-        subjects=[subject("job", job.pk)],
+        summary=f"Retry job {job.id} ({job.worker}, in {job.queue}).",
+        subjects=[subject("job", job.id)],
         serial_numbers=on_terminals([given["serial_number"]], "").serial_numbers if reaches_device else [],
         tier=None if job.queue in WORK_OF_QUEUE.keys() - MONEY_QUEUES else "T3",
     )
@@ -110,22 +110,21 @@ class SettlementDay(Arguments):
 @action_tool("settlement", "T1", "A4", radius=Radius.RECORD, rate_limit=RateLimit(200))
 def classify_exception(args: Classification) -> Targets:
     """Give an unresolved reconciliation exception its type and a note. Its amount, status and hold stay as they are."""
-    found = ReconException.objects.filter(pk=args.exception_id).values_list("status", "settlement_date").first()
+    found = exception_by_id(args.exception_id)
     if found is None:
         raise ActionRefused(f"There is no exception {args.exception_id}.")
-    status, day = found
-    if status == "resolved":
+    if not found.is_open:
         raise ActionRefused(f"Exception {args.exception_id} is resolved already.")
     summary = f"Classify exception {args.exception_id} as {args.exception_type}."
-    return Targets(summary=summary, subjects=[subject("settlement_day", day)])
+    return Targets(summary=summary, subjects=[subject("settlement_day", found.settlement_date)])
 
 
 @action_tool("settlement", "T2", "A4", radius=Radius.RECORD, rate_limit=RateLimit(2))
 def rerun_reconciliation(args: SettlementDay) -> Targets:
     """Match a day's dumps with the core transactions again, before that day's settlement report is approved."""
     day = args.settlement_date
-    if not DumpFile.objects.filter(settlement_date=day).exists():
+    if not dump_files((day, day)):
         raise ActionRefused(f"No dump has arrived for {wording.day(day)}, so there is nothing to reconcile.")
-    if Mis.objects.filter(settlement_date=day, approved_at__isnull=False).exists():
+    if is_approved(day):
         raise ActionRefused(f"The settlement report for {wording.day(day)} is approved, so its amounts must stand.")
     return Targets(summary=f"Reconcile {wording.day(day)} again.", subjects=[subject("settlement_day", day)])

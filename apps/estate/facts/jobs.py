@@ -1,23 +1,32 @@
 """The TMS's job queues: what failed, what waits, and how long jobs take."""
 
+import json
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet
-from pydantic import Field, field_validator
+from django.db.models import Avg, Count, F, Max, Min, Q, QuerySet, Sum
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from apps.core import clock, wording
-from apps.estate.facts.reading import sample
+from apps.estate.facts.reading import fetch, sample
 from apps.estate.facts.shapes import Result, Row, Window
-from apps.estate.models import ObanJob
+from apps.estate.identity import having
+from apps.estate.models import ObanJob, Push
 
 PUSH_QUEUE = "parameter_push"
 
-
-STATES = ("available", "scheduled", "executing", "retryable", "completed", "discarded", "cancelled")
+UNDER_WAY = ("available", "scheduled", "suspended", "executing")
+FAILING = ("retryable", "discarded")  # its last attempt failed, so it can be retried
 GIVEN_UP = ("discarded", "cancelled")
-HAS_FAILED = Q(errors__0__isnull=False) | Q(state__in=("retryable", *GIVEN_UP))
+STATES = (*UNDER_WAY, "retryable", "completed", *GIVEN_UP)
+HAS_FAILED = Q(errors__0__isnull=False) | Q(state__in=(*FAILING, *GIVEN_UP))
+DISCARDS_STAND_FOR = timedelta(days=3)
+BACKLOG_AFTER = timedelta(minutes=15)
+ORPHANED_AFTER = timedelta(hours=1)  # as Oban's Lifeline has it; longer for a worker that is known to be slow
+RUNTIMES_KEPT_FOR = timedelta(days=14)
+RUNTIME = F("completed_at") - F("attempted_at")
 SUBJECT_KEYS = ("serial_number", "settlement_date", "config_type", "template_id", "package_id")
 LONGEST_ERROR = 300
 
@@ -28,15 +37,32 @@ class QueueWindow(Window):
     )
 
 
+def _decoded(value: Any) -> Any:
+    """On MySQL, Oban stores each error as a string that holds JSON."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
 class JobError(Row):
     attempt: int | None = None
     at: datetime | None = None
     error: str = ""
 
-    @field_validator("at")
+    @model_validator(mode="before")
     @classmethod
-    def _in_utc(cls, moment: datetime | None) -> datetime | None:
-        return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+    def _from_any_form(cls, entry: Any) -> Any:
+        return decoded if isinstance(decoded := _decoded(entry), dict) else {"error": entry}
+
+    @field_validator("attempt", "at", mode="wrap")
+    @classmethod
+    def _if_readable(cls, value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            value = read(value)
+        except ValidationError:
+            return None
+        return value.replace(tzinfo=value.tzinfo or UTC) if isinstance(value, datetime) else value
 
     @field_validator("error", mode="before")
     @classmethod
@@ -64,17 +90,27 @@ class Job(Row):
     @classmethod
     def _only_the_subject(cls, args: Any) -> dict[str, Any]:
         """A job's other arguments may hold anything, key material included."""
-        found = args if isinstance(args, dict) else {}
+        found = decoded if isinstance(decoded := _decoded(args), dict) else {}
         return {key: found[key] for key in SUBJECT_KEYS if isinstance(found.get(key), str | int)}
 
     @field_validator("errors", mode="before")
     @classmethod
-    def _none_if_null(cls, errors: Any) -> Any:
-        return errors or []
+    def _as_a_list(cls, errors: Any) -> Any:
+        errors = _decoded(errors) or []
+        return errors if isinstance(errors, list) else [errors]
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.errors) or self.state in ("retryable", *GIVEN_UP)
+        """At least once. It may have succeeded since."""
+        return bool(self.errors) or self.state in (*FAILING, *GIVEN_UP)
+
+    @property
+    def is_failing(self) -> bool:
+        return self.state in FAILING
+
+    @property
+    def is_stopped_by_failure(self) -> bool:
+        return self.has_failed and self.state not in ("executing", "completed")
 
 
 def jobs_in(queues: Collection[str], states: Collection[str] = STATES) -> QuerySet[ObanJob]:
@@ -151,15 +187,15 @@ def get_job_queue_stats(args: QueueWindow) -> JobQueues:
 
     Use it to tell a stuck or slow queue from a healthy one.
     """
-    queues, runtime = _queues(args.queue), F("completed_at") - F("attempted_at")
+    queues = _queues(args.queue)
     scheduled = jobs_in(queues).filter(**args.covering("scheduled_at")).values("queue")
     activity = scheduled.annotate(
         jobs=Count("id"),
         completed=Count("id", filter=Q(state="completed")),
         failed=Count("id", filter=HAS_FAILED),
         given_up=Count("id", filter=Q(state__in=GIVEN_UP)),
-        mean_seconds=Avg(runtime),
-        longest_seconds=Max(runtime),
+        mean_seconds=Avg(RUNTIME),
+        longest_seconds=Max(RUNTIME),
         last_completed_at=Max("completed_at"),
     )
     due = jobs_in(queues, ["available"]).filter(scheduled_at__lt=min(args.end, clock.now())).values("queue")
@@ -168,3 +204,73 @@ def get_job_queue_stats(args: QueueWindow) -> JobQueues:
     for row in (*activity, *backlog):
         found.setdefault(row["queue"], {}).update(row)
     return JobQueues(queues=[QueueStats.model_validate(found[queue]) for queue in sorted(found)])
+
+
+def jobs_by_id(ids: Collection[int], states: Collection[str] = STATES, most: int | None = None) -> list[Job]:
+    """The oldest first."""
+    found = having(ObanJob.objects.filter(state__in=states).values_list("id", flat=True), "id", ids)
+    return fetch(ObanJob.objects.filter(id__in=sorted(found)[:most]).order_by("id"), Job)
+
+
+def _failing(now: datetime) -> QuerySet[ObanJob]:
+    return ObanJob.objects.filter(
+        Q(state="retryable") | Q(state="discarded", scheduled_at__gte=now - DISCARDS_STAND_FOR)
+    )
+
+
+def failing_jobs(now: datetime) -> list[Job]:
+    return fetch(_failing(now).order_by("id"), Job)
+
+
+def failing_digest(now: datetime) -> list[tuple[str, int, int]]:
+    """Cheap to read, and it changes when the failing jobs do."""
+    return sorted(_failing(now).values_list("state").annotate(Count("id"), Sum("id")))
+
+
+def was_done_by_another(job: Job) -> bool:
+    later = jobs_in([job.queue], ["completed"]).filter(scheduled_at__gte=job.scheduled_at, worker=job.worker)
+    return any(other.args == job.args for other in fetch(later, Job))
+
+
+def orphaned_jobs(now: datetime) -> list[tuple[Job, datetime]]:
+    """A job stays `executing` when its node dies. Each comes with the moment by which it should have ended."""
+    jobs = fetch(ObanJob.objects.filter(state="executing", attempted_at__lt=now - ORPHANED_AFTER).order_by("id"), Job)
+    done = jobs_in({job.queue for job in jobs}, ["completed"]).filter(scheduled_at__gte=now - RUNTIMES_KEPT_FOR)
+    longest = dict(done.filter(completed_at__lte=now).values_list("worker").annotate(longest=Max(RUNTIME)))
+    ends = [
+        (job, job.attempted_at + max(ORPHANED_AFTER, 2 * (longest.get(job.worker) or timedelta())))
+        for job in jobs
+        if job.attempted_at
+    ]
+    return [(job, end) for job, end in ends if end < now]
+
+
+class Backlog(NamedTuple):
+    queue: str
+    waiting: int
+    oldest_at: datetime
+
+
+def backlogs(now: datetime) -> list[Backlog]:
+    waiting = ObanJob.objects.filter(state="available", scheduled_at__lt=now - BACKLOG_AFTER).values_list("queue")
+    return sorted(Backlog(*row) for row in waiting.annotate(Count("id"), Min("scheduled_at")) if all(row))
+
+
+class JobOrder(Row):
+    """What a job would do if it ran. `args` is whole, and may hold key material: never show or store it."""
+
+    id: int
+    state: str
+    queue: str
+    worker: str
+    args: Any = Field(repr=False)
+
+
+def job_order(job_id: int) -> JobOrder | None:
+    return next(iter(fetch(ObanJob.objects.filter(pk=job_id), JobOrder)), None)
+
+
+def untaken_config_types(serial_number: str) -> set[str]:
+    """What a job that names only its terminal may be about to push."""
+    untaken = Push.objects.filter(serial_number=serial_number).exclude(status="acknowledged")
+    return set(untaken.values_list("config_type", flat=True))

@@ -1,6 +1,7 @@
 """Risk rules: their hits against their own usual volume, and their history of changes."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -14,12 +15,33 @@ from apps.estate.facts.reading import fetch, sample
 from apps.estate.facts.settlement.days import Amount
 from apps.estate.facts.shapes import Result, Row, RowId, Window
 from apps.estate.facts.slots import DAY, PER_DAY, Slots
+from apps.estate.identity import having
 from apps.estate.models import RiskAuditLog, RiskHit, RiskRule
 
 USUAL_DAYS = 56
 MERCHANT_USUAL_DAYS = 28
 LULL = timedelta(hours=16)  # a flood pauses overnight
 LEADING_MERCHANTS = 3
+
+FLOOD_WINDOW = timedelta(hours=12)
+FEWEST_HITS = 6
+CERTAIN, LIKELY, DOUBTFUL = 1e-5, 1e-3, 0.02  # chances; a sweep tests again and again, so it asks for the first
+CHANCE_TO_STAY = 1e-2
+FLOOD_OVER_AFTER = timedelta(hours=3)
+MANY_MERCHANTS = 5
+OVERNIGHT = timedelta(hours=20)  # a change in the evening shows only once trade resumes
+LONGEST_LAG = timedelta(hours=48)  # from a change to its flood
+
+HOLD, RELEASED, CONFIRMED = "Hold", "Released", "Confirmed"
+IS_HOLD = Q(status=HOLD)  # a hit that awaits a decision. The status says so; `decided_at` only dates the decision.
+HOLD_AGES_AFTER = timedelta(days=1)
+HOLD_LOOKBACK = timedelta(days=30)  # an older hold is followed only if it stands already
+MOST_READ = 20_000
+
+
+def withholds_payment(status: str) -> bool:
+    """A hold does, and so does confirmed fraud."""
+    return status.lower() != RELEASED.lower()
 
 
 class RuleWindow(Window):
@@ -30,9 +52,9 @@ class HitFilter(RuleWindow):
     mid: str | None = None
 
     def hits(self) -> QuerySet[RiskHit]:
-        """At any time. No index starts with the time, so a rule or a merchant is always named."""
-        hits = RiskHit.objects.filter(merchant_mid=self.mid) if self.mid else RiskHit.objects.all()
-        return hits.filter(rule_id__in=[rule.id for rule in _rules(self.rule_id)])
+        """At any time."""
+        hits = _hits(self.rule_id)
+        return hits.filter(merchant_mid=self.mid) if self.mid else hits
 
 
 class _Rule(Row):
@@ -43,6 +65,11 @@ class _Rule(Row):
 def _rules(rule_id: int | None) -> list[_Rule]:
     rules = RiskRule.objects.order_by("id")
     return fetch(rules if rule_id is None else rules.filter(id=rule_id), _Rule)
+
+
+def _hits(rule_id: int | None = None) -> QuerySet[RiskHit]:
+    """No index starts with the time, so the rules are named."""
+    return RiskHit.objects.filter(rule_id__in=[rule.id for rule in _rules(rule_id)])
 
 
 class Hit(Row):
@@ -150,7 +177,7 @@ def _peak(series: Series, slots: Slots) -> Peak:
         usual_hits=round(usual.mean, 1),
         wobble=round(usual.wobble, 4),
         chance=float(f"{chance:.2g}"),
-        stands_out=seen >= 1.5 * usual.mean and seen - usual.mean >= max(6, 3 * daily_noise),
+        stands_out=seen >= 1.5 * usual.mean and seen - usual.mean >= max(FEWEST_HITS, 3 * daily_noise),
     )
 
 
@@ -184,17 +211,17 @@ def get_risk_hit_spread(args: HitFilter) -> HitSpread:
 
     Use it to tell one merchant's traffic from a rule that catches everyone.
     """
-    hits, held = args.hits().filter(**args.covering("hit_at")), Q(status="Hold")
+    hits = args.hits().filter(**args.covering("hit_at"))
     by_merchant = hits.values("merchant_mid").annotate(hits=Count("id")).order_by("-hits", "merchant_mid")
     merchants = [MerchantHits.model_validate(row) for row in by_merchant]
     for merchant in merchants[:LEADING_MERCHANTS]:
         merchant.usual_hits = _usual_of(merchant.merchant_mid, args)
     totals = hits.aggregate(
         hits=Count("id"),
-        on_hold=Count("id", filter=held),
-        held_amount=Sum("amount", filter=held),
-        released=Count("id", filter=Q(status="Released")),
-        confirmed_fraud=Count("id", filter=Q(status="Confirmed")),
+        on_hold=Count("id", filter=IS_HOLD),
+        held_amount=Sum("amount", filter=IS_HOLD),
+        released=Count("id", filter=Q(status=RELEASED)),
+        confirmed_fraud=Count("id", filter=Q(status=CONFIRMED)),
         first_hit_at=Min("hit_at"),
         last_hit_at=Max("hit_at"),
     )
@@ -248,3 +275,30 @@ def _counted(change: RuleChange) -> CountedChange:
         hits_in_day_before=Count("id", filter=Q(hit_at__lt=at)), hits_in_day_after=Count("id", filter=Q(hit_at__gte=at))
     )
     return CountedChange(**dict(change), **counts)
+
+
+def busy_rules(now: datetime) -> list[tuple[int, int]]:
+    """The rules with hits enough that they could be flooding, and how many."""
+    counts = _hits().filter(hit_at__range=(now - FLOOD_WINDOW, now)).values_list("rule_id").annotate(hits=Count("id"))
+    return sorted(counts.filter(hits__gte=FEWEST_HITS))
+
+
+def aged_holds(now: datetime, since: datetime | None = None) -> list[tuple[int, int, datetime]]:
+    """For each rule: how many, and the oldest."""
+    holds = _hits().filter(IS_HOLD, hit_at__range=(since or now - HOLD_LOOKBACK, now - HOLD_AGES_AFTER))
+    return sorted(row for row in holds.values_list("rule_id").annotate(Count("id"), Min("hit_at")) if row[-1])
+
+
+def held_and_decided(rule_id: int, since: datetime) -> tuple[list[Hit], list[Hit]]:
+    """A rule's oldest holds, and its newest decided hits."""
+    hits = RiskHit.objects.filter(rule_id=rule_id, hit_at__range=(since - HOLD_LOOKBACK, clock.now()))
+    held, decided = hits.filter(IS_HOLD).order_by("hit_at", "id"), hits.exclude(IS_HOLD).order_by("-hit_at", "-id")
+    return fetch(held[:MOST_READ], Hit), fetch(decided[:MOST_READ], Hit)
+
+
+def hit_by_id(hit_id: int) -> Hit | None:
+    return next(iter(fetch(RiskHit.objects.filter(pk=hit_id), Hit)), None)
+
+
+def decided_among(hit_ids: Collection[int]) -> list[int]:
+    return having(RiskHit.objects.exclude(IS_HOLD).values_list("id", flat=True), "id", hit_ids)

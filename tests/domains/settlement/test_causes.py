@@ -14,7 +14,7 @@ def at(hour, day=DAY):
     return hour and clock.at(day + timedelta(days=1), time.fromisoformat(hour))
 
 
-def morning(estate, day=DAY, files=(("03:00", "03:05"),), done=("03:45", "06:35", "07:20"), exceptions=1, job=None):
+def lay_run(estate, day=DAY, files=(("03:00", "03:05"),), done=("03:45", "06:35", "07:20"), exceptions=1, job=None):
     for received, parsed in files:
         times = {"received_at": at(received, day), "parsed_at": at(parsed, day)}
         estate.add(
@@ -50,8 +50,8 @@ def add_job(estate, queued, errors, last_attempt, done, queue="reconciliation", 
 
 def with_history(estate):
     for back in range(1, 9):
-        morning(estate, DAY - timedelta(days=back))
-    morning(
+        lay_run(estate, DAY - timedelta(days=back))
+    lay_run(
         estate, DAY - timedelta(days=9), files=[("07:00", "07:05")], done=("07:45", "07:55", "08:40"), exceptions=90
     )
     return estate
@@ -87,13 +87,13 @@ LATE = ("07:00", "07:10", "07:55")
     ],
 )  # fmt: skip
 def test_the_cause_is_the_first_departure_that_cost_the_deadline(estate, planted, cause):
-    morning(with_history(estate), done=LATE, **planted)
+    lay_run(with_history(estate), done=LATE, **planted)
     report = ask()
     assert (report.cause, report.confidence) == (cause, "low" if cause == "undetermined" else "high")
 
 
 def test_failures_of_another_queue_or_date_are_no_cause(any_estate):
-    morning(with_history(any_estate), done=LATE, job=("03:06", [], "03:06"))
+    lay_run(with_history(any_estate), done=LATE, job=("03:06", [], "03:06"))
     add_job(any_estate, "03:06", ["03:20"], "06:20", "06:30", queue="payouts")
     add_job(any_estate, "03:06", ["03:20"], "06:20", "06:30", day=DAY - timedelta(days=3))
     report = ask()
@@ -102,13 +102,13 @@ def test_failures_of_another_queue_or_date_are_no_cause(any_estate):
 
 
 def test_a_failing_mis_job_is_found(estate):
-    morning(with_history(estate), done=("03:45", "08:30", "09:15"))
+    lay_run(with_history(estate), done=("03:45", "08:30", "09:15"))
     add_job(estate, "06:30", ["06:32", "07:30"], "08:25", "08:30", queue="settlements")
     assert ask(checkpoint="mis_approved").cause == "sla.job_failed"
 
 
 def test_a_delay_that_was_absorbed_does_not_take_the_blame_for_approval(estate):
-    morning(with_history(estate), files=[("05:00", "05:05")], done=("05:45", "06:35", "09:00"))
+    lay_run(with_history(estate), files=[("05:00", "05:05")], done=("05:45", "06:35", "09:00"))
     report = ask()
     assert (report.cause, report.confidence) == ("sla.approval_late", "high")
     assert "would have left enough time" in report.context[0].text
@@ -116,20 +116,20 @@ def test_a_delay_that_was_absorbed_does_not_take_the_blame_for_approval(estate):
 
 def test_a_narrow_miss_is_explained_though_approval_times_swing(estate):
     for back, approved in enumerate(["07:00", "07:05", "07:15", "07:40", "07:45", "08:00", "08:10"], 1):
-        morning(estate, DAY - timedelta(days=back), done=("03:45", "06:35", approved))
-    morning(estate, done=("03:45", "06:35", "08:21"))
+        lay_run(estate, DAY - timedelta(days=back), done=("03:45", "06:35", approved))
+    lay_run(estate, done=("03:45", "06:35", "08:21"))
     assert ask().cause == "sla.approval_late"
 
 
 def test_a_checkpoint_that_was_met_names_the_one_that_was_missed(estate):
-    morning(with_history(estate), done=("03:45", "06:35", "09:00"))
+    lay_run(with_history(estate), done=("03:45", "06:35", "09:00"))
     report = ask(checkpoint="recon")
     assert report.cause == "nothing_unusual"
     assert "45 minutes after its 08:15 deadline" in report.headline
 
 
-def test_a_morning_under_way_is_explained_once_the_time_to_miss_it_is_lost(estate):
-    morning(with_history(estate), files=[], done=(None, None, None), exceptions=0)
+def test_a_run_under_way_is_explained_once_the_time_to_miss_it_is_lost(estate):
+    lay_run(with_history(estate), files=[], done=(None, None, None), exceptions=0)
     with clock.stopped_at(at("04:00")):
         assert ask().cause == "nothing_unusual"
     with clock.stopped_at(at("06:00")):
@@ -143,13 +143,13 @@ def test_a_morning_under_way_is_explained_once_the_time_to_miss_it_is_lost(estat
 
 
 def test_a_window_is_answered_by_its_latest_miss(estate):
-    morning(with_history(estate))
+    lay_run(with_history(estate))
     assert ask().cause == "nothing_unusual"
     assert investigate(kind="sla", start=at("00:00") - timedelta(days=12), end=at("12:00")).cause == "sla.dump_late"
 
 
 def test_hidden_or_missing_data_leaves_a_cause_untested(estate, make_user):
-    morning(with_history(estate), done=LATE, exceptions=80)
+    lay_run(with_history(estate), done=LATE, exceptions=80)
     limited = verdicts(ask(user=make_user(merchants=["1"])))
     assert limited["sla.job_failed"] == limited["sla.exception_spike"] == "untested"
     estate.drop(ObanJob)

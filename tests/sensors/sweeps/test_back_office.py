@@ -1,3 +1,4 @@
+import json
 from datetime import time
 
 import pytest
@@ -104,3 +105,36 @@ def test_a_job_stands_through_its_retries_and_its_secrets_are_not_stored(any_est
     assert swept(JOBS, NOW + 16 * MINUTE) == ["+queue.backlog settlements"]
     change(any_estate, tables.ObanJob, another, state="completed")
     assert swept(JOBS, NOW + 17 * MINUTE) == ["-job.failed 1", "-queue.backlog settlements"]
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        [json.dumps({"attempt": 1, "at": at(3).isoformat(), "error": "boom\n stack"})],  # as Oban has it on MySQL
+        json.dumps([{"attempt": "first", "at": "last night", "error": "boom"}]),
+        [None, 7, "boom"],
+    ],
+)
+def test_a_jobs_errors_are_read_in_any_form_and_stop_no_sweep(any_estate, recon, errors):
+    row = {"queue": "reconciliation", "args": {"settlement_date": str(RUN)}, "scheduled_at": at(3)}
+    job = any_estate.add(tables.ObanJob, **row, state="retryable", errors=errors)
+    assert swept(JOBS, at(5)) == ["+job.failed 1"]
+    assert latest().data["error"] == "boom"
+    assert swept(CHECKPOINT_SWEEP, at(5, 30)) == [f"+checkpoint.at_risk {RUN} recon"]
+    change(any_estate, tables.ObanJob, job, state="suspended")
+    assert swept(JOBS, at(6)) == []
+
+
+def test_a_job_that_executes_far_longer_than_its_worker_ever_took_is_a_finding(any_estate):
+    row = {"queue": "payouts", "scheduled_at": NOW - DAY}
+    past = {"state": "completed", "attempted_at": NOW - DAY, "completed_at": NOW - DAY + 2 * HOUR}
+    any_estate.add(tables.ObanJob, **row, **past, worker="Slow")
+    quick, _ = (
+        any_estate.add(tables.ObanJob, **row, state="executing", attempted_at=NOW, worker=name)
+        for name in ("Quick", "Slow")
+    )
+    assert swept(JOBS, NOW + 59 * MINUTE) == []
+    assert swept(JOBS, NOW + 61 * MINUTE) == ["+job.failed 2"]
+    assert latest().data["state"] == "executing"
+    change(any_estate, tables.ObanJob, quick, state="completed")
+    assert swept(JOBS, NOW + 5 * HOUR) == ["+job.failed 3", "-job.failed 2"]

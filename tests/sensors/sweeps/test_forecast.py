@@ -7,7 +7,7 @@ from apps.simulator.faults import sla
 from apps.simulator.generator import generate, write_script
 from apps.simulator.world.world import Blueprint
 from tests.support.estates import NOW, sqlite_urls
-from tests.support.mornings import replay
+from tests.support.settlement_runs import replay
 
 
 @pytest.mark.parametrize("seed", os.environ.get("FORECAST_SEEDS", "3").split(","))

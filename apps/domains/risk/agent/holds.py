@@ -6,15 +6,11 @@ from datetime import datetime, timedelta
 
 from apps.agents.turns.plans import WORTH, worth
 from apps.core import clock, wording
-from apps.domains.risk.sweeps import HOLD_AGES_AFTER, HOLD_LOOKBACK
-from apps.estate.facts.reading import fetch
-from apps.estate.facts.risk import Hit
-from apps.estate.models import RiskHit
+from apps.estate.facts.risk import CONFIRMED, HOLD_AGES_AFTER, RELEASED, Hit, held_and_decided
 from apps.investigations.report import Confidence, Report
 
 MISTUNED, MERCHANT_PATTERN = "risk.rule_mistuned", "risk.merchant_pattern"
 FRAUD, REVIEW, GENUINE = "likely_fraud", "needs_review", "likely_genuine"
-MOST_READ = 20_000
 ENOUGH_DECIDED = 3
 LONGEST_HEADLINE = 400
 
@@ -37,12 +33,10 @@ class Advice:
 class Ledger:
     def __init__(self, rule_id: int, since: datetime, flood: Flood | None) -> None:
         self.now, self.flood = clock.now(), flood
-        hits = RiskHit.objects.filter(rule_id=rule_id, hit_at__range=(since - HOLD_LOOKBACK, self.now))
-        self.held = fetch(hits.filter(status="Hold", decided_at=None).order_by("hit_at", "id")[:MOST_READ], Hit)
-        decided = fetch(hits.exclude(status="Hold").order_by("-hit_at", "-id")[:MOST_READ], Hit)
+        self.held, decided = held_and_decided(rule_id, since)
         self.record = Counter(hit.status for hit in decided)
         self.flood_record = Counter(hit.status for hit in decided if self._is_of_flood(hit))
-        self.bad_cards = {hit.card_no for hit in decided if hit.status == "Confirmed" and hit.card_no}
+        self.bad_cards = {hit.card_no for hit in decided if hit.status == CONFIRMED and hit.card_no}
 
     def ranked(self) -> list[Advice]:
         """Suspected fraud leads. After that, the most money for the longest time."""
@@ -73,7 +67,7 @@ class Ledger:
 
     def _in_flood(self, report: Report) -> tuple[str, str, float]:
         """The desk's own decisions on the flood outweigh its shape: a burst at one shop may be a sale."""
-        released, confirmed = self.flood_record["Released"], self.flood_record["Confirmed"]
+        released, confirmed = self.flood_record[RELEASED], self.flood_record[CONFIRMED]
         is_fraud = report.cause == MERCHANT_PATTERN
         agree, differ = (confirmed, released) if is_fraud else (released, confirmed)
         why = f"{report.headline[:LONGEST_HEADLINE]} {_told(self.flood_record, 'hits of this flood')}"
@@ -86,4 +80,4 @@ class Ledger:
 def _told(record: Counter[str], what: str) -> str:
     if not record:
         return ""
-    return f"Of the decided {what}, {record['Released']:,} were released and {record['Confirmed']:,} were fraud."
+    return f"Of the decided {what}, {record[RELEASED]:,} were released and {record[CONFIRMED]:,} were fraud."

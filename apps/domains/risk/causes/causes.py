@@ -1,12 +1,10 @@
 """A flood of hits comes from the rule, if it was changed and many merchants felt it, or from one merchant."""
 
-from datetime import timedelta
-
 from apps.analysis.bursts import Usual
 from apps.core import wording
-from apps.domains.risk.causes.topic import LIKELY, RISK, Flood, Hits, rule_name
+from apps.domains.risk.causes.topic import RISK, Flood, Hits, rule_name
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_changes
-from apps.estate.facts.risk import CountedChange, RuleChanges
+from apps.estate.facts.risk import LIKELY, LONGEST_LAG, MANY_MERCHANTS, OVERNIGHT, CountedChange, RuleChanges
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
@@ -14,9 +12,6 @@ from apps.investigations.subjects import mention_standing
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 
 NO_HISTORY = Untested("Too few days are recorded to tell what is usual.")
-MANY_MERCHANTS = 5
-OVERNIGHT = timedelta(hours=20)  # a change in the evening shows only once trade resumes
-LONGEST_LAG = timedelta(hours=48)
 LABELS = frozenset({"name", "description", "note", "notes", "comment", "label", "owner"})
 
 

@@ -5,7 +5,16 @@ from datetime import datetime, timedelta
 
 from apps.core import clock, wording
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_stats
-from apps.estate.facts.risk import HitSpread, Peak, RiskRuleStats, RuleStats
+from apps.estate.facts.risk import (
+    CERTAIN,
+    DOUBTFUL,
+    FLOOD_OVER_AFTER,
+    LIKELY,
+    HitSpread,
+    Peak,
+    RiskRuleStats,
+    RuleStats,
+)
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Affected, Confidence, Money
@@ -14,8 +23,6 @@ from apps.investigations.subjects import merchant_in_scope
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 
 DEFAULT_WINDOW = timedelta(days=1)
-CERTAIN, LIKELY, DOUBTFUL = 1e-5, 1e-3, 0.02
-QUIET_SINCE = timedelta(hours=3)
 
 
 @dataclass(frozen=True)
@@ -146,7 +153,9 @@ def aftermath(inquiry: Inquiry, hits: Hits) -> None:
     if spread.on_hold:
         held = f"{wording.money(spread.held_amount)} is on hold, in {wording.count(spread.on_hold, 'payment')}."
         report.money_at_stake = Money(amount=spread.held_amount, text=held, evidence_ids=[flood.spread.id])
-    if clock.now() - flood.peak.ended_at > max(QUIET_SINCE, 10 * (flood.peak.end - flood.peak.start) / flood.peak.hits):
+    if clock.now() - flood.peak.ended_at > max(
+        FLOOD_OVER_AFTER, 10 * (flood.peak.end - flood.peak.start) / flood.peak.hits
+    ):
         report.recovery = cite(f"The flood ended by {wording.moment(flood.peak.ended_at)}.", hits.stats)
     else:
         report.recovery = cite("The flood may still be going on.", hits.stats)

@@ -1,4 +1,4 @@
-"""A4 gets the morning's run to its checkpoints, and works the exceptions that it leaves."""
+"""A4 gets the settlement run to its checkpoints, and works the exceptions that it leaves."""
 
 from datetime import date, timedelta
 
@@ -7,7 +7,7 @@ from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, acts_for
 from apps.core import wording
 from apps.domains.settlement.agent.exceptions import work_exceptions
-from apps.domains.settlement.agent.retries import failed_jobs, retry_in_queue, retry_in_run
+from apps.domains.settlement.agent.retries import failed_jobs, report_orphans, retry_in_queue, retry_in_run
 from apps.domains.settlement.agent.runs import Run
 from apps.domains.settlement.causes.sentences import CHECKPOINT_NAMES, dump_name, sentence
 from apps.estate.facts.settlement import stages
@@ -19,7 +19,6 @@ from apps.sensors.conditions import Kind
 
 ON_EXCEPTIONS = {Kind.EXCEPTION_CLUSTER, Kind.EXCEPTIONS_AGEING}
 ON_CHECKPOINTS = {Kind.CHECKPOINT_AT_RISK, Kind.CHECKPOINT_MISSED}
-TIME_TO_FETCH_A_DUMP = timedelta(minutes=90)
 LOOK_AGAIN = timedelta(minutes=5)
 BECAUSE = {
     stages.DUMP_LATE: "a dump was late",
@@ -38,15 +37,16 @@ def plan_settlement(context: TurnContext) -> Plan:
     else:
         run = Run(date.fromisoformat(context.incident.subject_ref), context, plan)
         if conditions - ON_EXCEPTIONS:
-            _see_to_morning(run)
+            _see_to_run(run)
         if conditions & ON_EXCEPTIONS:
             work_exceptions(run)
+    report_orphans(context, plan)
     if not plan.reasoning:
         plan.say("Nothing here needs an action at present.")
     return plan
 
 
-def _see_to_morning(run: Run) -> None:
+def _see_to_run(run: Run) -> None:
     plan, report = run.plan, run.context.diagnose(Scope(kind="sla", settlement_date=run.day))
     warnings = [finding for finding in run.context.findings if finding.condition in ON_CHECKPOINTS]
     causes = [report.cause, *(finding.data.get("cause") for finding in warnings)]
@@ -73,10 +73,10 @@ def _see_to_morning(run: Run) -> None:
 
 
 def _chase_dumps(run: Run, *, is_urgent: bool) -> None:
-    """Most late dumps come by themselves, so their sender is called only while that can still save the morning."""
+    """Most late dumps come by themselves, so their sender is called only while that can still save the run."""
     recon, call_at = run.steps.get(stages.RECON), run.context.now
     if recon and recon.usual and not (is_urgent or recon.completed_at):
-        call_at = recon.due_at - (recon.usual.takes_minutes or 0) * MINUTE - TIME_TO_FETCH_A_DUMP
+        call_at = recon.due_at - (recon.usual.takes_minutes or 0) * MINUTE - stages.TIME_TO_FETCH_A_DUMP
     for dump in run.missing_dumps:
         name = dump_name(dump)
         if dump.unusable_files:

@@ -6,8 +6,8 @@ from datetime import timedelta
 from apps.agents.turns.plans import WORTH, Step
 from apps.core import wording
 from apps.domains.settlement.actions import classify_exception
-from apps.domains.settlement.agent.explanations import Explanation, explain
 from apps.domains.settlement.agent.runs import Run
+from apps.estate.facts.settlement.explanations import Explanation, explain
 from apps.estate.facts.settlement.stages import RECON
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import Scope

@@ -34,6 +34,8 @@ class Settlement(Finder):
         if not (day := _day_of(lead)):
             return _of_queue(findings, lead)
         family, severity, title = MEANINGS[lead.condition]
+        if _is_orphan(lead):
+            title = "A settlement job for {day} has been executing for too long"
         return Case(
             findings=findings,
             condition=lead.condition,
@@ -44,6 +46,10 @@ class Settlement(Finder):
             title=title.format(day=wording.day(day)),
             scope=Scope(kind="sla" if family == RUN else "lookup.exceptions", settlement_date=day),
         )
+
+
+def _is_orphan(finding: Finding) -> bool:
+    return bool(finding.data.get("state") == "executing")
 
 
 def _day_of(finding: Finding) -> date | None:
@@ -62,7 +68,7 @@ def _of_queue(findings: Sequence[Finding], lead: Finding) -> Case:
         about=About.QUEUE,
         subject_ref=queue,
         severity=Severity.LOW,
-        title=f"Jobs are failing in the {queue} queue",
+        title=f"Jobs are {'stuck' if _is_orphan(lead) else 'failing'} in the {queue} queue",
         scope=scope_of_queue(queue),
     )
 

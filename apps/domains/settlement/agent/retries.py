@@ -6,13 +6,10 @@ from apps.agents.models.incidents import Finding
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step
 from apps.agents.turns.shared_state import known_down
-from apps.domains.settlement.actions import RETRYABLE_STATES, retry_job
+from apps.domains.settlement.actions import retry_job
 from apps.domains.settlement.agent.runs import Run
-from apps.estate.facts.jobs import Job
-from apps.estate.facts.reading import fetch
+from apps.estate.facts.jobs import FAILING, Job, jobs_by_id, orphaned_jobs
 from apps.estate.facts.settlement.stages import APPROVAL, MIS, QUEUES, RECON
-from apps.estate.identity import having
-from apps.estate.models import ObanJob
 from apps.investigations.report import Confidence
 from apps.sensors.conditions import Kind, SubjectType
 
@@ -25,8 +22,18 @@ TIME_TO_RUN = timedelta(minutes=3)
 def failed_jobs(context: TurnContext) -> list[Job]:
     """The oldest of those that are not running at present. One past MOST_JOBS shows that there are too many."""
     ids = [int(finding.subject_ref) for finding in context.findings if finding.condition == Kind.JOB_FAILED]
-    failed = having(ObanJob.objects.filter(state__in=RETRYABLE_STATES).values_list("id", flat=True), "id", ids)
-    return fetch(ObanJob.objects.filter(id__in=sorted(failed)[: MOST_JOBS + 1]).order_by("id"), Job)
+    return jobs_by_id(ids, FAILING, MOST_JOBS + 1)
+
+
+def report_orphans(context: TurnContext, plan: Plan) -> None:
+    """Only the TMS can tell a dead node from a slow one, and a second copy of a live job could pay twice."""
+    ours = {finding.subject_ref for finding in context.findings if finding.condition == Kind.JOB_FAILED}
+    orphans = [job for job, _ in orphaned_jobs(context.now) if str(job.id) in ours] if ours else []
+    for job in orphans[:MOST_JOBS]:
+        plan.escalate(
+            f"Job {job.id} ({job.worker}) has been executing for far longer than usual, and its node may have died."
+            " Have the TMS's owners check it."
+        )
 
 
 def retry_in_run(run: Run, job: Job) -> None:

@@ -11,7 +11,7 @@ from apps.domains.settlement.tools import get_exception_volume, get_settlement_j
 from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.settlement import stages
 from apps.estate.facts.settlement.runs import Dump
-from apps.estate.facts.settlement.stages import APPROVAL, MIS, RECON, Departure, Morning
+from apps.estate.facts.settlement.stages import APPROVAL, MIS, RECON, Departure, SettlementRun
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
@@ -19,12 +19,12 @@ from apps.investigations.topics import Missing, Refuted, Supported, Test, Untest
 NO_DUMP_RECORDS = "The estate holds no record of this morning's dump files."
 
 
-def given_a_usual_morning(test: Callable[[Inquiry, Breach, Morning], Verdict]) -> Test[Breach]:
+def given_a_usual_run(test: Callable[[Inquiry, Breach, SettlementRun], Verdict]) -> Test[Breach]:
     @wraps(test)
     def guarded(inquiry: Inquiry, breach: Breach) -> Verdict:
-        if not breach.morning or breach.morning.target.checkpoint not in breach.morning.stages:
+        if not breach.run or breach.run.target.checkpoint not in breach.run.stages:
             return Untested("This needs the morning's checkpoints, and other mornings to compare them with.")
-        return test(inquiry, breach, breach.morning)
+        return test(inquiry, breach, breach.run)
 
     return guarded
 
@@ -34,22 +34,20 @@ def _departure(breach: Breach, cause: str) -> Departure | None:
     return breach.leader if breach.leader in own else next(iter(own), None)
 
 
-def _judge(inquiry: Inquiry, breach: Breach, morning: Morning, departure: Departure, case: Supported) -> Verdict:
+def _judge(inquiry: Inquiry, breach: Breach, run: SettlementRun, departure: Departure, case: Supported) -> Verdict:
     """`case` is what the report says if this departure leads. Otherwise it is something else that was found."""
     seen, leader = case.claims[0], breach.leader
     if departure is not leader:
-        cost = sentence(sentences.loss(departure, morning))
-        order = " That came after the deadline was already lost." if leader and morning.was_enough(departure) else ""
+        cost = sentence(sentences.loss(departure, run))
+        order = " That came after the deadline was already lost." if leader and run.was_enough(departure) else ""
         aside = Claim(text=f"{seen.text} {cost}{order}", evidence_ids=seen.evidence_ids)
         inquiry.mention(aside)
         return Refuted(aside)
-    others = [other for other in breach.departures if other is not departure and morning.reached_the_checkpoint(other)]
-    if morning.was_enough(departure):
-        end = time_on(breach.day, morning.end_with_only(departure))
-        effect = (
-            f"Had all else gone as usual, {CHECKPOINT_NAMES[morning.target.checkpoint]} would have taken until {end}"
-        )
-        if departure.stage == morning.target.checkpoint or not morning.target.completed_at:
+    others = [other for other in breach.departures if other is not departure and run.reached_the_checkpoint(other)]
+    if run.was_enough(departure):
+        end = time_on(breach.day, run.end_with_only(departure))
+        effect = f"Had all else gone as usual, {CHECKPOINT_NAMES[run.target.checkpoint]} would have taken until {end}"
+        if departure.stage == run.target.checkpoint or not run.target.completed_at:
             effect = "By itself, it was enough to miss the deadline"
         # An earlier loss of nearly the same size has as good a claim to be the first.
         earlier = breach.departures[: breach.departures.index(departure)]
@@ -65,9 +63,9 @@ def _judge(inquiry: Inquiry, breach: Breach, morning: Morning, departure: Depart
     return case
 
 
-def _missed(morning: Morning) -> str:
-    name = CHECKPOINT_NAMES[morning.target.checkpoint]
-    misses = "is set to miss" if morning.target.state == "pending" else "missed"
+def _missed(run: SettlementRun) -> str:
+    name = CHECKPOINT_NAMES[run.target.checkpoint]
+    misses = "is set to miss" if run.target.state == "pending" else "missed"
     return f"{name[0].upper()}{name[1:]} {misses} its deadline because"
 
 
@@ -76,8 +74,8 @@ def _for_a_person(description: str) -> list[SuggestedAction]:
 
 
 @SLA.cause(stages.DUMP_LATE, "A dump arrived too late to leave time for the run.", rank=1)
-@given_a_usual_morning
-def dump_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
+@given_a_usual_run
+def dump_late(inquiry: Inquiry, breach: Breach, run: SettlementRun) -> Verdict:
     departure, dumps = _departure(breach, stages.DUMP_LATE), breach.timeline.data.dumps
     if not dumps or not breach.timeline.data.usual_dumps_ready:
         return Missing(NO_DUMP_RECORDS)
@@ -87,18 +85,18 @@ def dump_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     name = sentences.dump_name(dump)
     how = f"arrived {sentences.exactly(departure.cost)} late" if dump.first_received_at else "has not arrived"
     case = Supported(
-        headline=f"{_missed(morning)} {name} {how}.",
+        headline=f"{_missed(run)} {name} {how}.",
         claims=[cite(sentence(sentences.arrival(dump, breach.day)), breach.timeline)],
         culprit={"dump_source": dump.source},
         would_confirm=[f"The sender's log of when {name} was produced and transferred."],
         actions=_for_a_person(f"Ask the sender of {name} {'why it was late' if dump.ready_at else 'to send it now'}."),
     )
-    return _judge(inquiry, breach, morning, departure, case)
+    return _judge(inquiry, breach, run, departure, case)
 
 
 @SLA.cause(stages.DUMP_MALFORMED, "A dump could not be parsed, and the run waited for another.", rank=2)
-@given_a_usual_morning
-def dump_malformed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
+@given_a_usual_run
+def dump_malformed(inquiry: Inquiry, breach: Breach, run: SettlementRun) -> Verdict:
     departure, dumps = _departure(breach, stages.DUMP_MALFORMED), breach.timeline.data.dumps
     if not dumps or not breach.timeline.data.usual_dumps_ready:
         return Missing(NO_DUMP_RECORDS)
@@ -109,13 +107,13 @@ def dump_malformed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdic
     name = sentences.dump_name(dump)
     inquiry.mark(dump.unusable_files[0].received_at, cite(f"That copy of {name} was unusable.", breach.timeline))
     case = Supported(
-        headline=f"{_missed(morning)} {name} was malformed.",
+        headline=f"{_missed(run)} {name} was malformed.",
         claims=[cite(_refusal(dump, breach), breach.timeline)],
         culprit={"dump_source": dump.source},
         would_confirm=["A comparison of the unusable file with the one that replaced it."],
         actions=_for_a_person(f"Ask the sender of {name} {'what was wrong' if dump.ready_at else 'for a new copy'}."),
     )
-    return _judge(inquiry, breach, morning, departure, case)
+    return _judge(inquiry, breach, run, departure, case)
 
 
 def _refusal(dump: Dump, breach: Breach) -> str:
@@ -128,15 +126,15 @@ def _refusal(dump: Dump, breach: Breach) -> str:
     return f"{sentence(f'{received} {fault}' + (f' (“{file.error}”)' if file.error else ''))} {mended}"
 
 
-def _lengths(morning: Morning, *names: str) -> str:
-    return "; ".join(sentences.stage_length(morning.stages[name]) for name in names if name in morning.stages)
+def _lengths(run: SettlementRun, *names: str) -> str:
+    return "; ".join(sentences.stage_length(run.stages[name]) for name in names if name in run.stages)
 
 
 @SLA.cause(stages.JOB_FAILED, "A reconciliation or MIS job failed, and its retries used up the time.", rank=3)
-@given_a_usual_morning
-def job_failed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
-    if not (morning.overran(RECON) or morning.overran(MIS)):
-        return Refuted(cite(f"No job lost time: {_lengths(morning, RECON, MIS)}.", breach.timeline))
+@given_a_usual_run
+def job_failed(inquiry: Inquiry, breach: Breach, run: SettlementRun) -> Verdict:
+    if not (run.overran(RECON) or run.overran(MIS)):
+        return Refuted(cite(f"No job lost time: {_lengths(run, RECON, MIS)}.", breach.timeline))
     jobs = inquiry.read(get_settlement_jobs, settlement_date=breach.day)
     if not (departure := _departure(breach, stages.JOB_FAILED)):
         if not jobs.data.jobs:
@@ -153,23 +151,23 @@ def job_failed(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
     inquiry.mark(departure.at, cite(f"{job.worker} failed.", jobs))
     retry = suggest(f"Retry job {job.id}.", "T1" if departure.stage == RECON else "T3", "retry_job", job_id=job.id)
     case = Supported(
-        headline=f"{_missed(morning)} the {job.queue} job failed {times}.",
+        headline=f"{_missed(run)} the {job.queue} job failed {times}.",
         claims=[cite(f"{text} {ending if job.state == 'completed' else f'It is now {job.state}.'}", jobs)],
         culprit={"job_id": job.id},
         would_confirm=["The TMS's own log at the time of the first failure."],
         actions=_for_a_person("Have the TMS's owners look into the job's error.")
-        + ([] if morning.stages[departure.stage].step.completed_at else [retry]),
+        + ([] if run.stages[departure.stage].step.completed_at else [retry]),
     )
-    return _judge(inquiry, breach, morning, departure, case)
+    return _judge(inquiry, breach, run, departure, case)
 
 
 @SLA.cause(stages.EXCEPTION_SPIKE, "Far more exceptions than usual slowed reconciliation.", rank=4)
-@given_a_usual_morning
-def exception_spike(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
-    if RECON not in morning.stages:
+@given_a_usual_run
+def exception_spike(inquiry: Inquiry, breach: Breach, run: SettlementRun) -> Verdict:
+    if RECON not in run.stages:
         return Untested("Reconciliation's checkpoint is not recorded.")
-    if not morning.overran(RECON):
-        return Refuted(cite(f"Exceptions cost no time: {_lengths(morning, RECON)}.", breach.timeline))
+    if not run.overran(RECON):
+        return Refuted(cite(f"Exceptions cost no time: {_lengths(run, RECON)}.", breach.timeline))
     volume = inquiry.read(get_exception_volume, settlement_date=breach.day)
     data = volume.data
     raised = f"The run raised {wording.count(data.exceptions, 'exception')}, against a usual {data.usual:g}"
@@ -177,33 +175,33 @@ def exception_spike(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdi
         return Refuted(cite(f"{raised}{', but the time was lost elsewhere' if data.is_spike else ''}.", volume))
     inquiry.mark(departure.at, cite(f"The first {data.commonest_type} exception was raised.", volume))
     case = Supported(
-        headline=f"{_missed(morning)} {data.exceptions:,} exceptions slowed the run; {data.usual:g} are usual.",
+        headline=f"{_missed(run)} {data.exceptions:,} exceptions slowed the run; {data.usual:g} are usual.",
         claims=[
             cite(f"{raised}; {data.of_commonest_type:,} were {data.commonest_type}.", volume),
-            cite(sentence(_lengths(morning, RECON)), breach.timeline),
+            cite(sentence(_lengths(run, RECON)), breach.timeline),
         ],
         would_confirm=["The reconciliation worker's log of where it spent its time."],
         actions=[SuggestedAction(description=f"Classify the {data.commonest_type} exceptions.", risk_tier="T1")],
     )
-    return _judge(inquiry, breach, morning, departure, case)
+    return _judge(inquiry, breach, run, departure, case)
 
 
 @SLA.cause(stages.APPROVAL_LATE, "The MIS was ready, and nobody approved it in time.", rank=5)
-@given_a_usual_morning
-def approval_late(inquiry: Inquiry, breach: Breach, morning: Morning) -> Verdict:
-    if APPROVAL not in morning.stages:
+@given_a_usual_run
+def approval_late(inquiry: Inquiry, breach: Breach, run: SettlementRun) -> Verdict:
+    if APPROVAL not in run.stages:
         return Refuted(cite("The checkpoint that was missed comes before approval.", breach.timeline))
     if not (departure := _departure(breach, stages.APPROVAL_LATE)):
-        return Refuted(cite(sentence(_lengths(morning, APPROVAL)), breach.timeline))
-    stage = morning.stages[APPROVAL]
+        return Refuted(cite(sentence(_lengths(run, APPROVAL)), breach.timeline))
+    stage = run.stages[APPROVAL]
     waited = f"{'waited' if stage.step.completed_at else 'has waited'} {sentences.exactly(stage.end - stage.start)}"
     ready = f"The MIS was ready at {time_on(breach.day, stage.start)}"
     case = Supported(
         headline=f"{ready}, and {waited} for approval.",
-        claims=[cite(f"{ready}; {_lengths(morning, APPROVAL)}.", breach.timeline)],
+        claims=[cite(f"{ready}; {_lengths(run, APPROVAL)}.", breach.timeline)],
         would_confirm=["The approver's account of the morning."],
         actions=_for_a_person(
             "Check who covers approval." if stage.step.completed_at else "Have the MIS approved now."
         ),
     )
-    return _judge(inquiry, breach, morning, departure, case)
+    return _judge(inquiry, breach, run, departure, case)

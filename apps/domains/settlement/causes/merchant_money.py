@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from decimal import Decimal
 
-from apps.core import clock, wording
+from apps.core import wording
 from apps.domains.settlement.causes.merchant_profile import UNKNOWN_MID, named_merchant
 from apps.domains.settlement.tools import get_exception_clusters, get_merchant_settlement_summary, get_recon_exceptions
 from apps.estate.facts.settlement.days import days_touched
@@ -123,7 +123,7 @@ def exceptions(inquiry: Inquiry) -> Answer:
         still_open = inquiry.read(get_recon_exceptions, **wanted, unresolved_only=True)
         inquiry.report.affected = Affected(count=data.unresolved, evidence_id=still_open.id, field="exceptions")
         oldest = still_open.data.exceptions[0]
-        due = f"{'was' if oldest.sla_due_at < clock.now() else 'is'} due at {wording.moment(oldest.sla_due_at)}"
+        due = f"{'was' if oldest.is_overdue else 'is'} due at {wording.moment(oldest.sla_due_at)}"
         claims.append(cite(f"The most urgent, exception {oldest.id} ({oldest.exception_type}), {due}.", still_open))
     return Answer(headline=headline, claims=claims)
 

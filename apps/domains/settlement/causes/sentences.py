@@ -1,10 +1,10 @@
-"""A settlement morning in words."""
+"""A settlement run in words."""
 
 from datetime import date, datetime, timedelta
 
 from apps.core import clock, wording
 from apps.estate.facts.settlement.runs import MINUTE, CheckpointState, Dump
-from apps.estate.facts.settlement.stages import APPROVAL, DUMPS, MIS, RECON, Departure, Morning, Stage
+from apps.estate.facts.settlement.stages import APPROVAL, DUMPS, MIS, RECON, Departure, SettlementRun, Stage
 
 CHECKPOINT_NAMES = {RECON: "reconciliation", MIS: "the MIS", APPROVAL: "approval of the MIS"}
 
@@ -21,7 +21,7 @@ def exactly(length: timedelta) -> str:
     return wording.count(hours, "hour") + (f" {wording.count(minutes, 'minute')}" if minutes else "")
 
 
-def morning_of(settlement_date: date) -> str:
+def time_of_run(settlement_date: date) -> str:
     return f"the morning of {wording.day(settlement_date + timedelta(days=1))}"
 
 
@@ -64,8 +64,8 @@ def arrival(dump: Dump, day: date) -> str:
     return f"{dump_name(dump)} {came}{usual}"
 
 
-def loss(departure: Departure, morning: Morning) -> str:
+def loss(departure: Departure, run: SettlementRun) -> str:
     """What a departure cost, for one that is not the report's cause."""
     where = "before the dumps were ready" if departure.stage == DUMPS else f"in {CHECKPOINT_NAMES[departure.stage]}"
     lost = f"the run lost {exactly(departure.cost)} {where}"
-    return lost if morning.was_enough(departure) else f"{lost}, which by itself would have left enough time"
+    return lost if run.was_enough(departure) else f"{lost}, which by itself would have left enough time"

@@ -1,11 +1,11 @@
-"""Which morning a question is about, and whether a checkpoint was missed."""
+"""Which run a question is about, and whether a checkpoint was missed."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from apps.core import clock, wording
 from apps.domains.settlement.causes import sentences
-from apps.domains.settlement.causes.sentences import morning_of, outcome, sentence
+from apps.domains.settlement.causes.sentences import outcome, sentence, time_of_run
 from apps.domains.settlement.tools import (
     get_exception_volume,
     get_settlement_jobs,
@@ -14,7 +14,7 @@ from apps.domains.settlement.tools import (
 )
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.settlement.runs import CHECKPOINTS, SettlementTimeline, Step
-from apps.estate.facts.settlement.stages import MIS, RECON, Departure, Morning
+from apps.estate.facts.settlement.stages import MIS, RECON, Departure, SettlementRun
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
@@ -25,48 +25,48 @@ DEFAULT_WINDOW = timedelta(days=7)
 
 @dataclass(kw_only=True)
 class Breach(Situation):
-    """`morning` is None if the run left no record."""
+    """`run` is None if the run left no record."""
 
     day: date
     timeline: Evidence[SettlementTimeline]
-    morning: Morning | None
+    run: SettlementRun | None
     departures: list[Departure]
     leader: Departure | None
 
 
 def orient(inquiry: Inquiry) -> Breach | Answer:
-    day = inquiry.scope.settlement_date or _morning_to_explain(inquiry)
+    day = inquiry.scope.settlement_date or _run_to_explain(inquiry)
     if isinstance(day, Answer):
         return day
     timeline = inquiry.read(get_settlement_timeline, settlement_date=day)
     steps = [step for step in timeline.data.checkpoints if step.checkpoint in CHECKPOINTS]
     if not steps:
         return _unrecorded(day, timeline)
-    _mark_the_morning(inquiry, timeline, steps)
+    _mark_the_run(inquiry, timeline, steps)
     asked = [step for step in steps if inquiry.scope.checkpoint in (None, step.checkpoint)] or steps
     missed = next((step for step in asked if step.state == "missed"), None) or _at_risk(timeline.data, asked)
     if not missed:
         return _no_breach(inquiry, timeline, asked, steps)
 
-    morning = Morning(timeline.data, missed)
+    run = SettlementRun(timeline.data, missed)
     jobs = volume = None
-    if morning.overran(RECON) or morning.overran(MIS):
+    if run.overran(RECON) or run.overran(MIS):
         jobs = inquiry.read_if_able(get_settlement_jobs, settlement_date=day)
-    if morning.overran(RECON):
+    if run.overran(RECON):
         volume = inquiry.read_if_able(get_exception_volume, settlement_date=day)
-    departures = morning.departures(jobs.data.jobs if jobs else [], volume.data if volume else None)
-    leader = morning.leading(departures)
-    claims = [cite(f"On {morning_of(day)}, {outcome(missed)}.", timeline)]
+    departures = run.departures(jobs.data.jobs if jobs else [], volume.data if volume else None)
+    leader = run.leading(departures)
+    claims = [cite(f"On {time_of_run(day)}, {outcome(missed)}.", timeline)]
     if others := [outcome(step) for step in steps if step.state == "missed" and step is not missed]:
         claims.append(cite(f"Also missed: {'; '.join(others)}.", timeline))
     if not leader or not leader.cause:
-        claims.append(cite(_unexplained(morning, leader), timeline, *(read for read in (jobs, volume) if read)))
+        claims.append(cite(_unexplained(run, leader), timeline, *(read for read in (jobs, volume) if read)))
     return Breach(
         claims=claims,
         confidence=Confidence.HIGH if missed.state == "missed" else Confidence.MEDIUM_HIGH,  # it may yet catch up
         day=day,
         timeline=timeline,
-        morning=morning,
+        run=run,
         departures=departures,
         leader=leader,
     )
@@ -75,14 +75,14 @@ def orient(inquiry: Inquiry) -> Breach | Answer:
 def _at_risk(timeline: SettlementTimeline, asked: list[Step]) -> Step | None:
     """The first checkpoint to come, if time enough to miss it is already lost."""
     if pending := next((step for step in asked if step.state == "pending"), None):
-        morning = Morning(timeline, pending)
-        if (leader := morning.leading(morning.departures([], None))) and morning.was_enough(leader):
+        run = SettlementRun(timeline, pending)
+        if (leader := run.leading(run.departures([], None))) and run.was_enough(leader):
             return pending
     return None
 
 
-def _morning_to_explain(inquiry: Inquiry) -> date | Answer:
-    """The window's only morning, or else the latest on which the checkpoint was missed."""
+def _run_to_explain(inquiry: Inquiry) -> date | Answer:
+    """The window's only run, or else the latest on which the checkpoint was missed."""
     start, end = inquiry.window(DEFAULT_WINDOW)
     first, last = (day - ONE_DAY for day in days_touched(start, end))
     if first == last:
@@ -98,24 +98,24 @@ def _morning_to_explain(inquiry: Inquiry) -> date | Answer:
     subject = (
         f"deadline for {sentences.CHECKPOINT_NAMES[rows[0].checkpoint]}" if inquiry.scope.checkpoint else "checkpoint"
     )
-    mornings = wording.count(history.data.mornings, "morning")
-    text = f"No {subject} was missed on the {mornings} {wording.period(start, end)}."
+    runs = wording.count(history.data.mornings, "morning")
+    text = f"No {subject} was missed on the {runs} {wording.period(start, end)}."
     return NothingUnusual(headline=text, claims=[cite(text, history)])
 
 
 def _unrecorded(day: date, timeline: Evidence[SettlementTimeline]) -> Breach | Answer:
     if day >= clock.today():
-        text = f"The run for {wording.day(day)} is not due until {morning_of(day)}."
+        text = f"The run for {wording.day(day)} is not due until {time_of_run(day)}."
         return NothingUnusual(headline=text, claims=[cite(text, timeline)])
-    claim = cite(f"No checkpoint is recorded for {morning_of(day)}, so its deadlines are unknown.", timeline)
-    return Breach(claims=[claim], day=day, timeline=timeline, morning=None, departures=[], leader=None)
+    claim = cite(f"No checkpoint is recorded for {time_of_run(day)}, so its deadlines are unknown.", timeline)
+    return Breach(claims=[claim], day=day, timeline=timeline, run=None, departures=[], leader=None)
 
 
 def _no_breach(
     inquiry: Inquiry, timeline: Evidence[SettlementTimeline], asked: list[Step], steps: list[Step]
 ) -> NothingUnusual:
     day = timeline.data.settlement_date
-    claims = [cite(f"On {morning_of(day)}, {'; '.join(map(outcome, asked))}.", timeline)]
+    claims = [cite(f"On {time_of_run(day)}, {'; '.join(map(outcome, asked))}.", timeline)]
     if elsewhere := [step for step in steps if step.state == "missed"]:
         claims.append(cite(f"Another checkpoint was missed: {'; '.join(map(outcome, elsewhere))}.", timeline))
         headline = sentence(f"{outcome(asked[0])}; but {outcome(elsewhere[0])}")
@@ -124,19 +124,19 @@ def _no_breach(
         warnings = _warnings(timeline, pending)
         so_far = "It is running behind" if warnings else "Nothing is overdue"
         return NothingUnusual(
-            headline=f"The run on {morning_of(day)} is not finished. {so_far}, and {outcome(pending)}.",
+            headline=f"The run on {time_of_run(day)} is not finished. {so_far}, and {outcome(pending)}.",
             claims=claims + warnings,
             confidence=Confidence.MEDIUM if warnings else Confidence.MEDIUM_HIGH,
         )
     _mention_neighbours(inquiry, day)
     subject = sentences.CHECKPOINT_NAMES[asked[0].checkpoint] if len(asked) == 1 else "settlement"
-    return NothingUnusual(headline=sentence(f"{subject} was on time on {morning_of(day)}"), claims=claims)
+    return NothingUnusual(headline=sentence(f"{subject} was on time on {time_of_run(day)}"), claims=claims)
 
 
 def _warnings(timeline: Evidence[SettlementTimeline], pending: Step) -> list[Claim]:
-    morning, claims = Morning(timeline.data, pending), []
-    for departure in filter(morning.reached_the_checkpoint, morning.departures([], None)):
-        text = sentence(sentences.loss(departure, morning))
+    run, claims = SettlementRun(timeline.data, pending), []
+    for departure in filter(run.reached_the_checkpoint, run.departures([], None)):
+        text = sentence(sentences.loss(departure, run))
         if departure.dump:
             text = f"{sentence(sentences.arrival(departure.dump, pending.settlement_date))} {text}"
         claims.append(cite(text, timeline))
@@ -148,18 +148,18 @@ def _mention_neighbours(inquiry: Inquiry, day: date) -> None:
     if history := inquiry.read_if_able(get_sla_checkpoint_history, first_date=day - ONE_DAY, last_date=day + ONE_DAY):
         missed = [row for row in history.data.checkpoints if row.state == "missed" and row.checkpoint in CHECKPOINTS]
         for row in {row.settlement_date: row for row in reversed(missed)}.values():
-            inquiry.mention(cite(f"On {morning_of(row.settlement_date)}, {outcome(row)}.", history))
+            inquiry.mention(cite(f"On {time_of_run(row.settlement_date)}, {outcome(row)}.", history))
 
 
-def _unexplained(morning: Morning, leader: Departure | None) -> str:
-    if not morning.stages:
+def _unexplained(run: SettlementRun, leader: Departure | None) -> str:
+    if not run.stages:
         return "Too few other mornings are recorded to tell what is usual."
     if not leader:
         return "No stage took markedly longer than on other mornings."
-    return sentence(f"{sentences.loss(leader, morning)}, and nothing that could be read accounts for it")
+    return sentence(f"{sentences.loss(leader, run)}, and nothing that could be read accounts for it")
 
 
-def _mark_the_morning(inquiry: Inquiry, timeline: Evidence[SettlementTimeline], steps: list[Step]) -> None:
+def _mark_the_run(inquiry: Inquiry, timeline: Evidence[SettlementTimeline], steps: list[Step]) -> None:
     for dump in timeline.data.dumps or []:
         name = sentences.dump_name(dump)
         if dump.first_received_at:

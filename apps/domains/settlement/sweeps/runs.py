@@ -1,31 +1,30 @@
-"""The settlement morning: dumps that are late or malformed, and checkpoints that are at risk or missed."""
+"""The settlement run: dumps that are late or malformed, and checkpoints that are at risk or missed."""
 
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from apps.core import clock
-from apps.domains.settlement.sweeps.forecast import LAST_CALL, MARGIN, forecast
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.jobs import Job
-from apps.estate.facts.settlement.days import OneDay, by_now
+from apps.estate.facts.settlement.days import OneDay
 from apps.estate.facts.settlement.exceptions import ExceptionVolume, get_exception_volume
+from apps.estate.facts.settlement.forecast import ALL_CLEAR, LAST_CALL, forecast
 from apps.estate.facts.settlement.runs import (
     CHECKPOINTS,
-    MINUTE,
     Dump,
     SettlementTimeline,
     Step,
+    checkpoints,
+    dump_files,
     get_settlement_jobs,
     get_settlement_timeline,
 )
-from apps.estate.facts.settlement.stages import LEAST_DELAY, RECON, SPREADS_TOLERATED, Morning
-from apps.estate.models import Checkpoint, DumpFile
+from apps.estate.facts.settlement.stages import RECON, SettlementRun, late_after
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
 
 DAY = timedelta(days=1)
 LOOKBACK = timedelta(days=7)
-ALL_CLEAR = 4 * MARGIN
 
 
 def _dates(now: datetime) -> tuple[date, date]:
@@ -34,15 +33,13 @@ def _dates(now: datetime) -> tuple[date, date]:
 
 
 def _steps(now: datetime) -> list[tuple[date, str, datetime, datetime | None]]:
-    rows = Checkpoint.objects.filter(settlement_date__range=_dates(now)).order_by("id")
-    columns = "settlement_date", "checkpoint", "due_at", "completed_at"
-    return [(day, name, due_at, by_now(done_at)) for day, name, due_at, done_at in rows.values_list(*columns)]
+    return [
+        (step.settlement_date, step.checkpoint, step.due_at, step.completed_at) for step in checkpoints(_dates(now))
+    ]
 
 
-def _files(now: datetime) -> list[tuple[date, str, str, datetime | None]]:
-    rows = DumpFile.objects.filter(settlement_date__range=_dates(now), received_at__lte=now).order_by("id")
-    columns = "settlement_date", "dump_source", "status", "parsed_at"
-    return [(day, source, status, by_now(at)) for day, source, status, at in rows.values_list(*columns)]
+def _files(now: datetime) -> list[tuple[date, str, str, bool]]:
+    return [(file.settlement_date, file.dump_source, file.status, file.is_parsed) for file in dump_files(_dates(now))]
 
 
 def _timeline(day: date) -> SettlementTimeline:
@@ -58,9 +55,10 @@ def _look_at_dumps(look: Look) -> None:
     files, steps = _files(look.now), _steps(look.now)
     # An estate may rest on some days of the week, and may write its checkpoints only once the dumps are in.
     expected = {day for day, *_ in steps} | {day + days * DAY for day, *_ in files for days in (0, 7)}
-    expected |= set(_weekday_before(today - DAY))
+    if dump_files((today - 8 * DAY, today - 8 * DAY)):
+        expected.add(today - DAY)
     sources = {source for _, source, *_ in files}
-    parsed = {(day, source) for day, source, status, at in files if status == "parsed" and at}
+    parsed = {(day, source) for day, source, _, is_parsed in files if is_parsed}
     days = {date.fromisoformat(key.subject_ref) for key in look.standing}
     days |= {day for day in (today - DAY,) if not sources or any((day, source) not in parsed for source in sources)}
     look.again_by(clock.at(today + DAY))
@@ -70,17 +68,13 @@ def _look_at_dumps(look: Look) -> None:
                 _judge_dump(look, day, dump)
 
 
-def _weekday_before(day: date) -> list[date]:
-    return [day] if DumpFile.objects.filter(settlement_date=day - 7 * DAY).exists() else []
-
-
 def _judge_dump(look: Look, day: date, dump: Dump) -> None:
     if dump.unusable_files:
         file = dump.unusable_files[0]
         data = {"source": dump.source, "file_name": file.file_name, "error": file.error}
         look.find(_on_day(Kind.DUMP_MALFORMED, day, dump.source, file.received_at, {**data}))
     elif usual := dump.usual_arrival:
-        late_at = usual.at + max(LEAST_DELAY, SPREADS_TOLERATED * usual.spread_minutes * MINUTE)
+        late_at = late_after(usual)
         if dump.first_received_at:
             look.keep([Key(Kind.DUMP_LATE, day.isoformat(), dump.source)])
         elif look.has_passed(late_at):
@@ -89,28 +83,31 @@ def _judge_dump(look: Look, day: date, dump: Dump) -> None:
 
 def _look_at_checkpoints(look: Look) -> None:
     pending = set()
-    for day, name, due_at, done_at in _steps(look.now):
-        missed = _on_day(Kind.CHECKPOINT_MISSED, day, name, due_at, {"due_at": due_at})
-        if not done_at and look.has_passed(due_at):
+    for step in checkpoints(_dates(look.now)):
+        day, due_at = step.settlement_date, step.due_at
+        missed = _on_day(Kind.CHECKPOINT_MISSED, day, step.checkpoint, due_at, {"due_at": due_at})
+        if step.state == "pending":
+            look.again_by(due_at)
+            if day < clock.local(look.now).date():
+                pending.add(day)
+        elif not step.completed_at:
             look.find(missed)
-        elif not done_at and day < clock.local(look.now).date():
-            pending.add(day)
-        elif done_at and look.last_at and look.last_at <= due_at < done_at and missed.key not in look.standing:
+        elif step.state == "missed" and look.last_at and look.last_at <= due_at and missed.key not in look.standing:
             look.find(missed)  # it was missed and reached between two looks, and the next will clear it
             look.again_by(look.now)
     for day in sorted(pending):
-        _forecast_morning(look, day)
+        _forecast_run(look, day)
 
 
-def _forecast_morning(look: Look, day: date) -> None:
+def _forecast_run(look: Look, day: date) -> None:
     timeline = _timeline(day)
     steps = [step for step in timeline.checkpoints if step.state == "pending" and step.checkpoint in CHECKPOINTS]
-    mornings = [Morning(timeline, step) for step in steps]
-    jobs, volume = _causes_at_hand(day, any(morning.overran(RECON) for morning in mornings))
-    for step, morning in zip(steps, mornings, strict=True):
+    runs = [SettlementRun(timeline, step) for step in steps]
+    jobs, volume = _causes_at_hand(day, any(run.overran(RECON) for run in runs))
+    for step, run in zip(steps, runs, strict=True):
         if look.has_passed(step.due_at - LAST_CALL):
             look.again_by(look.now)
-        _judge_step(look, morning, step, jobs, volume)
+        _judge_step(look, run, step, jobs, volume)
 
 
 def _causes_at_hand(day: date, recon_overran: bool) -> tuple[list[Job], ExceptionVolume | None]:
@@ -124,8 +121,8 @@ def _causes_at_hand(day: date, recon_overran: bool) -> tuple[list[Job], Exceptio
     return jobs, volume
 
 
-def _judge_step(look: Look, morning: Morning, step: Step, jobs: list[Job], volume: ExceptionVolume | None) -> None:
-    if not (outlook := forecast(morning, jobs, volume)):
+def _judge_step(look: Look, run: SettlementRun, step: Step, jobs: list[Job], volume: ExceptionVolume | None) -> None:
+    if not (outlook := forecast(run, jobs, volume)):
         return
     data = {"due_at": step.due_at, "expected_at": outlook.expected_at, "cause": outlook.cause}
     at_risk = _on_day(Kind.CHECKPOINT_AT_RISK, step.settlement_date, step.checkpoint, look.now, {**data})

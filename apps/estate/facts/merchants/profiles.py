@@ -10,6 +10,7 @@ from pydantic import Field
 from apps.core import clock, wording
 from apps.estate import identity
 from apps.estate.facts.reading import fetch, present
+from apps.estate.facts.risk import CONFIRMED, IS_HOLD
 from apps.estate.facts.shapes import ROW_CAP, WINDOW_DAYS, Arguments, Result, Row
 from apps.estate.models import AcquirerMerchant, KycRequest, Mcc, MccMdrRate, MdrRate, MdrTemplate, Merchant, RiskHit
 from apps.estate.models import MerchantMetadata as Metadata
@@ -189,8 +190,8 @@ def _recent_hits(mid: str) -> HitCounts | None:
     return HitCounts(
         **hits.aggregate(
             hits=Count("id"),
-            on_hold=Count("id", filter=Q(status="Hold")),
-            confirmed_fraud=Count("id", filter=Q(status="Confirmed")),
+            on_hold=Count("id", filter=IS_HOLD),
+            confirmed_fraud=Count("id", filter=Q(status=CONFIRMED)),
         )
     )
 

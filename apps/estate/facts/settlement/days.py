@@ -47,7 +47,7 @@ def days_touched(start: datetime, end: datetime) -> tuple[date, date]:
 
 
 def days_around(day: date) -> tuple[date, date]:
-    """The settlement dates from which a usual morning is measured."""
+    """The settlement dates from which a usual run is measured."""
     return day - timedelta(days=35), day + timedelta(days=14)
 
 

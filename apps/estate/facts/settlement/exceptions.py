@@ -1,21 +1,44 @@
 """Reconciliation exceptions: which are open, how they cluster, and whether a day had too many."""
 
-from datetime import date, datetime
+from collections.abc import Collection
+from datetime import date, datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, F, Min, Q, QuerySet
 from pydantic import Field
 
 from apps.analysis.bursts import usual_rate
 from apps.core import clock, wording
 from apps.estate import visibility
-from apps.estate.facts.reading import sample
+from apps.estate.facts.reading import fetch, present, sample
 from apps.estate.facts.settlement.days import Days, OneDay, days_around
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.models import Checkpoint, ReconException
 
-UNRESOLVED = ~Q(status="resolved")
 SPIKE_CHANCE = 1e-4
+SMALLEST_CLUSTER = 5
+CLUSTERS_FORM_WITHIN = timedelta(days=3)
+FALLING_DUE_WITHIN = timedelta(hours=12)
+LONGEST_LAG = timedelta(days=31)  # from a settlement date to its exceptions; it keeps a query on that index
+
+
+def is_open(status: str, resolved_at: datetime | None) -> bool:
+    """Open, on hold, or anything else short of resolved by now. `_open` asks the database the same."""
+    return status != "resolved" or (resolved_at is not None and resolved_at > clock.now())
+
+
+def _open() -> Q:
+    resolved_later = Q(resolved_at__gt=clock.now()) if present(ReconException, "resolved_at") else Q()
+    return ~Q(status="resolved") | resolved_later
+
+
+def _due_before(moment: datetime) -> Q:
+    return _open() & Q(sla_due_at__lt=moment)
+
+
+def _raised() -> QuerySet[ReconException]:
+    rows = ReconException.objects.all()
+    return rows.filter(inserted_at__lte=clock.now()) if present(ReconException, "inserted_at") else rows
 
 
 class ExceptionFilter(Days):
@@ -25,17 +48,15 @@ class ExceptionFilter(Days):
 
     def rows(self) -> QuerySet[ReconException]:
         wanted = {"merchant_mid": self.mid, "exception_type": self.exception_type}
-        rows = ReconException.objects.filter(
-            settlement_date__range=self.dates, **{k: v for k, v in wanted.items() if v}
-        )
-        return rows.filter(UNRESOLVED) if self.unresolved_only else rows
+        rows = _raised().filter(settlement_date__range=self.dates, **{k: v for k, v in wanted.items() if v})
+        return rows.filter(_open()) if self.unresolved_only else rows
 
 
 def _tallies() -> dict[str, Any]:
     return {
         "total": Count("id"),
-        "unresolved": Count("id", filter=UNRESOLVED),
-        "overdue": Count("id", filter=UNRESOLVED & Q(sla_due_at__lt=clock.now())),
+        "unresolved": Count("id", filter=_open()),
+        "overdue": Count("id", filter=_due_before(clock.now())),
     }
 
 
@@ -60,6 +81,14 @@ class ExceptionRow(Row):
     rrn: str | None = None
     core_transaction_id: int | None = None
     resolved_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return is_open(self.status, self.resolved_at)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_open and self.sla_due_at < clock.now()
 
 
 class Exceptions(Tally, Result):
@@ -132,7 +161,7 @@ def get_exception_volume(args: OneDay) -> ExceptionVolume:
     if visibility.is_limited():
         raise visibility.OutOfScope
     day, dates = args.settlement_date, days_around(args.settlement_date)
-    rows = ReconException.objects.filter(settlement_date__range=dates)
+    rows = _raised().filter(settlement_date__range=dates)
     daily = dict(rows.values_list("settlement_date").annotate(Count("id")).order_by())
     reconciled = Checkpoint.objects.filter(settlement_date__range=dates, completed_at__lte=clock.now())
     others = sorted(set(reconciled.values_list("settlement_date", flat=True)) - {day})
@@ -148,3 +177,52 @@ def get_exception_volume(args: OneDay) -> ExceptionVolume:
     if commonest := types.order_by("-n", "exception_type").first():
         volume.commonest_type, volume.of_commonest_type, volume.first_raised_at = commonest
     return volume
+
+
+def exception_by_id(exception_id: int) -> ExceptionRow | None:
+    return next(iter(fetch(_raised().filter(pk=exception_id), ExceptionRow)), None)
+
+
+def open_exceptions(day: date, most: int) -> list[ExceptionRow]:
+    """The earliest due first."""
+    return fetch(_raised().filter(_open(), settlement_date=day).order_by("sla_due_at", "id")[:most], ExceptionRow)
+
+
+def count_open_without_payment(mid: str, dates: tuple[date, date]) -> int:
+    return _raised().filter(_open(), settlement_date__range=dates, merchant_mid=mid, core_transaction_id=None).count()
+
+
+class OpenGroup(Row):
+    settlement_date: date
+    exception_type: str
+    unresolved: int
+    falling_due: int = Field(description="overdue, or soon to be")
+    first_due_at: datetime | None
+
+
+def open_groups(since: date, also: Collection[date] = ()) -> list[OpenGroup]:
+    rows = _raised().filter(Q(settlement_date__gte=since) | Q(settlement_date__in=also), _open())
+    groups = rows.values("settlement_date", "exception_type").annotate(
+        unresolved=Count("id"),
+        falling_due=Count("id", filter=_due_before(clock.now() + FALLING_DUE_WITHIN)),
+        first_due_at=Min("sla_due_at"),
+    )
+    ordered = groups.order_by("settlement_date", "exception_type")
+    return [
+        OpenGroup(**row | {"exception_type": row["exception_type"] or ""}) for row in ordered if row["settlement_date"]
+    ]
+
+
+def closed_since(day: date, raised_by: datetime, since: datetime) -> tuple[int, int]:
+    """How many of a day's exceptions have closed since a moment, and how many were open then."""
+    rows = _raised().filter(_open() | Q(resolved_at__gte=since) | Q(resolved_at=None), settlement_date=day)
+    counts = rows.filter(inserted_at__lte=raised_by).aggregate(were=Count("id"), left=Count("id", filter=_open()))
+    return counts["were"] - counts["left"], counts["were"]
+
+
+def closed_in_time(start: datetime, end: datetime) -> tuple[int, int]:
+    """Of the exceptions raised in a window that are due by now: how many closed in time, and how many there are."""
+    dates = (start - LONGEST_LAG).date(), (end + timedelta(days=1)).date()
+    raised = _raised().filter(settlement_date__range=dates, inserted_at__gte=start, inserted_at__lt=end)
+    due = raised.filter(sla_due_at__lte=clock.now())
+    return due.filter(~_open(), resolved_at__lte=F("sla_due_at")).count(), due.count()

@@ -1,22 +1,25 @@
 """What a merchant was owed and what it was paid, and where any difference sits."""
 
 from collections import defaultdict
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
-from django.db.models import Case, Count, Exists, OuterRef, Sum, Value, When
+from django.db.models import Count, Exists, OuterRef, Sum
 from pydantic import Field
 
 from apps.core import clock, wording
+from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.reading import fetch
 from apps.estate.facts.settlement.days import Amount, Days, by_now
-from apps.estate.facts.settlement.exceptions import UNRESOLVED
+from apps.estate.facts.settlement.exceptions import count_open_without_payment
 from apps.estate.facts.shapes import Result, Row
-from apps.estate.facts.tracing.hops import BANK_CONFIRMS_WITHIN
-from apps.estate.models import CoreTransaction, Mis, MisItem, PayoutItem, ReconException
-
-PAYOUT_FOLLOWS_WITHIN = timedelta(hours=24)
+from apps.estate.facts.tracing.hops import BANK_CONFIRMS_WITHIN, PAYOUT_SENT_WITHIN
+from apps.estate.facts.tracing.keys import Key
+from apps.estate.facts.tracing.reader import Reader
+from apps.estate.facts.tracing.rows import CORE, RECON_CASES
+from apps.estate.facts.tracing.trails import with_obstacles
+from apps.estate.models import CoreTransaction, Mis, MisItem, PayoutItem
 
 PayoutState = Literal["paid", "wrong_amount", "on_its_way", "unconfirmed", "failed", "missing", "not_approved"]
 Absence = Literal["risk_hold", "exception", "not_due", "no_reason", "reversed", "other_date"]
@@ -103,9 +106,6 @@ def get_merchant_settlement_summary(args: MerchantDays) -> SettlementSummary:
     for day in days:
         if day.state != "paid":
             unpaid[day.state].append(day)
-    orphans = ReconException.objects.filter(
-        UNRESOLVED, settlement_date__range=args.dates, merchant_mid=args.mid, core_transaction_id=None
-    )
     return SettlementSummary(
         **dict(totals),
         mid=args.mid,
@@ -119,7 +119,7 @@ def get_merchant_settlement_summary(args: MerchantDays) -> SettlementSummary:
             for state, some in unpaid.items()
         ],
         left_out=_left_out(args, reports),
-        exceptions_without_payment=orphans.count(),
+        exceptions_without_payment=count_open_without_payment(args.mid, args.dates),
         days=days,
     )
 
@@ -154,7 +154,7 @@ def _state(report: _Report, totals: Totals, tries: list[_Payout]) -> PayoutState
     if not (approved_at := by_now(report.approved_at)):
         return "not_approved"
     batched = PayoutItem.unscoped.filter(settlement_mis_id=report.id, payout_batch__inserted_at__lte=now)
-    return "missing" if now - approved_at > PAYOUT_FOLLOWS_WITHIN or batched.exists() else "on_its_way"
+    return "missing" if now - approved_at > PAYOUT_SENT_WITHIN or batched.exists() else "on_its_way"
 
 
 def _left_out(args: MerchantDays, reports: dict[int, _Report]) -> list[LeftOut]:
@@ -162,21 +162,25 @@ def _left_out(args: MerchantDays, reports: dict[int, _Report]) -> list[LeftOut]:
     latest_report = Mis.objects.filter(generated_at__lte=clock.now()).order_by("-settlement_date")
     reported_through = latest_report.values_list("settlement_date", flat=True).first()
     items = MisItem.unscoped.filter(core_transaction_id=OuterRef("id"), settlement_mis__generated_at__lte=clock.now())
-    exceptions = ReconException.unscoped.filter(UNRESOLVED, core_transaction_id=OuterRef("id"))
-    reason = Case(
-        When(Exists(items), then=Value("other_date")),
-        When(settlement_status="reversed", then=Value("reversed")),
-        When(risk_hold=True, then=Value("risk_hold")),
-        When(Exists(exceptions), then=Value("exception")),
-        When(
-            transaction_at__gte=clock.day_bounds(reported_through)[1] if reported_through else start,
-            then=Value("not_due"),
-        ),
-        default=Value("no_reason"),
-    )
     payments = CoreTransaction.objects.filter(merchant_mid=args.mid, transaction_at__gte=start, transaction_at__lt=end)
-    absent = payments.filter(~Exists(items.filter(settlement_mis_id__in=list(reports)))).annotate(reason=reason)
+    absent = payments.filter(~Exists(items.filter(settlement_mis_id__in=list(reports)))).annotate(listed=Exists(items))
+    rows = list(absent.values_list("id", "amount", "transaction_at", "listed"))
+    obstacles = _obstacles([core_id for core_id, *_, is_listed in rows if not is_listed])
+    due_before = clock.day_bounds(reported_through)[1] if reported_through else start
     found: dict[Absence, list[Decimal]] = defaultdict(list)
-    for why, amount in absent.values_list("reason", "amount"):
-        found[why].append(amount)
+    for core_id, amount, at, is_listed in rows:
+        otherwise: Absence = "other_date" if is_listed else "not_due" if at >= due_before else "no_reason"
+        found[obstacles.get(core_id, otherwise)].append(amount)
     return [LeftOut(reason=why, payments=len(found[why]), gross=sum(found[why], Decimal())) for why in sorted(found)]
+
+
+def _obstacles(core_ids: list[int]) -> dict[int, Absence]:
+    """What keeps each payment out of the MIS, as a trace of it would say."""
+    reader, found = Reader(), dict[int, Absence]()
+    for trail in with_obstacles([Key(core_id=core_id) for core_id in core_ids], reader):
+        if trail.is_reversed or trail.is_held or trail.open_cases:
+            why: Absence = "reversed" if trail.is_reversed else "risk_hold" if trail.is_held else "exception"
+            found |= {core.id: why for core in trail.payment.cores}
+    if gap := reader.gaps.get(CORE) or reader.gaps.get(RECON_CASES):
+        raise SourceUnavailable(gap)
+    return {core_id: found[core_id] for core_id in core_ids if core_id in found}

@@ -1,4 +1,4 @@
-"""The settlement morning: its dumps, jobs and checkpoints, beside those of a usual morning."""
+"""The settlement run: its dumps, jobs and checkpoints, beside those of a usual run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median, quantiles
 from typing import Literal, Self
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from pydantic import Field, model_validator
 
 from apps.core import clock, wording
@@ -20,7 +20,7 @@ from apps.estate.models import Checkpoint, DumpFile, Mis, PayoutBatch, PayoutIte
 
 CHECKPOINTS = ("recon", "mis_generated", "mis_approved")
 SETTLEMENT_QUEUES = ("reconciliation", "settlements", "payouts")
-FEWEST_MORNINGS = 3
+FEWEST_RUNS = 3
 MINUTE = timedelta(minutes=1)
 
 Times = dict[date, datetime]
@@ -46,9 +46,22 @@ class CheckpointState(CheckpointRow):
         return self
 
 
-def _checkpoints(dates: tuple[date, date]) -> list[CheckpointState]:
-    rows = Checkpoint.objects.filter(settlement_date__range=dates).order_by("settlement_date", "due_at", "id")
-    return [CheckpointState(**dict(row)) for row in fetch(rows, CheckpointRow)]
+def _judge(rows: QuerySet[Checkpoint]) -> list[CheckpointState]:
+    ordered = rows.order_by("settlement_date", "due_at", "id")
+    return [CheckpointState(**dict(row)) for row in fetch(ordered, CheckpointRow)]
+
+
+def checkpoints(dates: tuple[date, date]) -> list[CheckpointState]:
+    return _judge(Checkpoint.objects.filter(settlement_date__range=dates))
+
+
+def checkpoints_due(start: datetime, end: datetime) -> list[CheckpointState]:
+    return _judge(Checkpoint.objects.filter(due_at__gte=start, due_at__lt=end))
+
+
+def is_approved(day: date) -> bool:
+    """Whatever the clock says, since approved amounts must stand."""
+    return Mis.objects.filter(settlement_date=day, approved_at__isnull=False).exists()
 
 
 class CheckpointHistory(Result):
@@ -62,7 +75,7 @@ class CheckpointHistory(Result):
 
 def get_sla_checkpoint_history(args: Days) -> CheckpointHistory:
     """For each settlement date, when reconciliation, the MIS and its approval were due and done: met or missed."""
-    rows = _checkpoints(args.dates)
+    rows = checkpoints(args.dates)
     return CheckpointHistory(
         mornings=len({row.settlement_date for row in rows}),
         mornings_missed=len({row.settlement_date for row in rows if row.state == "missed"}),
@@ -71,7 +84,7 @@ def get_sla_checkpoint_history(args: Days) -> CheckpointHistory:
 
 
 class UsualTime(Row):
-    """Medians of other mornings. A spread is the median less the lower quartile, which late mornings leave alone."""
+    """Medians of other runs. A spread is the median less the lower quartile, which late runs leave alone."""
 
     mornings: int
     at: datetime
@@ -83,14 +96,14 @@ class UsualTime(Row):
 
 def _usual(day: date, times: Times, starts: Times | None = None) -> UsualTime | None:
     others = {other: moment for other, moment in times.items() if other != day}
-    if len(others) < FEWEST_MORNINGS:
+    if len(others) < FEWEST_RUNS:
         return None
     # Business time of day, so that a change of clocks shifts nothing.
     on_this_day = [clock.as_utc(clock.local(at).replace(tzinfo=None) + (day - other)) for other, at in others.items()]
     middle, spread = _middle((moment - clock.at(day)) / MINUTE for moment in on_this_day)
     usual = UsualTime(mornings=len(others), at=clock.at(day) + middle * MINUTE, spread_minutes=spread)
     lengths = [(moment - starts[other]) / MINUTE for other, moment in others.items() if starts and other in starts]
-    if len(lengths) >= FEWEST_MORNINGS:
+    if len(lengths) >= FEWEST_RUNS:
         usual.takes_minutes, usual.takes_spread_minutes = _middle(lengths)
         usual.quickest_minutes = max(0, round(min(lengths)))
     return usual
@@ -111,6 +124,15 @@ class File(Row):
     row_count: int | None = None
     error: str | None = None
 
+    @property
+    def is_parsed(self) -> bool:
+        return self.status == "parsed" and bool(by_now(self.parsed_at))
+
+
+def dump_files(dates: tuple[date, date]) -> list[File]:
+    rows = DumpFile.objects.filter(settlement_date__range=dates, received_at__lte=clock.now())
+    return fetch(rows.order_by("received_at", "id"), File)
+
 
 class Dump(Row):
     source: str
@@ -122,7 +144,7 @@ class Dump(Row):
 
 
 def _first_whole(files: list[File]) -> File | None:
-    parsed = [file for file in files if file.status == "parsed" and by_now(file.parsed_at)]
+    parsed = [file for file in files if file.is_parsed]
     most_rows = max((file.row_count or 0 for file in parsed), default=0)
     return next((file for file in parsed if file.row_count is None or 2 * file.row_count >= most_rows), None)
 
@@ -148,19 +170,18 @@ def _dump(day: date, source: str, files: Mapping[date, list[File]]) -> tuple[Dum
 
 
 def _dumps(day: date) -> tuple[list[Dump] | None, Times]:
-    """The dumps that came that morning or come on most, and when each morning's last one was ready."""
+    """The dumps that came that run or come on most, and when each run's last one was ready."""
     needed = [name for name, field in File.model_fields.items() if field.is_required()]
     if present(DumpFile, *needed) != needed:
         return None, {}
-    rows = DumpFile.objects.filter(settlement_date__range=days_around(day), received_at__lte=clock.now())
     files: dict[str, dict[date, list[File]]] = defaultdict(lambda: defaultdict(list))
-    for file in fetch(rows.order_by("received_at", "id"), File):
+    for file in dump_files(days_around(day)):
         files[file.dump_source][file.settlement_date].append(file)
-    mornings = max(map(len, files.values()), default=0)
+    runs = max(map(len, files.values()), default=0)
     dumps: list[Dump] = []
     all_ready: Times = {}
     for source in sorted(files):
-        if day in files[source] or 2 * len(files[source]) > mornings:
+        if day in files[source] or 2 * len(files[source]) > runs:
             dump, ready = _dump(day, source, files[source])
             dumps.append(dump)
             all_ready |= {other: max(moment, all_ready.get(other, moment)) for other, moment in ready.items()}
@@ -194,7 +215,7 @@ def get_settlement_timeline(args: OneDay) -> SettlementTimeline:
     """One settlement run from dumps to payout, each step beside its usual time. Start here for a late settlement."""
     day = args.settlement_date
     dumps, all_ready = _dumps(day)
-    rows = _checkpoints(days_around(day))
+    rows = checkpoints(days_around(day))
     done = [
         {row.settlement_date: row.completed_at for row in rows if row.checkpoint == name and row.completed_at}
         for name in CHECKPOINTS
@@ -230,11 +251,11 @@ class SettlementJobs(Result):
 def get_settlement_jobs(args: OneDay) -> SettlementJobs:
     """The reconciliation, MIS and payout jobs of one settlement run, with each attempt's error."""
     day = args.settlement_date
-    morning = clock.day_bounds(day + timedelta(days=1))
+    run_day = clock.day_bounds(day + timedelta(days=1))
     for_this_run = Q(args__settlement_date=day.isoformat()) | Q(
-        args__settlement_date__isnull=True, inserted_at__range=morning
+        args__settlement_date__isnull=True, inserted_at__range=run_day
     )
     # Each retry moves a job's scheduled time on.
-    scheduled = jobs_in(SETTLEMENT_QUEUES).filter(scheduled_at__range=(clock.at(day), morning[1] + timedelta(days=7)))
+    scheduled = jobs_in(SETTLEMENT_QUEUES).filter(scheduled_at__range=(clock.at(day), run_day[1] + timedelta(days=7)))
     jobs = scheduled.filter(for_this_run, inserted_at__lte=clock.now())
     return SettlementJobs(jobs=sample(jobs.order_by("inserted_at", "id"), Job))

@@ -1,4 +1,4 @@
-"""Accounts for a late checkpoint stage by stage: what departed from a usual morning, and what each departure cost."""
+"""Accounts for a late checkpoint stage by stage: what departed from a usual run, and what each departure cost."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ QUEUES = {RECON: "reconciliation", MIS: "settlements"}
 NO_TIME = timedelta()
 LEAST_DELAY = 15 * MINUTE
 SPREADS_TOLERATED = 3.5
+TIME_TO_FETCH_A_DUMP = 90 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Stage:
 
     @property
     def tolerance(self) -> timedelta:
-        """However widely mornings differ, using up half of the usual time in hand is a departure."""
+        """However widely runs differ, using up half of the usual time in hand is a departure."""
         ordinary = _tolerance(self.usual.spread_minutes if self.waits_until else self.usual.takes_spread_minutes)
         return min(ordinary, max(LEAST_DELAY, (self.step.due_at - self.usual.at) / 2))
 
@@ -67,8 +68,12 @@ def _tolerance(spread_minutes: int) -> timedelta:
     return max(LEAST_DELAY, SPREADS_TOLERATED * spread_minutes * MINUTE)
 
 
-class Morning:
-    """The stages up to one checkpoint. There are none if too few other mornings show what is usual."""
+def late_after(usual: UsualTime) -> datetime:
+    return usual.at + _tolerance(usual.spread_minutes)
+
+
+class SettlementRun:
+    """The stages up to one checkpoint. There are none if too few other runs show what is usual."""
 
     def __init__(self, timeline: SettlementTimeline, target: Step) -> None:
         self.timeline, self.target = timeline, target
@@ -93,7 +98,7 @@ class Morning:
         return name in self.stages and self.stages[name].overrun > self.stages[name].tolerance
 
     def departures(self, jobs: list[Job], volume: ExceptionVolume | None) -> list[Departure]:
-        """In order of time, each having cost more than mornings ordinarily differ by."""
+        """In order of time, each having cost more than runs ordinarily differ by."""
         found = list(self._dump_departures())
         for stage in self.stages.values():
             if self.overran(stage.name):

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from apps.core import wording
 from apps.estate.facts.tracing.findings import Hop, HopFinding
-from apps.estate.facts.tracing.hops import cents_before, holding_hits, open_cases
+from apps.estate.facts.tracing.hops import cents_before
 from apps.estate.facts.tracing.rows import CARD
 from apps.estate.facts.tracing.trails import Trail
 
@@ -62,7 +62,7 @@ def _dump_fate(trail: Trail) -> str:
 
 
 def _hold(trail: Trail) -> str:
-    if not (hits := holding_hits(trail)):
+    if not (hits := trail.holding_hits):
         released = ", though its hits were released" if trail.hits else ""
         return f"the core transaction is flagged{released}"
     hit = hits[-1]
@@ -73,7 +73,7 @@ def _hold(trail: Trail) -> str:
 
 
 def _case(trail: Trail) -> str:
-    case = open_cases(trail)[-1]
+    case = trail.open_cases[-1]
     kind = f" ({case.kind.replace('_', ' ')})" if case.kind else ""
     due = f", due for resolution by {wording.moment(case.due_at)}" if case.due_at else ""
     return f"exception {case.id}{kind} is {'on hold' if case.status == 'hold' else case.status}{due}"

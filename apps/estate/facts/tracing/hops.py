@@ -9,21 +9,13 @@ from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.findings import BANK, CORE, DUMP, MIS, PAYOUT, SWITCH, Hop, HopFinding, State
 from apps.estate.facts.tracing.reader import Reader
-from apps.estate.facts.tracing.rows import CARD, Hit, ReconCase, Source
+from apps.estate.facts.tracing.rows import CARD, Source
 from apps.estate.facts.tracing.trails import Trail
 
 WALLET_POLLED_FOR = timedelta(minutes=2)
 CORE_COPIED_WITHIN = timedelta(minutes=15)
 PAYOUT_SENT_WITHIN = timedelta(hours=24)  # of approval
 BANK_CONFIRMS_WITHIN = timedelta(hours=24)
-
-
-def holding_hits(trail: Trail) -> list[Hit]:
-    return [hit for hit in trail.hits if hit.status.lower() != "released"]
-
-
-def open_cases(trail: Trail) -> list[ReconCase]:
-    return [case for case in trail.cases if case.status != "resolved"]
 
 
 def cents_before(trail: Trail, hop: Hop) -> int | None:
@@ -56,10 +48,7 @@ class Walker:
         payment, first = trail.payment, trail.payment.first
         if payment.declined:
             return found.DECLINED
-        if payment.reversals:
-            if any(reversal.status == "COMPLETED" for reversal in payment.reversals):
-                return found.REVERSED
-        elif trail.core and trail.core.status == "reversed":
+        if trail.is_reversed:
             return found.REVERSED
         if first.status == "pending" and payment.origin:
             return found.QR_STUCK if self._is_older(first.at, WALLET_POLLED_FOR) else found.QR_POLLING
@@ -111,9 +100,9 @@ class Walker:
             return _after(core, MIS)
         if self._lacks(tables.MIS_ITEMS):
             return found.UNREADABLE[MIS]
-        if any(row.held for row in trail.payment.cores) or holding_hits(trail):
+        if trail.is_held:
             return found.HELD
-        if open_cases(trail):
+        if trail.open_cases:
             return found.EXCEPTED
         return self._by_schedule(trail, dump)
 

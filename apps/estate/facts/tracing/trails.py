@@ -1,14 +1,19 @@
 """What the settlement tables hold for payments already identified."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from apps.estate.facts.risk import withholds_payment
+from apps.estate.facts.settlement.days import by_now
+from apps.estate.facts.settlement.exceptions import is_open
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.findings import HopFinding
-from apps.estate.facts.tracing.payments import Payment
+from apps.estate.facts.tracing.gathering import gather
+from apps.estate.facts.tracing.keys import Key
+from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.reader import Reader, among, batches, in_cents, joined
 from apps.estate.facts.tracing.rows import CARD, Batch, DumpFile, Hit, Mis, MisItem, Payout, ReconCase, Sighting
 from apps.estate.identity import KEYS_PER_QUERY
@@ -48,6 +53,33 @@ class Trail:
     dump_due: datetime | None = None
     mis_due: datetime | None = None
     bank_due: datetime | None = None
+
+    @property
+    def is_reversed(self) -> bool:
+        if self.payment.reversals:
+            return any(reversal.status == "COMPLETED" for reversal in self.payment.reversals)
+        return self.core is not None and self.core.status == "reversed"
+
+    @property
+    def holding_hits(self) -> list[Hit]:
+        return [hit for hit in self.hits if withholds_payment(hit.status)]
+
+    @property
+    def is_held(self) -> bool:
+        return any(row.held for row in self.payment.cores) or bool(self.holding_hits)
+
+    @property
+    def open_cases(self) -> list[ReconCase]:
+        raised = (case for case in self.cases if not case.at or by_now(case.at))
+        return [case for case in raised if is_open(case.status, case.resolved_at)]
+
+
+def with_obstacles(keys: Collection[Key], reader: Reader) -> list[Trail]:
+    """The payments that some core ids or RRNs lead to, each with its dump rows, holds and exceptions."""
+    payments = assemble(gather(reader, keys, {})) if keys else []
+    trails = [Trail(payment, core=next(iter(payment.cores), None)) for payment in payments]
+    _add_reasons(trails, reader)
+    return trails
 
 
 def trails_of(payments: Iterable[Payment], reader: Reader, calendar: Calendar) -> list[Trail]:

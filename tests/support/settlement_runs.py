@@ -1,4 +1,4 @@
-"""Plays a simulated estate's settlement mornings again, showing the sweep only what existed at each moment."""
+"""Plays a simulated estate's settlement runs again, showing the sweep only what existed at each moment."""
 
 import json
 import sqlite3
@@ -14,7 +14,7 @@ from apps.sensors.sweeps.running import run_sweep
 
 STEP = timedelta(minutes=5)
 LEAD = timedelta(minutes=30)
-MORNINGS_TO_LEARN_FROM = 7
+RUNS_TO_LEARN_FROM = 7
 DATED_BY = {
     "sla_checkpoints": "settlement_date",
     "settlement_file_audit": "settlement_date",
@@ -60,13 +60,13 @@ def replay(history_file, estate_file):
             }
             dues = [_moment(row["due_at"]) for row in rows["sla_checkpoints"]]
             now = min(dues) - timedelta(hours=3, minutes=number % 5)
-            while number >= MORNINGS_TO_LEARN_FROM and now < max(dues):
+            while number >= RUNS_TO_LEARN_FROM and now < max(dues):
                 _show(estate, rows, now)
                 with clock.stopped_at(now):
                     run_sweep(CHECKPOINT_SWEEP)
                 now += STEP
             _show(estate, rows, max(dues) + timedelta(hours=12))
-            if number >= MORNINGS_TO_LEARN_FROM:
+            if number >= RUNS_TO_LEARN_FROM:
                 _score(day, rows["sla_checkpoints"], counts, causes)
     return counts, causes
 
