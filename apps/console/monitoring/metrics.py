@@ -47,7 +47,7 @@ def _counted(name: str, text: str, rows: Any, *columns: str) -> Metric:
 
 
 def _terminals() -> Iterator[Metric]:
-    yield _gauge("terminals", "Terminals, by the TMS's status.", ["status"], gauges.terminals_by_status())
+    yield _gauge("terminals", "Terminals, online and offline.", ["status"], gauges.terminals_by_status())
 
 
 def _pushes() -> Iterator[Metric]:

@@ -1,14 +1,15 @@
-"""The estate's rows counted under its own statuses, for Prometheus. Each tuple ends with its count."""
+"""The estate's rows counted by status, for Prometheus. Each tuple ends with its count."""
 
 from datetime import datetime
 
 from django.db.models import Count
 
+from apps.estate.facts.fleet.offline import status_now
 from apps.estate.models import DeviceUpgrade, Push, Rollout, Terminal
 
 
 def terminals_by_status() -> list[tuple[str, int]]:
-    return list(Terminal.objects.values_list("status").annotate(Count("pk")).order_by())
+    return list(Terminal.objects.annotate(now=status_now()).values_list("now").annotate(Count("pk")).order_by())
 
 
 def pushes_by_type_and_status(start: datetime, end: datetime) -> list[tuple[str, str, int]]:
