@@ -23,6 +23,7 @@ from apps.domains.settlement.tools import (
 )
 from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.config import pushes
+from apps.estate.facts.config.drift import ConfigDrift
 from apps.estate.facts.fleet import terminals
 from apps.estate.facts.merchants import identities, profiles
 from apps.estate.facts.rollouts import progress
@@ -86,7 +87,7 @@ class TerminalProfile(Profile):
     identity: identities.Identity | None = None
     history: terminals.StatusHistory | None = None
     readings: terminals.StatusItems | None = None
-    drift: pushes.ConfigDrift | None = None
+    drift: ConfigDrift | None = None
     push_history: pushes.PushHistory | None = None
     upgrades: progress.UpgradeHistory | None = None
 

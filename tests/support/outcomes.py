@@ -22,7 +22,7 @@ class Shop:
 
     def __init__(self, estate, server):
         self.estate, self.gateway = estate, server
-        self.serials = add_terminals(estate, 200, heart=NOW, model="M1", connectivity="wifi")
+        self.serials = add_terminals(estate, 200, heart=None, model="M1", connectivity="wifi")
         self.template_id = add_template(estate)
         self.incident = self.new_incident()
         set_mode("A2", "auto")

@@ -1,13 +1,13 @@
 """An action, put in the gate's terms."""
 
+from collections import defaultdict
 from typing import Any
 
 from apps.agents.models.decisions import Action
 from apps.core import clock
 from apps.estate import identity
 from apps.estate.errors import explaining_failures
-from apps.estate.facts.cohorts import attribute_columns, attribute_value
-from apps.estate.models import Terminal
+from apps.estate.facts.deployments import attributes_of
 from apps.policy import maintenance
 from apps.policy.rulings import Approval, Origin, Proposal, Ruling
 from apps.sensors.broker import broker_is_healthy
@@ -58,8 +58,9 @@ def _attributes(serials: list[str]) -> tuple[dict[str, Any], ...]:
     if not (serials and maintenance.windows_at(clock.now())):
         return ()
     with explaining_failures():
-        columns = attribute_columns()
-        rows = identity.having(Terminal.objects.values(*columns.values()), "serial_number", serials)
-        values = {name: {attribute_value(name, row[column]) for row in rows} for name, column in columns.items()}
+        values: dict[str, set[str | None]] = defaultdict(set)
+        for attributes in attributes_of(serials).values():
+            for name, value in attributes.items():
+                values[name].add(value)
         values["mid"] = set(identity.owners(serials).values())
     return ({name: sorted(filter(None, found)) for name, found in values.items()},)

@@ -12,7 +12,7 @@ from apps.agents.learning.calibrating import band_of
 from apps.agents.learning.trials import Tally, grouped, trials_of
 from apps.agents.models.decisions import Decision
 from apps.agents.models.outcomes import Feedback
-from apps.agents.readiness.old_rules import OLD_RULES, Comparison
+from apps.agents.readiness.old_rules import Comparison, OldRule, old_rule_of
 from apps.core import wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.policy.models import Agent, Mode, Policy
@@ -70,7 +70,8 @@ def readiness_of(agent: str, user: User | None = None) -> Readiness:
     count, right = decisions.count(), _judged_right(agent)
     slim = decisions.filter(mode=Mode.SHADOW).only("incident", "created_at", "proposed_actions")
     shadowed = list(slim.order_by("-pk")[:MOST_COMPARED])
-    rule, comparison = OLD_RULES.get(agent), _compare(agent, shadowed)
+    rule = old_rule_of(agent)
+    comparison = _compare(rule, shadowed)
     bands = [
         Band(confidence=fmean(each.confidence for each in alike), worked=Tally.of(alike).hits, actions=len(alike))
         for _, alike in sorted(grouped(trials_of(agent), lambda trial: band_of(trial.confidence)).items())
@@ -119,13 +120,13 @@ def _verdicts(right: Tally) -> Criterion:
     return Criterion(title=title, is_met=right.rate >= JUDGED_RIGHT_NEEDED, finding=finding)
 
 
-def _compare(agent: str, shadowed: list[Decision]) -> Comparison:
-    if agent not in OLD_RULES:
+def _compare(rule: OldRule | None, shadowed: list[Decision]) -> Comparison:
+    if not rule:
         return Comparison(True, "It replaces no rule, so this does not apply.")
     if not shadowed:
         return Comparison(None, "It has made no decision in shadow mode, where the old rule runs beside it.")
     try:
         with explaining_failures():
-            return OLD_RULES[agent].compare(shadowed)
+            return rule.compare(shadowed)
     except SourceUnavailable as failure:
         return Comparison(None, str(failure))

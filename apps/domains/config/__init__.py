@@ -9,5 +9,5 @@ MANIFEST: Manifest = {
     "actions": ["actions"],
     "agent": ["agent"],
     "verifiers": ["verifiers"],
-    "learning": ["learning"],
+    "learning": ["learning", "old_rule"],
 }

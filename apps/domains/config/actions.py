@@ -10,10 +10,13 @@ from pydantic import Field
 from apps.analysis.chance import binomial_tail
 from apps.core import wording
 from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
+from apps.estate.facts.config.drift import reporting, unfit_for
 from apps.estate.facts.config.pushes import NormSearch, get_push_norm
+from apps.estate.facts.config.templates import TemplateRow, find_template, has_version
+from apps.estate.facts.config.tries import tries_of
+from apps.estate.facts.fleet.changes import group_members
+from apps.estate.facts.fleet.offline import offline_among
 from apps.estate.facts.shapes import Arguments, RowId
-from apps.estate.identity import having
-from apps.estate.models import Push, Template, Terminal
 from apps.tools.action_contract import (
     CLOCKS_DIFFER_BY,
     ActionRefused,
@@ -28,11 +31,6 @@ from apps.tools.action_contract import (
 
 # The types that may be touched are listed, so that no spelling of keys_config can be missed.
 ConfigType = Literal["parameter", "emv_config", "application"]
-VERSION_COLUMNS = {
-    "parameter": "parameter_config_version",
-    "emv_config": "emv_config_version",
-    "application": "app_version",
-}
 PUSHES = RateLimit(5, pool="push")
 CANARY_SHARE = 0.1
 LARGEST_CANARY = 10
@@ -65,8 +63,8 @@ def is_touchable(config_type: object) -> bool:
     return config_type in get_args(ConfigType)
 
 
-def touchable_template(template_id: int) -> Template:
-    template = Template.objects.filter(pk=template_id).first()
+def touchable_template(template_id: int) -> TemplateRow:
+    template = find_template(template_id)
     if template is None:
         raise ActionRefused(f"The TMS has no template {template_id}.")
     if not is_touchable(template.config_type):
@@ -77,8 +75,8 @@ def touchable_template(template_id: int) -> Template:
     return template
 
 
-def _named(template: Template) -> str:
-    return f"{template.config_type} template {template.pk} ({template.name} {template.version})"
+def _named(template: TemplateRow) -> str:
+    return f"{template.config_type} template {template.template_id} ({template.name} {template.version})"
 
 
 def _on_template(verb: str, template_id: int) -> Targets:
@@ -91,9 +89,7 @@ def _push(template_id: int, serials: Sequence[str]) -> Targets:
     if not template.is_active:
         raise ActionRefused(f"Template {template_id} is not active, so it is no terminal's target.")
     targets = on_terminals(serials, f"Push {_named(template)} to {some_of(serials)}.")
-    made_for = {name: value for name, value in (("vendor", template.vendor), ("model", template.model)) if value}
-    fitting = Terminal.objects.filter(**{f"{name}__iexact": value for name, value in made_for.items()})
-    if others := set(serials) - set(having(fitting.values_list("serial_number", flat=True), "serial_number", serials)):
+    if others := unfit_for(template, serials):
         raise ActionRefused(f"Template {template_id} is not for the vendor and model of {some_of(sorted(others))}.")
     targets.subjects.append(subject("template", template_id))
     return targets
@@ -103,32 +99,27 @@ class PushCanary:
     """A tenth of the cohort. It has worked once most report the version, and no more refused than chance explains."""
 
     def split(self, args: CohortPush) -> tuple[CohortPush, CohortPush | None]:
-        rows = having(Terminal.objects.values_list("serial_number", "status"), "serial_number", args.serial_numbers)
-        online = {serial for serial, status in rows if status.lower() == "online"}
-        serials = sorted(args.serial_numbers, key=lambda serial: serial not in online)
+        offline = offline_among(args.serial_numbers)
+        serials = sorted(args.serial_numbers, key=lambda serial: serial in offline)
         size = min(LARGEST_CANARY, ceil(CANARY_SHARE * len(serials)))
         first, rest = (args.model_copy(update={"serial_numbers": sorted(s)}) for s in (serials[:size], serials[size:]))
         return first, rest if rest.serial_numbers else None
 
     def has_worked(self, first: CohortPush, sent_at: datetime) -> bool | None:
         template = touchable_template(first.template_id)
-        pushes = Push.objects.filter(
-            serial_number__in=first.serial_numbers, template=template, inserted_at__gte=sent_at - CLOCKS_DIFFER_BY
-        )
-        latest = dict(pushes.order_by("inserted_at", "id").values_list("serial_number", "status"))
+        pushes = tries_of([first.template_id], first.serial_numbers, since=sent_at - CLOCKS_DIFFER_BY)
+        latest = {push.serial_number: push.status for push in pushes}
         size, refused = len(first.serial_numbers), list(latest.values()).count("failed")
         if refused and _are_too_many(refused, size, template):
             return False
-        applied = Terminal.objects.filter(
-            serial_number__in=[serial for serial, status in latest.items() if status == "acknowledged"],
-            status__iexact="online",  # a template that takes terminals down is acknowledged too
-            **{VERSION_COLUMNS[template.config_type]: template.version},
-        )
-        return True if 2 * applied.count() > size - refused else None
+        acknowledged = [serial for serial, status in latest.items() if status == "acknowledged"]
+        # A template that takes terminals down is acknowledged too.
+        applied = reporting(template.version, template.config_type, set(acknowledged) - offline_among(acknowledged))
+        return True if 2 * len(applied) > size - refused else None
 
 
-def _are_too_many(refused: int, size: int, template: Template) -> bool:
-    usual = get_push_norm(NormSearch(template_id=template.pk)).refused
+def _are_too_many(refused: int, size: int, template: TemplateRow) -> bool:
+    usual = get_push_norm(NormSearch(template_id=template.template_id)).refused
     return 2 * refused > size or binomial_tail(refused, size, usual.share.rate if usual else 0) < UNLUCKY
 
 
@@ -186,11 +177,10 @@ def adjust_cooldown(args: Cooldown) -> Targets:
 )
 def change_group_rule(args: GroupRule) -> Targets:
     """Set the version of one type of configuration that a group of terminals is to run."""
-    members = Terminal.objects.filter(group_name=args.group_name).values_list("serial_number", "group_name")
-    serials = sorted(serial for serial, group in members if group == args.group_name)
+    serials = group_members(args.group_name)
     if not serials:
         raise ActionRefused(f"No terminal is in a group called {args.group_name}.")
-    if args.version and not Template.objects.filter(config_type=args.config_type, version=args.version).exists():
+    if args.version and not has_version(args.config_type, args.version):
         raise ActionRefused(f"No {args.config_type} template has version {args.version}.")
     target = f"version {args.version}" if args.version else "the active template"
     terminals = wording.count(len(serials), "terminal")

@@ -7,8 +7,7 @@ from apps.agents.learning import lessons
 from apps.agents.learning.trials import FEWEST, Learner, Tally, Trial, grouped
 from apps.analysis.chance import fisher_tail
 from apps.domains.config.actions import trigger_config_push
-from apps.estate.identity import having
-from apps.estate.models import Push
+from apps.estate.facts.config.tries import FOLLOWED_FOR, tries_of
 from apps.policy.learned import Parameter, declare
 from apps.policy.models import Agent
 from apps.tools.action_contract import CLOCKS_DIFFER_BY
@@ -90,11 +89,10 @@ def _cooldown(trials: list[Trial]) -> Learned:
 
 def _waits(trials: list[Trial]) -> list[tuple[float, Trial]]:
     """Minutes since the push before, whoever made it."""
-    logged = Push.objects.filter(inserted_at__gte=min(trial.at for trial in trials) - timedelta(days=1))
-    rows = logged.values_list("serial_number", "template_id", "inserted_at")
+    templates, serials = ({trial.params[name] for trial in trials} for name in ("template_id", "serial_number"))
     times = defaultdict(list)
-    for serial, template_id, at in having(rows, "serial_number", (trial.params["serial_number"] for trial in trials)):
-        times[serial, template_id].append(at)
+    for push in tries_of(templates, serials, since=min(trial.at for trial in trials) - FOLLOWED_FOR):
+        times[push.serial_number, push.template_id].append(push.inserted_at)
     waits = []
     for trial in trials:
         pushes = times[trial.params["serial_number"], trial.params["template_id"]]

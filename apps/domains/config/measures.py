@@ -1,19 +1,17 @@
 """Measures of configuration. A delivery is one template's way to one terminal, however many pushes it takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import NamedTuple
-
-from django.db.models import Count, Max, Min, Q
+from typing import Any, NamedTuple
 
 from apps.agents.measures.tallies import Tallies, Tally, Window, pooled
 from apps.core import clock
-from apps.estate.facts.config.pushes import VERSION_COLUMNS
-from apps.estate.models import Push, Template, Terminal
+from apps.estate.facts.config.drift import drifts
+from apps.estate.facts.config.pushes import GRACE
+from apps.estate.facts.config.templates import replaced_at
+from apps.estate.facts.config.tries import first_pushed, repeats_of, templates_pushed
 
 DAY = timedelta(hours=24)
-TIME_TO_ANSWER = timedelta(minutes=15)
-ACKNOWLEDGED = Q(status="acknowledged")
 
 
 class Delivery(NamedTuple):
@@ -39,51 +37,31 @@ def drift_minutes(deliveries: Iterable[Delivery]) -> Tally:
 
 
 def convergence(window: Window) -> Tallies:
-    def of(template: Template) -> Tallies:
-        deliveries = list(_deliveries(template, window))
+    """No table keeps past versions, so a terminal's word can only be checked while the template is its target."""
+    behind = {(drift.serial_number, drift.target.template_id) for drift in drifts()}
+
+    def of(template_id: int) -> Tallies:
+        replaced = replaced_at(template_id)
+        deliveries = [
+            Delivery(since, None if (serial, template_id) in behind else taken, replaced)
+            for serial, since, taken in first_pushed(template_id, *window, clock.now())
+        ]
         return {"on_target": on_target(deliveries), "drift_minutes": drift_minutes(deliveries)}
 
-    return pooled(map(of, _pushed_templates(window)))
+    return pooled(map(of, templates_pushed(*window)))  # one at a time, so that memory does not grow with the window
 
 
 def repeats(window: Window) -> Tallies:
     now = clock.now()
-    window = Window(window.start, min(window.end, now - TIME_TO_ANSWER))
+    start, end = window.start, min(window.end, now - GRACE)
 
-    def of(template: Template) -> Tallies:
-        pushes = Push.objects.filter(template=template, **Window(window.start, now).on("inserted_at"))
-        by_terminal = pushes.values("serial_number").annotate(
-            sent=Count("id", filter=Q(inserted_at__lt=window.end)),
-            last=Max("inserted_at"),
-            taken=Max("inserted_at", filter=ACKNOWLEDGED & Q(inserted_at__lt=window.end)),
-        )
-        rows = list(by_terminal.filter(sent__gt=0).values_list("sent", "last", "taken"))
-        sent, final = sum(row[0] for row in rows), sum(last == taken for _, last, taken in rows)
+    def of(template_id: int) -> Tallies:
+        rows = repeats_of(template_id, start, end, now)
+        sent, final = sum(pushes for pushes, _ in rows), sum(is_taken for _, is_taken in rows)
         return {"pushes_acknowledged": Tally(final, sent), "futile_pushes": Tally(sent - final, len(rows))}
 
-    return pooled(map(of, _pushed_templates(window)))
+    return pooled(map(of, templates_pushed(start, end)))
 
 
-def replacement_time(template: Template) -> datetime | None:
-    line = Template.objects.filter(config_type=template.config_type, vendor=template.vendor, model=template.model)
-    newer = line.filter(inserted_at__gt=template.inserted_at, inserted_at__lte=clock.now())
-    return newer.order_by("inserted_at").values_list("inserted_at", flat=True).first()
-
-
-def _pushed_templates(window: Window) -> Iterator[Template]:
-    """One at a time, so that memory grows with the fleet and not with the window."""
-    for template in Template.objects.filter(inserted_at__lt=window.end).order_by("id"):
-        if Push.objects.filter(template=template, **window.on("inserted_at")).exists():
-            yield template
-
-
-def _deliveries(template: Template, window: Window) -> Iterator[Delivery]:
-    """No table keeps past versions, so a terminal's word can only be checked while the template is still active."""
-    replaced_at, not_applied = replacement_time(template), set()
-    if template.is_active and (column := VERSION_COLUMNS.get(template.config_type)):
-        fitting = Terminal.objects.filter(**{"model": template.model} if template.model else {})
-        not_applied = set(fitting.exclude(**{column: template.version}).values_list("serial_number", flat=True))
-    pushes = Push.objects.filter(template=template, inserted_at__lt=clock.now()).values("serial_number")
-    spans = pushes.annotate(since=Min("inserted_at"), taken=Max("answered_at", filter=ACKNOWLEDGED))
-    for serial, since, taken in spans.filter(**window.on("since")).values_list("serial_number", "since", "taken"):
-        yield Delivery(since, None if serial in not_applied else taken, replaced_at)
+def replacement_time(template: Any) -> datetime | None:
+    return replaced_at(template.id)

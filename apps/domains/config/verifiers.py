@@ -1,15 +1,14 @@
 from collections import Counter
 from datetime import timedelta
 
-from django.db.models import Count
-
 from apps.agents.outcomes.harm import harm_to
 from apps.agents.outcomes.verifying import Check, Effect, Unverifiable, verifies
 from apps.agents.turns.plans import PUSH_TOOLS
 from apps.core import wording
-from apps.domains.config.actions import VERSION_COLUMNS
-from apps.estate.identity import having
-from apps.estate.models import ConfigFile, GroupRuleChange, Push, Template, Terminal
+from apps.estate.facts.config.drift import reporting
+from apps.estate.facts.config.templates import find_template, last_built_at
+from apps.estate.facts.config.tries import statuses_since, tries_of
+from apps.estate.facts.fleet.changes import group_rule_changed
 from apps.tools.action_contract import CLOCKS_DIFFER_BY
 
 LOGGED_WITHIN = timedelta(minutes=2)
@@ -28,15 +27,15 @@ ADJUST_COOLDOWN = Unverifiable(
 
 @verifies(*PUSH_TOOLS)
 def verify_push(check: Check) -> Effect:
-    template = Template.objects.filter(pk=check.params["template_id"]).values_list("config_type", "version").first()
+    template = find_template(check.params["template_id"])
     if template is None:
         return Effect.nothing("The TMS no longer has its template.")
-    config_type, version = template
+    config_type, version = template.config_type, template.version
     statuses = _own_pushes(check)
     acknowledged = [serial for serial, status in statuses.items() if status == "acknowledged"]
     if harm := harm_to(acknowledged, check):
         return harm
-    applied = _reporting(acknowledged, config_type, version)
+    applied = reporting(version, config_type, acknowledged)
     others = Counter(statuses.get(serial, "") for serial in check.reached if serial not in applied)
     detail = f"{len(applied):,} of {wording.count(len(check.reached), 'terminal')} acknowledged and report {version}"
     detail += "".join(f"; {count:,} {FATES.get(fate, fate)}" for fate, count in sorted(others.items()))
@@ -45,33 +44,21 @@ def verify_push(check: Check) -> Effect:
 
 def _own_pushes(check: Check) -> dict[str, str]:
     """The status of the push logged nearest to each call, so that a later retry's success is not this one's."""
-    logged = Push.objects.filter(
-        template_id=check.params["template_id"], inserted_at__range=(check.since, check.ended_at + LOGGED_WITHIN)
-    )
-    rows = having(
-        logged.order_by("id").values_list("serial_number", "status", "inserted_at"), "serial_number", check.reached
-    )
-    gaps = [(abs(at - check.reached[serial]), serial, status) for serial, status, at in rows if serial in check.reached]
-    return {serial: status for _, serial, status in sorted(gaps, key=lambda row: -row[0])}
-
-
-def _reporting(serials: list[str], config_type: str, version: str) -> set[str]:
-    versions = having(
-        Terminal.objects.values_list("serial_number", VERSION_COLUMNS[config_type]), "serial_number", serials
-    )
-    return {serial for serial, reported in versions if reported == version}
+    logged = tries_of([check.params["template_id"]], check.reached, check.since, check.ended_at + LOGGED_WITHIN)
+    own = [push for push in logged if push.serial_number in check.reached]
+    own.sort(key=lambda push: -abs(push.inserted_at - check.reached[push.serial_number]))
+    return {push.serial_number: push.status for push in own}
 
 
 @verifies("regenerate_config_artifact")
 def verify_rebuild(check: Check) -> Effect:
     template_id = check.params["template_id"]
-    pushes = Push.objects.filter(template_id=template_id, inserted_at__gte=check.acted_at)
-    answers = dict(pushes.order_by().values_list("status").annotate(Count("id")))
-    accepted, refused = answers.get("acknowledged", 0), answers.get("failed", 0)
+    answers = statuses_since(template_id, check.acted_at)
+    accepted, refused = answers["acknowledged"], answers["failed"]
     if accepted or refused:
         detail = f"Of the pushes since, {accepted:,} were acknowledged and {refused:,} refused."
         return Effect.of(accepted > refused, 1, detail)
-    if ConfigFile.objects.filter(template_id=template_id, inserted_at__gte=check.since).exists():
+    if (built_at := last_built_at(template_id)) and built_at >= check.since:
         return Effect.nothing("A new file is recorded, and no terminal has answered a push of it.")
     return Effect.of(0, 1, "No new file is recorded.")
 
@@ -79,7 +66,7 @@ def verify_rebuild(check: Check) -> Effect:
 @verifies("quarantine_template")
 def verify_quarantine(check: Check) -> Effect:
     template_id = check.params["template_id"]
-    pushed = Push.objects.filter(template_id=template_id, inserted_at__gt=check.ended_at + CLOCKS_DIFFER_BY).count()
+    pushed = statuses_since(template_id, check.ended_at + CLOCKS_DIFFER_BY).total()
     if pushed:
         return Effect.of(0, 1, f"The TMS has pushed it {wording.count(pushed, 'time')} since.")
     if _is_active(template_id):
@@ -94,16 +81,16 @@ def verify_release(check: Check) -> Effect:
 
 
 def _is_active(template_id: int) -> bool:
-    return Template.objects.filter(pk=template_id, is_active=True).exists()
+    return bool((template := find_template(template_id)) and template.is_active)
 
 
 @verifies("change_group_rule")
 def verify_group_rule(check: Check) -> Effect:
     params, members = check.params, list(check.reached)
-    if not GroupRuleChange.objects.filter(group_name=params["group_name"], changed_at__gte=check.since).exists():
+    if not group_rule_changed(params["group_name"], check.since):
         return Effect.of(0, 1, "The TMS records no change to the group's rule.")
     if not params["version"]:
         return Effect.of(1, 1, "The TMS records the change to the group's rule.")
-    moved = _reporting(members, params["config_type"], params["version"])
+    moved = reporting(params["version"], params["config_type"], members)
     detail = f"{len(moved):,} of {wording.count(len(members), 'terminal')} report {params['version']}."
     return harm_to(moved, check) or Effect.of(len(moved), len(members), detail, is_slow=True)

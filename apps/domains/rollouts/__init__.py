@@ -9,5 +9,6 @@ MANIFEST: Manifest = {
     "actions": ["actions"],
     "agent": ["agent"],
     "verifiers": ["verifiers"],
+    "learning": ["old_rule"],
     "schedules": ["schedules"],
 }

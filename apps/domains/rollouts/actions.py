@@ -2,13 +2,12 @@
 
 from hashlib import sha256
 
-from django.db.models import QuerySet
 from pydantic import Field
 
 from apps.core import wording
 from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
+from apps.estate.facts.rollouts.upgrades import RolloutRecord, find_rollout, name_of, next_wave, tries_of
 from apps.estate.facts.shapes import Arguments, RowId
-from apps.estate.models import DeviceUpgrade, Rollout
 from apps.tools.action_contract import ActionRefused, Inverse, Radius, RateLimit, Serials, Targets, action_tool, subject
 
 LARGEST_STEP = 25  # the cap on an incident's devices
@@ -31,17 +30,12 @@ def next_step(rollout_id: int, room: int = LARGEST_STEP) -> list[str]:
     return _next_wave(_rollout(rollout_id, "running"))[:room]
 
 
-def _next_wave(rollout: Rollout) -> list[str]:
-    """A terminal that is offline does not hold back the waves after its own."""
-    waiting = _upgrades(rollout).filter(pushed_time=None, update_result=None)
-    reachable = waiting.filter(terminal__status__iexact="online")
-    wave = reachable.order_by("wave").values_list("wave", flat=True).first()
-    serials = _serials(waiting if wave is None else waiting.filter(wave__lte=wave))
-    return sorted(serials, key=lambda serial: sha256(f"{rollout.pk} {serial}".encode()).digest())
+def _next_wave(rollout: RolloutRecord) -> list[str]:
+    return sorted(next_wave(rollout), key=lambda serial: sha256(f"{rollout.id} {serial}".encode()).digest())
 
 
-def _rollout(rollout_id: int, *statuses: str) -> Rollout:
-    rollout = Rollout.objects.filter(pk=rollout_id).first()
+def _rollout(rollout_id: int, *statuses: str) -> RolloutRecord:
+    rollout = find_rollout(rollout_id)
     if rollout is None:
         raise ActionRefused(f"The TMS has no rollout {rollout_id}.")
     if rollout.status not in statuses:
@@ -49,31 +43,22 @@ def _rollout(rollout_id: int, *statuses: str) -> Rollout:
     return rollout
 
 
-def _upgrades(rollout: Rollout) -> QuerySet[DeviceUpgrade]:
-    return DeviceUpgrade.objects.filter(package_id=rollout.package_id, config=rollout)  # the package has the index
-
-
-def _serials(upgrades: QuerySet[DeviceUpgrade]) -> list[str]:
-    return sorted(set(upgrades.values_list("serial_number", flat=True)))
-
-
-def _on_rollout(verb: str, rollout: Rollout, serials: list[str]) -> Targets:
-    name = f" ({rollout.name})" if rollout.name else ""
+def _on_rollout(verb: str, rollout: RolloutRecord, serials: list[str]) -> Targets:
+    name = f" ({called})" if (called := name_of(rollout)) else ""
     devices = f" on {wording.count(len(serials), 'terminal')}" if serials else ""
-    summary = f"{verb} rollout {rollout.pk}{name}{devices}."
-    return Targets(summary=summary, subjects=[subject("rollout", rollout.pk)], serial_numbers=serials)
+    summary = f"{verb} rollout {rollout.id}{name}{devices}."
+    return Targets(summary=summary, subjects=[subject("rollout", rollout.id)], serial_numbers=serials)
 
 
 @action_tool("tms", "T1", "A3", radius=Radius.DEVICE, rate_limit=RateLimit(2), needs_broker=True)
 def retry_device_upgrade(args: UpgradeRetry) -> Targets:
     """Send a rollout's package again to one terminal whose upgrade failed or stalled."""
     serial, rollout = args.serial_number, _rollout(args.rollout_id, "running", "completed")
-    targets = on_terminals([serial], f"Retry rollout {rollout.pk} on {serial}.")
-    sent = _upgrades(rollout).filter(serial_number=serial, pushed_time__isnull=False)
-    results = set(sent.values_list("update_result", flat=True))
+    targets = on_terminals([serial], f"Retry rollout {rollout.id} on {serial}.")
+    results = {each.update_result for each in tries_of(rollout, [serial]) if each.pushed_time}
     if not results or "success" in results:
-        raise ActionRefused(f"Rollout {rollout.pk} has no failed or unfinished upgrade on {serial}.")
-    targets.subjects.append(subject("rollout", rollout.pk))
+        raise ActionRefused(f"Rollout {rollout.id} has no failed or unfinished upgrade on {serial}.")
+    targets.subjects.append(subject("rollout", rollout.id))
     return targets
 
 
@@ -95,7 +80,7 @@ def pause_rollout(args: OneRollout) -> Targets:
 def resume_rollout(args: OneRollout) -> Targets:
     """Let a paused rollout go on. Every terminal that it has yet to reach counts against the caps."""
     rollout = _rollout(args.rollout_id, "paused")
-    return _on_rollout("Resume", rollout, _serials(_upgrades(rollout).filter(pushed_time=None, update_result=None)))
+    return _on_rollout("Resume", rollout, sorted({each.serial_number for each in tries_of(rollout) if each.is_waiting}))
 
 
 @action_tool("tms", "T2", "A3", radius=Radius.NAMED_DEVICES, rate_limit=RateLimit(1), needs_broker=True)
@@ -105,7 +90,7 @@ def expand_rollout(args: RolloutStep) -> Targets:
         raise ActionRefused(f"A rollout is expanded by {LARGEST_STEP} terminals at most in one step.")
     rollout = _rollout(args.rollout_id, "running")
     if others := sorted(set(args.serial_numbers) - set(_next_wave(rollout))):
-        raise ActionRefused(f"The next wave of rollout {rollout.pk} is not waiting for {some_of(others)}.")
+        raise ActionRefused(f"The next wave of rollout {rollout.id} is not waiting for {some_of(others)}.")
     return _on_rollout("Expand", rollout, args.serial_numbers)
 
 
@@ -113,4 +98,6 @@ def expand_rollout(args: RolloutStep) -> Targets:
 def rollback_package(args: OneRollout) -> Targets:
     """End a rollout, and put the former package back on every terminal that installed it."""
     rollout = _rollout(args.rollout_id, "running", "paused", "completed")
-    return _on_rollout("Roll back", rollout, _serials(_upgrades(rollout).filter(update_result="success")))
+    return _on_rollout(
+        "Roll back", rollout, sorted({each.serial_number for each in tries_of(rollout) if each.has_succeeded})
+    )

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Q
-
 from apps.agents.measures.tallies import Tallies, Tally, Window
-from apps.estate.models import DeviceUpgrade, Rollout
+from apps.estate.facts.rollouts.upgrades import (
+    HALTED,
+    TOLERATED_SHARE,
+    failure_rate,
+    first_tries,
+    is_bad,
+    rollouts_begun,
+    tries_of,
+)
 
-HALTED = ("paused", "rolled_back")
-TOLERATED_SHARE = 0.05
-BAD_FROM = (3, 0.15)  # failures, and their share of the results
+__all__ = ["HALTED", "TOLERATED_SHARE", "Course", "halts", "halts_of"]
 
 
 class Course(NamedTuple):
@@ -34,11 +38,7 @@ def halts(window: Window) -> Tallies:
 
 
 def _courses(window: Window) -> Iterator[Course]:
-    least, share = BAD_FROM
-    for rollout in Rollout.objects.filter(**window.on("inserted_at")):
-        counts = DeviceUpgrade.objects.filter(package_id=rollout.package_id, config=rollout).aggregate(
-            devices=Count("id"), results=Count("update_result"), failed=Count("id", filter=Q(update_result="failed"))
-        )
-        if counts["results"]:
-            is_bad = counts["failed"] >= max(least, share * counts["results"])
-            yield Course(is_bad, rollout.status in HALTED, counts["failed"], counts["devices"])
+    for rollout in rollouts_begun(*window):
+        tries = first_tries(tries_of(rollout))
+        if (rate := failure_rate(tries)).total:
+            yield Course(is_bad(rate), rollout.status in HALTED, rate.failed, len(tries))

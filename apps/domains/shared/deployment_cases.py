@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from apps.agents.incidents.finders import Case, Finder, grouped, sole_merchant, subjects
 from apps.agents.models.incidents import ACTIVE, About, Finding, Incident, Severity
 from apps.analysis.usual import Excess, Share, excess
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES
-from apps.estate.facts.deployments import Failures, Profile, cells_of, failing_segments, with_profiles
+from apps.estate.facts.deployments import Failures, Profile, cells_of, failing_segments
 from apps.sensors.conditions import Kind
 
 FEWEST = 3
@@ -24,11 +23,8 @@ class DeploymentFinder(Finder):
     id_key: str  # in a finding's data
     refusal: Kind  # the condition that a terminal reports itself
 
-    def sent(self, deployment: int) -> QuerySet[Any]:
-        """A row for each time that it was sent to a terminal."""
-        raise NotImplementedError
-
-    def answered(self, deployment: int) -> QuerySet[Any]:
+    def terminals_sent(self, deployment: int, *, answered: bool) -> dict[str, Profile]:
+        """All that it was sent to, or only those that answered."""
         raise NotImplementedError
 
     def usual_refusals(self, deployment: int) -> Failures | None:
@@ -86,7 +82,7 @@ class DeploymentFinder(Finder):
         known = [*findings, *earlier.defer("data", "attributes")]
         if len(subjects(known)) < FEWEST:
             return False
-        answered = _profiles(self.answered(deployment))
+        answered = self.terminals_sent(deployment, answered=True)
         refused = subjects(finding for finding in known if finding.condition == self.refusal)
         if len(refused) >= FEWEST and _are_too_many(refused, answered, self.usual_refusals(deployment)):
             return True
@@ -97,11 +93,7 @@ class DeploymentFinder(Finder):
             if not (finding.cleared_at or finding.was_cut_off)
             and (finding.condition != Kind.DRIFT or finding.subject_ref in answered)
         )
-        return len(behind) >= FEWEST and _are_too_many(behind, _profiles(self.sent(deployment)), None)
-
-
-def _profiles(rows: QuerySet[Any]) -> dict[str, Profile]:
-    return {serial: profile for profile, (serial,) in with_profiles(rows, "serial_number")}
+        return len(behind) >= FEWEST and _are_too_many(behind, self.terminals_sent(deployment, answered=False), None)
 
 
 def _are_too_many(failed: set[str], among: Mapping[str, Profile], usual: Failures | None) -> bool:

@@ -14,6 +14,8 @@ from apps.core import clock
 from apps.estate import visibility
 from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
 from apps.estate.facts.shapes import Row
+from apps.estate.identity import having
+from apps.estate.models import Terminal
 
 UNKNOWN = "unknown"
 SMALLEST_MERCHANT = 5  # terminals; smaller ones are too small to stand out, and would make a cell of each terminal
@@ -77,6 +79,16 @@ def with_profiles(rows: QuerySet[Any, Any], *columns: str) -> list[tuple[Profile
         named = {value: attribute_value(name, value) for value, count in Counter(stored).items() if count >= least}
         values[name] = map(named.get, stored)
     return list(zip(zip(*values.values(), strict=True), (row[len(found) :] for row in fetched), strict=True))
+
+
+def attributes_of(serials: Iterable[str]) -> dict[str, dict[str, str | None]]:
+    """For each of these terminals, the attributes that this estate records."""
+    columns = attribute_columns()
+    rows = having(Terminal.objects.values_list("serial_number", *columns.values()), "serial_number", serials)
+    return {
+        serial: {name: attribute_value(name, value) for name, value in zip(columns, values, strict=True)}
+        for serial, *values in rows
+    }
 
 
 def missing_attributes() -> list[str]:

@@ -1,11 +1,10 @@
 import pytest
 from django.db import connections
 
-from apps.domains.config.sweeps.drift import DRIFT
-from apps.domains.config.sweeps.pushes import PUSHES
+from apps.domains.config.sweeps import DRIFT, PUSHES
 from apps.domains.rollouts.sweeps import UPGRADES
 from apps.estate import models as tables
-from apps.estate.facts.config.pushes import get_config_drift
+from apps.estate.facts.config.drift import get_config_drift
 from apps.estate.facts.fleet.terminals import OneTerminal
 from apps.sensors.models import Observation
 from tests.support.deployments import BUILT, DAMAGED, Deployments, serial

@@ -14,9 +14,7 @@ from apps.domains.config.agent.lags import REBUILD, Build, Lag, read_lags, seria
 from apps.domains.config.agent.pushing import FEW, Grounds, Pusher
 from apps.domains.config.learning import COOLDOWN, RETRIES
 from apps.estate.facts.cohorts import describe
-from apps.estate.facts.config.templates import TemplateRow
-from apps.estate.facts.reading import fetch
-from apps.estate.models import Template
+from apps.estate.facts.config.templates import TemplateRow, find_template
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
@@ -36,7 +34,9 @@ def plan_pushes(context: TurnContext) -> Plan:
     plan, behind = Plan(), serials_by_template(context.findings)
     if is_assignment(context.incident):
         behind[int(context.incident.subject_ref)] = set()
-    for template in fetch(Template.objects.filter(pk__in=behind, is_active=True).order_by("pk"), TemplateRow):
+    for template in map(find_template, sorted(behind)):
+        if not (template and template.is_active):
+            continue
         if not is_touchable(template.config_type):
             plan.diagnosis = plan.diagnosis or context.diagnose()
             plan.escalate(f"Terminals lack {template.label()}. Keys are only reported: tell the key custodians.")

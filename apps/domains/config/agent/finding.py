@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import QuerySet
-
 from apps.agents.incidents.finders import Case
 from apps.agents.models.incidents import About, Domain, Finding, Severity
 from apps.domains.shared.deployment_cases import DeploymentFinder
+from apps.estate.facts.config import tries
 from apps.estate.facts.config.pushes import NormSearch, get_push_norm
-from apps.estate.facts.config.refusals import ANSWERED
-from apps.estate.facts.deployments import Failures
-from apps.estate.models import Push
+from apps.estate.facts.deployments import Failures, Profile
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
@@ -29,11 +26,8 @@ class ConfigCompliance(DeploymentFinder):
         Kind.DRIFT: timedelta(minutes=10),
     }
 
-    def sent(self, deployment: int) -> QuerySet[Push]:
-        return Push.objects.filter(template_id=deployment)
-
-    def answered(self, deployment: int) -> QuerySet[Push]:
-        return self.sent(deployment).filter(status__in=ANSWERED)
+    def terminals_sent(self, deployment: int, *, answered: bool) -> dict[str, Profile]:
+        return tries.terminals_sent(deployment, answered=answered)
 
     def usual_refusals(self, deployment: int) -> Failures | None:
         return get_push_norm(NormSearch(template_id=deployment)).refused

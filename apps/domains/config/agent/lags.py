@@ -6,20 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from django.db.models import Max
-
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
 from apps.agents.turns.shared_state import actions_on
 from apps.core import clock
-from apps.domains.config.causes.refusals import ROOM_TO_UNPACK
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.cohorts import attribute_columns, attribute_value
-from apps.estate.facts.config.pushes import GRACE, VERSION_COLUMNS, TemplateCohort
-from apps.estate.facts.config.refusals import compare_free_storage, rooms_around
-from apps.estate.facts.config.templates import TemplateRow
-from apps.estate.identity import having
-from apps.estate.models import ConfigFile, Push, Terminal
+from apps.estate.facts.config.drift import drifts
+from apps.estate.facts.config.pushes import GRACE, TemplateCohort
+from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, compare_free_storage, rooms_around
+from apps.estate.facts.config.templates import TemplateRow, last_built_at
+from apps.estate.facts.config.tries import tries_of
+from apps.estate.facts.deployments import attributes_of
 
 REBUILD = "regenerate_config_artifact"
 REBUILD_COUNTS_FOR = timedelta(days=1)
@@ -57,21 +54,13 @@ def serials_by_template(findings: Iterable[Finding]) -> dict[int, set[str]]:
 
 
 def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
-    """Those that still report another version, since a finding clears a little later."""
-    columns = attribute_columns()
-    terminals = Terminal.objects.values_list("serial_number", VERSION_COLUMNS[template.config_type], *columns.values())
-    lags = {
-        serial: Lag(serial, {name: attribute_value(name, value) for name, value in zip(columns, values, strict=True)})
-        for serial, version, *values in having(terminals, "serial_number", serials)
-        if version != template.version and serial in serials
-    }
-    pushes = Push.objects.filter(template_id=template.template_id).order_by("inserted_at", "id")
-    for serial, status, at in having(
-        pushes.values_list("serial_number", "status", "inserted_at"), "serial_number", lags
-    ):
-        if lag := lags.get(serial):
-            lag.statuses.add(status)
-            lag.last_status, lag.pushed_at = status, at
+    """Those that still have it as their target and lack it, since a finding clears a little later."""
+    behind = {drift.serial_number for drift in drifts(serials) if drift.target.template_id == template.template_id}
+    lags = {serial: Lag(serial, attributes) for serial, attributes in attributes_of(behind & set(serials)).items()}
+    for push in tries_of([template.template_id], lags):
+        if lag := lags.get(push.serial_number):
+            lag.statuses.add(push.status)
+            lag.last_status, lag.pushed_at = push.status, push.inserted_at
     if any("failed" in lag.statuses for lag in lags.values()):
         with suppress(SourceUnavailable), explaining_failures():  # the diagnosis says so, and is the less sure for it
             _note_storage(template, lags)
@@ -104,12 +93,8 @@ class Build:
         now = clock.now()
         rebuilds = actions_on(REBUILD, now - REBUILD_COUNTS_FOR, template_id=template.template_id)
         asked = [each.executed_at for each in rebuilds if each.state == Action.State.SUCCEEDED and each.executed_at]
-        filed = ConfigFile.objects.filter(template_id=template.template_id).aggregate(at=Max("inserted_at"))["at"]
-        at = max([template.inserted_at, filed or template.inserted_at, *asked])
-        pushes = Push.objects.filter(template_id=template.template_id, inserted_at__gte=at).order_by(
-            "inserted_at", "id"
-        )
-        rows = list(pushes.values_list("status", "inserted_at"))
-        counts = Counter(status for status, _ in rows)
-        open_until = [sent + GRACE for status, sent in rows if status in ("pending", "sent") and sent + GRACE > now]
+        at = max([template.inserted_at, last_built_at(template.template_id) or template.inserted_at, *asked])
+        pushes = tries_of([template.template_id], since=at)
+        counts = Counter(push.status for push in pushes)
+        open_until = [push.overdue_at for push in pushes if not push.is_answered and push.overdue_at > now]
         return cls(at, bool(asked), counts["acknowledged"], counts["failed"], max(open_until, default=None))

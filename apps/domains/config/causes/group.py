@@ -13,15 +13,12 @@ from apps.domains.config.tools import (
     segment_push_failures,
 )
 from apps.domains.shared.deployment_causes import above, cohort_asked_about, describe_cohort
-from apps.estate.facts.config.pushes import FAULTS, Outcomes, PushNorm, Stage
-from apps.estate.facts.deployments import Failures
+from apps.estate.facts.config.pushes import A_HANDFUL, FAULTS, HARDLY_EVER, Outcomes, PushNorm, Stage
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Confidence
 from apps.investigations.topics import Answer, NothingUnusual
 
 RECENT = timedelta(days=7)
-A_HANDFUL = 20  # among so few, each terminal that is behind matters, whatever is usual
-HARDLY_EVER = Failures(failed=5, total=1000)
 WHAT_THEY_DID = {
     Stage.REFUSED: "refused it",
     Stage.UNSENT: "were never sent it",

@@ -3,7 +3,8 @@
 from apps.core import clock, wording
 from apps.domains.config.causes.situation import OneBehind, StalledPush, times, type_name
 from apps.domains.config.tools import get_config_drift, get_config_versions, get_push_history
-from apps.estate.facts.config.pushes import GRACE, VERSION_COLUMNS, ConfigDrift, PushHistory, PushRow, Stage, Target
+from apps.estate.facts.config.drift import VERSION_COLUMNS, ConfigDrift, Target
+from apps.estate.facts.config.pushes import GRACE, PushHistory, PushRow, Stage
 from apps.estate.facts.config.templates import ConfigVersions, TemplateRow
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence

@@ -12,10 +12,10 @@ from apps.agents.turns.shared_state import actions_on, known_down
 from apps.analysis import sequential
 from apps.core import wording
 from apps.domains.rollouts.actions import LARGEST_STEP, next_step
-from apps.domains.rollouts.agent.canary import DROPS_WITHIN, PAUSE, Canary
-from apps.domains.rollouts.sweeps import STALLED_AFTER
+from apps.domains.rollouts.agent.canary import PAUSE, Canary
 from apps.estate.facts.cohorts import describe
-from apps.estate.models import DeviceUpgrade, Rollout
+from apps.estate.facts.fleet.changes import DROPS_WITHIN
+from apps.estate.facts.rollouts.upgrades import STALLED_AFTER, RolloutRecord, latest_tries, rollouts_numbered, tries_of
 from apps.investigations.report import Confidence, Report
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent, Mode
@@ -39,18 +39,18 @@ def plan_rollouts(context: TurnContext) -> Plan:
         if is_assignment(incident)
         else [each.data.get("rollout_id") for each in context.findings]
     )
-    rollouts = Rollout.objects.filter(pk__in=set(filter(None, ids))).exclude(status="rolled_back")
-    for rollout in rollouts.order_by("pk"):
-        Judge(context, plan, rollout).work_out()
+    for rollout in rollouts_numbered(map(int, filter(None, ids))):
+        if rollout.status != "rolled_back":
+            Judge(context, plan, rollout).work_out()
     if not plan.reasoning:
         plan.say("No rollout here can be acted on.")
     return plan
 
 
 class Judge:
-    def __init__(self, context: TurnContext, plan: Plan, rollout: Rollout) -> None:
+    def __init__(self, context: TurnContext, plan: Plan, rollout: RolloutRecord) -> None:
         self.context, self.plan, self.rollout, self.canary = context, plan, rollout, Canary(rollout)
-        self.name, self.is_running = f"rollout {rollout.pk}", rollout.status == "running"
+        self.name, self.is_running = f"rollout {rollout.id}", rollout.status == "running"
 
     def work_out(self) -> None:
         if self._halts_for_drops() or self._halts_for_failures():
@@ -58,7 +58,7 @@ class Judge:
         if self.rollout.status == "paused":
             self.plan.say(f"Nothing is sent while {self.name} is paused.")
         elif not is_assignment(self.context.incident):
-            self._retry([each for each in self.context.findings if each.data.get("rollout_id") == self.rollout.pk])
+            self._retry([each for each in self.context.findings if each.data.get("rollout_id") == self.rollout.id])
         elif self.is_running:
             self._expand()
         else:
@@ -73,9 +73,9 @@ class Judge:
             if not canary.drop_alarm:
                 return False
             drop = canary.dropped[-1]
-            since = drop.raised_at - timedelta(hours=1)
+            since = drop.at - timedelta(hours=1)
             report = self.context.diagnose(
-                Scope(kind="offline", serial_number=drop.subject_ref, start=since, end=self.context.now)
+                Scope(kind="offline", serial_number=drop.serial_number, start=since, end=self.context.now)
             )
             if report.cause in OTHER_OUTAGES:
                 return False
@@ -122,37 +122,37 @@ class Judge:
         )
 
     def _asked(self, tool: str) -> list[Action]:
-        return actions_on(tool, self.canary.resumed_after or self.rollout.inserted_at, rollout_id=self.rollout.pk)
+        return actions_on(tool, self.canary.resumed_after or self.rollout.inserted_at, rollout_id=self.rollout.id)
 
     def _ask_for(self, tool: str, why: str, confidence: float) -> None:
         others = (each for each in self._asked(tool) if each.incident_id != self.context.incident.pk)
         if not any(not each.finished_at or each.state == Action.State.REJECTED for each in others):
-            self.plan.steps.append(Step(tool, {"rollout_id": self.rollout.pk}, why, confidence))
+            self.plan.steps.append(Step(tool, {"rollout_id": self.rollout.id}, why, confidence))
 
     def _expand(self) -> None:
         plan, canary, now = self.plan, self.canary, self.context.now
         plan.wait(now + LOOK_AGAIN)
-        if not canary.sent or now < canary.sent[-1].pushed_at + SOAK:
+        if not canary.sent or now < canary.sent[-1].sent_at + SOAK:
             plan.say("Wait for the terminals that were last sent it to install it, and to stay up.")
             plan.wait(now + LOOK_CLOSELY)
         elif self.context.incident.actions.unfinished().exists():
             plan.say("The last step has yet to be sent.")
         elif any(each.tool == EXPAND and each.state == Action.State.REJECTED for each in self.context.actions):
             plan.say("A supervisor rejected a step, so people expand this rollout. It is still watched for failures.")
-        elif canary.drop_alarm or sum(now - drop.raised_at < DROPS_WITHIN for drop in canary.dropped) > max(
+        elif canary.drop_alarm or sum(now - drop.at < DROPS_WITHIN for drop in canary.dropped) > max(
             1, canary.tolerated * len(canary.installed)
         ):
             plan.say("Wait: some terminals that installed it have gone offline.")
         elif 2 * canary.finished.total < len(canary.judged):
             plan.say("Wait: most of the upgrades sent have not finished.")
-            if now > canary.sent[-1].pushed_at + 2 * STALLED_AFTER:
+            if now > canary.sent[-1].sent_at + 2 * STALLED_AFTER:
                 plan.escalate(f"Most upgrades of {self.name} do not finish. Check how its package is served.")
         else:
             self._step_on()
 
     def _step_on(self) -> None:
         plan, canary, policy = self.plan, self.canary, self.context.policy
-        waiting = next_step(self.rollout.pk, canary.planned)
+        waiting = next_step(self.rollout.id, canary.planned)
         down = known_down(waiting)
         size = min(sequential.step_size(canary.finished, canary.planned, canary.tolerated), MOST_STEPS * LARGEST_STEP)
         touched = {serial for each in self.context.carried_out(EXPAND) for serial in each.serial_numbers}
@@ -170,7 +170,7 @@ class Judge:
         plan.say(f"Expand {self.name} to {wording.count(len(serials), 'more terminal')}. {why}")
         plan.wait(self.context.now + LOOK_CLOSELY)
         for start in range(0, len(serials), LARGEST_STEP):
-            params = {"rollout_id": self.rollout.pk, "serial_numbers": serials[start : start + LARGEST_STEP]}
+            params = {"rollout_id": self.rollout.id, "serial_numbers": serials[start : start + LARGEST_STEP]}
             plan.steps.append(Step(EXPAND, params, why, confidence))
 
     def _retry(self, findings: list[Finding]) -> None:
@@ -182,18 +182,18 @@ class Judge:
         plan.hypothesis = BY_CHANCE
         plan.say(f"Failures of {self.name} are within what a sound rollout has.")
         tries = Counter(each.params["serial_number"] for each in self._asked(RETRY) if each.executed_at)
-        rows = DeviceUpgrade.objects.filter(package_id=self.rollout.package_id, config=self.rollout)
-        unfinished = rows.exclude(update_result="success").exclude(pushed_time=None).order_by("pushed_time", "id")
-        latest = {row[0]: row[1:] for row in unfinished.values_list("serial_number", "update_result", "pushed_time")}
-        for serial in sorted({each.subject_ref for each in findings if each.condition != Kind.OFFLINE} & latest.keys()):
-            result, pushed_at = latest[serial]
-            if now < (due := (pushed_at or now) + (RETRY_AFTER if result else STALLED_AFTER)):
+        serials = {each.subject_ref for each in findings if each.condition != Kind.OFFLINE}
+        latest = latest_tries(tries_of(self.rollout, serials))
+        for serial, upgrade in sorted((each.serial_number, each) for each in latest):
+            if upgrade.has_succeeded or not upgrade.pushed_time:
+                continue
+            if now < (due := upgrade.pushed_time + (RETRY_AFTER if upgrade.has_failed else STALLED_AFTER)):
                 plan.wait(due)
             elif tries[serial] >= RETRIES:
                 plan.escalate(f"Some terminals still lack package {self.rollout.package_id} after every retry.")
             else:
-                why = f"It {'failed' if result else 'stalled'} where terminals like it install the package."
+                why = f"It {'failed' if upgrade.has_failed else 'stalled'} where terminals like it install the package."
                 confidence = WORTH[Confidence.MEDIUM if tries[serial] else Confidence.MEDIUM_HIGH]
                 plan.steps.append(
-                    Step(RETRY, {"rollout_id": self.rollout.pk, "serial_number": serial}, why, confidence)
+                    Step(RETRY, {"rollout_id": self.rollout.id, "serial_number": serial}, why, confidence)
                 )

@@ -1,7 +1,6 @@
 """How a rollout has fared so far, terminal by terminal, and what the sequential test makes of it."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from apps.agents.models.decisions import Action
@@ -12,52 +11,39 @@ from apps.analysis.sequential import Alarm, Trial
 from apps.analysis.usual import Share
 from apps.core import clock
 from apps.estate.facts.cohorts import ATTRIBUTES, DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES
-from apps.estate.facts.deployments import with_profiles
-from apps.estate.facts.rollouts.progress import NormSearch, get_rollout_norm
-from apps.estate.identity import having
-from apps.estate.models import DeviceUpgrade, Rollout, Terminal
+from apps.estate.facts.fleet.changes import DROPS_WITHIN, dropped_after, dropped_meanwhile
+from apps.estate.facts.fleet.offline import Drop
+from apps.estate.facts.rollouts.progress import usual_first_tries
+from apps.estate.facts.rollouts.upgrades import RolloutRecord, Try, failure_rate, first_tries, profiled_tries_of
+from apps.estate.identity import owners
 from apps.sensors.conditions import Kind
 
 PAUSE = "pause_rollout"
 SEGMENTED_BY = (*DEVICE_ATTRIBUTES, *NETWORK_ATTRIBUTES)
-DROPS_WITHIN = timedelta(hours=2)  # of installing
-TIME_TO_RESTART = timedelta(minutes=5)
 USUAL_DROPS, DROPS_LUCK = 0.01, 0.002
 
 
-@dataclass(frozen=True)
-class Upgrade:
-    """A terminal's first try, so that retries neither hide failures nor multiply them."""
-
-    row_id: int
-    serial: str
-    attributes: dict[str, str | None]
-    result: str | None
-    pushed_at: datetime
-    finished_at: datetime | None
-
-
 class Canary:
-    def __init__(self, rollout: Rollout) -> None:
+    def __init__(self, rollout: RolloutRecord) -> None:
         self.rollout, self.now = rollout, clock.now()
-        rows = DeviceUpgrade.objects.filter(package_id=rollout.package_id, config=rollout).order_by("pushed_time", "id")
-        failed_once = self._once_failed()
-        everyone: dict[str, dict[str, str | None]] = {}
-        first: dict[str, Upgrade] = {}
-        for profile, (row_id, serial, result, pushed_at, finished_at) in with_profiles(
-            rows, "id", "serial_number", "update_result", "pushed_time", "finish_time"
-        ):
-            everyone[serial] = {name: profile[ATTRIBUTES.index(name)] for name in SEGMENTED_BY}
-            if pushed_at and serial not in first:
-                if serial in failed_once:
-                    result, pushed_at = "failed", min(pushed_at, failed_once[serial])
-                first[serial] = Upgrade(row_id, serial, everyone[serial], result, pushed_at, finished_at)
-        self.planned, self.sent = len(everyone), sorted(first.values(), key=lambda each: (each.pushed_at, each.row_id))
-        self.segments = len({pair for attributes in everyone.values() for pair in attributes.items()})
+        tries, failed_once = profiled_tries_of(rollout), self._once_failed()
+        self.attributes = {
+            each.serial_number: {name: profile[ATTRIBUTES.index(name)] for name in SEGMENTED_BY}
+            for each, profile in tries.items()
+        }
+        sent = [
+            each._replace(update_result="failed", pushed_time=min(each.sent_at, failed_once[each.serial_number]))
+            if each.serial_number in failed_once
+            else each
+            for each in tries
+            if each.pushed_time
+        ]
+        self.planned, self.sent = len(self.attributes), first_tries(sent)
+        self.segments = len({pair for attributes in self.attributes.values() for pair in attributes.items()})
 
     def _once_failed(self) -> dict[str, datetime]:
         """When each was first sent. A TMS may write a retry over the failure, and retries come in a run."""
-        failures = Finding.objects.filter(condition=Kind.UPGRADE_FAILED, data__rollout_id=self.rollout.pk)
+        failures = Finding.objects.filter(condition=Kind.UPGRADE_FAILED, data__rollout_id=self.rollout.id)
         rows = failures.order_by("-raised_at").values_list("subject_ref", "raised_at", "data")
         return {serial: min(failed_at, datetime.fromisoformat(data["pushed_at"])) for serial, failed_at, data in rows}
 
@@ -66,59 +52,47 @@ class Canary:
         """Whoever resumed it had seen what came before the pause, so that is not held against it twice."""
         if self.rollout.status == "paused":
             return None
-        pauses = actions_on(PAUSE, self.rollout.inserted_at, rollout_id=self.rollout.pk)
+        pauses = actions_on(PAUSE, self.rollout.inserted_at, rollout_id=self.rollout.id)
         done = (Action.State.SUCCEEDED, Action.State.ROLLED_BACK)
         return max((each.executed_at for each in pauses if each.state in done and each.executed_at), default=None)
 
     @cached_property
-    def judged(self) -> list[Upgrade]:
-        return [each for each in self.sent if not self.resumed_after or each.pushed_at > self.resumed_after]
+    def judged(self) -> list[Try]:
+        return [each for each in self.sent if not self.resumed_after or each.sent_at > self.resumed_after]
 
     @cached_property
     def finished(self) -> Share:
-        results = [each.result for each in self.judged if each.result]
-        return Share(results.count("failed"), len(results))
+        return failure_rate(self.judged)
 
     @cached_property
     def tolerated(self) -> float:
-        usual = get_rollout_norm(NormSearch(package_id=self.rollout.package_id)).usual
+        usual = usual_first_tries(self.rollout.package_id)
         return sequential.tolerated_rate(usual.share if usual else None)
 
     @cached_property
     def alarm(self) -> Alarm | None:
         if not self.finished.failed:
             return None
-        trials = [Trial(each.result == "failed", each.attributes) for each in self.judged]
+        trials = [Trial(each.has_failed, self.attributes[each.serial_number]) for each in self.judged]
         return sequential.find_alarm(trials, self.tolerated, self.segments)
 
     @cached_property
     def installed(self) -> dict[str, datetime]:
-        return {each.serial: each.finished_at or each.pushed_at for each in self.judged if each.result == "success"}
+        return {each.serial_number: each.finish_time or each.sent_at for each in self.judged if each.has_succeeded}
 
     @cached_property
-    def dropped(self) -> list[Finding]:
-        """Terminals that went dark soon after installing, and still are. A shop's count once, and closing does not."""
-        down = Finding.objects.filter(condition=Kind.OFFLINE, cleared_at=None)
-        drops = [
-            drop
-            for drop in sorted(having(down, "subject_ref", self.installed), key=lambda drop: (drop.raised_at, drop.pk))
-            if (at := self.installed.get(drop.subject_ref))
-            and not (drop.data.get("habitual") or "overdue_at" in drop.data)
-            and at - TIME_TO_RESTART <= drop.raised_at <= min(at + DROPS_WITHIN, self.now - TIME_TO_RESTART)
-        ]
-        return list({drop.mid or drop.subject_ref: drop for drop in drops}.values())
+    def dropped(self) -> list[Drop]:
+        """A shop's terminals count once."""
+        drops = dropped_after(self.installed, DROPS_WITHIN)
+        mids = owners(drop.serial_number for drop in drops)
+        return list({mids.get(drop.serial_number, drop.serial_number): drop for drop in drops}.values())
 
     @cached_property
     def drop_alarm(self) -> Share | None:
         """Against the share of the other terminals that dropped meanwhile, so that a wider outage raises none."""
         if not self.dropped:
             return None
-        since = self.dropped[0].raised_at - DROPS_WITHIN
-        lately = Finding.objects.filter(condition=Kind.OFFLINE, cleared_at=None, raised_at__gte=since)
-        others = sum(
-            serial not in self.installed and not data.get("habitual")
-            for serial, data in lately.values_list("subject_ref", "data")
-        )
-        usual = min(0.99, USUAL_DROPS + others / max(1, Terminal.objects.count() - len(self.installed)))
-        dropped = {drop.subject_ref for drop in self.dropped}
+        others = dropped_meanwhile(self.installed, self.dropped[0].at - DROPS_WITHIN, self.now)
+        usual = min(0.99, USUAL_DROPS + others.rate)
+        dropped = {drop.serial_number for drop in self.dropped}
         return sequential.first_alarm((serial in dropped for serial in self.installed), usual, DROPS_LUCK)

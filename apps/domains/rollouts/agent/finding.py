@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db.models import QuerySet
-
 from apps.agents.incidents.finders import Case
 from apps.agents.models.incidents import About, Domain, Finding, Severity
 from apps.domains.shared.deployment_cases import DeploymentFinder
-from apps.estate.facts.deployments import Failures
-from apps.estate.facts.rollouts.progress import NormSearch, get_rollout_norm
-from apps.estate.models import DeviceUpgrade
+from apps.estate.facts.deployments import Failures, Profile
+from apps.estate.facts.rollouts import upgrades
+from apps.estate.facts.rollouts.progress import usual_first_tries
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
@@ -22,14 +20,11 @@ class Rollout(DeploymentFinder):
     # Each minute of waiting is one in which a bad package reaches more terminals.
     waits = {Kind.UPGRADE_FAILED: timedelta(), Kind.UPGRADE_STALLED: timedelta(minutes=2)}
 
-    def sent(self, deployment: int) -> QuerySet[DeviceUpgrade]:
-        return DeviceUpgrade.objects.filter(package_id=deployment, pushed_time__isnull=False)
-
-    def answered(self, deployment: int) -> QuerySet[DeviceUpgrade]:
-        return self.sent(deployment).filter(update_result__isnull=False)
+    def terminals_sent(self, deployment: int, *, answered: bool) -> dict[str, Profile]:
+        return upgrades.terminals_sent(deployment, answered=answered)
 
     def usual_refusals(self, deployment: int) -> Failures | None:
-        return get_rollout_norm(NormSearch(package_id=deployment)).usual
+        return usual_first_tries(deployment)
 
     def of_one(self, findings: Sequence[Finding]) -> Case:
         lead = self.leading(findings)

@@ -2,7 +2,7 @@
 
 from apps.agents.models.incidents import Domain
 from apps.agents.turns.assignments import Assignment, assignments, end_assignment, open_assignment
-from apps.estate.models import Rollout
+from apps.estate.facts.rollouts.upgrades import unfinished_rollouts
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 
@@ -22,12 +22,11 @@ def watch_of(rollout_id: int, package_id: int) -> Assignment:
 
 def keep_watches() -> None:
     """A watch outlasts a pause, so that resuming earns no new cap. One that a person resolved stays so."""
-    unfinished = Rollout.objects.filter(status__in=("running", "paused")).order_by("pk")
-    rollouts = {str(row[0]): row for row in unfinished.values_list("pk", "package_id", "status")}
+    rollouts = {str(rollout.id): rollout for rollout in unfinished_rollouts()}
     watches = assignments().filter(subject_type=ROLLOUT)
     known = set(watches.filter(subject_ref__in=rollouts).values_list("subject_ref", flat=True))
-    for ref, (rollout_id, package_id, status) in rollouts.items():
-        if status == "running" and ref not in known:
-            open_assignment(watch_of(rollout_id, package_id))
+    for ref, rollout in rollouts.items():
+        if rollout.status == "running" and ref not in known:
+            open_assignment(watch_of(rollout.id, rollout.package_id))
     for watch in watches.active().exclude(subject_ref__in=rollouts):
         end_assignment(watch, "The rollout has ended.")

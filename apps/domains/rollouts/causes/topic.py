@@ -15,8 +15,8 @@ from apps.domains.shared.deployment_causes import above, cohort_asked_about, des
 from apps.estate.errors import EstateDown
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import FailingSegment, Failures
-from apps.estate.facts.rollouts import progress
 from apps.estate.facts.rollouts.progress import PackageStatus, RolloutNorm, RolloutSegments, RolloutStatus
+from apps.estate.facts.rollouts.upgrades import step_reached
 from apps.investigations.inquiry import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Affected, Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -201,7 +201,7 @@ def _for_terminal(inquiry: Inquiry, rollout: FailingRollout, serial: str) -> Fai
         rollout.claims.insert(0, cite(f"Terminal {serial} {did} {label}.", history))
         return _calm(rollout, rollout.claims[0].text, Confidence.HIGH if installed else Confidence.MEDIUM)
 
-    own = cite(f"Terminal {serial} failed to {progress.step_reached(upgrade.status)} {label}.", history)
+    own = cite(f"Terminal {serial} failed to {step_reached(upgrade.status)} {label}.", history)
     rollout.claims.insert(0, own)
     if upgrade.finish_time:
         inquiry.mark(upgrade.finish_time, own)

@@ -14,21 +14,19 @@ from apps.analysis.usual import Share, high_usual_share, usual_share
 from apps.core import clock, wording
 from apps.estate.facts import deployments
 from apps.estate.facts.cohorts import Cohort
-from apps.estate.facts.config.templates import OneTemplate, TemplateRow
+from apps.estate.facts.config.drift import version_columns
+from apps.estate.facts.config.templates import OneTemplate
 from apps.estate.facts.deployments import Failures
-from apps.estate.facts.fleet.terminals import OneTerminal, TerminalDetail
-from apps.estate.facts.reading import fetch, present, sample
+from apps.estate.facts.fleet.offline import is_offline
+from apps.estate.facts.fleet.terminals import OneTerminal
+from apps.estate.facts.reading import sample
 from apps.estate.facts.shapes import Arguments, Result, Row, RowId, Window
-from apps.estate.models import Push, Template, Terminal
+from apps.estate.models import Push, Template
 
 GRACE = timedelta(minutes=15)  # for a push to be sent, to be answered, and to show in a heartbeat
 TEMPLATES_IN_A_NORM = 16
-VERSION_COLUMNS = {
-    "parameter": "parameter_config_version",
-    "emv_config": "emv_config_version",
-    "application": "app_version",
-    "keys_config": "keys_config_version",
-}
+A_HANDFUL = 20  # among so few, each terminal that is behind matters, whatever is usual
+HARDLY_EVER = Failures(failed=5, total=1000)  # what is usual at a stage that has no norm
 
 
 class Stage(StrEnum):
@@ -66,8 +64,7 @@ def not_applied(pushes: QuerySet[Push]) -> QuerySet[Push]:
     """Acknowledged a while ago, with nothing accepted since, by a terminal that reports another version."""
     stale = [
         Q(config_type=config_type, **{f"terminal__{column}__isnull": False}) & ~Q(version=F(f"terminal__{column}"))
-        for config_type, column in VERSION_COLUMNS.items()
-        if present(Terminal, column)
+        for config_type, column in version_columns().items()
     ]
     replaced = Push.objects.filter(
         serial_number=OuterRef("serial_number"),
@@ -78,48 +75,6 @@ def not_applied(pushes: QuerySet[Push]) -> QuerySet[Push]:
     active = list(Template.objects.filter(is_active=True).values_list("id", flat=True))
     settled = pushes.filter(status="acknowledged", template_id__in=active, answered_at__lt=clock.now() - GRACE)
     return settled.filter(reduce(or_, stale, Q(pk__in=[])), ~Exists(replaced))
-
-
-class Target(Row):
-    template: TemplateRow
-    reported_version: str | None
-    last_pushed_at: datetime | None
-
-    @property
-    def is_met(self) -> bool:
-        return self.reported_version == self.template.version
-
-
-class ConfigDrift(Result):
-    targets: list[Target]
-
-    def summary(self) -> str:
-        behind = [target.template.config_type for target in self.targets if not target.is_met]
-        return f"It is off its target for {wording.listed(behind)}." if behind else "It is on every target version."
-
-
-def get_config_drift(args: OneTerminal) -> ConfigDrift:
-    """For each type of configuration, the template that a terminal should have, and the version that it reports."""
-    terminal = next(iter(fetch(Terminal.objects.filter(serial_number=args.serial_number), TerminalDetail)), None)
-    if not terminal:
-        return ConfigDrift(targets=[])
-    active = Template.objects.filter(is_active=True)
-    for name in ("vendor", "model"):
-        active = active.filter(Q(**{name: getattr(terminal, name)}) | Q(**{f"{name}__isnull": True}))
-    pushes = Push.objects.filter(serial_number=args.serial_number).values_list("template_id")
-    pushed = dict(pushes.annotate(Max("inserted_at")))
-
-    def fit(row: TemplateRow) -> tuple[Any, ...]:
-        return bool(row.model), bool(row.vendor), pushed.get(row.template_id, row.inserted_at), row.template_id
-
-    best = {row.config_type: row for row in sorted(fetch(active, TemplateRow), key=fit)}
-    return ConfigDrift(
-        targets=[
-            Target(template=row, reported_version=getattr(terminal, column), last_pushed_at=pushed.get(row.template_id))
-            for config_type, column in VERSION_COLUMNS.items()
-            if (row := best.get(config_type))
-        ]
-    )
 
 
 class PushSearch(OneTerminal):
@@ -255,7 +210,7 @@ def get_template_delivery(args: TemplateCohort) -> TemplateDelivery:
     pushes, places = args.pushes(), list(Stage)
     stages = {serial: places[n] for serial, n in pushes.values_list("serial_number").annotate(n=furthest_stage())}
     stages |= dict.fromkeys(not_applied(pushes).values_list("serial_number", flat=True), Stage.NOT_APPLIED)
-    offline = set(pushes.filter(status="sent", terminal__status="offline").values_list("serial_number", flat=True))
+    offline = set(pushes.filter(is_offline("terminal__"), status="sent").values_list("serial_number", flat=True))
     return TemplateDelivery(
         **pushes.aggregate(**_extent()),
         **Counter(stage.value for stage in stages.values()),

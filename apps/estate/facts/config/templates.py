@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from pydantic import Field
 
-from apps.core import wording
+from apps.core import clock, wording
 from apps.core.redaction import redact
 from apps.estate.facts.reading import fetch, note, sample
 from apps.estate.facts.shapes import Arguments, Result, Row, RowId
@@ -31,6 +31,33 @@ class TemplateRow(Row):
 
     def label(self) -> str:
         return f"template {self.template_id} ({self.name} {self.version})"
+
+    def fits(self, vendor: str | None, model: str | None) -> bool:
+        """A template that names no vendor, or no model, is made for any."""
+        pairs = (self.vendor, vendor), (self.model, model)
+        return all(not own or own.strip().lower() == (other or "").strip().lower() for own, other in pairs)
+
+
+def find_template(template_id: int) -> TemplateRow | None:
+    return _first(Template.objects.filter(id=template_id))
+
+
+def has_version(config_type: str, version: str) -> bool:
+    return Template.objects.filter(config_type=config_type, version=version).exists()
+
+
+def last_built_at(template_id: int) -> datetime | None:
+    files = ConfigFile.objects.filter(template_id=template_id)
+    return files.order_by("-inserted_at").values_list("inserted_at", flat=True).first()
+
+
+def replaced_at(template_id: int) -> datetime | None:
+    """When a newer template was added for the same type, vendor and model."""
+    if not (template := find_template(template_id)):
+        return None
+    line = Template.objects.filter(config_type=template.config_type, vendor=template.vendor, model=template.model)
+    newer = line.filter(inserted_at__gt=template.inserted_at, inserted_at__lte=clock.now())
+    return newer.order_by("inserted_at").values_list("inserted_at", flat=True).first()
 
 
 class TemplateSearch(Arguments):
@@ -160,7 +187,7 @@ class VersionDiff(Result):
 
 def diff_versions(args: TwoTemplates) -> VersionDiff:
     """The settings that differ between two versions of a template. Key templates are never compared."""
-    template = _first(Template.objects.filter(id=args.template_id))
+    template = find_template(args.template_id)
     if not template:
         return VersionDiff()
     against = _first(Template.objects.filter(id=args.against_id) if args.against_id else _versions_before(template))

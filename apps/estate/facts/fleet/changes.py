@@ -1,17 +1,25 @@
 """What was done to terminals: templates pushed, packages installed, group rules edited."""
 
-from datetime import datetime
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from django.db.models import Count, Max, Min, Q
 
-from apps.core import wording
+from apps.analysis.usual import Share
+from apps.core import clock, wording
+from apps.estate.facts.fleet.offline import Drop, current_drops, is_offline, usual_closings
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import sample
 from apps.estate.facts.shapes import Result, Row
+from apps.estate.identity import having
 from apps.estate.models import DeviceUpgrade, GroupRuleChange, Package, Push, Template, Terminal
 
 ChangeKind = Literal["template", "package"]
+CLOCK_SLACK = timedelta(minutes=1)  # an acknowledgement can be stored just after the drop it caused
+LONGER_THAN_A_RESTART = timedelta(minutes=5)
+SOON_AFTER = timedelta(minutes=15)  # an action
+DROPS_WITHIN = timedelta(hours=2)  # of installing a package
 
 
 class Delivery(NamedTuple):
@@ -42,6 +50,37 @@ def names_of(kind: ChangeKind, ids: list[int]) -> dict[int, str]:
     catalogue = Template.objects if kind == "template" else Package.objects
     rows = catalogue.filter(id__in=ids).values_list("id", "name", "version")
     return dict.fromkeys(ids, "") | {row_id: f"{name} {version}" for row_id, name, version in rows}
+
+
+def follows(drop: Drop, applied_at: datetime) -> bool:
+    return drop.at >= applied_at - CLOCK_SLACK
+
+
+def dropped_after(applied_at: Mapping[str, datetime], within: timedelta) -> list[Drop]:
+    """The terminals that went offline soon after they applied a change, and stayed so. Oldest first."""
+    offline = Terminal.objects.filter(is_offline()).values_list("serial_number", "heart")
+    drops = current_drops(dict(having(offline, "serial_number", applied_at)))
+    return _lasting(
+        [
+            drop
+            for drop in drops
+            if (at := applied_at.get(drop.serial_number)) and follows(drop, at) and drop.at <= at + within
+        ]
+    )
+
+
+def dropped_meanwhile(without: Collection[str], start: datetime, end: datetime) -> Share:
+    """The same of the rest of the fleet, so that a wider outage is not held against a change."""
+    offline = Terminal.objects.filter(is_offline()).values_list("serial_number", "heart")
+    drops = current_drops({serial: heart for serial, heart in offline if serial not in without})
+    dropped = len(_lasting([drop for drop in drops if follows(drop, start) and drop.at <= end]))
+    return Share(dropped, max(dropped, Terminal.objects.count() - len(without)))
+
+
+def _lasting(drops: list[Drop]) -> list[Drop]:
+    """Neither a restart nor a usual closing is harm."""
+    long = {drop for drop in drops if drop.at <= clock.now() - LONGER_THAN_A_RESTART}
+    return sorted(long - usual_closings(long), key=lambda drop: (drop.at, drop.serial_number))
 
 
 class CohortChange(NamedChange):
@@ -96,3 +135,13 @@ def get_group_rule_changes(args: CohortWindow) -> RuleChanges:
     if condition := args.terminal_filter():
         rows = rows.filter(group_name__in=Terminal.objects.filter(condition).values("group_name"))
     return RuleChanges(total=rows.count(), changes=sample(rows.order_by("changed_at", "id"), RuleChange))
+
+
+def group_rule_changed(group_name: str, since: datetime) -> bool:
+    return GroupRuleChange.objects.filter(group_name=group_name, changed_at__gte=since).exists()
+
+
+def group_members(group_name: str) -> list[str]:
+    """Of the group spelt exactly so, whatever the database's collation."""
+    members = Terminal.objects.filter(group_name=group_name).values_list("serial_number", "group_name")
+    return sorted(serial for serial, group in members if group == group_name)

@@ -10,7 +10,7 @@ from apps.analysis.chance import fisher_tail, stratified_tail
 from apps.core import wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.deployments import Profile
-from apps.estate.facts.fleet.changes import DELIVERIES, ChangeKind, NamedChange, names_of
+from apps.estate.facts.fleet.changes import DELIVERIES, ChangeKind, NamedChange, follows, names_of
 from apps.estate.facts.fleet.profiles import Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note
@@ -19,7 +19,6 @@ from apps.estate.visibility import OutOfScope, is_limited
 
 LOOK_BACK = timedelta(hours=24)
 LONGEST_DELIVERY = timedelta(hours=24)  # only the time of sending is indexed
-CLOCK_SLACK = timedelta(minutes=1)  # an acknowledgement can be stored just after the drop it caused
 STANDS_OUT = 1e-3
 
 AppliedAt = dict[str, datetime]
@@ -115,7 +114,7 @@ class Comparison:
     def of(self, kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
         drops = self.census.dropped
         counted = self.profiles.known(applied_at.keys() - self.left_out)
-        early = {serial for serial in counted & drops.keys() if drops[serial].at < applied_at[serial] - CLOCK_SLACK}
+        early = {serial for serial in counted & drops.keys() if not follows(drops[serial], applied_at[serial])}
         after = sorted(counted & drops.keys() - early)
         exposed, fallen = self.profiles.count(counted - early), self.profiles.count(after)
         on_network = self._tables(exposed, fallen, "area", "carrier")

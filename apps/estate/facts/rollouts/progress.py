@@ -1,32 +1,28 @@
 """Application rollouts: how far each has got, what usually fails, and where its failures fall."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
 from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
 from pydantic import Field
 
-from apps.analysis.usual import Share, usual_share
+from apps.analysis.usual import usual_share
 from apps.core import wording
 from apps.estate.facts import deployments
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES, Cohort, describe
 from apps.estate.facts.deployments import FailingSegment, Failures, Slice
 from apps.estate.facts.reading import fetch, present, sample
+from apps.estate.facts.rollouts.upgrades import Choice, first_tries, latest_tries, passed_over, profiled, step_reached
 from apps.estate.facts.shapes import Arguments, Moment, Result, Row, RowId
 from apps.estate.models import DeviceUpgrade, Package, Rollout
 
 PACKAGES_LISTED = 20
 PACKAGES_IN_A_NORM = 20
-BEFORE_INSTALLING = ("pending", "downloading")
-
-
-def step_reached(status: str) -> str:
-    return "download" if status in BEFORE_INSTALLING else "install"
 
 
 class Progress(Row):
-    """Upgrades sent; a terminal that was tried twice counts twice."""
+    """Terminals, each by its latest try."""
 
     sent: int = 0
     succeeded: int = 0
@@ -100,9 +96,12 @@ def get_rollout_status(args: RolloutSearch) -> RolloutStatus:
     rows = Package.objects.filter(**{name: value for name, value in keys.items() if value is not None})
     found = fetch(rows.order_by("-inserted_at", "-id")[:PACKAGES_LISTED], PackageRow)
     packages = {row.package_id: PackageStatus(**row.model_dump()) for row in found}
-    upgrades = _in_wave(args.wave).filter(args.terminal_filter("terminal__"), package_id__in=packages)
+    upgrades = DeviceUpgrade.objects.filter(args.terminal_filter("terminal__"), package_id__in=packages)
     waves: dict[tuple[int, int], Wave] = {}
-    for group in _grouped(upgrades, *present(DeviceUpgrade, "wave")):
+    by = present(DeviceUpgrade, "wave") if args.wave is None else ["wave"]
+    for group in _grouped(upgrades, latest_tries, *by):
+        if args.wave not in (None, group.get("wave")):
+            continue
         packages[group["package_id"]].add(group)
         if "wave" in group:
             waves.setdefault((group["package_id"], group["wave"]), Wave(wave=group["wave"])).add(group)
@@ -115,13 +114,15 @@ def get_rollout_status(args: RolloutSearch) -> RolloutStatus:
     return RolloutStatus(packages=list(packages.values()))
 
 
-def _in_wave(wave: int | None) -> QuerySet[DeviceUpgrade]:
-    return DeviceUpgrade.objects.all() if wave is None else DeviceUpgrade.objects.filter(wave=wave)
-
-
-def _grouped(upgrades: QuerySet[DeviceUpgrade], *by: str) -> list[Any]:
-    groups = upgrades.values("package_id", "status", "update_result", *by)
-    return list(groups.annotate(upgrades=Count("id"), first=Min("pushed_time"), last=Max("pushed_time")))
+def _grouped(upgrades: QuerySet[DeviceUpgrade], choose: Choice, *by: str) -> list[Any]:
+    """Counts of every try, and then a count of minus one for each that `choose` leaves out."""
+    columns = "package_id", "status", "update_result", *by
+    groups = upgrades.values(*columns).annotate(upgrades=Count("id"), first=Min("pushed_time"), last=Max("pushed_time"))
+    less = {"upgrades": -1, "first": None, "last": None}
+    return [
+        *groups,
+        *({name: getattr(each, name) for name in columns} | less for each in passed_over(upgrades, choose, *by)),
+    ]
 
 
 class NormSearch(Arguments):
@@ -140,14 +141,21 @@ class RolloutNorm(Result):
 
 def get_rollout_norm(args: NormSearch) -> RolloutNorm:
     """How often an upgrade usually fails here, from the rollouts nearest in time. Bad ones are left out."""
+    return _norm(args.package_id, latest_tries)
+
+
+def usual_first_tries(package_id: int) -> Failures | None:
+    return _norm(package_id, first_tries).usual
+
+
+def _norm(package_id: int | None, choose: Choice) -> RolloutNorm:
     deployments.require_whole_estate()
     sent = Package.objects.filter(Exists(DeviceUpgrade.objects.filter(package_id=OuterRef("id"))))
-    others = deployments.neighbours(sent, args.package_id, PACKAGES_IN_A_NORM)
-    counts: dict[int, Counter[str | None]] = defaultdict(Counter)
-    groups = DeviceUpgrade.objects.filter(package_id__in=others).values_list("package_id", "update_result")
-    for package_id, result, upgrades in groups.annotate(Count("id")):
-        counts[package_id][result] = upgrades
-    usual = usual_share(Share(count["failed"], count["failed"] + count["success"]) for count in counts.values())
+    others = deployments.neighbours(sent, package_id, PACKAGES_IN_A_NORM)
+    progress: dict[int, Progress] = defaultdict(Progress)
+    for group in _grouped(DeviceUpgrade.objects.filter(package_id__in=others), choose):
+        progress[group["package_id"]].add(group)
+    usual = usual_share(each.failures.share for each in progress.values())
     return RolloutNorm(packages_compared=len(others), usual=Failures.of(usual))
 
 
@@ -198,7 +206,7 @@ class FailedUpgrade(Row):
 
 
 class RolloutSegments(Result):
-    terminals: Failures = Field(description="those that finished, each by its last result")
+    terminals: Failures = Field(description="those that finished, each by its latest try")
     download_segments: list[FailingSegment]
     install_segments: list[FailingSegment] = Field(description="taken among the terminals that got the download")
     elsewhere: Failures = Field(description="outside every segment")
@@ -218,11 +226,11 @@ def segment_rollout_failures(args: OneRollout) -> RolloutSegments:
     Use it to tell a bad package from one kind of device, or one network.
     """
     deployments.require_whole_estate()
-    rows = _in_wave(args.wave).filter(package_id=args.package_id, update_result__in=("success", "failed"))
-    fetched = deployments.with_profiles(rows.order_by("pushed_time", "id"), "serial_number", "update_result", "status")
+    tries = profiled(DeviceUpgrade.objects.filter(package_id=args.package_id), *([] if args.wave is None else ["wave"]))
     failed_at = {
-        serial: (profile, step_reached(status) if result == "failed" else None)
-        for profile, (serial, result, status) in fetched
+        each.serial_number: (tries[each], step_reached(each.status) if each.has_failed else None)
+        for each in latest_tries(tries)
+        if each.is_finished and args.wave in (None, each.wave)
     }
     ends = failed_at.values()
     downloads = deployments.cells_of([(profile, step == "download") for profile, step in ends])
