@@ -34,10 +34,10 @@ def halts_of(courses: Sequence[Course]) -> Tallies:
 
 
 def halts(window: Window) -> Tallies:
-    return halts_of(list(_courses(window)))
+    return halts_of(list(courses_in(window)))
 
 
-def _courses(window: Window) -> Iterator[Course]:
+def courses_in(window: Window) -> Iterator[Course]:
     for rollout in rollouts_begun(*window):
         tries = first_tries(tries_of(rollout))
         if (rate := failure_rate(tries)).total:
