@@ -29,6 +29,7 @@ CERTAIN, LIKELY, DOUBTFUL = 1e-5, 1e-3, 0.02  # chances; a sweep tests again and
 CHANCE_TO_STAY = 1e-2
 FLOOD_OVER_AFTER = timedelta(hours=3)
 MANY_MERCHANTS = 5
+SOME_OF_A_FLOOD, MOST_OF_A_FLOOD, NEARLY_ALL_OF_A_FLOOD = 0.3, 0.5, 0.7  # one merchant's share of the excess
 OVERNIGHT = timedelta(hours=20)  # a change in the evening shows only once trade resumes
 LONGEST_LAG = timedelta(hours=48)  # from a change to its flood
 
@@ -249,6 +250,10 @@ class RuleChange(Row):
 class CountedChange(RuleChange):
     hits_in_day_before: int
     hits_in_day_after: int
+
+    @property
+    def flooded(self) -> bool:
+        return self.hits_in_day_after > 3 * self.hits_in_day_before + 5
 
 
 class RuleChanges(Result):

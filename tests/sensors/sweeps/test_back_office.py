@@ -3,8 +3,12 @@ from datetime import time
 
 import pytest
 
+from apps.agents.incidents.triage import triage
+from apps.agents.models import Incident
+from apps.agents.turns.context import TurnContext
 from apps.core import clock
 from apps.domains.risk.sweeps import FLOODS, HOLDS
+from apps.domains.settlement.agent.acting import plan_settlement
 from apps.domains.settlement.sweeps.exceptions import EXCEPTIONS
 from apps.domains.settlement.sweeps.jobs import JOBS
 from apps.domains.settlement.sweeps.runs import CHECKPOINT_SWEEP, DUMPS
@@ -138,3 +142,18 @@ def test_a_job_that_executes_far_longer_than_its_worker_ever_took_is_a_finding(a
     assert latest().data["state"] == "executing"
     change(any_estate, tables.ObanJob, quick, state="completed")
     assert swept(JOBS, NOW + 5 * HOUR) == ["+job.failed 3", "-job.failed 2"]
+
+
+def test_a_stuck_job_calls_a_person_and_is_never_retried(estate):
+    row = {"queue": "payouts", "worker": "Payout", "scheduled_at": NOW, "attempted_at": NOW}
+    estate.add(tables.ObanJob, **row, state="executing")
+    swept(JOBS, NOW + 2 * HOUR)
+    for minutes in (0, 10):
+        with clock.stopped_at(NOW + 2 * HOUR + minutes * MINUTE):
+            triage()
+    incident = Incident.objects.get()
+    with clock.stopped_at(NOW + 3 * HOUR):
+        plan = plan_settlement.plan(TurnContext(incident))
+    assert incident.title == "Jobs are stuck in the payouts queue"
+    assert "its node may have died" in plan.escalations[0]
+    assert not plan.steps

@@ -4,7 +4,17 @@ from apps.analysis.bursts import Usual
 from apps.core import wording
 from apps.domains.risk.causes.topic import RISK, Flood, Hits, rule_name
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_changes
-from apps.estate.facts.risk import LIKELY, LONGEST_LAG, MANY_MERCHANTS, OVERNIGHT, CountedChange, RuleChanges
+from apps.estate.facts.risk import (
+    LIKELY,
+    LONGEST_LAG,
+    MANY_MERCHANTS,
+    MOST_OF_A_FLOOD,
+    NEARLY_ALL_OF_A_FLOOD,
+    OVERNIGHT,
+    SOME_OF_A_FLOOD,
+    CountedChange,
+    RuleChanges,
+)
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
@@ -81,11 +91,7 @@ def _trigger(inquiry: Inquiry, flood: Flood, changes: list[CountedChange]) -> Co
         before.append(change)
     if not before or flood.began_at - before[-1].inserted_at > LONGEST_LAG:
         return None
-    return None if any(_undoes(before[-1], one) and _flooded(one) for one in before[:-1]) else before[-1]
-
-
-def _flooded(change: CountedChange) -> bool:
-    return change.hits_in_day_after > 3 * change.hits_in_day_before + 5
+    return None if any(_undoes(before[-1], one) and one.flooded for one in before[:-1]) else before[-1]
 
 
 def _changes(inquiry: Inquiry, flood: Flood) -> Evidence[RuleChanges]:
@@ -143,7 +149,7 @@ def merchant_pattern(inquiry: Inquiry, hits: Hits) -> Verdict:
     leader = spread.merchants[0]
     # A large merchant takes a large part of any flood.
     in_proportion = leader.hits / spread.hits <= 2 * (leader.usual_hits or 0) / flood.peak.usual.mean
-    if share < 0.3 or (_is_widespread(flood) and (share < 0.5 or in_proportion)):
+    if share < SOME_OF_A_FLOOD or (_is_widespread(flood) and (share < MOST_OF_A_FLOOD or in_proportion)):
         return Refuted(cite(_spread_told(flood), flood.spread))
     mid = leader.merchant_mid
     claims = [
@@ -162,7 +168,7 @@ def merchant_pattern(inquiry: Inquiry, hits: Hits) -> Verdict:
         headline=f"The hits of {rule_name(flood.rule)} come from one merchant's traffic: MID {mid}.",
         claims=claims,
         culprit={"merchant_id": mid, "rule_id": flood.rule.rule_id},
-        confidence=Confidence.MEDIUM if _rose_beyond(flood, 1) and share < 0.7 else Confidence.HIGH,
+        confidence=Confidence.MEDIUM if _rose_beyond(flood, 1) and share < NEARLY_ALL_OF_A_FLOOD else Confidence.HIGH,
         weight=share,
         would_confirm=["The merchant's own account of these payments, and any chargebacks on them."],
         actions=[SuggestedAction(description=f"Put MID {mid}'s hits before the risk supervisors.", risk_tier="T1")],

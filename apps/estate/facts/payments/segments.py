@@ -23,6 +23,10 @@ from apps.estate.facts.slots import DAY, Slots
 from apps.estate.models import FailedPayment, Terminal
 
 USUAL_DAYS = 7
+CERTAIN, DOUBTFUL = 1e-5, 0.05  # chances of a rise in failures
+MANY_MERCHANTS = 5
+ENOUGH_TO_SHOW_A_SEGMENT = 15
+SEGMENT_CERTAIN = 1e-4
 HABIT_PRIOR = 3  # failures; a merchant or BIN with fewer than this in its history is mostly taken to be like the rest
 
 

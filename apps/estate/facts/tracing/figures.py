@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from apps.core import wording
+from apps.estate.facts.risk import CONFIRMED
 from apps.estate.facts.tracing.findings import Hop, HopFinding
 from apps.estate.facts.tracing.hops import cents_before
 from apps.estate.facts.tracing.rows import CARD
@@ -67,7 +68,7 @@ def _hold(trail: Trail) -> str:
         return f"the core transaction is flagged{released}"
     hit = hits[-1]
     named = f"hit {hit.id}" + (f" of rule {hit.rule_id}" if hit.rule_id is not None else "")
-    if hit.status.lower() == "confirmed":
+    if hit.status.lower() == CONFIRMED.lower():
         return f"{named} was confirmed as fraud{_at(hit.decided_at)}"
     return f"{named}, raised at {_moment(hit.at)}, awaits a decision"
 

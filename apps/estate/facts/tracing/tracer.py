@@ -9,8 +9,7 @@ from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.gathering import gather
 from apps.estate.facts.tracing.hops import Walker
-from apps.estate.facts.tracing.keys import Key, spellings
-from apps.estate.facts.tracing.matching import Match, Matcher
+from apps.estate.facts.tracing.keys import Key, Match, Matcher, spellings
 from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.reader import Reader, batches
 from apps.estate.facts.tracing.trails import Trail, trails_of

@@ -6,17 +6,21 @@ from functools import wraps
 from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
 from apps.domains.payments.causes.declines.sentences import outcome_name, outcomes_told, share, subject_name
-from apps.domains.payments.causes.declines.topic import CERTAIN, PAYMENTS, Failures, Storm, segments_of
+from apps.domains.payments.causes.declines.topic import PAYMENTS, Failures, Storm, segments_of
 from apps.estate.facts.payments.attempts import BY_RULE, STUCK, SYSTEM_ERRORS
 from apps.estate.facts.payments.failures import Outcome
-from apps.estate.facts.payments.segments import FailingSegment, FailureSegments, Group
+from apps.estate.facts.payments.segments import (
+    CERTAIN,
+    ENOUGH_TO_SHOW_A_SEGMENT,
+    MANY_MERCHANTS,
+    SEGMENT_CERTAIN,
+    FailingSegment,
+    FailureSegments,
+    Group,
+)
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
-
-MANY_MERCHANTS = 5
-ENOUGH_TO_SHOW_A_SEGMENT = 15
-SEGMENT_CERTAIN = 1e-4
 
 
 def given_a_storm(test: Callable[[Inquiry, Failures, Storm], Verdict]) -> Test[Failures]:

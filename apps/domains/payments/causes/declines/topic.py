@@ -10,7 +10,7 @@ from apps.domains.payments.causes.declines.sentences import CHANNEL_NAMES, burst
 from apps.domains.payments.tools import get_payment_failure_segments, get_qr_payment_stats, get_response_code_stats
 from apps.estate.facts.payments.attempts import Channel
 from apps.estate.facts.payments.failures import Burst, FailureStats
-from apps.estate.facts.payments.segments import FailureSegments
+from apps.estate.facts.payments.segments import CERTAIN, DOUBTFUL, FailureSegments
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Affected, Confidence, Money
@@ -19,7 +19,6 @@ from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 
 DEFAULT_WINDOW = timedelta(days=1)
 LONGEST_FINE_SEARCH = timedelta(days=3)
-CERTAIN, DOUBTFUL = 1e-5, 0.05
 LONGEST_OUTCOMES = 200
 
 Subject = dict[str, str]
