@@ -18,8 +18,7 @@ def _warm_up(**signal: Any) -> None:
 
     from apps.core.jobs import all_job_kinds
     from apps.core.queues import Queue
-    from apps.investigations.scope.directory import Directory
-    from apps.investigations.scope.kept_names import in_background
+    from apps.investigations.scope.directory import Directory, in_background
     from apps.investigations.topics import all_topics
 
     if Queue.INVESTIGATIONS.cluster == Conf.CLUSTER_NAME:

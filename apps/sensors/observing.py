@@ -16,8 +16,8 @@ from apps.core import clock
 from apps.core.redaction import redact
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.cohorts import attribute_columns, attribute_value
-from apps.estate.models import Terminal
+from apps.estate.facts.cohorts import attribute_value
+from apps.estate.facts.fleet.terminals import stored_attributes
 from apps.sensors.conditions import EVENTS, Kind, Source, SubjectType
 from apps.sensors.inserting import insert
 from apps.sensors.models import Observation
@@ -125,10 +125,7 @@ def _owners(serial_numbers: set[str]) -> dict[str, str]:
 
 
 def attributes_of(serial_numbers: set[str]) -> dict[str, dict[str, str | None]]:
-    columns = attribute_columns()
-    rows = identity.having(
-        Terminal.objects.values_list("serial_number", *columns.values()), "serial_number", serial_numbers
-    )
+    columns, rows = stored_attributes(serial_numbers)
     shown = []
     for place, name in enumerate(columns, start=1):
         stored = list({row[place] for row in rows})

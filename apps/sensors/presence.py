@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from django.db.models import F
 
+from apps.estate.facts.fleet.readings import MOST_SECONDS_OFF
 from apps.estate.identity import having
 from apps.sensors.broker import listening_span
 from apps.sensors.models import Presence
 
 MISSED_FOR = timedelta(minutes=3)
 BRISK_PACE = timedelta(seconds=20), timedelta(seconds=80)  # at which MISSED_FOR is two heartbeats or more
-WRONG_PAST_SECONDS = 120
 WRONG_FOR = timedelta(seconds=90)  # heartbeats that a terminal held back look wrong too, but come all at once
 CLOCK_FRESH_FOR = timedelta(days=1)
 
@@ -47,4 +47,4 @@ def clocks_are_right(serials: Iterable[str], now: datetime) -> dict[str, bool]:
     """For those lately heard with a `ts`. Right is well within the limit, so that one on the edge does not flap."""
     rows = Presence.objects.filter(clock_offset_s__isnull=False, last_seen__gte=now - CLOCK_FRESH_FOR)
     offsets = having(rows.values_list("serial_number", "clock_offset_s"), "serial_number", serials)
-    return {serial: abs(offset) <= WRONG_PAST_SECONDS / 2 for serial, offset in offsets}
+    return {serial: abs(offset) <= MOST_SECONDS_OFF / 2 for serial, offset in offsets}

@@ -6,19 +6,18 @@ from datetime import datetime
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.fleet.offline import offline_among
 from apps.estate.identity import having
-from apps.estate.models import Terminal
 from apps.sensors.conditions import Kind
 
 DELIVERIES = ("trigger_config_push", "push_config_to_cohort", "retry_device_upgrade", "expand_rollout")
 
 
 def known_down(serials: Collection[str]) -> set[str]:
-    """Raises SourceUnavailable."""
+    """Those that are offline, or that MQTT has found silent before the TMS could. Raises SourceUnavailable."""
     silent = Finding.objects.filter(condition=Kind.OFFLINE, cleared_at=None).values_list("subject_ref", flat=True)
-    offline = Terminal.objects.filter(status__iexact="offline").values_list("serial_number", flat=True)
     with explaining_failures():
-        return {*having(silent, "subject_ref", serials), *having(offline, "serial_number", serials)} & set(serials)
+        return {*having(silent, "subject_ref", serials), *offline_among(serials)} & set(serials)
 
 
 def actions_on(tool: str, since: datetime, **params: int) -> list[Action]:

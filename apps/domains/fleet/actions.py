@@ -6,9 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from apps.core import wording
+from apps.estate.facts.fleet.terminals import known_serials
 from apps.estate.facts.shapes import Arguments
-from apps.estate.identity import having
-from apps.estate.models import Terminal
 from apps.tools.action_contract import ActionRefused, Radius, RateLimit, Serial, Serials, Targets, action_tool, subject
 
 
@@ -31,8 +30,7 @@ class FieldVisit(Arguments):
 
 def on_terminals(serials: Sequence[str], summary: str) -> Targets:
     """Spelled exactly as the TMS spells them, or a second spelling would have a rate limit of its own."""
-    known = having(Terminal.objects.values_list("serial_number", flat=True), "serial_number", serials)
-    if unknown := sorted(set(serials) - set(known)):
+    if unknown := sorted(set(serials) - known_serials(serials)):
         raise ActionRefused(f"The TMS has no terminal {some_of(unknown)}.")
     subjects = [subject("terminal", serial) for serial in serials]
     return Targets(summary=summary, subjects=subjects, serial_numbers=list(serials))

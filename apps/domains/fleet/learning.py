@@ -1,10 +1,7 @@
 """How long a terminal of each model and connectivity stays silent before it comes back unaided."""
 
-from bisect import bisect
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
-from itertools import pairwise
 from math import ceil
 from statistics import quantiles
 
@@ -12,9 +9,8 @@ from apps.agents.learning import lessons
 from apps.agents.learning.trials import Learner
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import digest
-from apps.agents.outcomes.harm import ABOUT_THEN
 from apps.core import clock
-from apps.estate.models import StatusLog
+from apps.estate.facts.fleet.silences import Make, unaided_silences
 from apps.policy.learned import declare
 from apps.policy.models import Agent
 
@@ -33,13 +29,8 @@ def silence_key(attributes: Mapping[str, str | None]) -> str:
 
 
 LOOKED_BACK = timedelta(days=14)
-MOST_LOGS = 300_000
-SHORTEST, LONGEST = timedelta(minutes=5), timedelta(hours=4)  # a blip, and a closing or a repair
 FEWEST_SILENCES = 30
 STEP_MINUTES = 5
-DAY = timedelta(days=1)
-
-Make = tuple[str | None, str | None]
 
 
 def learn_silences() -> None:
@@ -63,30 +54,8 @@ def _silences(now: datetime) -> dict[Make, list[float]]:
         tool__in=["send_device_command", "escalate_to_field_ops"], executed_at__gte=now - LOOKED_BACK
     )
     helped = {serial for targets in treated.values_list("targets", flat=True) for serial in targets["serial_numbers"]}
-    logs = StatusLog.objects.filter(logged_at__range=(now - LOOKED_BACK, now)).order_by("-logged_at", "-id")
-    rows = logs.values_list("serial_number", "terminal__model", "terminal__connectivity", "status", "logged_at")
-    changes: dict[tuple[str, Make], list[tuple[str, datetime]]] = defaultdict(list)
-    for serial, model, connectivity, status, at in reversed(list(rows[:MOST_LOGS])):
-        own = changes[serial, (model, connectivity)]
-        if serial not in helped and not (own and own[-1][0] == status):
-            own.append((status, at))
-    lengths: dict[Make, list[float]] = defaultdict(list)
-    for (_, make), own in changes.items():
-        lengths[make] += _unscheduled(own)
-    return lengths
-
-
-def _unscheduled(changes: list[tuple[str, datetime]]) -> Iterator[float]:
-    """In minutes. A drop that the terminal also makes the day before or after is its shop's habit."""
-    periods = [(at, end - at) for (status, at), (_, end) in pairwise(changes) if status == "offline"]
-    starts = [at for at, length in periods if length >= SHORTEST]
-
-    def dropped_near(moment: datetime) -> bool:
-        return bisect(starts, moment - ABOUT_THEN) < bisect(starts, moment + ABOUT_THEN)
-
-    for at, length in periods:
-        if SHORTEST <= length <= LONGEST and not (dropped_near(at - DAY) or dropped_near(at + DAY)):
-            yield length / timedelta(minutes=1)
+    found = unaided_silences(now - LOOKED_BACK, helped)
+    return {make: [length / timedelta(minutes=1) for length in own] for make, own in found.items()}
 
 
 LEARNER = Learner(lambda trials: learn_silences())

@@ -5,9 +5,9 @@ from django.conf import settings
 from pydantic import Field
 
 from apps.core import wording
+from apps.estate.facts.fleet.terminals import known_serials
 from apps.estate.facts.reading import note
 from apps.estate.facts.shapes import ROW_CAP, Result, Row, Window
-from apps.estate.models import Terminal
 from apps.estate.visibility import current_view
 from apps.sensors import presence
 from apps.sensors.conditions import Kind
@@ -58,7 +58,7 @@ def get_mqtt_event_log(args: EventSearch) -> MqttEvents:
     """
     if not settings.MQTT_URL:
         note("MQTT is not configured, so nothing is being heard.")
-    serials = list(Terminal.objects.filter(serial_number=args.serial_number).values_list("serial_number", flat=True))
+    serials = known_serials([args.serial_number])
     kinds = [KINDS[args.event]] if args.event else list(KINDS.values())
     rows = Observation.objects.filter(subject_ref__in=serials, kind__in=kinds, **args.covering("occurred_at"))
     if (mids := current_view().mids) is not None:  # not what it sent while it was another merchant's

@@ -1,13 +1,11 @@
 """The estate at a glance, within the user's merchant scope. Each function raises SourceUnavailable."""
 
-from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
 from typing import TypeVar
 
 from django.core.cache import cache
-from django.db.models import Count, OuterRef, Q, Subquery
 from pydantic import BaseModel, Field
 
 from apps.accounts.models import User
@@ -16,9 +14,11 @@ from apps.core import clock
 from apps.domains.rollouts.tools import get_rollout_status
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.cohorts import Cohort
+from apps.estate.facts.directory import packages_under_way
+from apps.estate.facts.fleet.status import headcount, online_history
 from apps.estate.facts.rollouts.progress import PackageStatus
 from apps.estate.facts.settlement.runs import SettlementTimeline
-from apps.estate.models import Rollout, StatusLog, Terminal
 from apps.estate.visibility import View, limited_to
 from apps.investigations.models import scope_key
 from apps.sensors.conditions import Kind
@@ -67,29 +67,9 @@ class Fleet(BaseModel):
 
 @_shared_within_a_scope
 def fleet(user: User) -> Fleet:
-    """Walks back from the terminals' present status through the changes that the TMS logged."""
-    start = clock.now() - STEPS * STEP
-    counts = Terminal.objects.aggregate(terminals=Count("id"), online=Count("id", filter=Q(status="online")))
-    gains = _gains_by_step(start)
-    online, history = counts["online"] - gains.total(), []
-    for step in range(STEPS + 1):
-        history.append((start + step * STEP, min(max(online, 0), counts["terminals"])))
-        online += gains[step]
-    return Fleet(terminals=counts["terminals"], history=history)
-
-
-def _gains_by_step(start: datetime) -> Counter[int]:
-    """A row that repeats a terminal's status is no change."""
-    earlier = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lte=start)
-    at_start = Subquery(earlier.order_by("-logged_at", "-id").values("status")[:1])
-    rows = StatusLog.objects.filter(logged_at__gt=start).order_by("logged_at", "id")
-    gains = Counter[int]()
-    is_online: dict[str, bool] = {}
-    for serial, status, at, first in rows.values_list("serial_number", "status", "logged_at", at_start):
-        was_online = is_online.get(serial, first != "offline")
-        is_online[serial] = status == "online"
-        gains[(at - start - timedelta.resolution) // STEP] += is_online[serial] - was_online
-    return gains
+    terminals, offline = headcount(Cohort())
+    history = [(at, min(max(online, 0), terminals)) for at, online in online_history(terminals - offline, STEP, STEPS)]
+    return Fleet(terminals=terminals, history=history)
 
 
 class Rollouts(BaseModel):
@@ -99,8 +79,7 @@ class Rollouts(BaseModel):
 
 @_shared_within_a_scope
 def rollouts(user: User) -> Rollouts:
-    unfinished = Rollout.objects.filter(status__in=("running", "paused")).order_by("-id")
-    ids = list(dict.fromkeys(unfinished.values_list("package_id", flat=True)))
+    ids = packages_under_way()
     readings = [read(get_rollout_status, {"package_id": pk}, Caller.of(user, VIA)) for pk in ids[:MOST_ROLLOUTS]]
     return Rollouts(under_way=len(ids), newest=[package for each in readings for package in each.result.packages])
 

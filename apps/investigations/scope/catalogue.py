@@ -1,11 +1,9 @@
 """Packages, templates and risk rules, by number, version or name."""
 
 import re
+from collections.abc import Sequence
 
-from apps.core import clock
-from apps.estate.models import Package, RiskRule, Rollout, Template
 from apps.investigations.scope.days import MONTH
-from apps.investigations.scope.directory import Table
 from apps.investigations.scope.draft import Draft, Mention
 
 NUMBER = (
@@ -53,7 +51,7 @@ def read_references(draft: Draft) -> None:
             text.follows("on|last|past|for", span) or text.precedes("%|h|hrs|hours|days", span)
         )
         if labelled or not (is_time_or_amount or is_quantity):
-            is_package = any(_fits(version, value) for (version,) in draft.directory.rows(Package, "version"))
+            is_package = any(_fits(version, value) for _, _, version in draft.directory.packages())
             draft.note(span, "version", value, "package" if is_package else "version")
     for field, (pattern, tag) in BY_NUMBER.items():
         for match in text.find(pattern):
@@ -69,14 +67,14 @@ def read_response_codes(draft: Draft) -> None:
 
 def resolve_rule(draft: Draft) -> None:
     mentions = draft.mentioned("rule", "rule_id")
-    rules = dict(draft.directory.rows(RiskRule, "id", "name"))
+    rules = draft.directory.rules()
     labels = {key: f"rule {key} ({name})" for key, name in rules.items()}
-    draft.scope.rule_id = _agreed(draft, RiskRule, "rule", [(each, _ids(each)) for each in mentions], labels)
+    draft.scope.rule_id = _agreed(draft, "rule", [(each, _ids(each)) for each in mentions], labels)
 
 
 def resolve_package(draft: Draft) -> None:
-    packages = draft.directory.rows(Package, "id", "name", "version")
-    rollouts = dict(draft.directory.rows(Rollout, "id", "package_id"))
+    packages = draft.directory.packages()
+    rollouts = draft.directory.rollout_packages()
     said = []
     for mention in [*draft.mentioned("package", "package_id", "rollout_id"), *_versions(draft)]:
         ids = _ids(mention) if mention.field != "version" else _with_version(packages, mention.value)
@@ -88,18 +86,13 @@ def resolve_package(draft: Draft) -> None:
     if is_product or (
         not said and NEWEST.search(draft.text.rest) and not (draft.scope.serial_number or draft.scope.start)
     ):
-        started = [
-            key
-            for _, _, key in draft.directory.rows(
-                Rollout, "inserted_at", "id", "package_id", inserted_at__lte=clock.now()
-            )
-        ]
+        started = draft.directory.packages_started()
         if fitting := [key for key in started if all(key in ids for _, ids in said)]:
             draft.scope.package_id = fitting[-1]
             draft.assume(f"The latest rollout was taken, which is that of package {fitting[-1]}.")
             return
     labels = {key: f"package {key} ({name} {version})" for key, name, version in reversed(packages)}
-    draft.scope.package_id = _agreed(draft, Package, "package", said, labels)
+    draft.scope.package_id = _agreed(draft, "package", said, labels)
 
 
 def resolve_template(draft: Draft) -> None:
@@ -107,7 +100,7 @@ def resolve_template(draft: Draft) -> None:
     versions = _versions(draft) if named or not scope.serial_number else []
     if not named and not versions:
         return
-    rows = draft.directory.rows(Template, "id", "name", "version", "config_type", "is_active")
+    rows = draft.directory.templates()
     typed = [row for row in rows if named or scope.config_type in (None, row[3])]
     said = [(each, _ids(each)) for each in named] + [(each, _with_version(typed, each.value)) for each in versions]
     fitting = [row for row in rows if all(row[0] in ids for _, ids in said)]
@@ -115,7 +108,7 @@ def resolve_template(draft: Draft) -> None:
         said = [(said[0][0], {active[0][0]})]
         draft.assume(f"Of the templates that fit, the active one was taken: {active[0][1]} {active[0][2]}.")
     labels = {row[0]: f"template {row[0]} ({row[1]} {row[2]})" for row in reversed(rows)}
-    scope.template_id = _agreed(draft, Template, "template", said, labels)
+    scope.template_id = _agreed(draft, "template", said, labels)
 
 
 def _ids(mention: Mention) -> set[int]:
@@ -131,19 +124,17 @@ def _fits(version: str, written: str) -> bool:
     return f"{version.lower().removeprefix('v')}.".replace("-", ".").startswith(f"{written}.".replace("-", "."))
 
 
-def _with_version(rows: list[tuple[int, str, str]], written: str) -> set[int]:
+def _with_version(rows: Sequence[tuple[int, str, str] | tuple[int, str, str, str, bool]], written: str) -> set[int]:
     exact = {row[0] for row in rows if row[2].lower().removeprefix("v") == written}
     return exact or {row[0] for row in rows if _fits(row[2], written)}
 
 
-def _agreed(
-    draft: Draft, table: Table, what: str, said: list[tuple[Mention, set[int]]], labels: dict[int, str]
-) -> int | None:
+def _agreed(draft: Draft, what: str, said: list[tuple[Mention, set[int]]], labels: dict[int, str]) -> int | None:
     """The one row that fits everything said of it."""
     said = [each for each in said if not draft.is_aside(each[0].span)] or said
     if not said:
         return None
-    if failure := draft.directory.failures.get(table):
+    if failure := draft.directory.failure_of(what):
         if said[0][0].field != f"{what}_id":
             raise failure
         return int(said[0][0].value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from apps.investigations.scope.directory import ATTRIBUTES
+from apps.estate.facts.directory import ATTRIBUTES
 from apps.investigations.scope.draft import Draft
 from apps.investigations.scope.name_index import TOKEN, UNSAID, Name, key_of, tokens_of
 from apps.investigations.scope.text import Span

@@ -3,9 +3,7 @@
 import re
 from decimal import Decimal
 
-from apps.estate import identity
-from apps.estate.models import PosTerminal, Terminal
-from apps.investigations.scope.directory import ATTRIBUTES
+from apps.estate.facts.directory import ATTRIBUTES
 from apps.investigations.scope.draft import Draft, Mention
 from apps.investigations.scope.identifiers import PAYMENT_KEYS, TITLES
 from apps.investigations.scope.kinds import Kind
@@ -132,20 +130,19 @@ def _only(draft: Draft, what: str, mentions: list[Mention]) -> str | None:
 
 
 def _link_terminal(draft: Draft, *, needs_serial: bool) -> None:
-    scope, read = draft.scope, draft.directory.read
+    scope = draft.scope
     if serial := scope.serial_number:
-        chains = read(PosTerminal, lambda: identity.switch_chains([serial]).values())
-        visible = draft.directory.existing("tid", [chains[0].tid]) if chains and chains[0].tid else []
+        visible = draft.directory.tids_of(serial)
         if scope.tid and visible and scope.tid not in visible:
             draft.ask_for_one("terminal", [each.span for each in draft.mentioned("serial_number", "tid")])
         scope.tid = scope.tid or next(iter(visible), None)
     elif tid := scope.tid:
-        serials = read(PosTerminal, lambda: identity.serials_with_tid(tid))
+        serials = draft.directory.serials_with(tid)
         if len(serials) == 1:
             scope.serial_number = serials[0]
             if needs_serial:
                 draft.assume(f"TID {tid} is the terminal with serial number {serials[0]}.")
-        elif needs_serial and (failure := draft.directory.failures.get(PosTerminal)):
+        elif needs_serial and (failure := draft.directory.failure_of("link")):
             raise failure
         elif needs_serial:
             problem = f"The switch links TID {tid} to {'several serial numbers' if serials else 'no serial number'}."
@@ -170,15 +167,14 @@ def _require_payment_key(draft: Draft) -> None:
 
 
 def _widen_to_area(draft: Draft, serial: str) -> None:
-    for (area,) in draft.directory.rows(Terminal, "area", serial_number=serial, area__isnull=False):
+    if area := draft.directory.area_of(serial):
         draft.scope.segment, draft.scope.serial_number, draft.scope.tid = {"area": area}, None, None
         draft.assume(f"Terminal {serial} is in {area}.")
 
 
 def _widen_to_merchant(draft: Draft, serial: str) -> None:
-    mids = draft.directory.read(Terminal, lambda: identity.owners([serial]).values())
-    if not mids:
+    if not (mid := draft.directory.owner_of(serial)):
         draft.doubt(f"Terminal {serial} belongs to no one merchant beyond doubt. What is the merchant's MID?")
         return
-    draft.scope.mid, draft.scope.serial_number, draft.scope.tid = mids[0], None, None
-    draft.assume(f"Terminal {serial} belongs to MID {mids[0]}.")
+    draft.scope.mid, draft.scope.serial_number, draft.scope.tid = mid, None, None
+    draft.assume(f"Terminal {serial} belongs to MID {mid}.")

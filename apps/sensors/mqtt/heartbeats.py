@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from django.db import connection
 
+from apps.estate.facts.fleet.readings import MOST_SECONDS_OFF
 from apps.sensors.models import Presence
 from apps.sensors.mqtt.messages import Heartbeat
 from apps.sensors.mqtt.timing import Span
-from apps.sensors.presence import WRONG_PAST_SECONDS
 
 # The ORM's upsert cannot compare the old row with the new, and costs more than all the rest of a heartbeat.
 _UPSERT = (
@@ -30,7 +30,7 @@ def record(heartbeats: Sequence[Heartbeat], span: Span) -> int:
     latest, rows, skewed = adapt(span.latest), [], 0
     for serial_number, device_time in heartbeats:
         seen, offset = span.sent_at(device_time), span.clock_offset(device_time)
-        is_skewed = offset is not None and abs(offset) > WRONG_PAST_SECONDS
+        is_skewed = offset is not None and abs(offset) > MOST_SECONDS_OFF
         skewed += is_skewed
         rows.append(
             (serial_number, latest if seen is span.latest else adapt(seen), offset, latest if is_skewed else None)

@@ -5,9 +5,8 @@ from collections import Counter
 
 from django.db import transaction
 
-from apps.estate import identity
 from apps.estate.errors import explaining_failures
-from apps.estate.models import Terminal
+from apps.estate.facts.fleet.terminals import known_serials
 from apps.sensors import observing
 from apps.sensors.conditions import Source
 from apps.sensors.mqtt import heartbeats
@@ -67,7 +66,6 @@ class Intake:
             self._known, self._known_since = set(), time.monotonic()
         if new := serial_numbers - self._known:
             # As the estate spells them: a case-blind match lets no other spelling in.
-            listed = Terminal.unscoped.values_list("serial_number", flat=True)
             with explaining_failures():
-                self._known.update(identity.having(listed, "serial_number", new))
+                self._known.update(known_serials(new))
         return self._known

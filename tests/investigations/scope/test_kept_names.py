@@ -1,5 +1,5 @@
 from apps.estate.models import RiskRule
-from apps.investigations.scope import kept_names
+from apps.investigations.scope import directory
 from apps.investigations.scope.directory import Directory
 from tests.support.servers import wait_until
 
@@ -15,7 +15,7 @@ def test_a_new_name_shows_at_once_and_a_changed_one_after_a_reading_in_the_backg
     assert sorted(rules()) == ["Keyed", "Velocity"]
     estate.execute(RiskRule, "UPDATE risk_rules SET name = 'Pace' WHERE name = 'Velocity'")
     assert "Pace" not in rules()
-    monkeypatch.setattr(kept_names, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(directory, "FRESH_SECONDS", 0)
     rules()
-    monkeypatch.setattr(kept_names, "FRESH_SECONDS", 300)
+    monkeypatch.setattr(directory, "FRESH_SECONDS", 300)
     wait_until(lambda: "Pace" in rules(), "the new name")

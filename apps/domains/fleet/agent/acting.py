@@ -10,7 +10,8 @@ from apps.core import wording
 from apps.domains.fleet.agent.remedies import Remedies
 from apps.domains.rollouts.agent.watches import watch_of
 from apps.estate.facts.cohorts import describe
-from apps.estate.models import Rollout
+from apps.estate.facts.fleet.outages import rollouts_of
+from apps.estate.facts.fleet.silences import OUT_OF_USE_AFTER
 from apps.investigations.report import Report
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
@@ -22,7 +23,6 @@ SHARED = (BAD_CONFIG, BAD_RELEASE, NETWORK, PLATFORM, SITE)
 OWN_HARDWARE = ("offline.battery", "offline.weak_signal")
 SHOP_MENDS_ITSELF_WITHIN = timedelta(hours=4)
 LEFT_BEHIND_AFTER = timedelta(hours=12)
-OUT_OF_USE_AFTER = timedelta(days=7)
 
 
 @acts_for(Agent.FLEET_HEALTH)
@@ -98,8 +98,7 @@ def _hand_over(plan: Plan, report: Report) -> bool:
         plan.assignments.append(assignment)
     elif report.cause == BAD_RELEASE:
         package_id = int(report.culprit["package_id"])
-        rollouts = Rollout.objects.filter(package_id=package_id).order_by("pk")
-        plan.assignments += [watch_of(rollout_id, package_id) for rollout_id in rollouts.values_list("pk", flat=True)]
+        plan.assignments += [watch_of(rollout_id, package_id) for rollout_id in rollouts_of(package_id)]
     for assignment in plan.assignments:
         plan.say(f"{assignment.agent.label} holds the tool that stops it.")
     return bool(plan.assignments)

@@ -6,19 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count
-
 from apps.agents.models.incidents import Finding
 from apps.analysis.chance import binomial_tail, poisson_tail
 from apps.analysis.segments import Cell, Segment, find_segments
-from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
+from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.deployments import Profile
 from apps.estate.facts.fleet.offline import OtherDays
-from apps.estate.models import Terminal
+from apps.estate.facts.fleet.profiles import PROFILED, installed_profiles
 from apps.sensors.conditions import Kind
 
 TOGETHER = timedelta(minutes=30)
-SEGMENTED_BY = tuple(name for name in ATTRIBUTES if name != "merchant_id")
 FEWEST_TERMINALS = 8
 FEWEST_MERCHANTS = 4
 LUCK = 1e-6  # the search runs again each minute of every day
@@ -61,7 +58,7 @@ def _within(failed: list[Finding]) -> Iterator[Cluster]:
     # A large outage hides a small one from a single search.
     for _ in range(MOST_SEARCHES):
         before = len(found)
-        for segment in find_segments(cells, SEGMENTED_BY) if _are_many(failed) else []:
+        for segment in find_segments(cells, PROFILED) if _are_many(failed) else []:
             members = [finding for finding in failed if fits(finding, segment.attributes)]
             if _stands_out(segment, members):
                 found.append(Cluster(members, segment.attributes))
@@ -80,19 +77,16 @@ def _within(failed: list[Finding]) -> Iterator[Cluster]:
 
 def _cells(failed: Sequence[Finding]) -> list[Cell]:
     """A terminal that was already down, or closed for the night, counts on neither side."""
-    columns = attribute_columns(SEGMENTED_BY)
+    columns, installed = installed_profiles()
 
     def profile(attributes: Mapping[str, str | None]) -> Profile:
         return tuple(attributes.get(name) for name in columns)
 
-    installed: Counter[Profile] = Counter()
-    for *stored, count in Terminal.objects.values_list(*columns.values()).annotate(Count("id")).order_by():
-        installed[tuple(map(attribute_value, columns, stored))] += count
     down = Finding.objects.filter(cleared_at=None, condition=failed[0].condition).values_list("attributes", flat=True)
     standing = installed - Counter(map(profile, down))
     fallen = Counter(profile(finding.attributes) for finding in failed)
     return [
-        Cell(dict.fromkeys(SEGMENTED_BY) | dict(zip(columns, key, strict=True)), fallen[key], total)
+        Cell(dict.fromkeys(PROFILED) | dict(zip(columns, key, strict=True)), fallen[key], total)
         for key, total in sorted((standing + fallen).items(), key=repr)
     ]
 

@@ -9,11 +9,12 @@ from django.db.models import Q, QuerySet
 from apps.agents.incidents.finders import Case, Finder, grouped, shared_attributes, sole_merchant, subjects
 from apps.agents.models.incidents import ACTIVE, About, Domain, Finding, Incident, Severity
 from apps.core import clock
-from apps.domains.fleet.agent.cohorts import SEGMENTED_BY, TOGETHER, Cluster, clusters, fits
+from apps.domains.fleet.agent.cohorts import TOGETHER, Cluster, clusters, fits
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
 from apps.estate.facts.cohorts import describe
-from apps.estate.facts.fleet.habits import LONGEST_HABIT
+from apps.estate.facts.fleet.offline import LONGEST_HABIT
+from apps.estate.facts.fleet.profiles import PROFILED
 from apps.investigations.scope.subject import Scope
 from apps.policy import learned
 from apps.policy.models import Agent
@@ -64,7 +65,7 @@ class FleetHealth(Finder):
             )
         if sole_merchant(findings):
             return self._of_merchant(findings)
-        return self._of_cluster(Cluster(findings, shared_attributes(findings, SEGMENTED_BY)))
+        return self._of_cluster(Cluster(findings, shared_attributes(findings, PROFILED)))
 
     def _joining(self, due: Sequence[Finding]) -> Iterator[Case]:
         """Once most of an outage is over, a drop is likelier to be a stray than a part of it."""

@@ -9,8 +9,8 @@ from apps.agents.turns.plans import WORTH, Plan, Step
 from apps.agents.turns.shared_state import known_down
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
-from apps.estate.facts.fleet.habits import LONGEST_HABIT
-from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, Terminal
+from apps.estate.facts.fleet import readings, terminals
+from apps.estate.facts.fleet.offline import LONGEST_HABIT, SECOND
 from apps.investigations.report import Confidence, Report
 from apps.policy.models import Mode
 from apps.sensors.conditions import Kind
@@ -20,7 +20,6 @@ MARK_OFFLINE, FIELD_OPS = "mark_terminal_offline", "escalate_to_field_ops"
 HUNG, SKEWED, FLAPPING = "offline.hung", "terminal.clock_skew", "terminal.flapping"  # none is an investigator's cause
 TIME_TO_ANSWER, TIME_TO_RETURN = timedelta(minutes=5), timedelta(minutes=15)
 CUT_OFF_PASSES_WITHIN = FLAPPING_PASSES_WITHIN = timedelta(hours=8)
-IDLE_AFTER = timedelta(minutes=30)
 SURE, LIKELY, PLAUSIBLE = WORTH[Confidence.HIGH], WORTH[Confidence.MEDIUM_HIGH], WORTH[Confidence.MEDIUM]
 
 
@@ -51,12 +50,12 @@ class Remedies:
             return
         plan.diagnosis, plan.hypothesis = report, HUNG
         plan.say("It alone is silent, in its opening hours, and nothing that it reported explains that.")
-        if Terminal.objects.filter(serial_number=self.serial, status__iexact="online").exists():
+        if terminals.is_marked(self.serial, "online"):
             self._has_tried(self._step(MARK_OFFLINE, "The TMS still shows it as online.", SURE), timedelta())
         asking = self._step(LOG_SESSION, "Ask for its log, to learn whether it still hears.", PLAUSIBLE)
         if not self._has_tried(asking, TIME_TO_ANSWER):
             return
-        hears = RemoteLog.objects.filter(serial_number=self.serial, logged_at__gt=self._began(asking)).exists()
+        hears = terminals.has_sent_log(self.serial, self._began(asking) + SECOND)
         plan.evidence.append(f"It sent {'a' if hears else 'no'} log when it was asked.")
         if hears:
             self._restart()
@@ -67,7 +66,7 @@ class Remedies:
             plan.escalate("It does not answer. Ask the merchant whether it is switched on, before anyone visits.")
 
     def _restart(self) -> None:
-        if self._is_trading():
+        if terminals.is_trading(self.serial):
             why = "It still takes payments, which a reboot could interrupt, so have it reconnect."
             if self._has_tried(self._step(COMMAND, why, PLAUSIBLE, command="reconnect"), TIME_TO_RETURN):
                 self.plan.say("It is rebooted once it has stopped trading.")
@@ -76,11 +75,6 @@ class Remedies:
         why = "Its link works and it takes no payments, so reboot it."
         if self._has_tried(self._step(COMMAND, why, SURE, command="reboot"), TIME_TO_RETURN):
             self.call_field_ops("It is silent, and no command has brought it back.", PLAUSIBLE)
-
-    def _is_trading(self) -> bool:
-        tids = identity.switch_chains([self.serial])[self.serial].tids
-        lately = self.context.now - IDLE_AFTER, self.context.now
-        return ApprovedPayment.objects.filter(s_tid__in=tids, created_at__range=lately).exists()
 
     def follow_flapping(self) -> None:
         self.plan.hypothesis = FLAPPING
@@ -98,8 +92,7 @@ class Remedies:
             return
         # The finding clears at the first sweep after a right reading.
         since = self._began(step) + TIME_TO_ANSWER, self.context.now - TIME_TO_RETURN
-        readings = StatusItem.objects.filter(serial_number=self.serial, item_key="clock_offset_s")
-        if self.context.carried_out(COMMAND) and readings.filter(reported_at__range=since).exists():
+        if self.context.carried_out(COMMAND) and readings.clock_offsets_between(self.serial, *since):
             self.call_field_ops("Its clock is still wrong after it was set.", LIKELY)
         else:
             self.plan.say("Wait for its next reading of its clock.")

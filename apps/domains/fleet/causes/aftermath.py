@@ -2,17 +2,19 @@
 
 from datetime import timedelta
 
-from apps.core import wording
+from apps.core import clock, wording
 from apps.domains.fleet.causes.orientation import offline
 from apps.domains.fleet.causes.outage import Outage
-from apps.domains.fleet.tools import get_outage_impact, segment_outage
+from apps.domains.fleet.tools import get_cohort_changes, get_outage_curve, get_outage_impact, segment_outage
 from apps.domains.shared.suggestions import suggest
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected, Money
 from apps.investigations.subjects import mention_standing
 from apps.tools.lookups import search_logs
 
-LAST_WORDS = timedelta(hours=1)
+LAST_WORDS = MARGIN = timedelta(hours=1)
+FURTHEST = timedelta(hours=12)
+CURVE_READS = 2
 
 
 @offline.elaborates
@@ -75,3 +77,15 @@ def next_steps_when_unexplained(inquiry: Inquiry, outage: Outage) -> None:
 def merchant(inquiry: Inquiry, outage: Outage) -> None:
     if mid := inquiry.report.culprit.get("merchant_id"):
         mention_standing(inquiry, str(mid))
+
+
+@offline.elaborates
+def course(inquiry: Inquiry, outage: Outage) -> None:
+    """For the report's picture. It comes last, as the marks made before it set the window."""
+    if not outage.together or inquiry.calls_left < CURVE_READS:
+        return
+    moments = [outage.start, outage.end, *(event.at for event in inquiry.report.timeline)]
+    start = max(min(moments), outage.start - FURTHEST) - MARGIN
+    end = min(max(moments) + MARGIN, outage.end + FURTHEST, clock.now())
+    if start < end and inquiry.read_if_able(get_outage_curve, start=start, end=end, **outage.cohort):
+        inquiry.read_if_able(get_cohort_changes, start=start, end=end, **outage.cohort)

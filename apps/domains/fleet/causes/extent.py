@@ -7,14 +7,19 @@ from apps.domains.fleet.causes.outage import EXPLAINS, Outage, SharedCause, conf
 from apps.domains.fleet.tools import get_outage_impact, segment_outage
 from apps.domains.shared.suggestions import call_field_ops
 from apps.estate.facts.cohorts import NETWORK_ATTRIBUTES, describe
-from apps.estate.facts.fleet.outages import AffectedMerchant, DroppedSegment, DropRate, OutageSpread
+from apps.estate.facts.fleet.outages import (
+    FEWEST_MERCHANTS,
+    MOST,
+    MUCH,
+    AffectedMerchant,
+    DroppedSegment,
+    DropRate,
+    OutageSpread,
+)
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 
-MOST = 0.55  # of a fleet, a network or a merchant
-MUCH = 0.4  # between these two, the cause is likely but not shown
-FEWEST_MERCHANTS = 3  # for a network's outage to be told from one shop's
 SITE_BY_CHANCE = 1e-3
 
 

@@ -105,7 +105,9 @@ LOOKUP_TERMINAL_TOPIC: Topic[Situation] = Topic(
     "lookup.terminal", _terminal, "Status and versions are what the terminal last reported to the TMS."
 )
 LOOKUP_FLEET_TOPIC: Topic[Situation] = Topic(
-    "lookup.fleet", _fleet, "Status is the TMS's own, and a shop that is closed counts as offline."
+    "lookup.fleet",
+    _fleet,
+    "A terminal is offline if the TMS says so or no longer hears it, as at closing.",
 )
 CHANGES_TOPIC: Topic[Situation] = Topic(
     "changes", _changes, "Only pushes, rollouts and group rules are recorded; changes outside the TMS are not."

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from apps.core import clock, wording
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_heartbeat_gaps
+from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP
 from apps.estate.facts.fleet.status import Burst, Gap, HeartbeatGaps
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
@@ -19,7 +20,6 @@ CARRIED_OVER = timedelta(hours=12)
 AROUND_A_BURST = timedelta(minutes=5)
 AROUND_A_FEW = timedelta(minutes=20)
 FEW = 20  # so few drops may be only the edge of something wider
-FLAPPING = 3  # drops a day
 
 Gaps = Evidence[HeartbeatGaps]
 
@@ -180,7 +180,7 @@ def _orient_on_terminal(inquiry: Inquiry, serial_number: str) -> Outage | Answer
 
 def _unusual(gaps: Gaps, window: timedelta) -> list[Gap]:
     # A terminal that flaps every day matches its own other days at any hour, yet is not closing.
-    flaps = len(gaps.data.gaps) >= FLAPPING * max(1, window / timedelta(days=1))
+    flaps = len(gaps.data.gaps) >= DAILY_DROPS_TO_FLAP * max(1, window / timedelta(days=1))
     return [gap for gap in gaps.data.gaps if not gap.habitual or (flaps and gap.minutes < 120)]
 
 
@@ -231,5 +231,5 @@ def _terminal_as_usual(
 offline = Topic(
     "offline",
     orient,
-    "Outages are seen only as the TMS logged them. Mains power and the carriers' own records are not in the estate.",
+    "Outages are seen only as the TMS saw them. Mains power and the carriers' own records are not in the estate.",
 )

@@ -1,6 +1,5 @@
 """Causes that a terminal's own readings show."""
 
-import re
 from datetime import datetime, timedelta
 from statistics import median
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from apps.core import wording
 from apps.domains.fleet.causes.orientation import offline
 from apps.domains.fleet.causes.outage import Outage, confidence_if
 from apps.domains.shared.suggestions import call_field_ops
+from apps.estate.facts.fleet.readings import DRAINED_BY, FLAT, LOW, MARGINAL, WEAK, level
 from apps.estate.facts.fleet.terminals import StatusItems
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
@@ -17,11 +17,6 @@ from apps.tools.lookups import get_status_items
 HISTORY = timedelta(hours=24)
 FRESH = timedelta(hours=3)  # an older reading says little of the moment of a drop
 DROPS_EXAMINED = timedelta(days=2)
-FLAT, LOW = 8, 20  # battery, per cent
-DRAINED_BY = 10
-WEAK, MARGINAL = -100, -95  # signal, dBm
-NUMBER = re.compile(r"\s*(-?\d{1,3}(?:[.,]\d+)?)\s*(?:%|dbm)?\s*", re.IGNORECASE)
-POSSIBLE = {"battery_pct": (0, 100), "signal_dbm": (-150, -10)}
 
 
 class Sample(NamedTuple):
@@ -30,14 +25,12 @@ class Sample(NamedTuple):
 
 
 def _samples(inquiry: Inquiry, outage: Outage, key: str) -> tuple[list[Sample], Evidence[StatusItems]]:
-    """Oldest first. Devices also send words and placeholders such as -1 or 255, which are passed over."""
+    """Oldest first."""
     near = [at for at in outage.drop_times if abs(at - outage.drop_times[0]) <= DROPS_EXAMINED]
     start, end = min(near) - HISTORY, max(near) + timedelta(minutes=1)
     items = inquiry.read(get_status_items, start=start, end=end, item_key=key, **outage.cohort)
-    numbers = ((row.reported_at, NUMBER.fullmatch(row.item_value or "")) for row in items.data.readings)
-    samples = [Sample(at, float(number[1].replace(",", "."))) for at, number in numbers if number]
-    lowest, highest = POSSIBLE[key]
-    return sorted(sample for sample in samples if lowest <= sample.value <= highest), items
+    levels = ((row.reported_at, level(key, row.item_value)) for row in items.data.readings)
+    return sorted(Sample(at, value) for at, value in levels if value is not None), items
 
 
 def _before(samples: list[Sample], drop: datetime, reach: timedelta) -> list[Sample]:

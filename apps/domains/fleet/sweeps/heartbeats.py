@@ -8,10 +8,8 @@ from django.conf import settings
 from django.db.models import Count, Max, QuerySet
 
 from apps.domains.fleet.sweeps import clocks, silence
-from apps.estate.facts.fleet import habits
-from apps.estate.facts.fleet.offline import Drop
-from apps.estate.identity import having
-from apps.estate.models import Terminal
+from apps.estate.facts.fleet import silences
+from apps.estate.facts.fleet.offline import LAST_GASP, SILENT_AFTER, Drop
 from apps.sensors import presence
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.models import Presence, StandingCondition
@@ -38,7 +36,7 @@ def offline_yet_heard(since: datetime) -> QuerySet[Presence]:
 
 
 def _marker_of_silence(now: datetime) -> object:
-    since = now - silence.SILENT_AFTER
+    since = now - SILENT_AFTER
     return presence.fallen_silent(since), offline_yet_heard(since).aggregate(Count("pk"), Max("last_seen"))
 
 
@@ -50,20 +48,19 @@ def _look_at_silence(look: Look) -> None:
 
 def _add_early_drops(look: Look) -> None:
     """Only where the TMS has heard nothing either, and dated as the sweep will date it, which then takes it over."""
-    silent = {Key(Kind.OFFLINE, serial) for serial in presence.fallen_silent(look.now - silence.SILENT_AFTER)}
+    silent = {Key(Kind.OFFLINE, serial) for serial in presence.fallen_silent(look.now - SILENT_AFTER)}
     undecided = (silent | look.standing.keys()) - look.found.keys() - look.kept
-    hearts = Terminal.objects.exclude(heart=None).values_list("serial_number", "heart")
     drops = []
-    for serial, heart in having(hearts, "serial_number", (key.subject_ref for key in undecided)):
+    for serial, heart in silences.last_heartbeats(key.subject_ref for key in undecided).items():
         standing = look.standing.get(key := Key(Kind.OFFLINE, serial))
         if standing and silence.Memo.read(standing.note).heart == int(heart.timestamp()):
             if heart < look.now - presence.MISSED_FOR:  # a break in our listening does not bring it back
                 look.kept.add(key)
-                look.again_by(heart + silence.SILENT_AFTER)
+                look.again_by(heart + SILENT_AFTER)
         elif key in silent and look.has_passed(heart + presence.MISSED_FOR):
             drops.append(Drop(serial, heart, None))
-            look.again_by(heart + silence.SILENT_AFTER)
-    usual = habits.habitual(drops)
+            look.again_by(heart + SILENT_AFTER)
+    usual = silences.closed_as_usual(drops)
     for drop in drops:
         stage = silence.HABITUAL if drop.serial_number in usual else ""
         look.find(silence.offline_condition(drop, silence.Memo(int(drop.at.timestamp())), stage))
@@ -74,16 +71,16 @@ def _end_returned(look: Look) -> None:
     dark = look.found.keys() | (look.kept & look.standing.keys())
     for serial, heard_at in presence.last_seen(key.subject_ref for key in dark).items():
         key = Key(Kind.OFFLINE, serial)
-        if key not in dark or heard_at < look.now - silence.SILENT_AFTER:
+        if key not in dark or heard_at < look.now - SILENT_AFTER:
             continue
         state = look.found.get(key) or look.standing[key]
         last_known = max(int(state.episode), silence.Memo.read(look.notes.get(key, state.note)).heart)
-        if heard_at > datetime.fromtimestamp(last_known, UTC) + silence.LAST_GASP:
+        if heard_at > datetime.fromtimestamp(last_known, UTC) + LAST_GASP:
             look.found.pop(key, None)
             look.notes.pop(key, None)
             look.kept.discard(key)
             look.ended_at[key] = heard_at
-            look.again_by(heard_at + silence.SILENT_AFTER)
+            look.again_by(heard_at + SILENT_AFTER)
 
 
 def _marker_of_clocks(now: datetime) -> object:

@@ -3,20 +3,13 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q, QuerySet, Sum
-
-from apps.estate.facts.fleet import habits
-from apps.estate.facts.fleet.offline import Drop
-from apps.estate.identity import having
-from apps.estate.models import StatusLog, Terminal
+from apps.estate.facts.fleet import silences
+from apps.estate.facts.fleet.offline import SILENT_AFTER, Drop, current_drops
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
 
-SILENT_AFTER = timedelta(minutes=5)
-LAST_GASP = timedelta(minutes=1)  # a heartbeat may be written just after the drop that ended it
 OPENINGS_A_LOOK = 2000  # so that a whole estate's closing does not hold up the news of an outage
 HABITUAL, OVERDUE = "habitual", "overdue"
-EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
 class Memo(NamedTuple):
@@ -33,43 +26,23 @@ class Memo(NamedTuple):
         return f"{self.heart} {self.overdue_at}"
 
 
-class Dark(NamedTuple):
-    status: str
-    heart: datetime | None
-
-
-def _silent(now: datetime) -> QuerySet[Terminal]:
-    return Terminal.objects.filter(Q(status="offline") | Q(heart__lt=now - SILENT_AFTER))
-
-
-def _fresh_drops(now: datetime) -> QuerySet[StatusLog]:
-    """The log may be ahead of the terminal's own row. After this long, the heartbeat tells."""
-    return StatusLog.objects.filter(status="offline", logged_at__range=(now - SILENT_AFTER - LAST_GASP, now))
-
-
-def _change_marker(now: datetime) -> object:
-    return _silent(now).aggregate(Count("id"), Sum("id"), Max("heart")), _fresh_drops(now).aggregate(Sum("id"))
-
-
 def _look(look: Look) -> None:
-    columns = "serial_number", "status", "heart"
-    suspects = {serial: Dark(*row) for serial, *row in _silent(look.now).values_list(*columns)}
-    logged = set(_fresh_drops(look.now).values_list("serial_number", flat=True)) - suspects.keys()
-    rows = having(Terminal.objects.values_list(*columns), "serial_number", logged)
-    suspects |= {serial: Dark(*row) for serial, *row in rows}
-
     changed, closed = {}, {}
-    for serial, suspect in suspects.items():
+    for serial, suspect in silences.dark_terminals().items():
         standing = look.standing.get(key := _key(serial))
-        if standing and serial not in logged and (memo := Memo.read(standing.note)).heart == _seconds(suspect.heart):
+        if (
+            standing
+            and not suspect.is_just_logged
+            and (memo := Memo.read(standing.note)).heart == _seconds(suspect.heart)
+        ):
             look.kept.add(key)
             if standing.stage == HABITUAL:
                 closed[serial] = memo
         else:
             changed[serial] = suspect
-    drops = _drops(look, changed)
+    drops = current_drops({serial: suspect.heart for serial, suspect in changed.items()})
     new = [drop for drop in drops if not _goes_on(look, drop, changed[drop.serial_number])]
-    usual = habits.habitual(new)
+    usual = silences.closed_as_usual(new)
     for drop in new:
         memo, is_habit = Memo(_seconds(changed[drop.serial_number].heart)), drop.serial_number in usual
         look.find(offline_condition(drop, memo, HABITUAL if is_habit else ""))
@@ -79,34 +52,12 @@ def _look(look: Look) -> None:
     _date_returns(look)
 
 
-def _drops(look: Look, suspects: dict[str, Dark]) -> list[Drop]:
-    """When each went dark: its first "offline" row since it was last known online, or else its last heartbeat."""
-    known_online = {serial: heart - LAST_GASP if heart else EPOCH for serial, (_, heart) in suspects.items()}
-    lately = {serial for serial, at in known_online.items() if at > look.now - habits.DAY}
-    logged: dict[str, datetime] = {}
-    for serials in filter(None, (lately, suspects.keys() - lately)):
-        rows = StatusLog.objects.filter(logged_at__range=(min(known_online[serial] for serial in serials), look.now))
-        changes = having(rows.values_list("logged_at", "id", "serial_number", "status"), "serial_number", serials)
-        for at, _, serial, status in sorted(changes):
-            if status == "online":
-                logged.pop(serial, None)
-            elif at >= known_online.get(serial, at):
-                logged.setdefault(serial, at)
-    drops = []
-    for serial, (status, heart) in suspects.items():
-        if serial in logged:
-            drops.append(Drop(serial, logged[serial], None))
-        elif heart and (status == "offline" or heart < look.now - SILENT_AFTER):
-            drops.append(Drop(serial, heart, None))
-    return drops
-
-
-def _goes_on(look: Look, drop: Drop, suspect: Dark) -> bool:
+def _goes_on(look: Look, drop: Drop, suspect: silences.Dark) -> bool:
     """Whether it is the drop that stands already. One that is marked offline, yet beats on, is a single drop."""
     if not (standing := look.standing.get(key := _key(drop.serial_number))):
         return False
     memo, heart = Memo.read(standing.note), _seconds(suspect.heart)
-    beats_on = suspect.status == "offline" and drop.at == suspect.heart and drop.at >= look.now - SILENT_AFTER
+    beats_on = suspect.is_marked and drop.at == suspect.heart and drop.at >= look.now - SILENT_AFTER
     if standing.episode != str(_seconds(drop.at)) and memo.heart != heart and not beats_on:
         return False
     look.kept.add(key)
@@ -123,7 +74,7 @@ def _await_openings(look: Look, closed: dict[str, Memo]) -> None:
     unknown = [serial for serial, memo in closed.items() if not memo.overdue_at]
     if len(unknown) > OPENINGS_A_LOOK:
         look.again_by(look.now)
-    for serial, overdue_at in habits.overdue_times([drop_of(serial) for serial in unknown[:OPENINGS_A_LOOK]]).items():
+    for serial, overdue_at in silences.overdue_times([drop_of(serial) for serial in unknown[:OPENINGS_A_LOOK]]).items():
         memo = closed[serial] = closed[serial]._replace(overdue_at=_seconds(overdue_at))
         if _key(serial) in look.found:
             look.find(offline_condition(drop_of(serial), memo, HABITUAL))
@@ -137,9 +88,8 @@ def _await_openings(look: Look, closed: dict[str, Memo]) -> None:
 def _date_returns(look: Look) -> None:
     back = [key.subject_ref for key in look.standing if key not in look.kept]
     if back and look.last_at:
-        rows = StatusLog.objects.filter(status="online", logged_at__range=(look.last_at, look.now))
-        latest = having(rows.values_list("serial_number").annotate(Max("logged_at")), "serial_number", back)
-        look.ended_at |= {_key(serial): at for serial, at in latest}
+        latest = silences.last_returns(back, look.last_at, look.now)
+        look.ended_at |= {_key(serial): at for serial, at in latest.items()}
 
 
 def offline_condition(drop: Drop, memo: Memo, stage: str) -> Condition:
@@ -169,4 +119,4 @@ def _moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-SILENCE = Sweep("silence", timedelta(seconds=30), _change_marker, _look)
+SILENCE = Sweep("silence", timedelta(seconds=30), silences.darkness_marker, _look)

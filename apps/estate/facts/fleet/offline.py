@@ -25,6 +25,8 @@ HOUR, DAY = 3600, 86400
 # The week before, the days after where they have passed, and the same weekday further back.
 COMPARED_DAYS = (-21, -14, -7, -6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 7)
 HABIT_REACH = 1.5 * HOUR
+LONGEST_CLOSING = timedelta(hours=24)
+LONGEST_HABIT = timedelta(days=4)  # a long weekend
 HABIT_SLACK = 20 * 60
 DAYS_FOR_A_HABIT = 4
 WEEKS_FOR_A_HABIT = 3
@@ -45,7 +47,7 @@ def is_offline(path: str = "") -> Q:
     if present(Terminal, "status"):
         condition |= Q(**{status: "offline"}) | (Q(**{f"{heart}__isnull": True}) & ~Q(**{status: "online"}))
     if len(present(StatusLog, "serial_number", "status", "logged_at")) == 3:
-        condition |= Q(**{f"{path}serial_number__in": _just_logged(now).values("serial_number")})
+        condition |= Q(**{f"{path}serial_number__in": just_logged(now).values("serial_number")})
     return condition
 
 
@@ -59,7 +61,7 @@ def offline_among(serials: Iterable[str]) -> set[str]:
     return set(having(offline, "serial_number", serials))
 
 
-def _just_logged(now: datetime) -> QuerySet[StatusLog]:
+def just_logged(now: datetime) -> QuerySet[StatusLog]:
     """The log may be ahead of the terminal's own row. After this long, the heartbeat tells."""
     rows = StatusLog.unscoped.filter(status="offline", logged_at__range=(now - SILENT_AFTER - LAST_GASP, now))
     unheard = Q(terminal__heart=None) | Q(terminal__heart__lte=F("logged_at") + LAST_GASP)

@@ -14,15 +14,17 @@ from apps.core import clock, wording
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import Listed, describe
-from apps.estate.facts.fleet.census import Census
 from apps.estate.facts.fleet.offline import MOST_LISTED, Drop
-from apps.estate.facts.fleet.profiles import PROFILED, Profiles, fleet_profiles
+from apps.estate.facts.fleet.profiles import PROFILED, Census, Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row
-from apps.estate.models import CoreTransaction, Terminal
+from apps.estate.models import CoreTransaction, Rollout, Terminal
 from apps.estate.visibility import OutOfScope, is_limited
 
+MOST = 0.55  # of a fleet, a network or a merchant: so many drops make the outage its own
+MUCH = 0.4  # between these two, that is likely but not shown
+FEWEST_MERCHANTS = 3  # for a network's outage to be told from one shop's
 MERCHANTS_COMPARED = 5
 DAYS_OF_TAKINGS = 7
 
@@ -188,3 +190,8 @@ def _usual_takings(drops: list[Drop], length: timedelta, tids: set[str]) -> Deci
         note(f"Usual takings are unknown. {failure}")
         return None
     return round(total / DAYS_OF_TAKINGS, 2)
+
+
+def rollouts_of(package_id: int) -> list[int]:
+    """Those that must stop if the package takes terminals offline."""
+    return sorted(Rollout.objects.filter(package_id=package_id).values_list("pk", flat=True))

@@ -1,4 +1,4 @@
-"""The fleet's census, by the values of its terminals' attributes."""
+"""Who dropped in a span of time and who was there to drop, by the values of their attributes."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,16 +7,58 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Count, F, Max, Q, QuerySet
 from numpy.typing import NDArray
 
-from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
+from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
 from apps.estate.facts.deployments import Profile
-from apps.estate.facts.fleet.census import Census
-from apps.estate.facts.reading import once
+from apps.estate.facts.fleet.offline import (
+    LONGEST_CLOSING,
+    Drop,
+    drops_between,
+    first_of_each,
+    habits_among,
+    is_offline,
+)
+from apps.estate.facts.reading import once, present
+from apps.estate.models import StatusLog, Terminal
 
 PROFILED = tuple(name for name in ATTRIBUTES if name != "merchant_id")
 
 Numbers = NDArray[np.intp]
+
+
+class Census:
+    """A terminal that was already offline, or that was closing as it always does, counts on neither side."""
+
+    def __init__(self, start: datetime, end: datetime, cohort: Cohort | None = None) -> None:
+        self.start, self.cohort = start, cohort or Cohort()
+        drops = drops_between(start, end, self.cohort)
+        habits = habits_among(drops, self.cohort)
+        self.dropped: dict[str, Drop] = first_of_each(drop for drop in drops if drop not in habits)
+        self._closing = {drop.serial_number for drop in drops}
+
+    @cached_property
+    def absent(self) -> set[str]:
+        return (self._closing | self._offline_since_recently() | self._silent_for_long()) - self.dropped.keys()
+
+    def installed(self) -> QuerySet[Terminal]:
+        terminals = Terminal.objects.filter(self.cohort.terminal_filter())
+        return terminals.filter(inserted_at__lte=self.start) if present(Terminal, "inserted_at") else terminals
+
+    def _offline_since_recently(self) -> set[str]:
+        logs = StatusLog.objects.filter(logged_at__gte=self.start - LONGEST_CLOSING, logged_at__lt=self.start)
+        if self.cohort.terminal_filter():
+            logs = logs.filter(serial_number__in=self.cohort.serial_numbers())
+        latest = logs.values_list("serial_number").annotate(
+            any_row=Max("logged_at"), offline_row=Max("logged_at", filter=Q(status="offline"))
+        )
+        return set(latest.filter(any_row=F("offline_row")).values_list("serial_number", flat=True))
+
+    def _silent_for_long(self) -> set[str]:
+        if not present(Terminal, "heart"):
+            return set()
+        return set(self.installed().filter(is_offline(), heart__lt=self.start).values_list("serial_number", flat=True))
 
 
 class Column(NamedTuple):
@@ -84,6 +126,14 @@ def fleet_profiles(start: datetime, end: datetime) -> Profiles:
     serials, *stored = list(zip(*rows, strict=True)) or [()] * (1 + len(names))
     columns = dict(zip(names, map(_column, names, stored), strict=True))
     return Profiles(census, dict(zip(serials, range(len(serials)), strict=True)), columns)
+
+
+def installed_profiles() -> tuple[list[str], Counter[Profile]]:
+    """Those of PROFILED that this estate has, and how many terminals have each set of their values."""
+    columns, installed = attribute_columns(PROFILED), Counter[Profile]()
+    for *stored, count in Terminal.objects.values_list(*columns.values()).annotate(Count("id")).order_by():
+        installed[tuple(map(attribute_value, columns, stored))] += count
+    return list(columns), installed
 
 
 def _column(name: str, stored: Sequence[object]) -> Column:

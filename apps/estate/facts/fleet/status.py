@@ -3,19 +3,28 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, deque
 from datetime import datetime, timedelta
+from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, OuterRef, Subquery
 from pydantic import Field
 
 from apps.analysis.event_bursts import EventBurst, find_event_bursts
-from apps.core import wording
+from apps.core import clock, wording
 from apps.estate.facts.cohorts import Cohort, attribute_columns
-from apps.estate.facts.fleet.offline import Drop, OtherDays, drops_between, first_of_each, habits_among, is_offline
+from apps.estate.facts.fleet.offline import (
+    Drop,
+    OtherDays,
+    drops_between,
+    first_of_each,
+    habits_among,
+    is_offline,
+    unlogged_drops,
+)
 from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row, Window
-from apps.estate.models import Terminal
+from apps.estate.models import StatusLog, Terminal
 
 CURVE_STEPS = 60
 BURST_MARGIN = timedelta(minutes=30)  # so that a burst at the window's edge is seen whole
@@ -192,3 +201,21 @@ def _burst(found: EventBurst, drops: list[Drop]) -> Burst:
         usual=round(found.expected, 1),
         half_back_at=returns[half] if half < len(returns) else None,
     )
+
+
+def online_history(online_now: int, step: timedelta, steps: int) -> list[tuple[datetime, int]]:
+    """Oldest first. Walks back from the present through the drops and returns."""
+    start = clock.now() - steps * step
+    earlier = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lte=start)
+    at_start = Subquery(earlier.order_by("-logged_at", "-id").values("status")[:1])
+    logs = StatusLog.objects.filter(logged_at__gt=start).order_by("logged_at", "id")
+    rows = list(logs.values_list("serial_number", "status", "logged_at", at_start))
+    unlogged = unlogged_drops(start + timedelta.resolution, clock.now(), Cohort())
+    gains = Counter[int]()
+    is_online: dict[str, bool] = {}
+    for serial, status, at, first in [*rows, *((drop.serial_number, "offline", drop.at, None) for drop in unlogged)]:
+        was_online = is_online.get(serial, first != "offline")
+        is_online[serial] = status == "online"
+        gains[(at - start - timedelta.resolution) // step] += is_online[serial] - was_online
+    counts = accumulate((gains[index] for index in range(steps)), initial=online_now - gains.total())
+    return [(start + index * step, count) for index, count in enumerate(counts)]

@@ -1,17 +1,22 @@
 """Terminals one at a time: what they are, when they were online, and what they reported."""
 
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
 
 from pydantic import Field
 
-from apps.core import wording
+from apps.core import clock, wording
 from apps.core.redaction import redact
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_value
+from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
+from apps.estate.facts.fleet.offline import EPOCH, offline_among, status_now, unlogged_drops
 from apps.estate.facts.reading import fetch, note, sample
 from apps.estate.facts.shapes import Arguments, Result, Row, Window
-from apps.estate.models import RemoteLog, StatusItem, StatusLog, Terminal
+from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, StatusLog, Terminal
+
+IDLE_AFTER = timedelta(minutes=30)
 
 
 class OneTerminal(Arguments):
@@ -50,6 +55,20 @@ class TerminalDetail(TerminalRow):
     inserted_at: datetime | None = None
 
 
+SomeTerminal = TypeVar("SomeTerminal", bound=TerminalRow)
+
+
+def as_they_stand(terminals: list[SomeTerminal]) -> list[SomeTerminal]:
+    """With the status that `is_offline` gives each, in place of the one that the TMS stores."""
+    marked = [terminal for terminal in terminals if terminal.status is not None]
+    dark = offline_among(terminal.serial_number for terminal in marked)
+    for terminal in marked:
+        if terminal.serial_number in dark and terminal.status == "online":
+            note("A terminal that the TMS no longer hears counts as offline, though it is still marked online.")
+        terminal.status = "offline" if terminal.serial_number in dark else "online"
+    return terminals
+
+
 class FoundTerminal(Result):
     terminal: TerminalDetail | None = None
     mid: str | None = Field(default=None, description="the merchant it belongs to, where that is beyond doubt")
@@ -64,7 +83,7 @@ class FoundTerminal(Result):
 
 def get_terminal(args: OneTerminal) -> FoundTerminal:
     """A terminal's attributes, status, last heartbeat, reported versions and merchant, by serial number."""
-    found = fetch(Terminal.objects.filter(serial_number=args.serial_number), TerminalDetail)
+    found = as_they_stand(fetch(Terminal.objects.filter(serial_number=args.serial_number), TerminalDetail))
     if not found:
         return FoundTerminal()
     try:
@@ -93,10 +112,10 @@ def find_terminals(args: TerminalSearch) -> Terminals:
     """The terminals that fit some attributes, a merchant, a TID or a status."""
     rows = Terminal.objects.filter(args.terminal_filter())
     if args.status:
-        rows = rows.filter(status=args.status)
+        rows = rows.alias(stands=status_now()).filter(stands=args.status.lower())
     if args.tid:
         rows = rows.filter(serial_number__in=identity.serials_with_tid(args.tid))
-    return Terminals(total=rows.count(), terminals=sample(rows.order_by("serial_number"), TerminalRow))
+    return Terminals(total=rows.count(), terminals=as_they_stand(sample(rows.order_by("serial_number"), TerminalRow)))
 
 
 class StatusChange(Row):
@@ -122,6 +141,12 @@ def get_terminal_status_history(args: TerminalWindow) -> StatusHistory:
         latest = changes[-1] if changes else before
         if not latest or latest.status != row.status:
             changes.append(row)
+    for drop in unlogged_drops(EPOCH, args.end, Cohort(serial_number=args.serial_number)):
+        at = max([drop.at, *logs.filter(logged_at__range=(drop.at, clock.now())).values_list("logged_at", flat=True)])
+        if at < args.start:
+            before = StatusChange(status="offline", at=at)
+        elif at < args.end:
+            changes.append(StatusChange(status="offline", at=at))
     return StatusHistory(before=before, drops=sum(row.status == "offline" for row in changes), changes=changes)
 
 
@@ -194,3 +219,35 @@ def search_logs(args: LogSearch) -> Logs:
     shown = redact([line.message for line in lines], identity.known_identifiers)
     lines = [line for line, message in zip(lines, shown, strict=True) if args.contains.lower() in message.lower()]
     return Logs(total=len(lines), lines=lines)
+
+
+def known_serials(serials: Iterable[str]) -> set[str]:
+    """As the TMS spells them, which may not be as they were given."""
+    return set(identity.having(Terminal.objects.values_list("serial_number", flat=True), "serial_number", serials))
+
+
+def stored_attributes(serials: Iterable[str]) -> tuple[list[str], list[tuple[str, ...]]]:
+    """The attributes that this estate has, and for each terminal its serial number and then what is stored for them."""
+    columns = attribute_columns()
+    rows = Terminal.objects.values_list("serial_number", *columns.values())
+    return list(columns), identity.having(rows, "serial_number", serials)
+
+
+def is_marked(serial: str, status: str) -> bool:
+    """What the TMS's own column says, which is only a part of whether the terminal is offline."""
+    return Terminal.objects.filter(serial_number=serial, status=status).exists()
+
+
+def logged_times(serial: str, status: str, since: datetime) -> list[datetime]:
+    """Oldest first, with the rows that repeat a status."""
+    rows = StatusLog.objects.filter(serial_number=serial, status=status, logged_at__gte=since)
+    return sorted(rows.values_list("logged_at", flat=True))
+
+
+def has_sent_log(serial: str, since: datetime) -> bool:
+    return RemoteLog.objects.filter(serial_number=serial, logged_at__gte=since).exists()
+
+
+def is_trading(serial: str) -> bool:
+    tids, now = identity.switch_chains([serial])[serial].tids, clock.now()
+    return ApprovedPayment.objects.filter(s_tid__in=tids, created_at__range=(now - IDLE_AFTER, now)).exists()
