@@ -9,6 +9,6 @@ MANIFEST: Manifest = {
     "actions": ["actions"],
     "agent": ["agent"],
     "verifiers": ["verifiers"],
-    "learning": ["learning"],
+    "learning": ["learning", "old_rule"],
     "schedules": ["schedules"],
 }
