@@ -22,6 +22,7 @@ from apps.accounts.tokens import issue_token
 from apps.api.urls import api
 from tests.support.actions import gateway  # noqa: F401
 from tests.support.routes import API, filled
+from tests.support.users import with_token
 from tests.support.world import world  # noqa: F401
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
@@ -77,3 +78,25 @@ def test_classes_of_one_name_keep_their_own_schemas():
 
     assert "needs_input" in statuses("Report")
     assert "agreed" in statuses("RiskAdvice")
+
+
+def test_every_list_takes_each_of_its_filters_and_refuses_bad_ones(world):
+    """A filter that names no column fails only when it is given, which a few random calls may never do."""
+    client, real, schema = with_token(world.chief), real_parameters(world), api.get_openapi_schema()
+    samples = {"string": "a", "integer": 1, "boolean": True, "date-time": "2031-03-20T09:00:00Z"}
+    tried = 0
+    for path, calls in schema["paths"].items():
+        shapes = {each["name"]: each["schema"] for each in calls.get("get", {}).get("parameters", [])}
+        if "offset" not in shapes:
+            continue
+        url = path.format(**real[path[1:]])
+        assert client.get(url, {"limit": 201}).status_code == 422, url
+        for name in shapes.keys() - real[path[1:]].keys():
+            shape = shapes[name].get("anyOf", shapes[name].get("allOf", [shapes[name]]))[0]
+            shape = schema["components"]["schemas"].get(shape.get("$ref", "").rpartition("/")[2], shape)
+            value = shape["enum"][0] if "enum" in shape else samples[shape.get("format", shape["type"])]
+            expected = 404 if name in ("incident", "decision", "action", "parent") else 200
+            assert client.get(url, {name: value}).status_code == expected, (url, name)
+            assert client.get(url, {name: "a\0"}).status_code == 422, (url, name)
+            tried += 1
+    assert tried > 90

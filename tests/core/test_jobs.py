@@ -125,3 +125,8 @@ def test_a_job_is_given_up_when_no_worker_shows_itself(chore):
     work_off_queue()
     assert chore.runs == []
     assert chore.given_up[0].startswith("No worker is running.")
+
+
+def test_a_message_names_the_function_that_stored_messages_do(chore):
+    chore.kind.enqueue(7)
+    assert OrmQ.objects.get().task["func"] == "apps.core.jobs.work"
