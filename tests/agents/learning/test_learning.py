@@ -123,7 +123,7 @@ def test_silence_is_learned_without_habits_and_a_pin_holds(shop, make_user):
 
     for number in range(40):
         silent(number, 5, 22)
-        for day in (1, 2):
+        for day in range(1, 6):
             silent(number, 24 * day + 10, 180)
     key = silence_key({"model": "M1", "connectivity": "wifi"})
     nightly.learn()

@@ -55,15 +55,15 @@ def test_a_later_retry_s_success_is_not_credited_to_the_first_push(shop):
 
 
 @pytest.mark.parametrize(
-    ("others", "yesterday", "label"), [(0, False, "worsened"), (30, False, "resolved"), (0, True, "resolved")]
+    ("others", "closes", "label"), [(0, False, "worsened"), (30, False, "resolved"), (0, True, "resolved")]
 )
-def test_a_drop_is_harm_only_beyond_the_usual(shop, others, yesterday, label):
+def test_a_drop_is_harm_only_beyond_the_usual(shop, others, closes, label):
     action = shop.push()
     shop.log(0, "acknowledged")
     for number in range(others + 1):
         shop.drop(number, at=3)
-    if yesterday:
-        shop.drop(0, at=-24 * 60)
+    for days in range(1, 6) if closes else ():
+        shop.drop(0, at=-days * 24 * 60)
     shop.look(2, 15)
     assert labels(action) == ["resolved", label, ""]
     assert shop.incident.events.filter(kind="escalated").exists() == (label == "worsened")
