@@ -9,7 +9,8 @@ from apps.agents.models import Finding, Incident
 from apps.domains.config import measures as pushes
 from apps.domains.rollouts import measures as rollouts
 from apps.domains.settlement import measures as settlement
-from apps.estate.models import Template
+from apps.estate.facts.config.templates import replaced_at
+from apps.estate.facts.rollouts.upgrades import HALTED, TOLERATED_SHARE
 from apps.simulator.drill.attribution import suspects_by_incident
 from apps.simulator.live.estate import LiveEstate
 from apps.simulator.live.truth import Fault
@@ -53,7 +54,7 @@ class Scoring:
         return (self.window.end - self.window.start) / timedelta(days=1)
 
     def _convergence(self) -> Tallies:
-        replaced = {template.id: pushes.replacement_time(template) for template in Template.objects.all()}
+        replaced = {each: replaced_at(each) for each in {drift.template.id for drift in self.parts.pushes.drifts}}
         every, possible = [], []
         for drift in self.parts.pushes.drifts:
             if drift.since > self.parts.run.began:
@@ -71,13 +72,13 @@ class Scoring:
         courses, reached = [], []
         for rollout in self.parts.rollouts.begun:
             is_bad, upgrades = rollout.fault is not None, rollout.upgrades.values()
-            is_halted = rollout.status in rollouts.HALTED if is_bad else rollout.halted_at is not None
+            is_halted = rollout.status in HALTED if is_bad else rollout.halted_at is not None
             courses.append(rollouts.Course(is_bad, is_halted, rollout.failed_when_halted, len(upgrades)))
             began = min((each.pushed_at for each in upgrades if each.pushed_at), default=self.end)
             if not is_bad and began + DAY <= self.end:
                 reached += [each.result == "success" and (each.pushed_at or 0) <= began + DAY for each in upgrades]
             failed = rollout.failed_when_halted if is_halted else rollout.count("failed")
-            if (is_halted and failed < rollouts.TOLERATED_SHARE * len(upgrades)) != is_bad:
+            if (is_halted and failed < TOLERATED_SHARE * len(upgrades)) != is_bad:
                 kind = rollout.fault.kind if rollout.fault else "good_rollout"
                 self.remarks.append(
                     f"{kind}: rollout {rollout.id} is {rollout.status}; {failed} of {len(upgrades)} failed"

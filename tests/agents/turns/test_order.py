@@ -10,6 +10,7 @@ from apps.domains.config.actions import CohortPush, PushCanary
 from apps.domains.rollouts.agent.canary import Canary
 from apps.estate.facts.config.refusals import segment_push_failures
 from apps.estate.facts.config.templates import OneTemplate
+from apps.estate.facts.rollouts.upgrades import find_rollout
 from apps.estate.models import DeviceUpgrade, Package, Rollout
 from tests.support.actions import set_mode
 from tests.support.deployments import DAMAGED, serial
@@ -70,5 +71,5 @@ def test_stray_failures_that_are_retried_together_do_not_look_like_a_late_fault(
     data, failed_at = {"rollout_id": rollout["id"], "pushed_at": sent.isoformat()}, sent + timedelta(minutes=5)
     for each in stray:
         Finding.objects.create(condition="upgrade.failed", subject_ref=serial(each), raised_at=failed_at, data=data)
-    canary = Canary(Rollout.objects.get(pk=rollout["id"]))
+    canary = Canary(find_rollout(rollout["id"]))
     assert (canary.finished, canary.alarm) == ((7, 100), None)
