@@ -16,8 +16,7 @@ from apps.core import clock
 from apps.core.redaction import redact
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.cohorts import attribute_value
-from apps.estate.facts.fleet.terminals import stored_attributes
+from apps.estate.facts import deployments
 from apps.sensors.conditions import EVENTS, Kind, Source, SubjectType
 from apps.sensors.inserting import insert
 from apps.sensors.models import Observation
@@ -125,10 +124,7 @@ def _owners(serial_numbers: set[str]) -> dict[str, str]:
 
 
 def attributes_of(serial_numbers: set[str]) -> dict[str, dict[str, str | None]]:
-    columns, rows = stored_attributes(serial_numbers)
-    shown = []
-    for place, name in enumerate(columns, start=1):
-        stored = list({row[place] for row in rows})
-        values = redact([attribute_value(name, value) for value in stored], identity.known_identifiers)
-        shown.append((name, place, dict(zip(stored, values, strict=True))))
-    return {row[0]: {name: values[row[place]] for name, place, values in shown} for row in rows}
+    found = deployments.attributes_of(serial_numbers)
+    values = list({value for own in found.values() for value in own.values()})
+    shown = dict(zip(values, redact(values, identity.known_identifiers), strict=True))
+    return {serial: {name: shown[value] for name, value in own.items()} for serial, own in found.items()}

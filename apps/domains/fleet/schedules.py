@@ -6,7 +6,7 @@ from django.conf import settings
 
 from apps.core import clock
 from apps.core.periodic import Postponed, periodic
-from apps.domains.config.sweeps.pushes import PUSHES
+from apps.domains.config.sweeps import PUSHES
 from apps.domains.fleet.sweeps.clocks import CLOCKS
 from apps.domains.fleet.sweeps.heartbeats import offline_yet_heard, standing_serials
 from apps.domains.fleet.sweeps.silence import SILENCE

@@ -1,7 +1,8 @@
-from apps.agents.outcomes.harm import LONGER_THAN_A_RESTART, SOON_AFTER, harm_to
+from apps.agents.outcomes.harm import harm_to
 from apps.agents.outcomes.verifying import Check, Effect, Unverifiable, verifies
 from apps.core import wording
 from apps.estate.facts.fleet import readings, silences, terminals
+from apps.estate.facts.fleet.changes import LONGER_THAN_A_RESTART, SOON_AFTER
 from apps.estate.facts.fleet.offline import SECOND, offline_among
 from apps.sensors.conditions import Kind
 from apps.sensors.models import Observation

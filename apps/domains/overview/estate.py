@@ -15,9 +15,9 @@ from apps.domains.rollouts.tools import get_rollout_status
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import explaining_failures
 from apps.estate.facts.cohorts import Cohort
-from apps.estate.facts.directory import packages_under_way
 from apps.estate.facts.fleet.status import headcount, online_history
 from apps.estate.facts.rollouts.progress import PackageStatus
+from apps.estate.facts.rollouts.upgrades import unfinished_rollouts
 from apps.estate.facts.settlement.runs import SettlementTimeline
 from apps.estate.visibility import View, limited_to
 from apps.investigations.models import scope_key
@@ -79,7 +79,7 @@ class Rollouts(BaseModel):
 
 @_shared_within_a_scope
 def rollouts(user: User) -> Rollouts:
-    ids = packages_under_way()
+    ids = list(dict.fromkeys(rollout.package_id for rollout in reversed(unfinished_rollouts())))
     readings = [read(get_rollout_status, {"package_id": pk}, Caller.of(user, VIA)) for pk in ids[:MOST_ROLLOUTS]]
     return Rollouts(under_way=len(ids), newest=[package for each in readings for package in each.result.packages])
 

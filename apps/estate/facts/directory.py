@@ -76,12 +76,6 @@ NAME_LISTS = (
 )
 
 
-def packages_under_way() -> list[int]:
-    """Those with a running or paused rollout, newest first."""
-    unfinished = estate.Rollout.objects.filter(status__in=("running", "paused")).order_by("-id")
-    return list(dict.fromkeys(unfinished.values_list("package_id", flat=True)))
-
-
 class Lookups:
     """One question's look-ups."""
 

@@ -3,7 +3,6 @@
 import random
 from datetime import timedelta
 
-import pytest
 from django.core.cache import cache
 from django.urls import reverse
 
@@ -45,8 +44,8 @@ def states(ago):
     ]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_all_agree_on_a_random_estate(any_estate, make_user, seed):
+def test_all_agree_on_a_random_estate(any_estate, make_user):
+    seed = any_estate.connection_of(tables.Terminal).vendor  # another estate on each
     draw, kinds, rows, logs, dark = random.Random(seed), range(len(states(0))), [], [], set()
     for number, kind in enumerate([*kinds, *draw.choices(kinds, k=16)]):
         is_dark, status, heard, log = states(draw.randrange(10, 600))[kind]
@@ -79,16 +78,15 @@ def test_all_agree_on_a_random_estate(any_estate, make_user, seed):
         assert (page.context["profile"].terminal.status == "offline") == (serial in dark)
 
     for serial in serials:
-        began = NOW - DAY
         params = {"serial_number": serial, "command": "reboot"}
-        effect = verify_command(Check(Action(params=params, executed_at=began, finished_at=NOW), NOW))
+        effect = verify_command(Check(Action(params=params, executed_at=NOW - DAY, finished_at=NOW), NOW))
         assert (effect.label != Label.RESOLVED) == (serial in dark)
 
 
-def test_an_area_whose_heartbeats_stop_is_an_outage_though_it_is_marked_online(any_estate, make_user):
-    fleet, port = Fleet(any_estate), {"area": "Old Port"}
+def test_an_area_whose_heartbeats_stop_is_an_outage_though_it_is_marked_online(estate, make_user):
+    fleet, port = Fleet(estate), {"area": "Old Port"}
     for terminal in fleet.where(**port):
-        change(any_estate, tables.Terminal, terminal, heart=NOW - 2 * HOUR - timedelta(seconds=terminal["id"] % 60))
+        change(estate, tables.Terminal, terminal, heart=NOW - 2 * HOUR - timedelta(seconds=terminal["id"] % 60))
     cache.clear()
 
     assert len(swept(SILENCE)) == 120

@@ -10,7 +10,7 @@ from apps.core import clock, wording
 from apps.core.redaction import redact
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
+from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_value
 from apps.estate.facts.fleet.offline import EPOCH, offline_among, status_now, unlogged_drops
 from apps.estate.facts.reading import fetch, note, sample
 from apps.estate.facts.shapes import Arguments, Result, Row, Window
@@ -224,13 +224,6 @@ def search_logs(args: LogSearch) -> Logs:
 def known_serials(serials: Iterable[str]) -> set[str]:
     """As the TMS spells them, which may not be as they were given."""
     return set(identity.having(Terminal.objects.values_list("serial_number", flat=True), "serial_number", serials))
-
-
-def stored_attributes(serials: Iterable[str]) -> tuple[list[str], list[tuple[str, ...]]]:
-    """The attributes that this estate has, and for each terminal its serial number and then what is stored for them."""
-    columns = attribute_columns()
-    rows = Terminal.objects.values_list("serial_number", *columns.values())
-    return list(columns), identity.having(rows, "serial_number", serials)
 
 
 def is_marked(serial: str, status: str) -> bool:
