@@ -9,4 +9,5 @@ MANIFEST: Manifest = {
     "actions": ["actions"],
     "agent": ["agent"],
     "verifiers": ["verifiers"],
+    "learning": ["old_rule"],
 }
