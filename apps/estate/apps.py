@@ -9,9 +9,13 @@ class EstateConfig(AppConfig):
     name = "apps.estate"
 
     def ready(self) -> None:
-        from apps.estate import columns, names, time_limit
+        from apps.estate import columns, identity, mapping, time_limit
+        from apps.estate.visibility import Owner, key_finders
 
         connection_created.connect(time_limit.limit_query_time)
         connection_created.connect(columns.forget_columns)
+        key_finders[Owner.SERIAL] = identity.serials_of
+        key_finders[Owner.TID] = identity.tids_of
+        key_finders[Owner.MMS_USER] = identity.mms_users_of
         if settings.ESTATE_NAMES_FILE:
-            names.rename_from(Path(settings.ESTATE_NAMES_FILE))
+            mapping.load(Path(settings.ESTATE_NAMES_FILE))

@@ -7,8 +7,6 @@ from weakref import WeakKeyDictionary
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from apps.estate.models import EstateModel
-
 LIST_COLUMNS = {
     "sqlite": "SELECT name FROM pragma_table_info(%s)",
     "mysql": "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = %s",
@@ -21,7 +19,7 @@ def forget_columns(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
     _known.pop(connection, None)
 
 
-def columns_of(model: type[EstateModel]) -> frozenset[str]:
+def columns_of(model: Any) -> frozenset[str]:
     """In lower case, and empty if the table is missing. Asked once for each connection."""
     connection, table = connections[model.source], model._meta.db_table
     connection.ensure_connection()
@@ -33,8 +31,17 @@ def columns_of(model: type[EstateModel]) -> frozenset[str]:
     return tables[table]
 
 
-def missing_fields(model: type[EstateModel], names: Iterable[str]) -> list[str]:
+def missing_fields(model: Any, names: Iterable[str]) -> list[str]:
     """Those of `names` that are fields of the model with no column in this estate."""
     present = columns_of(model)
-    column = {field.attname: str(field.column).lower() for field in model._meta.concrete_fields}
-    return [name for name in names if name in column and column[name] not in present]
+    missing = {f.attname for f in model._meta.concrete_fields if is_absent(f) or f.column.lower() not in present}
+    return [name for name in names if name in missing]
+
+
+def is_absent(field: Any) -> bool:
+    """Whether it is an optional column that the mapping does not name."""
+    return bool(getattr(field, "is_optional", False) and not field.is_named)
+
+
+def is_named(model: Any, name: str) -> bool:
+    return not is_absent(model._meta.get_field(name))

@@ -36,6 +36,7 @@ def limit_query_time(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
         connection.connection.set_progress_handler(deadline.has_passed, SQLITE_STEPS_BETWEEN_CHECKS)
         return
     with connection.cursor() as cursor:
+        cursor.execute("SET SESSION time_zone = '+00:00'")  # TIMESTAMP columns are given in the session's zone
         if getattr(connection, "mysql_is_mariadb", False):
             cursor.execute("SET SESSION max_statement_time = %s", [seconds])
             # Left alone, MariaDB turns a long list of keys into a table, and may then scan rather than use the index.

@@ -24,6 +24,10 @@ class Owner(Enum):
     ACQUIRER = auto()  # never shown under a scope
 
 
+# From some MIDs to the keys of their rows. Finding them takes the models, so the app supplies the rest as it starts.
+key_finders: dict[Owner, Callable[[frozenset[str]], Collection[str | int]]] = {Owner.MID: set}
+
+
 class OutOfScope(SourceUnavailable):
     def __init__(self) -> None:
         super().__init__("This needs data from beyond the merchants that your account is limited to.")
@@ -44,16 +48,8 @@ class View:
         return rows.filter(**{f"{field}__in": self._keys(owner, self.mids)})
 
     def _keys(self, owner: Owner, mids: frozenset[str]) -> Collection[str | int]:
-        from apps.estate import identity  # identity reads the models that this module serves
-
-        finders: dict[Owner, Callable[[frozenset[str]], Collection[str | int]]] = {
-            Owner.MID: set,
-            Owner.SERIAL: identity.serials_of,
-            Owner.TID: identity.tids_of,
-            Owner.MMS_USER: identity.mms_users_of,
-        }
         if owner not in self._found:
-            self._found[owner] = finders[owner](mids)
+            self._found[owner] = key_finders[owner](mids)
         return self._found[owner]
 
 

@@ -7,6 +7,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import ConnectionHandler
 
 from apps.core.databases import writable_database
+from apps.estate.columns import is_absent
 from apps.estate.models import EstateModel
 from apps.estate.names import models_by_table
 
@@ -80,4 +81,5 @@ def insertion(connection: BaseDatabaseWrapper, model: type[EstateModel], columns
 def fields_of(model: type[EstateModel]) -> dict[str, Any]:
     """Of every model on this model's table."""
     siblings = models_by_table()[model._meta.db_table]
-    return {field.attname: field for sibling in siblings for field in sibling._meta.concrete_fields}
+    fields = {field.attname: field for sibling in siblings for field in sibling._meta.concrete_fields}
+    return {name: field for name, field in fields.items() if not is_absent(field)}

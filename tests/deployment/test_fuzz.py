@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from apps.core.spreadsheets import UnreadableTable, parse_table
 from apps.domains.payments.disputes.answers import answer_disputes
 from apps.estate.errors import SourceUnavailable
-from apps.estate.names import rename_from
+from apps.estate.mapping import load as load_mapping
 from apps.estate.visibility import WHOLE_ESTATE
 from apps.playbooks import terms
 from apps.sensors.prometheus.client import Grid, Prometheus, QueryFailed
@@ -81,4 +81,4 @@ def test_preconditions(preconditions):
 def test_names_files(tmp_path, content):
     (path := tmp_path / "names.toml").write_bytes(b"[unknown]\n" + content)
     with pytest.raises(ImproperlyConfigured):
-        rename_from(path)
+        load_mapping(path)

@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from apps.estate import models as tables
 from apps.estate.check.grants import beyond_reading
-from apps.estate.names import rename_from
+from apps.estate.mapping import load as load_mapping
 from tests.support.cards import CARD, MASKED
 from tests.support.estates import reading
 from tests.support.processes import MANAGE, environment_of
@@ -191,4 +191,4 @@ def test_a_faulty_names_file_is_explained(tmp_path, content, complaint):
     if content:
         (tmp_path / "names.toml").write_text(content)
     with pytest.raises(ImproperlyConfigured, match=complaint):
-        rename_from(tmp_path / "names.toml")
+        load_mapping(tmp_path / "names.toml")

@@ -46,9 +46,9 @@ def test_a_hop_with_no_row_or_several_is_unresolved(fleet):
     assert identity.serials_with_tid("T1") == ["agreed"]
 
 
-def test_another_spelling_is_no_match_whatever_the_collation(fleet):
+def test_case_and_padding_make_no_other_key_but_in_free_text(fleet):
     fleet.add(Terminal, serial_number="lower", merchant_id="m1")
     fleet.add(Terminal, serial_number="padded")
     fleet.register("PADDED ", "T0", {"id": 1})
-    assert identity.owners(["lower", "padded"]) == {}
-    assert not {"lower", "padded", "PADDED "} & identity.serials_of(["M1"])
+    assert identity.owners(["lower", "padded"]) == {"padded": "M1"}
+    assert {"lower", "padded", "PADDED "} & identity.serials_of(["M1"]) == {"padded"}

@@ -12,8 +12,12 @@ from django.db import connections, models
 
 from apps.core import clock
 from apps.core.databases import read_only_database
+from apps.estate import mapping
 from apps.estate import models as tables
-from apps.simulator.storage import EstateWriter
+from apps.estate.columns import forget_columns
+from apps.estate.dialect import memory
+from apps.estate.names import models_by_table
+from apps.simulator.storage import EstateWriter, fields_of
 
 NOW = datetime(2031, 3, 20, 9, 0, tzinfo=UTC)
 LONG_AGO = datetime(2030, 1, 1, tzinfo=UTC)
@@ -24,6 +28,7 @@ def reading(urls):
     """Point the portal's estate connections at `urls`, a dict by alias."""
 
     def point(alias, config):
+        memory.forget()
         connections[alias].close()
         del connections[alias]
         connections.settings[alias] = connections.settings[alias] | config
@@ -58,6 +63,29 @@ class Estate(EstateWriter):
         rows = [required | {"id": next(self.ids[model])} | row for row in rows]
         self.insert(model, rows)
         return rows
+
+    def insert_prepared(self, *rows):
+        super().insert_prepared(*rows)
+        memory.forget()
+
+    def execute(self, *statement):
+        super().execute(*statement)
+        memory.forget()
+
+    @contextmanager
+    def mapped(self, text):
+        """Read through this mapping. Optional columns that it names are added, and `add` then fills them."""
+        mapping.apply(text)
+        try:
+            for model, *_ in models_by_table().values():
+                for field in fields_of(model).values():
+                    if getattr(field, "is_optional", False):
+                        kind = field.db_type(self.connection_of(model))
+                        self.execute(model, f"ALTER TABLE {model._meta.db_table} ADD COLUMN {field.column} {kind}")
+                        forget_columns(connections[model.source])
+            yield
+        finally:
+            mapping.apply("")
 
     def add_merchant(self, mid, name="A shop"):
         """Known to the switch and the MMS. Returns the switch's row."""

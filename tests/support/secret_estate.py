@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from django.db import models
 
 from apps.estate import models as tables
+from apps.estate.dialect.fields import Word
 from apps.estate.names import models_by_table
 from apps.estate.visibility import Owner
 from tests.support.cards import CARD, in_fours, with_check_digit
@@ -95,6 +96,8 @@ def value_of(field, merchant, row):
         return (0 if is_shared(field.related_model) else merchant * ROWS) + (0 if is_single else row) + 1
     if name == "id" or name.endswith("_id"):
         return keys["core_id"]
+    if isinstance(field, Word) and not field.is_open:
+        return field.words[0]
     if isinstance(field, models.CharField):
         return SECRET_TEXT[: SECRET_TEXT.index(",")] if field.max_length >= 64 else "1"
     by_type = {
@@ -103,7 +106,7 @@ def value_of(field, merchant, row):
         models.TextField: SECRET_TEXT,
         models.JSONField: SECRET_JSON,
     }
-    return by_type.get(type(field), 1)
+    return next((value for kind, value in by_type.items() if isinstance(field, kind)), 1)
 
 
 ARGUMENTS = {

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from django.db import connections
 from pydantic import BaseModel
 
-from apps.estate.columns import columns_of
+from apps.estate.columns import columns_of, is_absent
 from apps.estate.models import EstateModel
 from apps.estate.names import models_by_own_name
 
@@ -49,7 +49,8 @@ def gaps_in(source: str) -> Iterator[Gap]:
 
 
 def _missing_columns(table: str, models: list[type[EstateModel]], present: frozenset[str]) -> Iterator[Gap]:
-    wanted = {field.attname: str(field.column) for model in models for field in model._meta.concrete_fields}
+    fields = [field for model in models for field in model._meta.concrete_fields if not is_absent(field)]
+    wanted = {field.attname: str(field.column) for field in fields}
     spare = present - {column.lower() for column in wanted.values()}
     for name, column in wanted.items():
         if column.lower() not in present:

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from django.db.models import QuerySet
+from pydantic import ValidationError
 
 from apps.estate.columns import missing_fields
 from apps.estate.facts.shapes import Row
@@ -78,7 +79,14 @@ def fetch(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:
     fields = {str(info.validation_alias or name): info for name, info in shape.model_fields.items()}
     optional = [name for name, info in fields.items() if not info.is_required()]
     columns = [name for name in fields if name not in optional] + present(rows.model, *optional)
-    return [shape.model_validate(row) for row in rows.values(*columns)]
+    read = []
+    for row in rows.values(*columns):
+        try:
+            read.append(shape.model_validate(row))
+        except ValidationError as error:  # its text would quote the row, so only the column is named
+            column = ".".join(map(str, error.errors()[0]["loc"][:1])) or "content"
+            note(f"Rows of {rows.model._meta.db_table} whose {column} cannot be read were left out.")
+    return read
 
 
 def sample(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:

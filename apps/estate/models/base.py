@@ -2,6 +2,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models
 
+from apps.estate.dialect.compiler import EstateQuery
 from apps.estate.visibility import Owner, current_view
 
 Row = TypeVar("Row", bound="EstateModel")
@@ -12,7 +13,14 @@ class EstateIsReadOnly(Exception):
         super().__init__("The estate's databases belong to other systems; Tillwatch never writes to them.")
 
 
-class ScopedManager(models.Manager[Row]):
+class CleanManager(models.Manager[Row]):
+    """Every row, in our words, in UTC and in major units, from a source that is sound."""
+
+    def get_queryset(self) -> models.QuerySet[Row]:
+        return models.QuerySet(self.model, EstateQuery(self.model), using=self._db)
+
+
+class ScopedManager(CleanManager[Row]):
     """Only the rows that the current merchant scope may see, so that no query can forget to ask."""
 
     def get_queryset(self) -> models.QuerySet[Row]:
@@ -25,11 +33,12 @@ class EstateModel(models.Model):
     owner_field: ClassVar[str] = ""
 
     objects: ClassVar[ScopedManager[Self]] = ScopedManager()
-    unscoped: ClassVar[models.Manager[Self]] = models.Manager()
+    unscoped: ClassVar[CleanManager[Self]] = CleanManager()
 
     class Meta:
         abstract = True
         managed = False
+        base_manager_name = "unscoped"
 
     def save(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise EstateIsReadOnly
@@ -44,4 +53,4 @@ class NumberedModel(EstateModel):
 
 # Nothing in the estate guarantees that a reference has a row, and nothing there is ours to delete.
 LOOSE: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
-AMOUNT: dict[str, Any] = {"max_digits": 14, "decimal_places": 2}
+PAYMENT_TYPES = "sale refund void preauth completion cash verification"

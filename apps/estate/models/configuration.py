@@ -3,10 +3,15 @@
 from typing import ClassVar
 
 from django.db import models
+from django.db.models.lookups import IContains
 
+from apps.estate.dialect.compiler import AsStored
+from apps.estate.dialect.fields import Flag, Moment, Word
 from apps.estate.models.base import LOOSE, NumberedModel, ScopedManager
 from apps.estate.models.fleet import DeviceRecord
 from apps.estate.visibility import Owner
+
+CONFIG_TYPES = "parameter emv_config keys_config application"
 
 
 class Template(NumberedModel):
@@ -15,12 +20,12 @@ class Template(NumberedModel):
     owner = Owner.EVERYONE
 
     name = models.CharField(max_length=128)
-    config_type = models.CharField(max_length=32)
+    config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
     vendor = models.CharField(max_length=32, null=True)
     model = models.CharField(max_length=32, null=True)
     version = models.CharField(max_length=32)
-    is_active = models.BooleanField()
-    inserted_at = models.DateTimeField()
+    is_active = Flag()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "parameter_templates"
@@ -28,7 +33,9 @@ class Template(NumberedModel):
 
 class ContentManager(ScopedManager["TemplateContent"]):
     def get_queryset(self) -> models.QuerySet["TemplateContent"]:
-        return super().get_queryset().exclude(config_type__icontains="key")
+        stored_type = AsStored("config_type")  # no mapping can turn a keys template into another kind
+        rows = super().get_queryset().exclude(config_type__icontains="key")
+        return rows.exclude(IContains(stored_type, "key"))
 
 
 class TemplateContent(NumberedModel):
@@ -36,7 +43,7 @@ class TemplateContent(NumberedModel):
 
     owner = Owner.EVERYONE
 
-    config_type = models.CharField(max_length=32)
+    config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
     content = models.JSONField(null=True)
 
     objects: ClassVar[ContentManager] = ContentManager()
@@ -53,14 +60,14 @@ class ConfigFile(NumberedModel):
     owner = Owner.EVERYONE
 
     template = models.ForeignKey(Template, **LOOSE)
-    config_type = models.CharField(max_length=32)
+    config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
     vendor = models.CharField(max_length=32, null=True)
     model = models.CharField(max_length=32, null=True)
     version = models.CharField(max_length=32)
     file_path = models.CharField(max_length=255)
     file_size = models.BigIntegerField()
     checksum = models.CharField(max_length=64)
-    inserted_at = models.DateTimeField()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "config_file_versions"
@@ -70,15 +77,15 @@ class Push(DeviceRecord):
     """Goes from pending to sent, then acknowledged or failed. `push_details` has the checksum that the device saw."""
 
     template = models.ForeignKey(Template, **LOOSE)
-    config_type = models.CharField(max_length=32)
+    config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
     version = models.CharField(max_length=32)
-    status = models.CharField(max_length=16)
+    status = Word("pending sent acknowledged failed")
     error_message = models.TextField(null=True)
     push_details = models.JSONField(null=True)
     triggered_by = models.CharField(max_length=64, null=True)
-    inserted_at = models.DateTimeField()
-    sent_at = models.DateTimeField(null=True)
-    answered_at = models.DateTimeField(null=True)
+    inserted_at = Moment()
+    sent_at = Moment(null=True)
+    answered_at = Moment(null=True)
 
     class Meta(DeviceRecord.Meta):
         db_table = "parameter_push_logs"

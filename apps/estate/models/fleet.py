@@ -2,8 +2,11 @@
 
 from django.db import models
 
+from apps.estate.dialect.fields import Key, Moment, Of, Word
 from apps.estate.models.base import NumberedModel
 from apps.estate.visibility import Owner
+
+PRESENCE = "online offline"
 
 
 class Terminal(NumberedModel):
@@ -11,24 +14,24 @@ class Terminal(NumberedModel):
 
     owner, owner_field = Owner.SERIAL, "serial_number"
 
-    serial_number = models.CharField(max_length=32, unique=True)
+    serial_number = Key(Of.SERIAL, max_length=32, unique=True)
     vendor = models.CharField(max_length=32, null=True)
     model = models.CharField(max_length=32, null=True)
     firmware_version = models.CharField(max_length=32, null=True)
     area = models.CharField(max_length=64, null=True)
     group_name = models.CharField(max_length=64, null=True)
     tier = models.CharField(max_length=16, null=True)
-    merchant_id = models.CharField(max_length=32, null=True)
-    connectivity = models.CharField(max_length=16, null=True)
+    merchant_id = Key(Of.FREE_TEXT, max_length=32, null=True)
+    connectivity = Word("cellular wifi ethernet", is_open=True, null=True)
     carrier = models.CharField(max_length=32, null=True)
-    status = models.CharField(max_length=16)
-    heart = models.DateTimeField(null=True)
+    status = Word(PRESENCE)
+    heart = Moment(null=True)
     app_version = models.CharField(max_length=32, null=True)
     parameter_config_version = models.CharField(max_length=32, null=True)
     emv_config_version = models.CharField(max_length=32, null=True)
     keys_config_version = models.CharField(max_length=32, null=True)
     remark = models.TextField(null=True)
-    inserted_at = models.DateTimeField()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "tms_terminals"
@@ -43,7 +46,7 @@ class DeviceRecord(NumberedModel):
 
     owner, owner_field = Owner.SERIAL, "serial_number"
 
-    serial_number = models.CharField(max_length=32)
+    serial_number = Key(Of.SERIAL, max_length=32)
     terminal = models.ForeignObject(
         Terminal, models.DO_NOTHING, from_fields=["serial_number"], to_fields=["serial_number"], related_name="+"
     )
@@ -55,8 +58,8 @@ class DeviceRecord(NumberedModel):
 class StatusLog(DeviceRecord):
     """A row that repeats the status before it is no change."""
 
-    status = models.CharField(max_length=16)
-    logged_at = models.DateTimeField()
+    status = Word(PRESENCE)
+    logged_at = Moment()
 
     class Meta(DeviceRecord.Meta):
         db_table = "tms_terminal_status_logs"
@@ -69,9 +72,9 @@ class StatusLog(DeviceRecord):
 class StatusItem(DeviceRecord):
     """Readings as the device wrote them: not always numbers, and many devices send none."""
 
-    item_key = models.CharField(max_length=64)
+    item_key = Word("battery_pct signal_dbm free_storage_mb clock_offset_s", is_open=True, max_length=64)
     item_value = models.CharField(max_length=255, null=True)
-    reported_at = models.DateTimeField()
+    reported_at = Moment()
 
     class Meta(DeviceRecord.Meta):
         db_table = "tms_terminal_status_items"
@@ -79,9 +82,9 @@ class StatusItem(DeviceRecord):
 
 
 class RemoteLog(DeviceRecord):
-    level = models.CharField(max_length=8, null=True)
+    level = Word("debug info warn error", is_open=True, max_length=8, null=True)
     message = models.TextField(null=True)
-    logged_at = models.DateTimeField()
+    logged_at = Moment()
 
     class Meta(DeviceRecord.Meta):
         db_table = "terminal_remote_logs"
@@ -92,7 +95,7 @@ class GroupRuleChange(NumberedModel):
     group_name = models.CharField(max_length=64)
     description = models.TextField(null=True)
     changed_by = models.CharField(max_length=64, null=True)
-    changed_at = models.DateTimeField()
+    changed_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "terminal_group_rule_changes"

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from apps.estate.dialect.fields import Flag, Key, Moment, Of, Word
 from apps.estate.models.base import LOOSE, NumberedModel
 from apps.estate.visibility import Owner
 
@@ -14,7 +15,7 @@ class Merchant(NumberedModel):
 
     name = models.CharField(max_length=128)
     email = models.CharField(max_length=128, null=True)
-    created_at = models.DateTimeField()
+    created_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "users"
@@ -27,11 +28,11 @@ class MerchantMetadata(NumberedModel):
     owner, owner_field = Owner.MID, "merchant_refrence_number"
 
     user = models.ForeignKey(Merchant, **LOOSE)
-    merchant_refrence_number = models.CharField(max_length=32, null=True)
+    merchant_refrence_number = Key(Of.MID, max_length=32, null=True)
     mc_code = models.CharField(max_length=16, null=True)
     mcc = models.ForeignKey("Mcc", null=True, **LOOSE)
     group_code = models.CharField(max_length=16, null=True)
-    contract_approval_status = models.CharField(max_length=16, null=True)
+    contract_approval_status = Word("approved pending rejected", null=True)
     mdr_template = models.ForeignKey("MdrTemplate", null=True, **LOOSE)
     iban = models.CharField(max_length=34, null=True)
 
@@ -46,9 +47,9 @@ class KycRequest(NumberedModel):
 
     user = models.ForeignKey(Merchant, **LOOSE)
     method = models.CharField(max_length=32)
-    status = models.CharField(max_length=16)
-    created_at = models.DateTimeField()
-    updated_at = models.DateTimeField()
+    status = Word("approved pending rejected")
+    created_at = Moment()
+    updated_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "kyc_requests"
@@ -94,7 +95,7 @@ class MdrTemplate(NumberedModel):
     owner = Owner.EVERYONE
 
     name = models.CharField(max_length=64)
-    is_active = models.BooleanField()
+    is_active = Flag()
 
     class Meta(NumberedModel.Meta):
         db_table = "mdr_templates"

@@ -2,7 +2,8 @@
 
 from django.db import models
 
-from apps.estate.models.base import AMOUNT, LOOSE, NumberedModel
+from apps.estate.dialect.fields import Amount, Key, Moment, Of, Word
+from apps.estate.models.base import LOOSE, NumberedModel
 from apps.estate.visibility import Owner
 
 
@@ -11,7 +12,7 @@ class RiskRule(NumberedModel):
 
     name = models.CharField(max_length=128)
     parameters = models.JSONField(null=True)
-    updated_at = models.DateTimeField()
+    updated_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "risk_rules"
@@ -24,12 +25,12 @@ class RiskHit(NumberedModel):
 
     rule = models.ForeignKey(RiskRule, **LOOSE)
     core_transaction = models.ForeignKey("CoreTransaction", null=True, **LOOSE)
-    merchant_mid = models.CharField(max_length=15)
+    merchant_mid = Key(Of.MID, max_length=15)
     card_no = models.CharField(max_length=19, null=True)
-    amount = models.DecimalField(null=True, **AMOUNT)
-    status = models.CharField(max_length=16)
-    hit_at = models.DateTimeField()
-    decided_at = models.DateTimeField(null=True)
+    amount = Amount(null=True)
+    status = Word("Hold Released Confirmed")
+    hit_at = Moment()
+    decided_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "risk_rule_hits"
@@ -43,10 +44,10 @@ class RiskHit(NumberedModel):
 class RiskAuditLog(NumberedModel):
     rule = models.ForeignKey(RiskRule, null=True, **LOOSE)
     hit_id = models.BigIntegerField(null=True)
-    action = models.CharField(max_length=32)
+    action = Word("rule_updated hit_released hit_confirmed", is_open=True, max_length=32)
     detail = models.JSONField(null=True)
     actor = models.CharField(max_length=64, null=True)
-    inserted_at = models.DateTimeField()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "risk_audit_logs"

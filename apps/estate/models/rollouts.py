@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from apps.estate.dialect.fields import Moment, Word
 from apps.estate.models.base import LOOSE, NumberedModel
 from apps.estate.models.fleet import DeviceRecord
 from apps.estate.visibility import Owner
@@ -13,7 +14,7 @@ class Package(NumberedModel):
     name = models.CharField(max_length=128)
     version = models.CharField(max_length=32)
     file_size = models.BigIntegerField()
-    inserted_at = models.DateTimeField()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "app_packages"
@@ -24,8 +25,8 @@ class Rollout(NumberedModel):
 
     package = models.ForeignKey(Package, **LOOSE)
     name = models.CharField(max_length=128, null=True)
-    status = models.CharField(max_length=16)
-    inserted_at = models.DateTimeField()
+    status = Word("running paused completed rolled_back")
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "app_upgrade_configs"
@@ -37,11 +38,11 @@ class DeviceUpgrade(DeviceRecord):
     config = models.ForeignKey(Rollout, **LOOSE)
     package = models.ForeignKey(Package, **LOOSE)
     wave = models.IntegerField()
-    status = models.CharField(max_length=16)
-    update_result = models.CharField(max_length=16, null=True)
+    status = Word("pending downloading installing installed")
+    update_result = Word("success failed", null=True)
     remark = models.TextField(null=True)
-    pushed_time = models.DateTimeField(null=True)
-    finish_time = models.DateTimeField(null=True)
+    pushed_time = Moment(null=True)
+    finish_time = Moment(null=True)
 
     class Meta(DeviceRecord.Meta):
         db_table = "app_upgrade_device_status"

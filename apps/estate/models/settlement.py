@@ -2,7 +2,8 @@
 
 from django.db import models
 
-from apps.estate.models.base import AMOUNT, LOOSE, NumberedModel
+from apps.estate.dialect.fields import Amount, Flag, Key, Moment, Of, Word
+from apps.estate.models.base import LOOSE, PAYMENT_TYPES, NumberedModel
 from apps.estate.visibility import Owner
 
 
@@ -11,16 +12,18 @@ class QrPayment(NumberedModel):
 
     owner, owner_field = Owner.MID, "merchant_mid"
 
-    tid = models.CharField(max_length=8)
-    merchant_mid = models.CharField(max_length=15)
-    rrn = models.CharField(max_length=12, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    invoice_number = models.CharField(max_length=6, null=True)
+    tid = Key(Of.TID, max_length=8)
+    merchant_mid = Key(Of.MID, max_length=15)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    invoice_number = Key(Of.PAYMENT, max_length=6, null=True)
     scheme_reference_no = models.CharField(max_length=32, null=True)
-    amount = models.DecimalField(**AMOUNT)
-    status = models.CharField(max_length=16)
+    amount = Amount()
+    payment_type = Word(PAYMENT_TYPES, is_optional=True, null=True)
+    tip_amount = Amount(is_optional=True, null=True)
+    status = Word("pending success declined")
     decline_rule = models.CharField(max_length=64, null=True)
-    inserted_at = models.DateTimeField()
+    inserted_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "cloud_transactions"
@@ -36,14 +39,14 @@ class DumpFile(NumberedModel):
 
     owner = Owner.EVERYONE
 
-    dump_source = models.CharField(max_length=16)
+    dump_source = Word("switch qr")
     settlement_date = models.DateField()
     file_name = models.CharField(max_length=255)
-    status = models.CharField(max_length=16)
+    status = Word("received parsed failed")
     row_count = models.IntegerField(null=True)
     error = models.TextField(null=True)
-    received_at = models.DateTimeField()
-    parsed_at = models.DateTimeField(null=True)
+    received_at = Moment()
+    parsed_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "settlement_file_audit"
@@ -54,14 +57,16 @@ class SwitchDumpRecord(NumberedModel):
     owner, owner_field = Owner.TID, "tid"
 
     settlement_date = models.DateField()
-    rrn = models.CharField(max_length=12, null=True)
-    tid = models.CharField(max_length=8, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    stan = models.CharField(max_length=6, null=True)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    tid = Key(Of.TID, max_length=8, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    stan = Key(Of.PAYMENT, max_length=6, null=True)
     response_code = models.CharField(max_length=2, null=True)
-    amount = models.DecimalField(**AMOUNT)
-    match_status = models.CharField(max_length=16)
-    matched_at = models.DateTimeField(null=True)
+    amount = Amount()
+    payment_type = Word(PAYMENT_TYPES, is_optional=True, null=True)
+    tip_amount = Amount(is_optional=True, null=True)
+    match_status = Word("matched unmatched")
+    matched_at = Moment(null=True)
     core_transaction = models.ForeignKey("CoreTransaction", null=True, **LOOSE)
 
     class Meta(NumberedModel.Meta):
@@ -77,14 +82,16 @@ class QrDumpRecord(NumberedModel):
     owner, owner_field = Owner.TID, "tid"
 
     settlement_date = models.DateField()
-    rrn = models.CharField(max_length=12, null=True)
-    tid = models.CharField(max_length=8, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    stan = models.CharField(max_length=6, null=True)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    tid = Key(Of.TID, max_length=8, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    stan = Key(Of.PAYMENT, max_length=6, null=True)
     scheme_reference_no = models.CharField(max_length=32, null=True)
-    amount = models.DecimalField(**AMOUNT)
-    match_status = models.CharField(max_length=16)
-    matched_at = models.DateTimeField(null=True)
+    amount = Amount()
+    payment_type = Word(PAYMENT_TYPES, is_optional=True, null=True)
+    tip_amount = Amount(is_optional=True, null=True)
+    match_status = Word("matched unmatched")
+    matched_at = Moment(null=True)
     core_transaction = models.ForeignKey("CoreTransaction", null=True, **LOOSE)
 
     class Meta(NumberedModel.Meta):
@@ -100,21 +107,23 @@ class CoreTransaction(NumberedModel):
 
     owner, owner_field = Owner.MID, "merchant_mid"
 
-    rrn = models.CharField(max_length=12, null=True)
-    tid = models.CharField(max_length=8, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    stan = models.CharField(max_length=6, null=True)
-    invoice_number = models.CharField(max_length=6, null=True)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    tid = Key(Of.TID, max_length=8, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    stan = Key(Of.PAYMENT, max_length=6, null=True)
+    invoice_number = Key(Of.PAYMENT, max_length=6, null=True)
     batch_number = models.CharField(max_length=6, null=True)
-    merchant_mid = models.CharField(max_length=15)
-    amount = models.DecimalField(**AMOUNT)
-    source_type = models.CharField(max_length=16)
+    merchant_mid = Key(Of.MID, max_length=15)
+    amount = Amount()
+    payment_type = Word(PAYMENT_TYPES, is_optional=True, null=True)
+    tip_amount = Amount(is_optional=True, null=True)
+    source_type = Word("pos qr")
     source_ref_id = models.BigIntegerField(null=True)
-    settlement_status = models.CharField(max_length=16)
+    settlement_status = Word("unmatched matched settled reversed")
     settlement_batch_id = models.BigIntegerField(null=True)
     switch_settled_date = models.DateField(null=True)
-    risk_hold = models.BooleanField()
-    transaction_at = models.DateTimeField()
+    risk_hold = Flag()
+    transaction_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "core_transactions"
@@ -132,9 +141,9 @@ class Mis(NumberedModel):
     owner = Owner.EVERYONE
 
     settlement_date = models.DateField()
-    status = models.CharField(max_length=16)
-    generated_at = models.DateTimeField()
-    approved_at = models.DateTimeField(null=True)
+    status = Word("generated approved")
+    generated_at = Moment()
+    approved_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "settlement_mis"
@@ -145,14 +154,14 @@ class MisItem(NumberedModel):
 
     settlement_mis = models.ForeignKey(Mis, **LOOSE)
     core_transaction = models.ForeignKey(CoreTransaction, **LOOSE)
-    merchant_mid = models.CharField(max_length=15)
-    rrn = models.CharField(max_length=12, null=True)
-    tid = models.CharField(max_length=8, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    gross_amount = models.DecimalField(**AMOUNT)
-    mdr_amount = models.DecimalField(**AMOUNT)
-    vat_amount = models.DecimalField(**AMOUNT)
-    net_amount = models.DecimalField(**AMOUNT)
+    merchant_mid = Key(Of.MID, max_length=15)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    tid = Key(Of.TID, max_length=8, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    gross_amount = Amount()
+    mdr_amount = Amount()
+    vat_amount = Amount()
+    net_amount = Amount()
 
     class Meta(NumberedModel.Meta):
         db_table = "settlement_mis_items"
@@ -165,10 +174,10 @@ class MisItem(NumberedModel):
 class PayoutBatch(NumberedModel):
     owner = Owner.EVERYONE
 
-    status = models.CharField(max_length=16)
-    inserted_at = models.DateTimeField()
-    transmitted_at = models.DateTimeField(null=True)
-    confirmed_at = models.DateTimeField(null=True)
+    status = Word("created transmitted confirmed rejected")
+    inserted_at = Moment()
+    transmitted_at = Moment(null=True)
+    confirmed_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "payout_batches"
@@ -181,9 +190,9 @@ class PayoutItem(NumberedModel):
 
     payout_batch = models.ForeignKey(PayoutBatch, **LOOSE)
     settlement_mis = models.ForeignKey(Mis, **LOOSE)
-    merchant_mid = models.CharField(max_length=15)
-    payout_amount = models.DecimalField(**AMOUNT)
-    status = models.CharField(max_length=16)
+    merchant_mid = Key(Of.MID, max_length=15)
+    payout_amount = Amount()
+    status = Word("pending paid failed")
     bank_transfer_ref = models.CharField(max_length=64, null=True)
     failure_reason = models.TextField(null=True)
     beneficiary_iban = models.CharField(max_length=34, null=True)
@@ -199,17 +208,19 @@ class ReconException(NumberedModel):
     core_transaction = models.ForeignKey(CoreTransaction, null=True, **LOOSE)
     switch_dump_record_id = models.BigIntegerField(null=True)
     qr_dump_record_id = models.BigIntegerField(null=True)
-    rrn = models.CharField(max_length=12, null=True)
-    tid = models.CharField(max_length=8, null=True)
-    auth_number = models.CharField(max_length=6, null=True)
-    merchant_mid = models.CharField(max_length=15, null=True)
-    dump_source = models.CharField(max_length=16)
+    rrn = Key(Of.PAYMENT, max_length=12, null=True)
+    tid = Key(Of.TID, max_length=8, null=True)
+    auth_number = Key(Of.PAYMENT, max_length=6, null=True)
+    merchant_mid = Key(Of.MID, max_length=15, null=True)
+    dump_source = Word("switch qr")
     settlement_date = models.DateField()
-    exception_type = models.CharField(max_length=32)
-    status = models.CharField(max_length=16)
-    sla_due_at = models.DateTimeField()
-    inserted_at = models.DateTimeField()
-    resolved_at = models.DateTimeField(null=True)
+    exception_type = Word(
+        "late_presentment amount_mismatch missing_in_dump missing_in_core duplicate", is_open=True, max_length=32
+    )
+    status = Word("open hold resolved")
+    sla_due_at = Moment()
+    inserted_at = Moment()
+    resolved_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "reconciliation_exceptions"
@@ -224,9 +235,9 @@ class Checkpoint(NumberedModel):
     owner = Owner.EVERYONE
 
     settlement_date = models.DateField()
-    checkpoint = models.CharField(max_length=16)
-    due_at = models.DateTimeField()
-    completed_at = models.DateTimeField(null=True)
+    checkpoint = Word("recon mis_generated mis_approved")
+    due_at = Moment()
+    completed_at = Moment(null=True)
 
     class Meta(NumberedModel.Meta):
         db_table = "sla_checkpoints"

@@ -2,7 +2,8 @@
 
 from django.db import models
 
-from apps.estate.models.base import AMOUNT, LOOSE, EstateModel, NumberedModel
+from apps.estate.dialect.fields import Amount, CurrencyCode, Key, Moment, Of, Word
+from apps.estate.models.base import LOOSE, PAYMENT_TYPES, EstateModel, NumberedModel
 from apps.estate.visibility import Owner
 
 
@@ -10,7 +11,7 @@ class PosTerminal(NumberedModel):
     source = "jpos"
     owner, owner_field = Owner.SERIAL, "serial_number"
 
-    serial_number = models.CharField(max_length=32, null=True)
+    serial_number = Key(Of.SERIAL, max_length=32, null=True)
     pos_merchant_id = models.BigIntegerField(null=True)
 
     class Meta(NumberedModel.Meta):
@@ -33,7 +34,7 @@ class AcquirerTerminal(NumberedModel):
     source = "jpos"
     owner, owner_field = Owner.MID, "acquirer_merchant__mid"
 
-    tid = models.CharField(max_length=8)
+    tid = Key(Of.TID, max_length=8)
     acquirer_merchant = models.ForeignKey("AcquirerMerchant", **LOOSE)
 
     class Meta(NumberedModel.Meta):
@@ -48,7 +49,7 @@ class AcquirerMerchant(NumberedModel):
     source = "jpos"
     owner, owner_field = Owner.MID, "mid"
 
-    mid = models.CharField(max_length=15)
+    mid = Key(Of.MID, max_length=15)
     name = models.CharField(max_length=128, null=True)
 
     class Meta(NumberedModel.Meta):
@@ -60,20 +61,22 @@ class CardPayment(NumberedModel):
     source = "jpos"
     owner, owner_field = Owner.MID, "s_mid"
 
-    s_tid = models.CharField(max_length=8)
-    s_mid = models.CharField(max_length=15)
-    s_tid_stan = models.CharField(max_length=6, null=True)
-    s_tid_invoice_no = models.CharField(max_length=6, null=True)
-    reference_no = models.CharField(max_length=12, null=True)
+    s_tid = Key(Of.TID, max_length=8)
+    s_mid = Key(Of.MID, max_length=15)
+    s_tid_stan = Key(Of.PAYMENT, max_length=6, null=True)
+    s_tid_invoice_no = Key(Of.PAYMENT, max_length=6, null=True)
+    reference_no = Key(Of.PAYMENT, max_length=12, null=True)
     acquirer_reference_no = models.CharField(max_length=32, null=True)
     scheme_reference_no = models.CharField(max_length=32, null=True)
-    approval_code = models.CharField(max_length=6, null=True)
+    approval_code = Key(Of.PAYMENT, max_length=6, null=True)
     response_code = models.CharField(max_length=2, null=True)
-    total_amount = models.DecimalField(**AMOUNT)
-    currency_code = models.CharField(max_length=3, null=True)
+    total_amount = Amount()
+    payment_type = Word(PAYMENT_TYPES, is_optional=True, null=True)
+    tip_amount = Amount(is_optional=True, null=True)
+    currency_code = CurrencyCode(max_length=3, null=True)
     mcc_code = models.CharField(max_length=4, null=True)
     masked_card_no = models.CharField(max_length=19, null=True)
-    created_at = models.DateTimeField()
+    created_at = Moment()
 
     class Meta(NumberedModel.Meta):
         abstract = True
@@ -109,15 +112,15 @@ class Reversal(NumberedModel):
     source = "jpos"
     owner, owner_field = Owner.MID, "s_mid"
 
-    s_tid = models.CharField(max_length=8)
-    s_mid = models.CharField(max_length=15)
-    s_tid_stan = models.CharField(max_length=6, null=True)
-    reference_no = models.CharField(max_length=12, null=True)
+    s_tid = Key(Of.TID, max_length=8)
+    s_mid = Key(Of.MID, max_length=15)
+    s_tid_stan = Key(Of.PAYMENT, max_length=6, null=True)
+    reference_no = Key(Of.PAYMENT, max_length=12, null=True)
     response_code = models.CharField(max_length=2, null=True)
-    total_amount = models.DecimalField(**AMOUNT)
-    status = models.CharField(max_length=16)
+    total_amount = Amount()
+    status = Word("COMPLETED FAILED MANUAL_REVIEW")
     masked_card_no = models.CharField(max_length=19, null=True)
-    created_at = models.DateTimeField()
+    created_at = Moment()
 
     class Meta(NumberedModel.Meta):
         db_table = "pos_transaction_reversal"
