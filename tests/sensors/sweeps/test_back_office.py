@@ -157,3 +157,15 @@ def test_a_stuck_job_calls_a_person_and_is_never_retried(estate):
     assert incident.title == "Jobs are stuck in the payouts queue"
     assert "its node may have died" in plan.escalations[0]
     assert not plan.steps
+
+
+def test_one_unreadable_row_stops_no_sweep(any_estate, recon):
+    estate = any_estate
+    bad = ["never" if estate.connection_of(tables.ObanJob).vendor == "sqlite" else "0000-00-00 00:00:00"]
+    for _ in range(2):
+        estate.add(tables.ObanJob, queue="payouts", state="retryable", scheduled_at=at(3))
+    estate.execute(tables.ObanJob, "UPDATE oban_jobs SET inserted_at = %s WHERE id = 1", bad)
+    estate.add(tables.Checkpoint, settlement_date=RUN, checkpoint="mis_generated")
+    estate.execute(tables.Checkpoint, "UPDATE sla_checkpoints SET due_at = %s WHERE checkpoint != 'recon'", bad)
+    assert swept(JOBS, at(7)) == ["+job.failed 2"]
+    assert swept(CHECKPOINT_SWEEP, at(7)) == [f"+checkpoint.missed {RUN} recon"]
