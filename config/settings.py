@@ -29,6 +29,7 @@ SECRET_KEY: str = env.str("SECRET_KEY", "") or stored_secret_key(TILLWATCH_HOME)
 ALLOWED_HOSTS: list[str] = env.list("ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 
 TIME_ZONE: str = env.str("TIME_ZONE", "") or "UTC"
+CURRENCY: str = env.str("CURRENCY", "").strip().upper()  # unset, it is the switch's commonest
 USE_TZ = True
 USE_I18N = False
 

@@ -15,7 +15,7 @@ from apps.agents.actions.targets import beyond, standing
 from apps.agents.audit import chain
 from apps.agents.audit.seals import digest_of
 from apps.agents.models.decisions import Action
-from apps.agents.turns.shared_state import DELIVERIES, known_down
+from apps.agents.shared_state import DELIVERIES, known_down
 from apps.core import clock, wording
 from apps.core.jobs import JobKind, Lease, Queue
 from apps.core.models import Job

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding, Incident
+from apps.agents.shared_state import known_down
 from apps.agents.turns import diagnoses
 from apps.agents.turns.precedents import Precedent, precedents_of
-from apps.agents.turns.shared_state import known_down
 from apps.core import clock
 from apps.investigations.report import Report
 from apps.investigations.scope.subject import Scope

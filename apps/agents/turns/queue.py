@@ -6,7 +6,7 @@ from django.db.models import Count, F, Q
 
 from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models.turns import Turn, TurnReason, TurnState
-from apps.agents.turns.shared_state import known_down
+from apps.agents.shared_state import known_down
 from apps.core import clock
 
 

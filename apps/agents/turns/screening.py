@@ -9,9 +9,9 @@ from typing import Any
 from apps.agents.actions.calls import serials_in
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import digest
+from apps.agents.shared_state import known_down
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import Plan, Step
-from apps.agents.turns.shared_state import known_down
 from apps.core import wording
 from apps.playbooks.models import Playbook
 from apps.policy import breakers, switches

@@ -9,7 +9,7 @@ from django.urls import reverse
 from apps.agents.models import Action
 from apps.agents.models.outcomes import Label
 from apps.agents.outcomes.verifying import Check
-from apps.agents.turns.shared_state import known_down
+from apps.agents.shared_state import known_down
 from apps.domains import overview
 from apps.domains.fleet.sweeps.silence import SILENCE
 from apps.domains.fleet.verifiers import verify_command

@@ -4,10 +4,10 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import groupby
 
+from apps.agents.shared_state import actions_on
 from apps.agents.turns.assignments import is_assignment, outage_blamed_on
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
-from apps.agents.turns.shared_state import actions_on
 from apps.core import wording
 from apps.domains.config.actions import is_touchable
 from apps.domains.config.agent.lags import REBUILD, Build, Lag, read_lags, serials_by_template

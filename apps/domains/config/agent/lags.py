@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
-from apps.agents.turns.shared_state import actions_on
+from apps.agents.shared_state import actions_on
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.config.drift import drifts

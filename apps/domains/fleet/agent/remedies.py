@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
+from apps.agents.shared_state import known_down
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step
-from apps.agents.turns.shared_state import known_down
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
 from apps.estate.facts.fleet import readings, terminals

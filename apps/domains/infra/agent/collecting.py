@@ -3,7 +3,7 @@
 import math
 from datetime import datetime, timedelta
 
-from apps.agents.turns.shared_state import actions_on
+from apps.agents.shared_state import actions_on
 from apps.core import clock
 from apps.domains.infra.actions import trigger_gc
 from apps.domains.infra.causes.faults import Fault

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
+from apps.agents.shared_state import actions_on, known_down
 from apps.agents.turns.assignments import is_assignment, outage_blamed_on
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
-from apps.agents.turns.shared_state import actions_on, known_down
 from apps.analysis import sequential
 from apps.core import wording
 from apps.domains.rollouts.actions import LARGEST_STEP, next_step

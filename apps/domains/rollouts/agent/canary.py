@@ -5,7 +5,7 @@ from functools import cached_property
 
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
-from apps.agents.turns.shared_state import actions_on
+from apps.agents.shared_state import actions_on
 from apps.analysis import sequential
 from apps.analysis.sequential import Alarm, Trial
 from apps.analysis.usual import Share

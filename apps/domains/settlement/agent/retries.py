@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 
 from apps.agents.models.incidents import Finding
+from apps.agents.shared_state import known_down
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step
-from apps.agents.turns.shared_state import known_down
 from apps.domains.settlement.actions import retry_job
 from apps.domains.settlement.agent.runs import Run
 from apps.estate.facts.jobs import FAILING, Job, jobs_by_id, orphaned_jobs
