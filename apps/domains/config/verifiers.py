@@ -1,5 +1,4 @@
 from collections import Counter
-from datetime import timedelta
 
 from apps.agents.outcomes.harm import harm_to
 from apps.agents.outcomes.verifying import Check, Effect, Unverifiable, verifies
@@ -7,11 +6,10 @@ from apps.agents.turns.plans import PUSH_TOOLS
 from apps.core import wording
 from apps.estate.facts.config.drift import reporting
 from apps.estate.facts.config.templates import find_template, last_built_at
-from apps.estate.facts.config.tries import statuses_since, tries_of
+from apps.estate.facts.config.tries import LOGGED_WITHIN, statuses_since, tries_of
 from apps.estate.facts.fleet.changes import group_rule_changed
 from apps.tools.action_contract import CLOCKS_DIFFER_BY
 
-LOGGED_WITHIN = timedelta(minutes=2)
 FATES = {
     "acknowledged": "acknowledged without reporting it",
     "failed": "refused",

@@ -9,10 +9,8 @@ from apps.agents.incidents.finders import Case, Finder, grouped, sole_merchant, 
 from apps.agents.models.incidents import ACTIVE, About, Finding, Incident, Severity
 from apps.analysis.usual import Excess, Share, excess
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES
-from apps.estate.facts.deployments import Failures, Profile, cells_of, failing_segments
+from apps.estate.facts.deployments import SEVERAL, Failures, Profile, cells_of, failing_segments
 from apps.sensors.conditions import Kind
-
-FEWEST = 3
 
 
 class DeploymentFinder(Finder):
@@ -56,7 +54,7 @@ class DeploymentFinder(Finder):
             deployment, waiting = self.deployment_of(group[0]), [f for f in group if not f.is_placed]
             if not waiting:
                 continue
-            if deployment is not None and (len(subjects(group)) >= FEWEST or str(deployment) in is_open):
+            if deployment is not None and (len(subjects(group)) >= SEVERAL or str(deployment) in is_open):
                 yield self.of_many(group, deployment)
             else:
                 yield from map(self.of_one, grouped(waiting, lambda f: (f.subject_ref, f.qualifier)))
@@ -72,7 +70,7 @@ class DeploymentFinder(Finder):
         if deployment is not None and self._fails_widely(findings, deployment):
             return Severity.HIGH
         present = [finding for finding in findings if not finding.was_cut_off]
-        return Severity.MEDIUM if len(subjects(present)) >= FEWEST and sole_merchant(findings) else Severity.LOW
+        return Severity.MEDIUM if len(subjects(present)) >= SEVERAL and sole_merchant(findings) else Severity.LOW
 
     def _fails_widely(self, findings: Sequence[Finding], deployment: int) -> bool:
         incident = Incident.objects.filter(subject_type=self.about, subject_ref=deployment, open_key__isnull=False)
@@ -80,11 +78,11 @@ class DeploymentFinder(Finder):
             return True
         earlier = Finding.objects.filter(Q(incident__in=incident) | Q(home__in=incident), is_consequence=False)
         known = [*findings, *earlier.defer("data", "attributes")]
-        if len(subjects(known)) < FEWEST:
+        if len(subjects(known)) < SEVERAL:
             return False
         answered = self.terminals_sent(deployment, answered=True)
         refused = subjects(finding for finding in known if finding.condition == self.refusal)
-        if len(refused) >= FEWEST and _are_too_many(refused, answered, self.usual_refusals(deployment)):
+        if len(refused) >= SEVERAL and _are_too_many(refused, answered, self.usual_refusals(deployment)):
             return True
         # One that was away, or has yet to be sent it, is behind through no fault of the deployment.
         behind = subjects(
@@ -93,7 +91,7 @@ class DeploymentFinder(Finder):
             if not (finding.cleared_at or finding.was_cut_off)
             and (finding.condition != Kind.DRIFT or finding.subject_ref in answered)
         )
-        return len(behind) >= FEWEST and _are_too_many(behind, self.terminals_sent(deployment, answered=False), None)
+        return len(behind) >= SEVERAL and _are_too_many(behind, self.terminals_sent(deployment, answered=False), None)
 
 
 def _are_too_many(failed: set[str], among: Mapping[str, Profile], usual: Failures | None) -> bool:

@@ -18,6 +18,7 @@ from apps.estate.identity import having
 from apps.estate.models import Terminal
 
 UNKNOWN = "unknown"
+SEVERAL = 3  # terminals; the failures of fewer are each their own
 SMALLEST_MERCHANT = 5  # terminals; smaller ones are too small to stand out, and would make a cell of each terminal
 
 Profile = tuple[str | None, ...]  # a terminal's values, in the order of ATTRIBUTES

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from apps.agents.measures.tallies import Window
+from apps.agents.outcomes.harm import harm_to
 from apps.domains import profiles
 from apps.domains.config.agent.lags import read_lags
 from apps.domains.config.sweeps import DRIFT
@@ -126,3 +127,20 @@ def test_all_agree_on_drift(any_estate, make_user, seed):
         assert (target.template.version, target.is_met) == (version, name not in behind)
         cause = investigate(kind="push", serial_number=name).cause
         assert cause == ("push.not_applied" if name in behind else "nothing_unusual")
+
+
+def test_the_agent_and_verifiers_agree_on_who_dropped_after_installing(any_estate):
+    hurt, earlier, later, closing = range(0, 32, 4), 40, 44, 48
+    drops = dict.fromkeys([*hurt, closing], SENT + 5 * MINUTE) | {earlier: SENT - HOUR, later: SENT + 3 * HOUR}
+    Deployments(any_estate, changes={number: {"heart": at} for number, at in drops.items()})
+    closings = [{"status": "offline", "logged_at": drops[closing] - days * DAY} for days in range(1, 6)]
+    any_estate.add_all(tables.StatusLog, [row | {"serial_number": serial(closing)} for row in closings])
+    rollout = any_estate.add(tables.Rollout, package_id=7, status="running", inserted_at=SENT)["id"]
+    row = {"config_id": rollout, "package_id": 7, "update_result": "success", "pushed_time": SENT, "finish_time": SENT}
+    serials = [serial(number) for number in range(60)]
+    any_estate.add_all(tables.DeviceUpgrade, [row | {"serial_number": name} for name in serials])
+
+    canary = Canary(find_rollout(rollout))
+    assert [drop.serial_number for drop in canary.dropped] == [serial(number) for number in hurt]
+    assert canary.drop_alarm
+    assert harm_to(serials, having_sent(serials)).detail.startswith("8 of 60 terminals went offline")

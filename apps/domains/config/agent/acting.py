@@ -15,6 +15,7 @@ from apps.domains.config.agent.pushing import FEW, Grounds, Pusher
 from apps.domains.config.learning import COOLDOWN, RETRIES
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.config.templates import TemplateRow, find_template
+from apps.estate.facts.deployments import SEVERAL
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
@@ -26,7 +27,6 @@ LOG_SESSION, QUARANTINE = "start_remote_log_session", "quarantine_template"
 BY_CHANCE = "push.by_chance"  # no cause of the investigator's: it is what is left when they are ruled out
 TIME_TO_ANSWER = timedelta(minutes=3)
 LONGEST_APPROVAL = timedelta(days=1)
-SEVERAL = 3
 
 
 @acts_for(Agent.CONFIG_COMPLIANCE)

@@ -3,12 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from apps.agents.actions.local import LocalTool
 from apps.agents.models.decisions import Action
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import Plan, Step
 from apps.core import wording
+from apps.domains.config.learning import COOLDOWN
 from apps.estate.facts.config.templates import TemplateRow
+from apps.policy import learned
 from apps.policy.models import Mode
+from apps.tools.gateway.client import Answer, Result
 
 SINGLE, COHORT = "trigger_config_push", "push_config_to_cohort"
 FEW = 5
@@ -75,3 +79,14 @@ class Pusher:
     def _tell(self, batch: Mapping[str, Grounds]) -> None:
         for why, number in Counter(why for _, why in batch.values()).items():
             self.plan.say(f"Push {self.template.label()} to {wording.count(number, 'terminal')}. {why}")
+
+
+@LocalTool
+def adjust_cooldown(action: Action) -> Answer:
+    wanted = action.params["minutes"]
+    if COOLDOWN.bounded(wanted) != wanted:
+        return Answer(Result.REFUSED, f"A cooldown is from {COOLDOWN.least:g} to {COOLDOWN.most:g} minutes.")
+    previous = learned.value_of(COOLDOWN.name, action.fingerprint_key)
+    if learned.set_value(COOLDOWN.name, action.fingerprint_key, wanted, reason=f"Set by {action.ref}.") != wanted:
+        return Answer(Result.REFUSED, "A supervisor has pinned this cooldown.")
+    return Answer(Result.DONE, f"It was {previous:g} minutes.", previous)

@@ -18,12 +18,11 @@ from apps.domains.shared.suggestions import call_field_ops, suggest
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, describe
 from apps.estate.facts.config.pushes import PushNorm, Stage
 from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, Checksums, RefusalSegments
-from apps.estate.facts.deployments import FailingSegment, Failures
+from apps.estate.facts.deployments import SEVERAL, FailingSegment, Failures
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 
-SEVERAL = 3
 ENOUGH_REFUSALS = 10
 # A refusal outweighs a retry that is stuck; what is the terminal's own outweighs what it shares.
 SHARED_FAULT, WRONG_FILE, OWN_FAULT = 1.1, 1.2, 1.3

@@ -9,6 +9,7 @@ from apps.domains.config.tools import get_push_backlog, get_push_history, get_te
 from apps.domains.settlement.tools import get_job_queue_stats
 from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.config.pushes import GRACE, Stage
+from apps.estate.facts.deployments import SEVERAL
 from apps.estate.facts.fleet.terminals import StatusHistory
 from apps.estate.facts.jobs import PUSH_QUEUE
 from apps.estate.facts.shapes import WINDOW_DAYS
@@ -16,8 +17,6 @@ from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.lookups import get_terminal_status_history
-
-SEVERAL = 3
 
 
 def _window_from(start: datetime) -> dict[str, datetime]:

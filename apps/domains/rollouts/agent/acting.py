@@ -15,7 +15,14 @@ from apps.domains.rollouts.actions import LARGEST_STEP, next_step
 from apps.domains.rollouts.agent.canary import PAUSE, Canary
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.fleet.changes import DROPS_WITHIN
-from apps.estate.facts.rollouts.upgrades import STALLED_AFTER, RolloutRecord, latest_tries, rollouts_numbered, tries_of
+from apps.estate.facts.rollouts.upgrades import (
+    SOAK,
+    STALLED_AFTER,
+    RolloutRecord,
+    latest_tries,
+    rollouts_numbered,
+    tries_of,
+)
 from apps.investigations.report import Confidence, Report
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent, Mode
@@ -25,7 +32,6 @@ EXPAND, RETRY, ROLL_BACK = "expand_rollout", "retry_device_upgrade", "rollback_p
 BAD_PACKAGE, BAD_RELEASE = "rollout.package", "offline.bad_release"
 OTHER_OUTAGES = ("offline.network", "offline.platform", "offline.bad_config")
 SOUND, FAILING, BY_CHANCE = "rollout.sound", "rollout.failing", "rollout.by_chance"  # none is an investigator's cause
-SOAK = timedelta(minutes=30)  # from the last upgrade sent
 LOOK_CLOSELY, LOOK_AGAIN = timedelta(minutes=1), timedelta(minutes=10)
 RETRY_AFTER, RETRIES = timedelta(minutes=10), 2
 MOST_STEPS = 8  # in one decision: the hour's cap

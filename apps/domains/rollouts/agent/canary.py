@@ -11,7 +11,7 @@ from apps.analysis.sequential import Alarm, Trial
 from apps.analysis.usual import Share
 from apps.core import clock
 from apps.estate.facts.cohorts import ATTRIBUTES, DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES
-from apps.estate.facts.fleet.changes import DROPS_WITHIN, dropped_after, dropped_meanwhile
+from apps.estate.facts.fleet.changes import DROPS_WITHIN, USUAL_DROPS, dropped_after, dropped_meanwhile
 from apps.estate.facts.fleet.offline import Drop
 from apps.estate.facts.rollouts.progress import usual_first_tries
 from apps.estate.facts.rollouts.upgrades import RolloutRecord, Try, failure_rate, first_tries, profiled_tries_of
@@ -20,7 +20,7 @@ from apps.sensors.conditions import Kind
 
 PAUSE = "pause_rollout"
 SEGMENTED_BY = (*DEVICE_ATTRIBUTES, *NETWORK_ATTRIBUTES)
-USUAL_DROPS, DROPS_LUCK = 0.01, 0.002
+DROPS_LUCK = 0.002
 
 
 class Canary:

@@ -16,7 +16,7 @@ from apps.estate.errors import EstateDown
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import FailingSegment, Failures
 from apps.estate.facts.rollouts.progress import PackageStatus, RolloutNorm, RolloutSegments, RolloutStatus
-from apps.estate.facts.rollouts.upgrades import step_reached
+from apps.estate.facts.rollouts.upgrades import SHARE_THAT_MATTERS, step_reached
 from apps.investigations.inquiry import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Affected, Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -26,7 +26,6 @@ from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 RECENT = timedelta(days=14)
 UNLIKELY_IN_A_SOUND_ROLLOUT = 1e-3
 ENOUGH_TO_CLEAR_EVERY_PART = 200  # with fewer, a mild fault in one kind of device hides among chance failures
-SHARE_THAT_MATTERS = 0.05  # of all failures
 
 
 @dataclass(kw_only=True)

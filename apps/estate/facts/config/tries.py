@@ -19,6 +19,7 @@ from apps.estate.models import ConfigFile, Push, Template
 
 FOLLOWED_FOR = timedelta(days=1)  # an older push is open only if it is being followed already
 PUSHES_IN_A_LOOP = 3
+LOGGED_WITHIN = timedelta(minutes=2)  # of the call that asked for it
 ACKNOWLEDGED = Q(status="acknowledged")
 
 
@@ -145,7 +146,9 @@ def repeats_of(template_id: int, start: datetime, end: datetime, now: datetime) 
     return [(sent, last == taken) for sent, last, taken in rows]
 
 
-def first_pushed(template_id: int, start: datetime, end: datetime, now: datetime) -> list[tuple[str, datetime, Any]]:
+def first_pushed(
+    template_id: int, start: datetime, end: datetime, now: datetime
+) -> list[tuple[str, datetime, datetime | None]]:
     """Each terminal that was first sent it in the window, when, and when it last acknowledged it, if it has."""
     pushes = Push.objects.filter(template_id=template_id, inserted_at__lt=now).values("serial_number")
     spans = pushes.annotate(since=Min("inserted_at"), taken=Max("answered_at", filter=ACKNOWLEDGED))

@@ -20,6 +20,7 @@ CLOCK_SLACK = timedelta(minutes=1)  # an acknowledgement can be stored just afte
 LONGER_THAN_A_RESTART = timedelta(minutes=5)
 SOON_AFTER = timedelta(minutes=15)  # an action
 DROPS_WITHIN = timedelta(hours=2)  # of installing a package
+USUAL_DROPS = 0.01  # the share of terminals that may drop by then, whatever they installed
 
 
 class Delivery(NamedTuple):

@@ -19,6 +19,8 @@ from apps.estate.models import DeviceUpgrade, Rollout
 UNFINISHED, HALTED = ("running", "paused"), ("paused", "rolled_back")
 BEFORE_INSTALLING = ("pending", "downloading")
 STALLED_AFTER = timedelta(hours=1)
+SOAK = timedelta(minutes=30)  # from the last upgrade sent, for a fault to show
+SHARE_THAT_MATTERS = 0.05  # of all failures, for a segment to be named
 AFTERMATH = timedelta(days=1)  # for which a completed rollout's failures stand, from when each was pushed
 TOLERATED_SHARE = 0.05  # of a bad rollout's terminals, that may fail before it is halted
 BAD_FROM_FAILURES, BAD_FROM_SHARE = 3, 0.15
