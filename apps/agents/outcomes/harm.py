@@ -1,17 +1,14 @@
 """Whether terminals dropped after an action more than others did."""
 
 from collections.abc import Collection
-from datetime import timedelta
 
 from apps.agents.models.outcomes import Label
 from apps.agents.outcomes.verifying import Check, Effect
 from apps.analysis.chance import fisher_tail
 from apps.core import wording
-from apps.estate.facts.fleet.changes import LONGER_THAN_A_RESTART, SOON_AFTER, dropped_after, dropped_meanwhile
+from apps.estate.facts.fleet.changes import SOON_AFTER, dropped_after, dropped_meanwhile
 
-ABOUT_THEN = timedelta(minutes=45)
 BY_CHANCE = 0.01
-__all__ = ["ABOUT_THEN", "LONGER_THAN_A_RESTART", "SOON_AFTER", "harm_to"]
 
 
 def harm_to(serials: Collection[str], check: Check) -> Effect | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from apps.agents.measures.tallies import Tallies, Tally, Window, pooled
 from apps.core import clock
@@ -61,7 +61,3 @@ def repeats(window: Window) -> Tallies:
         return {"pushes_acknowledged": Tally(final, sent), "futile_pushes": Tally(sent - final, len(rows))}
 
     return pooled(map(of, templates_pushed(start, end)))
-
-
-def replacement_time(template: Any) -> datetime | None:
-    return replaced_at(template.id)

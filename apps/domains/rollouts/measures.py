@@ -14,8 +14,6 @@ from apps.estate.facts.rollouts.upgrades import (
     tries_of,
 )
 
-__all__ = ["HALTED", "TOLERATED_SHARE", "Course", "halts", "halts_of"]
-
 
 class Course(NamedTuple):
     is_bad: bool

@@ -1,3 +1,0 @@
-from apps.domains.config.sweeps import PUSHES
-
-__all__ = ["PUSHES"]
