@@ -17,7 +17,9 @@ def percent(part: float, whole: float = 1) -> str:
 
 
 def money(amount: Decimal | float) -> str:
-    return f"{amount:,.2f}"
+    """With two decimals, unless it has exactly three, as an estate's dinars do."""
+    has_three = isinstance(amount, Decimal) and amount.as_tuple().exponent == -3
+    return f"{amount:,.{3 if has_three else 2}f}"
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from pydantic import Field, model_validator
 
 from apps.core import wording
+from apps.estate.dialect.currency import decimals
 from apps.estate.facts.reading import sample
 from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS, Arguments, Moment, Result, Row, RowId
 from apps.estate.facts.tracing.keys import WHAT_FINDS_A_PAYMENT, Key, spellings
@@ -47,7 +48,7 @@ class PaymentKey(SwitchKey):
     amount: Decimal | None = Field(default=None, ge=0, lt=10**12)
 
     def key(self) -> Key:
-        return super().key()._replace(cents=None if self.amount is None else round(self.amount * 100))
+        return super().key()._replace(cents=None if self.amount is None else round(self.amount * 10 ** decimals()))
 
 
 def trace_transaction(args: PaymentKey) -> TraceResult:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from apps.core import clock
+from apps.estate.dialect.currency import as_amount
 from apps.estate.facts.shapes import WINDOW_DAYS, Arguments
 
 SettlementDate = Annotated[
@@ -15,7 +16,7 @@ SettlementDate = Annotated[
 ]
 
 # SQLite adds decimals as floats, and a sum of no rows is null.
-Amount = Annotated[Decimal, BeforeValidator(lambda total: Decimal(total or 0).quantize(Decimal("0.01")))]
+Amount = Annotated[Decimal, BeforeValidator(lambda total: as_amount(total or 0))]
 
 
 class OneDay(Arguments):

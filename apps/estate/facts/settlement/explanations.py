@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
 
 from apps.core import wording
 from apps.estate.facts.settlement.exceptions import ExceptionRow, open_exceptions
 from apps.estate.facts.tracing.calendar import DUMP_SOURCES
+from apps.estate.facts.tracing.figures import money
 from apps.estate.facts.tracing.keys import Key
 from apps.estate.facts.tracing.payments import Payment
 from apps.estate.facts.tracing.reader import Reader
@@ -63,7 +63,7 @@ def _explained(exception: ExceptionRow, payment: Payment) -> Explanation:
         note = f"One core transaction is in the dumps {len(dumped):,} times, with the same amount."
         return Explanation(exception, "duplicate", note)
     if not agree:
-        in_dump, in_core = (wording.money(Decimal(cents) / 100) for cents in (entry.cents, core.cents))
+        in_dump, in_core = money(entry.cents), money(core.cents)
         return Explanation(exception, "amount_mismatch", f"The dump has {in_dump}, and the core has {in_core}.")
     if payment.day and (day := entry.settlement_date) and day > payment.day:
         note = f"Paid on {wording.day(payment.day)}, and in the dump of {wording.day(day)} for the same amount."

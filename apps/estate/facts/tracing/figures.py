@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from apps.core import wording
+from apps.estate.dialect.currency import decimals
 from apps.estate.facts.risk import CONFIRMED
 from apps.estate.facts.tracing.findings import Hop, HopFinding
 from apps.estate.facts.tracing.hops import cents_before
@@ -17,11 +18,11 @@ def told(finding: HopFinding, trail: Trail | None) -> str:
 
 
 def as_amount(cents: int | None) -> Decimal | None:
-    return None if cents is None else Decimal(cents).scaleb(-2)
+    return None if cents is None else Decimal(cents).scaleb(-decimals())
 
 
 def money(cents: int | None) -> str:
-    return "an unknown amount" if cents is None else wording.money(Decimal(cents).scaleb(-2))
+    return "an unknown amount" if cents is None else wording.money(Decimal(cents).scaleb(-decimals()))
 
 
 def _day(value: date | None) -> str:

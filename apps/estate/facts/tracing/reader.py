@@ -6,13 +6,15 @@ to whole payments.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from itertools import repeat
 from typing import Any, TypeVar
 
 from django.db import connections, models
 
 from apps.estate.columns import columns_of, missing_fields
+from apps.estate.dialect.currency import decimals
+from apps.estate.dialect.statements import Among, Between, rendered
 from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
 from apps.estate.facts.reading import note, present
 from apps.estate.facts.tracing.rows import Shape, Source
@@ -29,12 +31,11 @@ def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
 
 
 def among(field: str, values: Collection[Any]) -> Condition:
-    return f"{{{field}}} IN ({', '.join(['%s'] * len(values))})", sorted(values)
+    return "%s", [Among(field, sorted(values))]
 
 
 def between(field: str, start: datetime, end: datetime) -> Condition:
-    bounds = [str(moment.astimezone(UTC).replace(tzinfo=None)) for moment in (start, end)]
-    return f"{{{field}}} >= %s AND {{{field}}} < %s", bounds
+    return "%s", [Between(field, start, end)]
 
 
 def joined(word: str, conditions: Sequence[Condition]) -> Condition:
@@ -75,11 +76,11 @@ class Reader:
         fields, connection = self._fields_of(source), connections[source.model.source]
         if source in self.gaps:
             return []
-        quote = connection.ops.quote_name
-        statement = f"SELECT {selected} FROM {quote(source.model._meta.db_table)} WHERE {condition[0]} {tail}"  # noqa: S608
+        table = connection.ops.quote_name(source.model._meta.db_table)
+        statement = f"SELECT {selected} FROM {table} WHERE {condition[0]} {tail}"  # noqa: S608
         try:
             with explaining_failures(), connection.cursor() as cursor:
-                cursor.execute(statement.format(**{name: quote(f.column) for name, f in fields.items()}), condition[1])
+                cursor.execute(*rendered(statement, condition[1], fields))
                 rows: Sequence[Any] = cursor.fetchall()
                 return rows
         except SourceUnavailable as failure:
@@ -115,8 +116,8 @@ def _readable_fields(source: Source[Any]) -> dict[str, Any]:
 
 
 def in_cents(amount_sql: str) -> str:
-    """Whole cents are exact on SQLite too, which keeps amounts as floats."""
-    return f"CAST(ROUND({amount_sql} * 100) AS SIGNED INTEGER)"
+    """Whole cents, or fils where amounts have three decimals, are exact on SQLite too, which keeps floats."""
+    return f"CAST(ROUND({amount_sql} * {10 ** decimals()}) AS SIGNED INTEGER)"
 
 
 def _way_to_read(field: "models.Field[Any, Any]") -> tuple[str, Callable[[str | None], Any] | None]:
