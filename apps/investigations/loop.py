@@ -7,6 +7,7 @@ from apps.estate.visibility import limited_to
 from apps.investigations.examination import examine
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.open_questions import scope_shown_by_data
+from apps.investigations.querying import answer_query
 from apps.investigations.report import Confidence, Status
 from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
@@ -24,7 +25,7 @@ def _reason(inquiry: Inquiry, earlier: Scope | None) -> Status:
     try:
         if not report.scope.kind:
             report.scope = _scope_of(inquiry, earlier)
-        status = examine(inquiry)
+        status = answer_query(inquiry, report.scope.query) if report.scope.query else examine(inquiry)
         if report.confidence and report.scope.open_kinds:  # the tests may be sure, but not of what was asked
             report.confidence = report.confidence.at_most(Confidence.MEDIUM_HIGH)
         return status

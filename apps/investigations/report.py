@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from apps.investigations.scope.subject import Choice, Scope
+from apps.queries.answers import Cell, Column
+from apps.queries.query import Query
 
 NOTHING_UNUSUAL = "nothing_unusual"
 UNDETERMINED = "undetermined"
@@ -80,17 +82,37 @@ class Affected(BaseModel):
     field: str
 
 
+class Table(BaseModel):
+    """A query's answer. `rows` is capped, and `row_count` counts all, after any limit that was asked for."""
+
+    query: Query
+    columns: list[Column]
+    rows: list[list[Cell]]
+    row_count: int
+
+
+class Part(BaseModel):
+    """One part of a reading, such as a filter or the window."""
+
+    role: str
+    text: str
+    without: Query | None = None  # the query with this part removed, where it can be
+
+
 class Report(BaseModel):
     ref: str = ""
     question: str
     status: Status = Status.RUNNING
     as_of: datetime
     scope: Scope = Scope()
+    reading: str = ""  # the question as it was understood
+    reading_parts: list[Part] = []
     clarification: str | None = None
     choices: list[Choice] = []
     error: str | None = None
 
     headline: str = ""
+    answer: Table | None = None
     cause: str | None = None  # a plain look-up has none
     culprit: Culprit = {}
     confidence: Confidence | None = None

@@ -7,12 +7,16 @@ from typing import Any
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from apps.queries.query import Query
+
+QUERY = "query"  # the kind of a scope that holds one
 NOT_UNDERSTOOD = "What would you like to know"  # how a question back begins when there is no other doubt
 
 
 class Scope(BaseModel):
     kind: str | None = None  # the topic that answers it
     open_kinds: list[str] = []  # what else it could be about, where the words do not plainly say
+    query: Query | None = None
 
     serial_number: str | None = None
     tid: str | None = None
@@ -42,6 +46,10 @@ class Scope(BaseModel):
     focus: datetime | None = None  # the time named in "around 22:15", which the window surrounds
 
     assumptions: list[str] = []  # what was inferred rather than said; the report states each
+
+    @classmethod
+    def of_query(cls, query: Query) -> "Scope":
+        return cls(kind=QUERY, query=query)
 
     @model_serializer(mode="wrap")
     def _only_what_is_known(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # noqa: ANN202
