@@ -28,7 +28,11 @@ class Scope(BaseModel):
     stan: str | None = None
     invoice_number: str | None = None
     core_id: int | None = None
+    reference: str | None = None  # the acquirer's or the scheme's
+    bank_reference: str | None = None  # a payout's
+    last_four: str | None = None
     amount: Decimal | None = None
+    currency: str | None = None
     response_code: str | None = None
     channel: str | None = None  # card | qr
 
