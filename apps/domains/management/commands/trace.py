@@ -21,12 +21,15 @@ from apps.tools import boundary
 KEY_OPTIONS = {
     "rrn": ("--rrn", "the retrieval reference number"),
     "tid": ("--tid", "the terminal's id at the switch"),
-    "auth_number": ("--auth", "the auth code, with --tid"),
+    "auth_number": ("--auth", "the auth code, best with --tid"),
     "stan": ("--stan", "with --tid and --date"),
     "invoice_number": ("--invoice", "with --tid and --date"),
     "core_id": ("--core-id", "the core transaction's id"),
     "date": ("--date", "the payment's day in business time, such as 2031-03-20"),
-    "amount": ("--amount", "to choose among payments that share a key"),
+    "amount": ("--amount", "with --date, --tid, --mid or --last-four; or to choose among payments that share a key"),
+    "mid": ("--mid", "the shop, in place of --tid"),
+    "reference": ("--reference", "the acquirer's or the scheme's reference"),
+    "last_four": ("--last-four", "the card's last four digits, with --amount, --tid or --mid"),
 }
 
 
@@ -119,5 +122,5 @@ def _as_text(trace: TraceResult) -> Iterator[str]:
         yield from ("", f"RRN {trace.payment.rrn or 'unknown'}: {trace.payment.description}")
         for hop in trace.hops:
             yield f"{'>' if hop.hop is trace.first_break else ' '} {hop.hop:7} {hop.state:11} {hop.detail}"
-    if trace.remarks or trace.notes:
-        yield from ("", *trace.remarks, *trace.notes)
+    if trace.doubts or trace.remarks or trace.notes:
+        yield from ("", *trace.doubts, *trace.remarks, *trace.notes)

@@ -8,9 +8,8 @@ __all__ = ["currency_of", "in_minor_units", "priced", "settlement_currency"]
 
 
 def currency_of(code: str | int | None) -> str | None:
-    """The ISO 4217 letters for a row's code. With no code it is the settlement currency; one unknown stays as it is."""
-    written = "" if code is None else str(code).strip()
-    return letters_of(written) or written.upper() if written.strip("0") else settlement_currency()
+    """The ISO 4217 letters for a row's code. A row with no such code is in the settlement currency."""
+    return (letters_of(str(code)) if code else None) or settlement_currency()
 
 
 def priced(amount: Decimal | float, currency: str | None = None) -> str:

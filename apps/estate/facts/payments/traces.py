@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from pydantic import Field, model_validator
 
 from apps.core import wording
-from apps.estate.dialect.currency import decimals
+from apps.estate.facts.money.currency import in_minor_units
 from apps.estate.facts.reading import sample
 from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS, Arguments, Moment, Result, Row, RowId
 from apps.estate.facts.tracing.keys import WHAT_FINDS_A_PAYMENT, Key, spellings
@@ -33,9 +33,12 @@ class SwitchKey(Arguments):
                 raise ValueError(f"the window must end after it starts, and cover {WINDOW_DAYS} days at most")
         elif self.start or self.end:
             raise ValueError("give both start and end, or neither")
-        if self.key().lead is None:
-            raise ValueError(f"a payment is found by {WHAT_FINDS_A_PAYMENT}")
+        self._require_lead(self.key())
         return self
+
+    def _require_lead(self, key: Key) -> None:
+        if key.lead is None or key.is_loose:
+            raise ValueError("give an RRN, or a TID with an auth code, a STAN, an invoice or a window")
 
     def key(self) -> Key:
         return Key(**{name: value for name, value in self if name in Key._fields and value != ""})
@@ -46,15 +49,23 @@ class PaymentKey(SwitchKey):
     serial_number: str | None = Field(default=None, description="In place of the TID.")
     mid: str | None = None
     amount: Decimal | None = Field(default=None, ge=0, lt=10**12)
+    currency: str | None = Field(default=None, pattern=r"^[A-Z]{3}$", description="Of the amount, as ISO 4217 letters.")
+    reference: str | None = Field(default=None, description="The acquirer's or the scheme's.")
+    last_four: str | None = Field(default=None, pattern=r"^\d{4}$", description="The card number's last four digits.")
+
+    def _require_lead(self, key: Key) -> None:
+        if key.lead is None:
+            raise ValueError(f"a payment is found by {WHAT_FINDS_A_PAYMENT}")
 
     def key(self) -> Key:
-        return super().key()._replace(cents=None if self.amount is None else round(self.amount * 10 ** decimals()))
+        return super().key()._replace(cents=None if self.amount is None else in_minor_units(self.amount))
 
 
 def trace_transaction(args: PaymentKey) -> TraceResult:
     """Follow one card or QR payment through switch, dump, core, MIS, payout and bank, and name its first break.
 
-    Give an RRN, a core id, a TID with an auth code, or a TID and a day with a STAN, an invoice or an amount.
+    Give an RRN, a core id, an auth code, a reference, an amount with a day, a shop or the card's last four digits, or a
+    TID and a day with a STAN or an invoice.
     If several payments fit, the result lists them: ask again with a TID, a day or an amount.
     """
     tracer, key = Tracer(), args.key()

@@ -14,8 +14,8 @@ from apps.estate.facts.reading import fetch
 from apps.estate.facts.settlement.days import Amount, Days, by_now
 from apps.estate.facts.settlement.exceptions import count_open_without_payment
 from apps.estate.facts.shapes import Result, Row
-from apps.estate.facts.tracing.hops import BANK_CONFIRMS_WITHIN, PAYOUT_SENT_WITHIN
 from apps.estate.facts.tracing.keys import Key
+from apps.estate.facts.tracing.payouts import BANK_CONFIRMS_WITHIN, PAYOUT_SENT_WITHIN
 from apps.estate.facts.tracing.reader import Reader
 from apps.estate.facts.tracing.rows import CORE, RECON_CASES
 from apps.estate.facts.tracing.trails import with_obstacles

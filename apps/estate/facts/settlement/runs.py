@@ -15,6 +15,7 @@ from apps.estate import visibility
 from apps.estate.facts.jobs import Job, jobs_in
 from apps.estate.facts.reading import fetch, present, sample
 from apps.estate.facts.settlement.days import Days, OneDay, by_now, days_around
+from apps.estate.facts.settlement.dumps import is_parsed, whole_files
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.models import Checkpoint, DumpFile, Mis, PayoutBatch, PayoutItem
 
@@ -126,7 +127,7 @@ class File(Row):
 
     @property
     def is_parsed(self) -> bool:
-        return self.status == "parsed" and bool(by_now(self.parsed_at))
+        return is_parsed(self)
 
 
 def dump_files(dates: tuple[date, date]) -> list[File]:
@@ -144,9 +145,7 @@ class Dump(Row):
 
 
 def _first_whole(files: list[File]) -> File | None:
-    parsed = [file for file in files if file.is_parsed]
-    most_rows = max((file.row_count or 0 for file in parsed), default=0)
-    return next((file for file in parsed if file.row_count is None or 2 * file.row_count >= most_rows), None)
+    return next(iter(whole_files(files)), None)
 
 
 def _dump(day: date, source: str, files: Mapping[date, list[File]]) -> tuple[Dump, Times]:
@@ -155,7 +154,7 @@ def _dump(day: date, source: str, files: Mapping[date, list[File]]) -> tuple[Dum
     ready = {other: file.parsed_at for other, file in whole.items() if file and file.parsed_at}
     sent, good = files.get(day, []), whole.get(day)
     before = sent[: sent.index(good)] if good else sent
-    unusable = [file for file in before if file.status == "failed" or (good and file.status == "parsed")]
+    unusable = [file for file in before if file.status == "failed" or is_parsed(file)]
     if visibility.is_limited():  # a file's size and its errors tell of other merchants' payments
         unusable = [file.model_copy(update={"row_count": None, "error": None}) for file in unusable]
     dump = Dump(

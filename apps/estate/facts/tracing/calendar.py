@@ -4,6 +4,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 
 from apps.core import clock
+from apps.estate.facts.settlement.dumps import whole_files
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.reader import Reader, among, joined
 from apps.estate.facts.tracing.rows import CARD, QR, DumpFile, Mis
@@ -48,11 +49,12 @@ class Calendar:
         return day
 
     def dump_file(self, day: date, channel: str) -> DumpFile | None:
-        """The one that was parsed, or else the last one received."""
+        """The last that was parsed whole, or else the last one received."""
         if (day, channel) not in self._dumps:
             wanted = joined("AND", [among("settlement_date", [str(day)]), among("source", [DUMP_SOURCES[channel]])])
             files = sorted(self._reader.where(tables.DUMP_FILES, wanted))
-            self._dumps[day, channel] = max(files, key=lambda file: (file.status == "parsed", file.id), default=None)
+            whole = whole_files(files)
+            self._dumps[day, channel] = whole[-1]._replace(is_whole=True) if whole else files[-1] if files else None
         return self._dumps[day, channel]
 
     def has_payout_run(self, mis_id: int) -> bool:

@@ -3,17 +3,24 @@
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
 from apps.core import wording
 from apps.estate.dialect.currency import decimals
+from apps.estate.facts.money.currency import currency_of, priced
 from apps.estate.facts.risk import CONFIRMED
+from apps.estate.facts.settlement.dumps import is_parsed
+from apps.estate.facts.tracing import kinds
+from apps.estate.facts.tracing.amounts import is_foreign, reversed_cents
 from apps.estate.facts.tracing.findings import Hop, HopFinding
 from apps.estate.facts.tracing.hops import cents_before
+from apps.estate.facts.tracing.payments import Payment
+from apps.estate.facts.tracing.payouts import Settling
 from apps.estate.facts.tracing.rows import CARD
 from apps.estate.facts.tracing.trails import Trail
 
 
-def told(finding: HopFinding, trail: Trail | None) -> str:
+def told(finding: HopFinding, trail: Settling | None) -> str:
     return finding.sentence.format(it=Facts(trail)) if trail else finding.sentence
 
 
@@ -23,6 +30,14 @@ def as_amount(cents: int | None) -> Decimal | None:
 
 def money(cents: int | None) -> str:
     return "an unknown amount" if cents is None else wording.money(Decimal(cents).scaleb(-decimals()))
+
+
+def as_made(payment: Payment) -> str:
+    """Its first amount, with its currency if that is not the one in which it is settled."""
+    amount = as_amount(payment.first.cents)
+    if amount is not None and is_foreign(payment):
+        return priced(amount, currency_of(payment.first.currency))
+    return money(payment.first.cents)
 
 
 def _day(value: date | None) -> str:
@@ -38,7 +53,7 @@ def _at(value: datetime | None) -> str:
 
 
 class Facts:
-    def __init__(self, trail: Trail) -> None:
+    def __init__(self, trail: Settling) -> None:
         self._trail = trail
 
     def __getattr__(self, name: str) -> object:
@@ -57,9 +72,16 @@ def _reversed_when(trail: Trail) -> str:
     return _at(times[0]) if times else ", as its core transaction records"
 
 
+def _reversal_fate(trail: Trail) -> str:
+    reversals = trail.payment.reversals
+    return f"its reversal has the status {reversals[-1].status}" if reversals else "no reversal of it is recorded"
+
+
 def _dump_fate(trail: Trail) -> str:
     if trail.dump_file is None:
         return "has not arrived"
+    if is_parsed(trail.dump_file):
+        return "was cut short"
     return "could not be parsed" if trail.dump_file.status == "failed" else "has not been parsed"
 
 
@@ -96,10 +118,15 @@ def _after_fees(trail: Trail) -> str:
     return f" ({money(trail.item.net_cents)} after fees)" if trail.item and trail.item.net_cents is not None else ""
 
 
-FACTS: dict[str, Callable[[Trail], object]] = {
+FACTS: dict[str, Callable[[Any], object]] = {
     "switch": lambda trail: "The switch" if trail.payment.first.channel == CARD else "The Cloud Layer",
     "channel": lambda trail: "switch" if trail.payment.first.channel == CARD else "QR",
-    "amount": lambda trail: money(trail.payment.first.cents),
+    "amount": lambda trail: as_made(trail.payment),
+    "kind": lambda trail: kinds.NAMES[trail.payment.kind],
+    "undone": lambda trail: money(reversed_cents(trail.payment)),
+    "left": lambda trail: money(trail.payment.first.cents - reversed_cents(trail.payment)),
+    "reversal_fate": _reversal_fate,
+    "voided_when": lambda trail: _at(trail.payment.voids[0].at),
     "day": lambda trail: _day(trail.payment.day),
     "time": lambda trail: _moment(trail.payment.first.at),
     "when": lambda trail: _at(trail.payment.first.at),

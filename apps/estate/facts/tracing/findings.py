@@ -40,6 +40,7 @@ class Cause(StrEnum):
     NOT_DUE = "txn.not_due"
     NOT_FOUND = "txn.not_found"
     UNDETERMINED = "undetermined"
+    NOTHING_UNUSUAL = "nothing_unusual"  # it is not the kind of thing that is paid out
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -80,6 +81,7 @@ UNCOMPARED = {
 }
 # Only ever after an earlier break, which is the cause.
 UNREACHED = {hop: HopFinding(hop, ABSENT, f"It did not reach the {NAMES[hop]}.") for hop in Hop}
+NOT_NEEDED = {hop: HopFinding(hop, ABSENT, f"Nothing needs to reach the {NAMES[hop]}.") for hop in Hop}
 WAITING = {hop: HopFinding(hop, PENDING, f"The {NAMES[hop]} step is still to come.") for hop in Hop}
 
 APPROVED = HopFinding(SWITCH, PRESENT, "{it.switch} approved {it.amount} at {it.time}.")
@@ -89,6 +91,20 @@ PERHAPS_REVERSED = HopFinding(
 )
 DECLINED = HopFinding(SWITCH, BLOCKED, "It was declined{it.when}{it.refusal}.", Cause.DECLINED)
 REVERSED = HopFinding(SWITCH, BLOCKED, "It was reversed{it.reversed_when}.", Cause.REVERSED)
+UNANSWERED = HopFinding(
+    SWITCH,
+    BLOCKED,
+    "It failed{it.when}{it.refusal}, and {it.reversal_fate}, so the cardholder may have been debited.",
+    Cause.UNDETERMINED,
+    untested=(Cause.DECLINED, Cause.REVERSED),
+)
+VOIDED = HopFinding(SWITCH, BLOCKED, "It was voided{it.voided_when}.", Cause.REVERSED)
+PARTLY_REVERSED = HopFinding(
+    SWITCH, PRESENT, "Of its {it.amount}, {it.undone} was reversed{it.reversed_when}, which leaves {it.left} to settle."
+)
+MOVES_NO_MONEY = HopFinding(
+    SWITCH, PRESENT, "It is a {it.kind}, not a sale, so there is nothing to settle for it.", Cause.NOTHING_UNUSUAL
+)
 QR_STUCK = HopFinding(
     SWITCH,
     BLOCKED,
@@ -159,6 +175,12 @@ PAYOUT_TO_COME = HopFinding(PAYOUT, PENDING, "The payout for the MIS for {it.mis
 PAYOUT_MISSING = HopFinding(
     PAYOUT, ABSENT, "The merchant has no payout item for the approved MIS for {it.mis_day}.", Cause.PAYOUT_MISSING
 )
+NOTHING_TO_PAY = HopFinding(
+    PAYOUT,
+    PRESENT,
+    "The merchant's net total in the MIS for {it.mis_day} is {it.net}, so no payout was due.",
+    Cause.NOTHING_UNUSUAL,
+)
 PAYOUT_FAILED = HopFinding(PAYOUT, BLOCKED, "{it.failure}, and no later item made it good.", Cause.PAYOUT_FAILED)
 PAYOUT_UNSENT = HopFinding(
     PAYOUT,
@@ -181,3 +203,12 @@ UNCONFIRMED = HopFinding(
 
 NOWHERE = HopFinding(SWITCH, ABSENT, "The switch, the Cloud Layer, the dumps and the core have no such payment.")
 PERHAPS_NOWHERE = HopFinding(SWITCH, UNRESOLVED, "No such payment was found, but not every table could be searched.")
+
+
+def after(earlier: HopFinding, hop: Hop) -> HopFinding:
+    """A hop with no row of its own shares the fate of the hop that it waits for."""
+    if earlier.state is State.UNRESOLVED:
+        return UNREADABLE[hop]
+    if earlier.cause is Cause.NOTHING_UNUSUAL or earlier in NOT_NEEDED.values():
+        return NOT_NEEDED[hop]
+    return WAITING[hop] if earlier.state is State.PENDING else UNREACHED[hop]

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 
 from apps.estate.facts.tracing import rows as tables
-from apps.estate.facts.tracing.keys import Key, spellings
-from apps.estate.facts.tracing.payments import is_decline
+from apps.estate.facts.tracing.keys import REFERENCES, Key, spellings
+from apps.estate.facts.tracing.kinds import is_decline
 from apps.estate.facts.tracing.reader import Condition, Reader, among, between, in_cents, joined
 from apps.estate.facts.tracing.rows import Sighting, Source
 
@@ -17,11 +17,24 @@ ROUNDS = 3  # from a decline to its retry, from there to its RRN, and from there
 
 
 def gather(reader: Reader, keys: Collection[Key], terminals: Mapping[Key, Collection[str]]) -> Found:
-    """`terminals` has the TIDs of each key that is led by neither an RRN nor a core id."""
+    """`terminals` has the TIDs of each key that is led by neither an RRN nor a core id, and is not loose."""
     pool = _Pool(reader)
     pool.add(tables.CORE, reader.having(tables.CORE, "id", {key.core_id for key in keys} - {None}))
-    pool.search(terminals)
+    pool.search({key: tids for key, tids in terminals.items() if key.lead != "reference"})
+    pool.search_everywhere(keys)
     rrns = {spelling for key in keys if key.rrn and key.core_id is None for spelling in spellings("rrn", key.rrn)}
+    return _completed(pool, rrns)
+
+
+def gather_around(reader: Reader, ids: Mapping[Source[Sighting], Collection[int]]) -> Found:
+    """From some rows of each table to the rest of their payments."""
+    pool = _Pool(reader)
+    for source, some in ids.items():
+        pool.add(source, reader.having(source, "id", some))
+    return _completed(pool, set())
+
+
+def _completed(pool: "_Pool", rrns: set[str]) -> Found:
     for _ in range(ROUNDS):
         pool.add_by_rrn(rrns)
         pool.follow_loose_ends()
@@ -62,6 +75,19 @@ class _Pool:
             conditions += by_code if self.reader.has(source, "auth_number") else []
             self.add(source, self.reader.fitting_any(source, [one for one in conditions if one]))
 
+    def search_everywhere(self, keys: Collection[Key]) -> None:
+        """No index leads to these, so each table is gone through once for many keys."""
+        references = {
+            one for key in keys if key.lead == "reference" for one in spellings("reference", str(key.reference))
+        }
+        loose = [key for key in keys if key.is_loose]
+        for source in tables.SEARCHED:
+            for field in REFERENCES:
+                if references and self.reader.has(source, field):
+                    self.add(source, self.reader.having(source, field, references))
+            conditions = [self._condition(source, key, None) for key in loose]
+            self.add(source, self.reader.fitting_any(source, [one for one in conditions if one]))
+
     def follow_loose_ends(self) -> None:
         """An RRN finds nearly everything. This finds the rest: retries, and hops that lack the RRN."""
         fresh, self.fresh = self.fresh, {source: [] for source in self.rows}
@@ -90,13 +116,15 @@ class _Pool:
         lacking = {(row.tid, row.auth_number) for row in rows} - have
         self.search({Key(tid=tid, auth_number=auth): [tid] for tid, auth in lacking if tid and auth}, target)
 
-    def _condition(self, source: Source[Sighting], key: Key, tids: Collection[str]) -> Condition | None:
-        lead, parts = str(key.lead), [among("tid", tids)]
-        if lead != "start" and not self.reader.has(source, lead):
+    def _condition(self, source: Source[Sighting], key: Key, tids: Collection[str] | None) -> Condition | None:
+        lead, parts = str(key.lead), [] if tids is None else [among("tid", tids)]
+        if lead != "start" and not self.reader.has(source, "card" if lead == "last_four" else lead):
             return None
-        if lead == "cents":
+        if key.cents is not None and (lead == "cents" or tids is None) and self.reader.has(source, "cents"):
             parts.append((f"{in_cents('{cents}')} = %s", [key.cents]))
-        elif lead != "start":
+        if lead == "last_four":
+            parts.append(("SUBSTR(TRIM({card}), -4) = %s", [str(key.last_four).zfill(4)]))
+        elif lead not in ("start", "cents"):
             parts.append(among(lead, spellings(lead, getattr(key, lead))))
         if key.start and key.end:
             start, end = key.start - MARGIN, key.end + MARGIN

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from apps.core import wording
-from apps.estate.facts.tracing.figures import money, told
+from apps.estate.facts.tracing.amounts import tip_cents
+from apps.estate.facts.tracing.figures import as_made, money, told
 from apps.estate.facts.tracing.keys import LABELS
+from apps.estate.facts.tracing.kinds import NAMES, Kind, is_unanswered
 from apps.estate.facts.tracing.payments import Payment, in_order
 from apps.estate.facts.tracing.rows import CARD
 from apps.estate.facts.tracing.tracer import Trace
@@ -37,8 +39,14 @@ def caveats(trace: Trace) -> list[str]:
 def described(payment: Payment) -> str:
     first = payment.first
     when = f" at {wording.moment(first.at)}" if first.at else f" on {wording.day(payment.day)}" if payment.day else ""
-    declined = " (declined)" if payment.declined else ""
-    return f"{money(first.cents)} on TID {payment.known('tid')}{when}{declined}"
+    sort = [NAMES[payment.kind]] if payment.stated_kind not in (None, Kind.SALE) else []
+    sort += [_refused(payment)] if payment.declined else []
+    aside = f" ({', '.join(sort)})" if sort else ""
+    return f"{as_made(payment)} on TID {payment.known('tid')}{when}{aside}"
+
+
+def _refused(payment: Payment) -> str:
+    return "not answered in time" if is_unanswered(payment.first) else "declined"
 
 
 def _some_of(payments: Sequence[Payment]) -> str:
@@ -61,6 +69,11 @@ def remarks(trail: Trail) -> Iterator[str]:
     payment = trail.payment
     if payment.declines:
         yield f"It followed {wording.count(len(payment.declines), 'declined attempt')} at the same sale."
+    if tip := tip_cents(payment):
+        yield f"A tip of {money(tip)} is recorded with it."
+    for other in payment.namesakes:
+        if other.is_kind_stated and other.kind is not payment.kind:
+            yield f"Under the same RRN there is a {NAMES[other.kind]}: {described(other)}."
     for reversal in payment.reversals:
         if reversal.status != "COMPLETED":
             yield f"A reversal has the status {reversal.status}; only a completed one undoes a payment."
@@ -76,9 +89,18 @@ def remarks(trail: Trail) -> Iterator[str]:
         yield f"Payout item {failed[-1].id} failed, and item {trail.payouts.standing[-1].id} took its place."
 
 
+def cleared(trail: Trail) -> str | None:
+    """For a payment that is in no MIS, what once kept it out."""
+    if trail.item or trail.is_held or trail.open_cases:
+        return None
+    was = ["its risk hold was released"] if trail.hits else []
+    was += ["its exception was resolved"] if any(case.status == "resolved" for case in trail.cases) else []
+    return wording.listed(was) or None
+
+
 def events(trail: Trail) -> list[tuple[datetime, str]]:
     payment, batch, mis = trail.payment, trail.payouts.batch, trail.mis
-    made = "declined" if payment.declined else "approved" if payment.first.channel == CARD else "started"
+    made = _refused(payment) if payment.declined else "approved" if payment.first.channel == CARD else "started"
     happened = [
         *((row.at, "An attempt was declined.") for row in payment.declines),
         (payment.first.at, f"The payment was {made}."),

@@ -6,17 +6,12 @@ from datetime import date, timedelta
 
 from apps.core import clock
 from apps.estate.facts.tracing import rows as tables
+from apps.estate.facts.tracing.kinds import Kind, is_decline, seems_a_check, stated_kind
 from apps.estate.facts.tracing.rows import Seen, Sighting, Source
 
 ONE_VISIT = timedelta(hours=1)  # a retry or a copy may fall just past midnight
-APPROVAL_CODES = {None, "00", "08", "10", "11"}
+MOST_NAMESAKES = 50  # beyond this an RRN is a filler, which ties nothing together
 UNPROVEN_DUMP_LAG = 3  # days within which a dump's row is taken on its RRN and TID alone
-
-
-def is_decline(row: Sighting) -> bool:
-    if row.seen is Seen.DUMP:
-        return row.response not in APPROVAL_CODES and row.link is None
-    return row.seen is Seen.FAILED or row.status == "declined"
 
 
 def day_of(row: Sighting) -> date | None:
@@ -26,7 +21,7 @@ def day_of(row: Sighting) -> date | None:
 class Payment:
     """`first` is its earliest hop that still has a row: the switch, else the core, else the dump."""
 
-    __slots__ = ("cores", "day", "declined", "declines", "dumps", "first", "repeats", "reversals")
+    __slots__ = ("cores", "day", "declined", "declines", "dumps", "first", "namesakes", "repeats", "reversals")
 
     def __init__(self, first: Sighting) -> None:
         self.first, self.day, self.declined = first, day_of(first), is_decline(first)
@@ -35,6 +30,30 @@ class Payment:
         self.reversals: tuple[Sighting, ...] = (first,) if first.seen is Seen.REVERSAL else ()
         self.declines: tuple[Sighting, ...] = ()  # earlier attempts
         self.repeats: tuple[Sighting, ...] = ()  # the switch's own duplicates of `first`
+        self.namesakes: tuple[Payment, ...] = ()  # others with its RRN on its terminal, such as its refund
+
+    @property
+    def stated_kind(self) -> Kind | None:
+        return next(filter(None, map(stated_kind, (self.first, *self.cores, *self.dumps))), None)
+
+    @property
+    def is_kind_stated(self) -> bool:
+        return self.stated_kind is not None
+
+    @property
+    def kind(self) -> Kind:
+        """A sale, unless a row says otherwise, or it has no amount to settle."""
+        is_check = seems_a_check(self.first) and not any(row.cents for row in (*self.cores, *self.dumps))
+        stated = self.stated_kind
+        return Kind.VERIFICATION if is_check and stated in (None, Kind.SALE) else stated or Kind.SALE
+
+    @property
+    def voids(self) -> list[Sighting]:
+        """Approved voids of it. An RRN recurs, so one from another day must also have its amount."""
+        others = (one.first for one in self.namesakes if one.kind is Kind.VOID and not one.declined)
+        later = [row for row in others if not (row.at and self.first.at and row.at < self.first.at)]
+        own = [row for row in later if self.is_near(row) or row.cents == self.first.cents]
+        return own if own and self.kind is not Kind.VOID else []
 
     @property
     def origin(self) -> Sighting | None:
@@ -65,7 +84,19 @@ def assemble(found: Mapping[Source[Sighting], Iterable[Sighting]]) -> list[Payme
         sorter.add_dump(row)
     for row in found[tables.REVERSALS]:
         sorter.add_reversal(row)
-    return _with_retries_merged(sorter.payments)
+    payments = _with_retries_merged(sorter.payments)
+    _introduce_namesakes(payments)
+    return payments
+
+
+def _introduce_namesakes(payments: list[Payment]) -> None:
+    alike: dict[tuple[str, str | None], list[Payment]] = defaultdict(list)
+    for payment in payments:
+        if payment.first.rrn:
+            alike[payment.first.rrn, payment.first.tid].append(payment)
+    for group in alike.values():
+        for payment in group if 1 < len(group) <= MOST_NAMESAKES else ():
+            payment.namesakes = tuple(one for one in group if one is not payment)
 
 
 def in_order(payments: Iterable[Payment]) -> list[Payment]:
@@ -116,11 +147,13 @@ class _Sorter:
             self._begin(row)
 
     def add_reversal(self, row: Sighting) -> None:
-        """It undoes the attempt with its STAN, or else the last one before it on that terminal."""
+        """It undoes the attempt with its STAN, or else the last sale before it on that terminal."""
         if row.rrn not in self._by_rrn:
             self._begin(row)
         elif possible := [one for one in self._by_rrn[row.rrn] if _could_undo(row, one)]:
-            undone = max(possible, key=lambda one: (_agreement(one.first.stan, row.stan), _order(one)))
+            undone = max(
+                possible, key=lambda one: (_agreement(one.first.stan, row.stan), one.kind is Kind.SALE, _order(one))
+            )
             undone.reversals += (row,)
 
     def _begin(self, row: Sighting) -> Payment:
@@ -139,6 +172,7 @@ class _Sorter:
             one
             for one in (*self._by_rrn.get(row.rrn, ()), *(one for one in by_auth if not (row.rrn and one.first.rrn)))
             if one.first.channel == row.channel and _agreement(one.first.tid, row.tid) >= 0 <= _likeness(one, row)
+            if _agreement(stated_kind(one.first), stated_kind(row)) >= 0
         ]
 
     def _presented(self, row: Sighting) -> Payment | None:
@@ -149,12 +183,13 @@ class _Sorter:
             likeness = _likeness(one, row)
             in_time = lag >= -1 if likeness else 0 <= lag <= UNPROVEN_DUMP_LAG
             if in_time and (is_decline(row) or one.first.seen is not Seen.FAILED):
-                ranked.append(((one.declined == is_decline(row), likeness, lag >= 0, -abs(lag)), one))
+                is_same_sum = one.first.cents == row.cents
+                ranked.append(((one.declined == is_decline(row), likeness, lag >= 0, -abs(lag), is_same_sum), one))
         return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def _repeats(payment: Payment, row: Sighting) -> bool:
-    fields = ("seen", "tid", "auth_number", "stan", "invoice_number", "cents", "status")
+    fields = ("seen", "tid", "auth_number", "stan", "invoice_number", "cents", "status", "kind")
     return all(getattr(payment.first, field) == getattr(row, field) for field in fields) and payment.is_near(row)
 
 
@@ -201,5 +236,7 @@ def _sales_of(row: Sighting) -> list[tuple[str | None, ...]]:
 
 def _retries(later: Payment, decline: Payment) -> bool:
     one, other = later.first, decline.first
+    if _agreement(later.stated_kind, decline.stated_kind) < 0:
+        return False
     sent_twice = not later.declined and (one.rrn, one.stan) == (other.rrn, other.stan) and one.stan is not None
     return later.is_near(other) and (one.at is None or sent_twice or _order(later) > _order(decline))

@@ -111,8 +111,10 @@ def _readable_fields(source: Source[Any]) -> dict[str, Any]:
     if missing := missing_fields(model, source.needed.values()):
         raise SourceUnavailable(f"The estate has no column {missing[0]} in {table}.")
     usable = {*source.needed.values(), *present(model, *source.wanted.values())}
+    usable |= set(source.extra.values()) - set(missing_fields(model, source.extra.values()))
     by_name = {field.attname: field for field in model._meta.concrete_fields}
-    return {name: by_name[column] for name, column in (source.needed | source.wanted).items() if column in usable}
+    columns = source.needed | source.wanted | source.extra
+    return {name: by_name[column] for name, column in columns.items() if column in usable}
 
 
 def in_cents(amount_sql: str) -> str:

@@ -6,13 +6,17 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.facts.tracing import narration
+from apps.estate.facts.tracing.amounts import due_cents, reversed_cents
+from apps.estate.facts.tracing.doubts import doubts
 from apps.estate.facts.tracing.figures import as_amount, told
 from apps.estate.facts.tracing.findings import Cause, Hop, HopFinding, State
 from apps.estate.facts.tracing.hops import cents_before
+from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.payments import Payment, in_order
-from apps.estate.facts.tracing.rows import CARD
+from apps.estate.facts.tracing.rows import CARD, MisItem
 from apps.estate.facts.tracing.tracer import Trace
 from apps.estate.facts.tracing.trails import Trail
 
@@ -30,6 +34,12 @@ class PaymentRow(Row):
     day: date | None = Field(description="In business time; for a payment in the dump alone, its settlement date.")
     at: datetime | None
     description: str
+    currency: str | None = Field(default=None, description="Of `amount`. Later hops are in the settlement currency.")
+    kind: Kind = Kind.SALE
+    last_four: str | None = None
+    due: Decimal | None = Field(
+        default=None, description="To settle, before fees: with a tip, less a partial reversal."
+    )
 
     @classmethod
     def of(cls, payment: Payment) -> Self:
@@ -41,6 +51,10 @@ class PaymentRow(Row):
             day=payment.day,
             at=payment.first.at,
             description=narration.described(payment),
+            currency=currency_of(payment.first.currency),
+            kind=payment.kind,
+            last_four=payment.first.last_four,
+            due=as_amount(due_cents(payment)),
         )
 
 
@@ -59,6 +73,15 @@ class EventRow(Row):
     text: str
 
 
+class Deductions(Row):
+    """The payment's line in the MIS."""
+
+    gross: Decimal | None
+    mdr: Decimal | None
+    vat: Decimal | None
+    net: Decimal | None
+
+
 class TraceResult(Result):
     status: Literal["traced", "ambiguous"]
     cause: Cause | None = None
@@ -72,6 +95,11 @@ class TraceResult(Result):
     events: list[EventRow] = []
     untested: list[Cause] = Field(default=[], description="Causes that the estate lacks the data to decide.")
     searched_everywhere: bool = True
+    doubts: list[str] = Field(default=[], description="Other readings that the rows allow.")
+    currency: str | None = Field(default=None, description="In which merchants are settled.")
+    deductions: Deductions | None = None
+    reversed: Decimal | None = Field(default=None, description="The part that was reversed, if only a part was.")
+    cleared: str | None = Field(default=None, description="What kept it out of the MIS, and no longer does.")
 
     def summary(self) -> str:
         return self.message
@@ -87,7 +115,7 @@ def in_full(trace: Trace, searched_everywhere: bool) -> TraceResult:
     verdict, trail, message = trace.verdict, trace.trail, narration.message(trace)
     if verdict is None:
         candidates = [PaymentRow.of(payment) for payment in in_order(trace.match.payments)]
-        return TraceResult(status="ambiguous", message=message, candidates=candidates)
+        return TraceResult(status="ambiguous", message=message, candidates=candidates, doubts=doubts(trace))
     return TraceResult(
         status="traced",
         cause=verdict.cause,
@@ -100,7 +128,17 @@ def in_full(trace: Trace, searched_everywhere: bool) -> TraceResult:
         events=[EventRow(at=at, text=text) for at, text in narration.events(trail)] if trail else [],
         untested=sorted(verdict.untested),
         searched_everywhere=searched_everywhere,
+        doubts=doubts(trace),
+        currency=settlement_currency(),
+        deductions=_deductions(trail.item) if trail and trail.item else None,
+        reversed=as_amount(reversed_cents(trail.payment) or None) if trail else None,
+        cleared=narration.cleared(trail) if trail else None,
     )
+
+
+def _deductions(item: MisItem) -> Deductions:
+    parts = {"gross": item.cents, "mdr": item.mdr_cents, "vat": item.vat_cents, "net": item.net_cents}
+    return Deductions(**{name: as_amount(cents) for name, cents in parts.items()})
 
 
 def _hop_row(finding: HopFinding, trail: Trail | None) -> HopRow:

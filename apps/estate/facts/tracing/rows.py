@@ -40,12 +40,25 @@ class Sighting(NamedTuple):
     response: str | None  # a response code, or the rule that declined a QR payment
     link: int | None  # from a dump to the core, and from the core to the switch or the Cloud Layer
     held: bool | None
+    kind: str | None
+    tip: int | None
+    currency: str | None  # as the switch writes it
+    card: str | None  # masked
+    acquirer_reference: str | None
+    scheme_reference: str | None
+
+    @property
+    def last_four(self) -> str | None:
+        ending = (self.card or "").rstrip()[-4:]
+        return ending if ending.isdigit() else None
 
 
 class DumpFile(NamedTuple):
     id: int
     status: str
     parsed_at: datetime | None
+    row_count: int | None
+    is_whole: bool | None  # the calendar sets it
 
 
 class Mis(NamedTuple):
@@ -68,6 +81,8 @@ class MisItem(NamedTuple):
     mid: str
     cents: int | None
     net_cents: int | None
+    mdr_cents: int | None
+    vat_cents: int | None
 
 
 class Payout(NamedTuple):
@@ -78,6 +93,7 @@ class Payout(NamedTuple):
     cents: int | None
     transfer_ref: str | None
     failure: str | None
+    mis_id: int
 
 
 class Batch(NamedTuple):
@@ -114,13 +130,17 @@ class ReconCase(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Source(Generic[Shape]):
-    """Maps a shape's fields to a model's. Without a `needed` column the table is unreadable; a `wanted` one is None."""
+    """Maps a shape's fields to a model's. Without a `needed` column the table is unreadable; a `wanted` one is None.
+
+    So is an `extra` one, but its absence is not worth a note.
+    """
 
     model: type[models.EstateModel]
     shape: type[Shape]
     needed: dict[str, str]
     wanted: dict[str, str] = field(default_factory=dict)
     constants: dict[str, str] = field(default_factory=dict)
+    extra: dict[str, str] = field(default_factory=dict)
 
 
 def _same(*names: str) -> dict[str, str]:
@@ -136,9 +156,20 @@ _OF_CARD = _OF_REVERSAL | {
 }
 _IN_DUMP = _same("id", "rrn", "tid", "settlement_date")
 _OF_DUMP = _same("auth_number", "stan") | {"cents": "amount", "link": "core_transaction_id"}
+_TYPED = {"kind": "payment_type", "tip": "tip_amount"}
+_OF_SCHEME = _TYPED | {"scheme_reference": "scheme_reference_no"}
+_ON_RECEIPT = _OF_SCHEME | {
+    "currency": "currency_code",
+    "card": "masked_card_no",
+    "acquirer_reference": "acquirer_reference_no",
+}
 
-APPROVED = Source(models.ApprovedPayment, Sighting, _AT_SWITCH, _OF_CARD, {"seen": Seen.APPROVED, "channel": CARD})
-FAILED = Source(models.FailedPayment, Sighting, _AT_SWITCH, _OF_CARD, {"seen": Seen.FAILED, "channel": CARD})
+APPROVED = Source(
+    models.ApprovedPayment, Sighting, _AT_SWITCH, _OF_CARD, {"seen": Seen.APPROVED, "channel": CARD}, _ON_RECEIPT
+)
+FAILED = Source(
+    models.FailedPayment, Sighting, _AT_SWITCH, _OF_CARD, {"seen": Seen.FAILED, "channel": CARD}, _ON_RECEIPT
+)
 REVERSALS = Source(
     models.Reversal, Sighting, _AT_SWITCH | _same("status"), _OF_REVERSAL, {"seen": Seen.REVERSAL, "channel": CARD}
 )
@@ -148,6 +179,7 @@ CLOUD = Source(
     _same("id", "rrn", "tid", "status") | {"mid": "merchant_mid", "at": "inserted_at"},
     _same("auth_number", "invoice_number") | {"cents": "amount", "response": "decline_rule"},
     {"seen": Seen.CLOUD, "channel": QR},
+    _OF_SCHEME,
 )
 CARD_DUMP = Source(
     models.SwitchDumpRecord,
@@ -155,8 +187,9 @@ CARD_DUMP = Source(
     _IN_DUMP,
     _OF_DUMP | {"response": "response_code"},
     {"seen": Seen.DUMP, "channel": CARD},
+    _TYPED,
 )
-QR_DUMP = Source(models.QrDumpRecord, Sighting, _IN_DUMP, _OF_DUMP, {"seen": Seen.DUMP, "channel": QR})
+QR_DUMP = Source(models.QrDumpRecord, Sighting, _IN_DUMP, _OF_DUMP, {"seen": Seen.DUMP, "channel": QR}, _OF_SCHEME)
 CORE = Source(
     models.CoreTransaction,
     Sighting,
@@ -165,13 +198,18 @@ CORE = Source(
     | {"cents": "amount", "at": "transaction_at", "status": "settlement_status"}
     | {"link": "source_ref_id", "held": "risk_hold"},
     {"seen": Seen.CORE},
+    _TYPED,
 )
 ORIGINS = {CARD: APPROVED, QR: CLOUD}
 DUMPS = {CARD: CARD_DUMP, QR: QR_DUMP}
 SEARCHED = (APPROVED, FAILED, CLOUD, CORE, CARD_DUMP, QR_DUMP)
 
 DUMP_FILES = Source(
-    models.DumpFile, DumpFile, {"source": "dump_source"} | _same("id", "status", "settlement_date"), _same("parsed_at")
+    models.DumpFile,
+    DumpFile,
+    {"source": "dump_source"} | _same("id", "status", "settlement_date"),
+    _same("parsed_at"),
+    extra=_same("row_count"),
 )
 REPORTS = Source(models.Mis, Mis, _same("id", "settlement_date", "status"), _same("generated_at", "approved_at"))
 DEADLINES = Source(models.Checkpoint, Deadline, _same("settlement_date", "checkpoint", "due_at"))
@@ -180,6 +218,7 @@ MIS_ITEMS = Source(
     MisItem,
     {"core_id": "core_transaction_id", "mis_id": "settlement_mis_id", "mid": "merchant_mid"},
     {"cents": "gross_amount", "net_cents": "net_amount"},
+    extra={"mdr_cents": "mdr_amount", "vat_cents": "vat_amount"},
 )
 PAYOUTS = Source(
     models.PayoutItem,

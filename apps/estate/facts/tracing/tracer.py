@@ -1,17 +1,18 @@
 """Keys in, traces out, in a number of queries that grows with the batches rather than with the keys."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from apps.estate import identity
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
-from apps.estate.facts.tracing.gathering import gather
+from apps.estate.facts.tracing.gathering import gather, gather_around
 from apps.estate.facts.tracing.hops import Walker
 from apps.estate.facts.tracing.keys import Key, Match, Matcher, spellings
 from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.reader import Reader, batches
+from apps.estate.facts.tracing.rows import Sighting, Source
 from apps.estate.facts.tracing.trails import Trail, trails_of
 from apps.estate.facts.tracing.verdicts import NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
 from apps.estate.visibility import current_view
@@ -31,8 +32,8 @@ class Tracer:
 
     def __init__(self) -> None:
         self.reader, self._mids = Reader(), current_view().mids
-        self._calendar = Calendar(self.reader)
-        self._walker = Walker(self.reader, self._calendar)
+        self.calendar = Calendar(self.reader)
+        self._walker = Walker(self.reader, self.calendar)
         self._terminals: dict[tuple[str | None, str | None], Collection[str]] = {}
 
     def trace(self, keys: Sequence[Key]) -> Iterator[Trace]:
@@ -46,10 +47,18 @@ class Tracer:
         matcher = Matcher(payments if self._mids is None else [one for one in payments if self._is_own(one)])
         matches = {key: matcher.match(key, tids) for key, tids in terminals.items()}
         meant = dict.fromkeys(match.payments[0] for match in matches.values() if len(match.payments) == 1)
-        trails = {trail.payment: trail for trail in trails_of(meant, self.reader, self._calendar)}
-        for trail in trails.values():
-            self._walker.walk(trail)
+        trails = {trail.payment: trail for trail in self._walked(meant)}
         return [self._conclude(key, matches[key], trails) for key in keys]
+
+    def follow(self, ids: Mapping[Source[Sighting], Collection[int]]) -> list[Trail]:
+        """The payments that some rows belong to, and those that share their RRNs. No merchant scope is applied."""
+        return self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
+
+    def _walked(self, payments: Collection[Payment]) -> list[Trail]:
+        trails = trails_of(payments, self.reader, self.calendar)
+        for trail in trails:
+            self._walker.walk(trail)
+        return trails
 
     def _conclude(self, key: Key, match: Match, trails: dict[Payment, Trail]) -> Trace:
         if not match.payments:
@@ -71,7 +80,7 @@ class Tracer:
         """None where the key names no terminal and needs none."""
         if key.tid:
             return spellings("tid", key.tid)
-        if (key.rrn and not key.serial_number) or key.core_id is not None:
+        if ((key.rrn or key.reference) and not key.serial_number) or key.core_id is not None or key.is_loose:
             return None
         named = key.serial_number, key.mid
         if named not in self._terminals:
@@ -80,7 +89,7 @@ class Tracer:
                 if key.serial_number
                 else identity.tids_of(spellings("mid", str(key.mid)))
             )
-        return self._terminals[named] or (None if key.rrn else ())
+        return self._terminals[named] or (None if key.rrn or key.reference else ())
 
     def _is_own(self, payment: Payment) -> bool:
         """A dump names no merchant, so a payment that is there alone goes by its terminal."""

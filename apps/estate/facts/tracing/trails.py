@@ -3,62 +3,41 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 
 from apps.estate.facts.risk import withholds_payment
 from apps.estate.facts.settlement.days import by_now
 from apps.estate.facts.settlement.exceptions import is_open
 from apps.estate.facts.tracing import rows as tables
+from apps.estate.facts.tracing.amounts import is_undone
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.findings import HopFinding
 from apps.estate.facts.tracing.gathering import gather
 from apps.estate.facts.tracing.keys import Key
 from apps.estate.facts.tracing.payments import Payment, assemble
-from apps.estate.facts.tracing.reader import Reader, among, batches, in_cents, joined
-from apps.estate.facts.tracing.rows import CARD, Batch, DumpFile, Hit, Mis, MisItem, Payout, ReconCase, Sighting
-from apps.estate.identity import KEYS_PER_QUERY
-
-
-@dataclass(slots=True, frozen=True)
-class Payouts:
-    """What one merchant was owed for one MIS, and the attempts to pay it, oldest first."""
-
-    net_cents: int | None = None
-    attempts: tuple[Payout, ...] = ()
-    standing: tuple[Payout, ...] = ()  # those that count: the paid ones, or else those still under way
-    batch: Batch | None = None  # of the last that counts, or else of the last attempt
-
-    @property
-    def sent_cents(self) -> int | None:
-        amounts = [payout.cents for payout in self.standing if payout.cents is not None]
-        return sum(amounts) if amounts else None
+from apps.estate.facts.tracing.payouts import Payouts, Settling, in_report, read_payouts
+from apps.estate.facts.tracing.reader import Reader, in_cents
+from apps.estate.facts.tracing.rows import CARD, DumpFile, Hit, MisItem, ReconCase, Sighting
 
 
 @dataclass(slots=True)
-class Trail:
+class Trail(Settling):
     payment: Payment
     core_id: int | None = None
     core: Sighting | None = None
     dump: Sighting | None = None
     item: MisItem | None = None
-    mis: Mis | None = None  # that has it, or that should have had it
-    payouts: Payouts = Payouts()
     hits: tuple[Hit, ...] = ()
     cases: tuple[ReconCase, ...] = ()
 
     # What walking it adds.
     findings: tuple[HopFinding, ...] = ()
     dump_file: DumpFile | None = None
-    mis_day: date | None = None
     dump_due: datetime | None = None
-    mis_due: datetime | None = None
-    bank_due: datetime | None = None
 
     @property
     def is_reversed(self) -> bool:
-        if self.payment.reversals:
-            return any(reversal.status == "COMPLETED" for reversal in self.payment.reversals)
-        return self.core is not None and self.core.status == "reversed"
+        return is_undone(self.payment, self.core.status if self.core else None)
 
     @property
     def holding_hits(self) -> list[Hit]:
@@ -122,35 +101,17 @@ def _add_payouts(trails: list[Trail], reader: Reader) -> None:
     for trail in trails:
         if trail.item:
             merchants[trail.item.mis_id].add(trail.item.mid)
-    nets: dict[tuple[int, str], int] = {}
-    attempts: dict[tuple[int, str], list[Payout]] = defaultdict(list)
+    owed: dict[tuple[int, str], Payouts] = {}
     for mis_id, mids in merchants.items():
-        for some in batches(sorted(mids), KEYS_PER_QUERY):
-            theirs = joined("AND", [among("mis_id", [mis_id]), among("mid", some)])
-            for payout in sorted(reader.where(tables.PAYOUTS, theirs)):
-                attempts[mis_id, payout.mid].append(payout)
+        for theirs in in_report(mis_id, mids):
+            nets = {}
             if reader.has(tables.MIS_ITEMS, "net_cents"):
-                totals = reader.select(
-                    tables.MIS_ITEMS, f"{{mid}}, {in_cents('SUM({net_cents})')}", theirs, "GROUP BY {mid}"
-                )
-                nets |= {(mis_id, mid): cents for mid, cents in totals}
-    batch_ids = {payout.batch_id for payouts in attempts.values() for payout in payouts}
-    sent_in = {batch.id: batch for batch in reader.having(tables.BATCHES, "id", batch_ids)}
-    owed = {pair: _payouts(nets.get(pair), attempts.get(pair, []), sent_in) for pair in nets.keys() | attempts.keys()}
+                sums = f"{{mid}}, {in_cents('SUM({net_cents})')}"
+                nets = dict(reader.select(tables.MIS_ITEMS, sums, theirs, "GROUP BY {mid}"))
+            owed |= {(mis_id, mid): payouts for mid, payouts in read_payouts(reader, theirs, nets).items()}
     for trail in trails:
         if trail.item:
             trail.payouts = owed.get((trail.item.mis_id, trail.item.mid), trail.payouts)
-
-
-def _payouts(net_cents: int | None, attempts: list[Payout], sent_in: dict[int, Batch]) -> Payouts:
-    def is_alive(payout: Payout) -> bool:
-        batch = sent_in.get(payout.batch_id)
-        return payout.status != "failed" and not (batch and batch.status == "rejected")
-
-    alive = [payout for payout in attempts if is_alive(payout)]
-    standing = [payout for payout in alive if payout.status == "paid"] or alive
-    batch = sent_in.get((standing or attempts)[-1].batch_id) if attempts else None
-    return Payouts(net_cents, tuple(attempts), tuple(standing), batch)
 
 
 def _add_reasons(trails: list[Trail], reader: Reader) -> None:

@@ -26,6 +26,8 @@ def verdict_on(findings: tuple[HopFinding, ...]) -> Verdict:
     untested: set[Cause] = set()
     for finding in findings:
         untested.update(finding.untested)
+        if finding.cause is Cause.NOTHING_UNUSUAL:
+            return Verdict(findings, finding.cause, finding)
         if finding.cause:
             doubts = untested if finding.cause is Cause.UNDETERMINED else untested - {finding.cause}
             return Verdict(findings, finding.cause, finding, finding.hop, frozenset(doubts))
@@ -42,5 +44,5 @@ PERHAPS_NOT_FOUND = Verdict(
     (found.PERHAPS_NOWHERE, *(found.UNREADABLE[hop] for hop in [*Hop][1:])),
     Cause.UNDETERMINED,
     found.PERHAPS_NOWHERE,
-    untested=frozenset(Cause) - {Cause.UNDETERMINED},
+    untested=frozenset(Cause) - {Cause.UNDETERMINED, Cause.NOTHING_UNUSUAL},
 )

@@ -1,9 +1,12 @@
 """What a payment's cause means: the money, the word to the merchant, and the merchant's standing."""
 
 from apps.core import wording
-from apps.domains.payments.causes.txn.causes import explanation_of
+from apps.domains.payments.causes.txn.causes import deductions_told, explanation_of
+from apps.domains.payments.causes.txn.explanations import UNANSWERED
 from apps.domains.payments.causes.txn.topic import TXN, Traced
+from apps.estate.facts.money.currency import priced
 from apps.estate.facts.tracing.findings import Cause, Hop, State
+from apps.estate.facts.tracing.kinds import Kind
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.report import Money
 from apps.investigations.subjects import mention_standing
@@ -17,8 +20,23 @@ def _paid_despite_break(traced: Traced) -> bool:
 
 
 @TXN.elaborates
+def unknown_outcome(inquiry: Inquiry, traced: Traced) -> None:
+    """No cause is established, and yet somebody must act."""
+    if explanation_of(traced) is UNANSWERED:
+        report = inquiry.report
+        report.headline, report.suggested_actions = UNANSWERED.headline, list(UNANSWERED.actions)
+        report.would_confirm = [UNANSWERED.would_confirm]
+
+
+@TXN.elaborates
+def deductions(inquiry: Inquiry, traced: Traced) -> None:
+    if parts := deductions_told(traced.trace):
+        inquiry.report.finding.append(traced.claim(f"In the MIS, {parts}"))
+
+
+@TXN.elaborates
 def money_at_stake(inquiry: Inquiry, traced: Traced) -> None:
-    trace, broken = traced.trace, traced.deciding
+    trace, broken, currency = traced.trace, traced.deciding, None
     if not (trace.payment and trace.first_break):
         return
     if broken.state is State.MISMATCHED and broken.amount is not None and broken.expected_amount is not None:
@@ -27,9 +45,13 @@ def money_at_stake(inquiry: Inquiry, traced: Traced) -> None:
         return
     elif broken.hop in (Hop.PAYOUT, Hop.BANK) and broken.expected_amount is not None:
         amount, what = broken.expected_amount, "the merchant's net total in that MIS, which includes this payment"
+    elif trace.payment.kind is Kind.REFUND:
+        amount, what, currency = abs(trace.payment.amount), "the refund, owed to the cardholder", trace.payment.currency
+    elif trace.payment.due is None:
+        amount, what, currency = trace.payment.amount, "the payment as it was made", trace.payment.currency
     else:
-        amount, what = trace.payment.amount, "the payment before fees"
-    claim = traced.claim(f"{wording.money(amount)}, {what}.")
+        amount, what = trace.payment.due, f"the payment before fees{', less what was reversed' * bool(trace.reversed)}"
+    claim = traced.claim(f"{priced(amount, currency)}, {what}.")
     inquiry.report.money_at_stake = Money(amount=amount, **claim.model_dump())
 
 
@@ -41,12 +63,20 @@ def message_to_merchant(inquiry: Inquiry, traced: Traced) -> None:
             return  # the records contradict each other, so a person should choose the words
     if not (explanation := explanation_of(traced)):
         return
+    payment = traced.trace.payment
+    is_in_doubt = bool(traced.trace.doubts) and traced.trace.cause in NOTHING_OWED
+    if is_in_doubt or (payment and payment.kind is not Kind.SALE):
+        return  # the sentences are a sale's, and one that denies money must be sure
     words = ["Your payment"]
-    if payment := traced.trace.payment:
-        words += [f"of {wording.money(payment.amount)}"] if payment.amount is not None else []
+    if payment:
+        words += [f"of {priced(payment.amount, payment.currency)}"] if payment.amount is not None else []
         words += [f"on {wording.day(payment.day)}"] if payment.day else []
         words += [f"(reference {payment.rrn})"] if payment.rrn else []
-    inquiry.report.merchant_message = explanation.to_merchant.format(payment=" ".join(words))
+        words += [f"less the {priced(undone, payment.currency)} reversed"] if (undone := traced.trace.reversed) else []
+    sentences = [explanation.to_merchant.format(payment=" ".join(words))]
+    if traced.trace.cause is Cause.PAID and (parts := deductions_told(traced.trace)):
+        sentences.append(parts)
+    inquiry.report.merchant_message = " ".join(sentences)
 
 
 @TXN.elaborates

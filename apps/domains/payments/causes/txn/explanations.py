@@ -83,7 +83,7 @@ EXPLANATIONS = {
         (by_a_person("Have the settlement team resolve the exception."), RERUN_RECONCILIATION),
     ),
     Cause.NOT_IN_MIS: Explanation(
-        "It is in no MIS, with no reason recorded.",
+        "It is in no MIS, and no hold or open exception keeps it out.",
         "The payment is in no MIS, and no reason is recorded against it.",
         BEING_CHECKED,
         (by_a_person("Have the settlement team find why, and include it in the next MIS."),),
@@ -125,6 +125,23 @@ EXPLANATIONS = {
         "{payment} was paid out to you, less fees, as part of one transfer for that settlement.",
     ),
 }
+
+UNANSWERED = Explanation(
+    "The payment failed, and the cardholder may have been debited.",
+    "The outcome is unknown: the payment failed and was not reversed, so the cardholder may have been debited.",
+    "{payment} was not completed, and we are checking whether the customer was charged for it.",
+    (by_a_person("Ask the issuer whether the cardholder was debited, and have the reversal completed if so."),),
+    "The issuer's own record of the attempt.",
+)
+
+# In place of "no reason recorded", when a hold or an exception once gave one.
+LEFT_BEHIND = Explanation(
+    EXPLANATIONS[Cause.NOT_IN_MIS].statement,
+    "The payment is still in no MIS, although {cleared}.",
+    BEING_CHECKED,
+    (by_a_person("Have the settlement team include it in the next MIS."),),
+    EXPLANATIONS[Cause.NOT_IN_MIS].would_confirm,
+)
 
 # In place of "not due", when the payment waits like every other of its day for a dump that is late.
 WAITING_FOR_A_LATE_DUMP = Explanation(

@@ -1,17 +1,18 @@
 """One payment. A single trace settles every cause, since each is defined by where the trail first breaks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from apps.core import clock, wording
 from apps.domains.payments.tools import trace_transaction
 from apps.estate.facts.payments.traces import PaymentKey
-from apps.estate.facts.tracing.findings import Hop, State
-from apps.estate.facts.tracing.keys import LABELS, WHAT_FINDS_A_PAYMENT, Key
+from apps.estate.facts.tracing.findings import Cause, Hop, State
+from apps.estate.facts.tracing.keys import LABELS, WHAT_FINDS_A_PAYMENT
 from apps.estate.facts.tracing.results import HopRow, PaymentRow, TraceResult
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
-from apps.investigations.topics import Situation, Topic
+from apps.investigations.topics import NothingUnusual, Situation, Topic
 
 MOST_CHOICES = 10
 
@@ -29,35 +30,34 @@ class Traced(Situation):
         return cite(text, self.evidence)
 
 
-def orient(inquiry: Inquiry) -> Traced:
+def orient(inquiry: Inquiry) -> Traced | NothingUnusual:
     evidence = inquiry.read(trace_transaction, **_arguments(inquiry.scope))
     trace = evidence.data
     if trace.status == "ambiguous":
-        raise NeedsInput(trace.message, [_choice(one, trace.candidates) for one in trace.candidates[:MOST_CHOICES]])
+        choices = [_choice(one, trace.candidates) for one in trace.candidates[:MOST_CHOICES]]
+        raise NeedsInput(" ".join([trace.message, *trace.doubts]), choices)
     for event in trace.events:
         inquiry.mark(event.at, cite(event.text, evidence))
     for remark in trace.remarks:
         inquiry.mention(cite(remark, evidence))
     deciding = _deciding(trace)
-    way = trace.hops[: trace.hops.index(deciding) + (trace.cause == "undetermined")]
-    sentences = [
-        *([_introduction(trace.payment)] if trace.payment else []),
-        *trace.caveats,
-        *(hop.detail for hop in way),
-    ]
-    return Traced(
-        claims=[cite(sentence, evidence) for sentence in sentences],
-        confidence=Confidence.MEDIUM if trace.caveats or not trace.searched_everywhere else Confidence.HIGH,
-        evidence=evidence,
-        deciding=deciding,
-    )
+    way = [hop.detail for hop in trace.hops[: trace.hops.index(deciding) + (trace.cause is Cause.UNDETERMINED)]]
+    opening = [_introduction(trace.payment), *trace.caveats] if trace.payment else trace.caveats
+    is_no_sale = trace.cause is Cause.NOTHING_UNUSUAL
+    sentences = [trace.message, *opening] if is_no_sale else [*opening, *way]
+    claims = [cite(sentence, evidence) for sentence in (*sentences, *trace.doubts)]
+    is_sure = trace.searched_everywhere and not (trace.caveats or trace.doubts)
+    confidence = Confidence.HIGH if is_sure else Confidence.MEDIUM
+    if is_no_sale:
+        return NothingUnusual(headline=trace.message, claims=claims, confidence=confidence)
+    return Traced(claims=claims, confidence=confidence, evidence=evidence, deciding=deciding)
 
 
-def _arguments(scope: Scope) -> dict[str, object]:
+def _arguments(scope: Scope) -> dict[str, Any]:
     given = {name: getattr(scope, name) for name in PaymentKey.model_fields}
     if scope.start is None and scope.settlement_date:
         given["start"], given["end"] = clock.day_bounds(scope.settlement_date)
-    if Key(**{name: value for name, value in given.items() if name in Key._fields}).lead is None:
+    if PaymentKey.model_construct(**given).key().lead is None:
         raise NeedsInput(f"Which payment? Give {WHAT_FINDS_A_PAYMENT}.")
     return given
 
@@ -74,7 +74,9 @@ def _deciding(trace: TraceResult) -> HopRow:
 def _introduction(payment: PaymentRow) -> str:
     names = [f"{LABELS[name]} {value}" for name in ("rrn", "auth_number", "mid") if (value := getattr(payment, name))]
     known_by = f", with {wording.listed(names)}" if names else ""
-    return f"This is the {'QR' if payment.channel == 'qr' else 'card'} payment of {payment.description}{known_by}."
+    is_named = not payment.currency or payment.amount is None or payment.description.startswith(payment.currency)
+    described = payment.description if is_named else f"{payment.currency} {payment.description}"
+    return f"This is the {'QR' if payment.channel == 'qr' else 'card'} payment of {described}{known_by}."
 
 
 def _choice(payment: PaymentRow, candidates: list[PaymentRow]) -> Choice:
@@ -90,7 +92,7 @@ def _choice(payment: PaymentRow, candidates: list[PaymentRow]) -> Choice:
     return Choice(label=payment.description, question=f"Trace {named}{place}")
 
 
-TXN = Topic(
+TXN: Topic[Traced] = Topic(
     "txn",
     orient,
     "The trace shows what the estate's tables record, and judges what is overdue by the report's clock. "
