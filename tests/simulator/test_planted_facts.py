@@ -29,7 +29,8 @@ def share(part, whole):
 
 
 def dropped(planted, incident):
-    window = stamp(incident.span.start - 60), stamp(incident.span.start + 15 * 60)
+    last = incident.span.end if incident.kind == "offline/spreading" else incident.span.start + 15 * 60
+    window = stamp(incident.span.start - 60), stamp(last)
     return planted.values(
         "SELECT serial_number FROM tms_terminal_status_logs WHERE status = 'offline' AND logged_at BETWEEN ? AND ?",
         *window,
@@ -41,7 +42,11 @@ def unexposed(planted, incident, exposed):
     others = [
         other for other in planted.kinds("offline/two_at_once") if other.span == incident.span and other is not incident
     ]
-    return planted.serials().difference(exposed, *(planted.serials(area=other.area) for other in others))
+    struck = [planted.serials(area=other.area) for other in others]
+    if incident.kind == "offline/during_a_carriers":
+        carriers, templates = planted.kinds(incident.kind)
+        struck += [planted.serials(**carriers.culprit), planted.serials(area=templates.terminal.area)]
+    return planted.serials().difference(exposed, *struck)
 
 
 def test_every_table_has_rows_and_nothing_has_happened_after_the_present(planted):

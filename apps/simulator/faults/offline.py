@@ -136,6 +136,37 @@ def two_at_once(stage: Stage) -> Iterator[Incident]:
     yield replace(both, causes=("offline.bad_config",), culprit={"template_id": campaign}, area=dropped[0].area)
 
 
+def during_a_carriers(stage: Stage) -> Iterator[Incident]:
+    """While a carrier is down, a template drops part of an area on the other carriers."""
+    span = _when(stage, needs_profile=True)
+    online = _online(stage, span, stage.world.terminals)
+    segment, members = stage.segment(("carrier",), online, LEAST_COHORT)
+    others = [terminal for terminal in online if terminal.carrier != segment["carrier"]]
+    _, area = stage.segment(("area",), others, 2 * LEAST_COHORT)
+    cut_off = stage.share_of(members, 0.8, 0.98)
+    _drop(stage, cut_off, span)
+    later = span.start + stage.random.randint(4 * MINUTE, 25 * MINUTE)
+    taken_at = {terminal: later + stage.random.randrange(2 * MINUTE) for terminal in stage.share_of(area, 0.35, 0.55)}
+    dropped = stage.share_of(list(taken_at), 0.8, 0.98)
+    for terminal in dropped:
+        _drop(stage, [terminal], Span(taken_at[terminal] + MINUTE, span.end))
+    campaign = _profile_push(stage, list(taken_at), later - 3 * MINUTE)
+    campaign.applied_at = taken_at
+    both = Incident("offline/during_a_carriers", "offline.terminal", span=span)
+    yield replace(both, causes=("offline.network",), culprit=segment, terminal=stage.terminal(cut_off))
+    harmed = replace(both, terminal=stage.terminal(dropped), span=Span(later, span.end))
+    yield replace(harmed, causes=("offline.bad_config",), culprit={"template_id": campaign})
+
+
+def spreading(stage: Stage) -> Iterator[Incident]:
+    """An area's network fails mast by mast, over an hour or two."""
+    began, length = _when(stage).start - HOUR, stage.random.randint(50 * MINUTE, 2 * HOUR)
+    span = Span(began, began + length + 30 * MINUTE)
+    segment, members = stage.segment(("area",), _online(stage, span, stage.world.terminals), 2 * LEAST_COHORT)
+    _drop(stage, stage.share_of(members, 0.8, 0.98), span, within=length)
+    yield Incident("offline/spreading", "offline.area", ("offline.network",), segment, area=segment["area"], span=span)
+
+
 def pushed_afterwards(stage: Stage) -> Iterator[Incident]:
     """Someone answers an outage with a push to exactly those that dropped. Only the order in time clears it."""
     span = _when(stage, needs_profile=True)
@@ -227,4 +258,6 @@ FAULTS: tuple[Fault, ...] = (
     partial(own_readings, cause="battery", key="battery_pct", values=(34, 19, 10, 3)),
     partial(own_readings, cause="weak_signal", key="signal_dbm", values=(-88, -103, -109, -113)),
     lone,
+    during_a_carriers,
+    spreading,
 )

@@ -16,6 +16,7 @@ from apps.estate.facts.fleet.profiles import PROFILED, installed_profiles
 from apps.sensors.conditions import Kind
 
 TOGETHER = timedelta(minutes=30)
+SPREADING = timedelta(hours=8)  # the longest that one outage is taken to go on growing
 FEWEST_TERMINALS = 8
 FEWEST_MERCHANTS = 4
 LUCK = 1e-6  # the search runs again each minute of every day
@@ -39,13 +40,32 @@ def fits(finding: Finding, segment: Mapping[str, str]) -> bool:
 
 
 def clusters(pool: Sequence[Finding], new: set[int]) -> Iterator[Cluster]:
-    """Among open findings of one condition, in the busiest stretches that hold one of the `new`."""
+    """Among open findings of one condition, in the busiest stretches that hold one of the `new`.
+
+    What drops together comes first, so that a sudden outage is not taken for part of a slow one.
+    """
+    if not (times := [finding.raised_at for finding in pool if finding.pk in new]):
+        return
+    recent = min(times) - TOGETHER
+    sudden = list(_in_stretches([finding for finding in pool if finding.raised_at >= recent], new, TOGETHER))
+    named = [cluster for cluster in sudden if cluster.segment or cluster.is_fleet]
+    if unexplained := new - _members(named):
+        slow = _in_stretches(pool, unexplained, SPREADING)
+        named += [cluster for cluster in slow if cluster.segment and unexplained & _members([cluster])]
+    yield from named or sudden
+
+
+def _members(found: Sequence[Cluster]) -> set[int]:
+    return {finding.pk for cluster in found for finding in cluster.findings}
+
+
+def _in_stretches(pool: Sequence[Finding], new: set[int], width: timedelta) -> Iterator[Cluster]:
     left = sorted(pool, key=lambda finding: finding.raised_at)
     for _ in range(MOST_SEARCHES):
         if len(left) < FEWEST_TERMINALS or not any(finding.pk in new for finding in left):
             return
         times = [finding.raised_at for finding in left]
-        ends = [bisect_right(times, time + TOGETHER) for time in times]
+        ends = [bisect_right(times, time + width) for time in times]
         start = max(range(len(times)), key=lambda index: ends[index] - index)
         stretch, left = left[start : ends[start]], left[:start] + left[ends[start] :]
         if _are_many(stretch) and any(finding.pk in new for finding in stretch):

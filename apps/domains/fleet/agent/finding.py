@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from apps.agents.incidents.finders import Case, Finder, grouped, shared_attributes, sole_merchant, subjects
 from apps.agents.models.incidents import ACTIVE, About, Domain, Finding, Incident, Severity
 from apps.core import clock
-from apps.domains.fleet.agent.cohorts import TOGETHER, Cluster, clusters, fits
+from apps.domains.fleet.agent.cohorts import SPREADING, TOGETHER, Cluster, clusters, fits
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
 from apps.estate.facts.cohorts import describe
@@ -86,7 +86,7 @@ class FleetHealth(Finder):
         new = [finding for finding in due if finding.is_new and not _is_in(finding, About.FLEET)]
         if not new:
             return
-        nearby = _movable(due[0].condition).filter(raised_at__gte=min(finding.raised_at for finding in new) - TOGETHER)
+        nearby = _movable(due[0].condition).filter(raised_at__gte=min(finding.raised_at for finding in new) - SPREADING)
         pool = [f for f in _same_objects(nearby, due) if _is_news(f) and not _is_in(f, About.FLEET)]
         # An outage's stragglers make no new crowd: it would be the same one again.
         pool = [finding for finding in pool if finding.is_new or finding.is_placed or not finding.incident_id]

@@ -45,7 +45,7 @@ def company(inquiry: Inquiry, outage: Outage) -> None:
     """Answers "is it only this terminal?", which a cause of its own leaves open."""
     if outage.together or outage.shared_cause:
         return
-    spread = inquiry.read(segment_outage, **outage.arguments)
+    spread = inquiry.read(segment_outage, **outage.spread_arguments)
     if not any(segment.cohort_dropped for segment in spread.data.segments):
         fleet = f"{spread.data.dropped:,} of the fleet's {spread.data.online_before:,} dropped around that time"
         inquiry.report.finding.append(cite(f"It dropped on its own: {fleet}, in no pattern that includes it.", spread))

@@ -7,12 +7,11 @@ from apps.domains.fleet.causes.outage import EXPLAINS, Outage, SharedCause, conf
 from apps.domains.fleet.tools import compare_outage_with_changes
 from apps.domains.shared.suggestions import pause, roll_back, suggest
 from apps.estate.facts.fleet.changes import ChangeKind
-from apps.estate.facts.fleet.exposure import Exposure, Exposures
+from apps.estate.facts.fleet.exposure import FEWEST_DROPS, TIMES_EXPECTED, Exposure, Exposures
 from apps.investigations.inquiry import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 
-FEWEST_DROPS = 3
 CERTAIN, LIKELY = 1e-5, 2e-3  # the chance of such a difference from a harmless change
 ENOUGH_PEERS = 5
 IN_STEP = 0.7
@@ -59,6 +58,11 @@ def _judge(inquiry: Inquiry, outage: Outage, kind: ChangeKind) -> Verdict:
         return Refuted(cite(f"No terminal took a new {kind} in the 24 hours before.", found))
     needed = max(1, EXPLAINS * found.data.cohort_dropped)
     suspects = [change for change in changes if change.cohort_dropped_after >= needed]
+    if overlapping := next((change for change in changes if change.beside_outage_of and _stands_out(change)), None):
+        outage.overlapping[f"without_{kind}_id"] = overlapping.id
+        if overlapping not in suspects:
+            also = _compared(overlapping, found)
+            inquiry.mention(also.model_copy(update={"text": f"A second fault at the same time: {also.text}"}))
     if not suspects:
         nearest = max(changes, key=lambda change: change.cohort_dropped_after)
         if nearest.set_aside_for and nearest.applied:
@@ -78,7 +82,7 @@ def _judge(inquiry: Inquiry, outage: Outage, kind: ChangeKind) -> Verdict:
 
 
 def _stands_out(change: Exposure) -> bool:
-    if change.dropped_after < max(FEWEST_DROPS, 3 * change.expected, 2 * change.dropped_before):
+    if change.dropped_after < max(FEWEST_DROPS, TIMES_EXPECTED * change.expected, 2 * change.dropped_before):
         return False
     return change.chance < LIKELY or (_lacks_comparison(change) and _is_in_step(change))
 
@@ -117,7 +121,10 @@ def _supported(inquiry: Inquiry, outage: Outage, change: Exposure, found: Eviden
 
 
 def _compared(change: Exposure, found: Evidence[Exposures]) -> Claim:
-    aside = f"Leaving out those that took {change.set_aside_for}, of" if change.set_aside_for else "Of"
+    took_another = change.set_aside_for and f"those that took {change.set_aside_for}"
+    cut_off = change.beside_outage_of and f"{change.beside_outage_of}, which had an outage of its own"
+    left_out = wording.listed(filter(None, (took_another, cut_off)))
+    aside = f"Leaving out {left_out}, of" if left_out else "Of"
     text = (
         f"{aside} the {wording.count(change.applied, 'terminal')} that took {change.label()}, "
         f"{change.dropped_after:,} then dropped. Of the {change.peers:,} in the same areas and on the same carriers "

@@ -25,7 +25,7 @@ SITE_BY_CHANCE = 1e-3
 
 @offline.cause("offline.platform", "The broker or the TMS failed, and the whole fleet dropped", rank=30)
 def platform(inquiry: Inquiry, outage: Outage) -> Verdict:
-    spread = inquiry.read(segment_outage, **outage.arguments)
+    spread = inquiry.read(segment_outage, **outage.spread_arguments)
     fleet = spread.data
     rate = fleet.dropped / max(fleet.online_before, 1)
     across = f"Across the fleet, {fleet.dropped:,} of {fleet.online_before:,} dropped ({wording.percent(rate)})"
@@ -59,7 +59,7 @@ def _rest_of(segment: DroppedSegment) -> DropRate:
 
 @offline.cause("offline.network", "A carrier's or a region's network failed", rank=40)
 def network(inquiry: Inquiry, outage: Outage) -> Verdict:
-    spread = inquiry.read(segment_outage, **outage.arguments)
+    spread = inquiry.read(segment_outage, **outage.spread_arguments)
     needed = max(1, EXPLAINS * spread.data.cohort_dropped)
     segments = [segment for segment in spread.data.segments if segment.cohort_dropped >= needed]
     segment = max(segments, key=lambda segment: segment.cohort_dropped, default=None)
@@ -150,7 +150,7 @@ def _site_among_neighbours(
         would_confirm=["Ask the merchant about its power and its router: the data cannot tell the two apart."],
         actions=[call_field_ops("Ask field operations to call the merchant.", "They dropped together.", *serials)],
     )
-    if not (spread := inquiry.read_if_able(segment_outage, **outage.arguments)):
+    if not (spread := inquiry.read_if_able(segment_outage, **outage.spread_arguments)):
         verdict.headline = f"The terminals of merchant {merchant.mid} dropped together. Whether others did is unknown."
         return verdict
     others = max(0, spread.data.dropped - merchant.dropped)

@@ -27,10 +27,16 @@ class Outage(Situation):
     drop_times: list[datetime] = field(default_factory=list)  # one terminal's, the one being explained first
     # Set by the first test to show a cause that other terminals share. Narrower causes give way to it.
     shared_cause: SharedCause | None = None
+    # A change that did harm of its own at the same time. Its drops would blur how far the other fault reached.
+    overlapping: dict[str, int] = field(default_factory=dict)
 
     @property
     def arguments(self) -> dict[str, Any]:
         return {"start": self.start, "end": self.end, **self.cohort}
+
+    @property
+    def spread_arguments(self) -> dict[str, Any]:
+        return self.arguments | self.overlapping
 
     def gives_way(self, rival: str) -> Refuted | None:
         if not (shared := self.shared_cause):

@@ -9,7 +9,7 @@ from django.db.models import Count, Max, QuerySet
 
 from apps.domains.fleet.sweeps import clocks, silence
 from apps.estate.facts.fleet import silences
-from apps.estate.facts.fleet.offline import LAST_GASP, SILENT_AFTER, Drop
+from apps.estate.facts.fleet.offline import LAST_GASP, SILENT_AFTER, Drop, closed_as_usual
 from apps.sensors import presence
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.models import Presence, StandingCondition
@@ -60,7 +60,7 @@ def _add_early_drops(look: Look) -> None:
         elif key in silent and look.has_passed(heart + presence.MISSED_FOR):
             drops.append(Drop(serial, heart, None))
             look.again_by(heart + SILENT_AFTER)
-    usual = silences.closed_as_usual(drops)
+    usual = closed_as_usual(drops)
     for drop in drops:
         stage = silence.HABITUAL if drop.serial_number in usual else ""
         look.find(silence.offline_condition(drop, silence.Memo(int(drop.at.timestamp())), stage))

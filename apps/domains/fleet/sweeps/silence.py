@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from apps.estate.facts.fleet import silences
-from apps.estate.facts.fleet.offline import SILENT_AFTER, Drop, current_drops
+from apps.estate.facts.fleet.offline import SILENT_AFTER, Drop, closed_as_usual, current_drops, overdue_times
 from apps.sensors.conditions import Kind, SubjectType
 from apps.sensors.sweeps.contract import Condition, Key, Look, Sweep
 
@@ -42,7 +42,7 @@ def _look(look: Look) -> None:
             changed[serial] = suspect
     drops = current_drops({serial: suspect.heart for serial, suspect in changed.items()})
     new = [drop for drop in drops if not _goes_on(look, drop, changed[drop.serial_number])]
-    usual = silences.closed_as_usual(new)
+    usual = closed_as_usual(new)
     for drop in new:
         memo, is_habit = Memo(_seconds(changed[drop.serial_number].heart)), drop.serial_number in usual
         look.find(offline_condition(drop, memo, HABITUAL if is_habit else ""))
@@ -74,7 +74,7 @@ def _await_openings(look: Look, closed: dict[str, Memo]) -> None:
     unknown = [serial for serial, memo in closed.items() if not memo.overdue_at]
     if len(unknown) > OPENINGS_A_LOOK:
         look.again_by(look.now)
-    for serial, overdue_at in silences.overdue_times([drop_of(serial) for serial in unknown[:OPENINGS_A_LOOK]]).items():
+    for (serial, *_), overdue_at in overdue_times(map(drop_of, unknown[:OPENINGS_A_LOOK])).items():
         memo = closed[serial] = closed[serial]._replace(overdue_at=_seconds(overdue_at))
         if _key(serial) in look.found:
             look.find(offline_condition(drop_of(serial), memo, HABITUAL))

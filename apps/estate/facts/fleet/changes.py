@@ -1,5 +1,6 @@
 """What was done to terminals: templates pushed, packages installed, group rules edited."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
@@ -14,6 +15,11 @@ from apps.estate.facts.reading import sample
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.identity import having
 from apps.estate.models import DeviceUpgrade, GroupRuleChange, Package, Push, Template, Terminal
+
+LOOK_BACK = timedelta(hours=24)
+LONGEST_DELIVERY = timedelta(hours=24)  # only the time of sending is indexed
+AppliedAt = dict[str, datetime]
+
 
 ChangeKind = Literal["template", "package"]
 CLOCK_SLACK = timedelta(minutes=1)  # an acknowledgement can be stored just after the drop it caused
@@ -51,6 +57,18 @@ def names_of(kind: ChangeKind, ids: list[int]) -> dict[int, str]:
     catalogue = Template.objects if kind == "template" else Package.objects
     rows = catalogue.filter(id__in=ids).values_list("id", "name", "version")
     return dict.fromkeys(ids, "") | {row_id: f"{name} {version}" for row_id, name, version in rows}
+
+
+def applied_before(kind: ChangeKind, start: datetime, until: datetime) -> dict[int, AppliedAt]:
+    """By change: when each terminal took it, in a span of drops or the day before."""
+    since = start - LOOK_BACK
+    model, sent, done, succeeded = DELIVERIES[kind]
+    times = {f"{sent}__range": (since - LONGEST_DELIVERY, until), f"{done}__range": (since, until)}
+    applied: dict[int, AppliedAt] = defaultdict(dict)
+    rows = model.objects.filter(succeeded, **times).values_list(f"{kind}_id", "serial_number", done)
+    for change_id, serial, at in rows.order_by(f"-{done}"):
+        applied[change_id][serial] = at
+    return applied
 
 
 def follows(drop: Drop, applied_at: datetime) -> bool:

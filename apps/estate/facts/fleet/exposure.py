@@ -1,27 +1,39 @@
 """Did the terminals that applied a change drop more often than their like that did not?"""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from copy import copy
 from datetime import datetime, timedelta
 from statistics import StatisticsError, correlation, median
+from typing import Self
 
 from pydantic import Field
 
 from apps.analysis.chance import fisher_tail, stratified_tail
+from apps.analysis.segments import Cell, find_segments
 from apps.core import wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import Profile
-from apps.estate.facts.fleet.changes import DELIVERIES, ChangeKind, NamedChange, follows, names_of
+from apps.estate.facts.fleet.changes import (
+    DELIVERIES,
+    AppliedAt,
+    ChangeKind,
+    NamedChange,
+    applied_before,
+    follows,
+    names_of,
+)
+from apps.estate.facts.fleet.outages import MUCH
 from apps.estate.facts.fleet.profiles import Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note
 from apps.estate.facts.shapes import Result
 from apps.estate.visibility import OutOfScope, is_limited
 
-LOOK_BACK = timedelta(hours=24)
-LONGEST_DELIVERY = timedelta(hours=24)  # only the time of sending is indexed
 STANDS_OUT = 1e-3
+FEWEST_DROPS = 3
+TIMES_EXPECTED = 3  # for a change's drops to stand out
 
-AppliedAt = dict[str, datetime]
 Table = tuple[int, int, int, int]
 
 
@@ -38,6 +50,7 @@ class Exposure(NamedChange):
     expected: float = Field(description="drops among those that applied it, had they fared like those that did not")
     chance: float = Field(description="of so large a difference from their peers, were the change harmless")
     set_aside_for: str | None = Field(description="a change that stands out more, whose terminals are left out here")
+    beside_outage_of: str | None = Field(default=None, description="a network that failed anyway, and is left out here")
 
 
 class Exposures(Result):
@@ -69,7 +82,7 @@ def compare_outage_with_changes(args: CohortWindow) -> Exposures:
     for kind in DELIVERIES:
         try:
             with explaining_failures():
-                applied = _applied(kind, args.start - LOOK_BACK, args.end)
+                applied = applied_before(kind, args.start, args.end)
                 changes |= {(kind, key, name): applied[key] for key, name in names_of(kind, sorted(applied)).items()}
         except SourceUnavailable as failure:
             note(str(failure))
@@ -80,16 +93,6 @@ def compare_outage_with_changes(args: CohortWindow) -> Exposures:
         comparison.set_aside(leader, changes.pop((leader.kind, leader.id, leader.name)))
         exposures[1:] = sorted((comparison.of(*change, times) for change, times in changes.items()), key=_suspicion)
     return Exposures(cohort_dropped=len(comparison.in_cohort), unreadable=unreadable, exposures=exposures)
-
-
-def _applied(kind: ChangeKind, since: datetime, until: datetime) -> dict[int, AppliedAt]:
-    model, sent, done, succeeded = DELIVERIES[kind]
-    times = {f"{sent}__range": (since - LONGEST_DELIVERY, until), f"{done}__range": (since, until)}
-    applied: dict[int, AppliedAt] = defaultdict(dict)
-    rows = model.objects.filter(succeeded, **times).values_list(f"{kind}_id", "serial_number", done)
-    for change_id, serial, at in rows.order_by(f"-{done}"):
-        applied[change_id][serial] = at
-    return applied
 
 
 def _suspicion(exposure: Exposure) -> tuple[bool, float, float]:
@@ -112,8 +115,36 @@ class Comparison:
         self.left_out_for = leader.label()
 
     def of(self, kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
-        drops = self.census.dropped
+        """Where a network failed at the same time, everyone dropped, so a change can show its harm only elsewhere."""
         counted = self.profiles.known(applied_at.keys() - self.left_out)
+        whole = self._among(counted, kind, change_id, name, applied_at)
+        if whole.dropped_after >= FEWEST_DROPS and (failed := self._networks_down(counted)):
+            cut_off = set().union(*(self.profiles.within(network, counted) for network in failed))
+            elsewhere = self._outside(failed)._among(counted - cut_off, kind, change_id, name, applied_at)
+            is_blurred = cut_off or whole.dropped_after < TIMES_EXPECTED * whole.expected
+            if is_blurred and elsewhere.chance < STANDS_OUT:
+                return elsewhere.model_copy(update={"beside_outage_of": wording.listed(map(describe, failed))})
+        return whole
+
+    def _networks_down(self, exposed: set[str]) -> list[dict[str, str]]:
+        """Those that lost much of what did not take the change."""
+        names = [name for name in ("area", "carrier") if name in self.profiles.attributes]
+        peers = self.profiles.by(self.at_risk - self.profiles.count(exposed), *names)
+        fallen = self.profiles.by(self.dropped - self.profiles.count(exposed & self.census.dropped.keys()), *names)
+        cells = [Cell(dict(zip(names, key, strict=True)), fallen[key], total) for key, total in peers.items()]
+        return [each.attributes for each in find_segments(cells, names) if each.failed >= MUCH * each.total]
+
+    def _outside(self, networks: list[dict[str, str]]) -> Self:
+        def rest(counts: Counter[Profile]) -> Counter[Profile]:
+            named = {key: dict(zip(self.profiles.attributes, key, strict=True)).items() for key in counts}
+            return Counter({key: counts[key] for key in counts if not any(n.items() <= named[key] for n in networks)})
+
+        narrowed = copy(self)
+        narrowed.at_risk, narrowed.dropped = rest(self.at_risk), rest(self.dropped)
+        return narrowed
+
+    def _among(self, counted: set[str], kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
+        drops = self.census.dropped
         early = {serial for serial in counted & drops.keys() if not follows(drops[serial], applied_at[serial])}
         after = sorted(counted & drops.keys() - early)
         exposed, fallen = self.profiles.count(counted - early), self.profiles.count(after)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import attrgetter, or_
+from statistics import median_low
 from typing import NamedTuple
 
 from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
@@ -30,6 +31,9 @@ LONGEST_HABIT = timedelta(days=4)  # a long weekend
 HABIT_SLACK = 20 * 60
 DAYS_FOR_A_HABIT = 4
 WEEKS_FOR_A_HABIT = 3
+LEAST_LATENESS = timedelta(minutes=45)  # in opening
+SPREADS_TOLERATED = 3
+SHORTEST_NIGHT = timedelta(hours=8)
 WIDEST_BATCH = timedelta(hours=6)
 MOST_LISTED = 900  # terminals; for more, it is quicker to go by time than to look each one up
 
@@ -171,7 +175,7 @@ def _with_returns(drops: dict[int, Drop]) -> dict[int, Drop]:
 
 
 def usual_closings(drops: Iterable[Drop]) -> set[Drop]:
-    """Those that the terminal makes at about that time on other days too. The drops may be far apart."""
+    """Those that the terminal makes at about that time on other days too, unless it then fails to open."""
     return {drop for batch in batches(drops) for drop in habits_among(batch, Cohort())}
 
 
@@ -187,6 +191,14 @@ def batches(drops: Iterable[Drop]) -> list[list[Drop]]:
 
 def habits_among(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
     """`usual_closings` for one cohort and window: give the drops oldest first, and any `other_days` read already."""
+    timely = _at_usual_hours(drops, cohort, other_days)
+    doubtful = [drop for drop in timely if drop.length() > (LONGEST_CLOSING if drop.back_at else SHORTEST_NIGHT)]
+    return timely - {
+        drop for drop, overdue_at in overdue_times(doubtful).items() if drop.at + drop.length() > overdue_at
+    }
+
+
+def _at_usual_hours(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
     known = _known_habits()
     if new := [drop for drop in drops if drop not in known]:
         if len(new) <= MOST_LISTED:
@@ -194,6 +206,55 @@ def habits_among(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays |
         other_days = other_days or OtherDays(new[0].at, new[-1].at + SECOND, cohort)
         known |= {drop: other_days.is_habit(drop) for drop in new}
     return set(filter(known.get, drops))
+
+
+def closed_as_usual(drops: Iterable[Drop]) -> set[str]:
+    """By the hour of closing alone, for whoever then watches `overdue_times`."""
+    recent = (drop for drop in drops if clock.now() - drop.at < LONGEST_HABIT)
+    return {drop.serial_number for batch in batches(recent) for drop in _at_usual_hours(batch, Cohort())}
+
+
+def overdue_times(drops: Iterable[Drop]) -> dict[Drop, datetime]:
+    """For each habitual drop, when it will have stayed dark well past its usual opening."""
+    times: dict[Drop, datetime] = {}
+    for batch in batches(drops):
+        cohort = Listed(serials=frozenset(drop.serial_number for drop in batch))
+        closings = _earlier_closings(batch[0].at, batch[-1].at, cohort)
+        times |= {drop: _overdue_at(drop, closings[drop.serial_number]) for drop in batch}
+    return times
+
+
+def _earlier_closings(first: datetime, last: datetime, cohort: Cohort) -> dict[str, list[tuple[datetime, datetime]]]:
+    reach = timedelta(seconds=HABIT_REACH)
+    since, until = clock.local(first - reach), clock.local(last + reach)
+    windows = [
+        Q(logged_at__range=(since + timedelta(days=days), until + timedelta(days=days)))
+        for days in COMPARED_DAYS
+        if days < 0
+    ]
+    closings = defaultdict(list)
+    rows = offline_rows(cohort).filter(reduce(or_, windows))
+    for serial, at, opened_at in rows.values_list("serial_number", "logged_at", back_at()):
+        if opened_at:
+            closings[serial].append((at, opened_at))
+    return closings
+
+
+def _overdue_at(drop: Drop, closings: list[tuple[datetime, datetime]]) -> datetime:
+    """By the same weekday where that stays shut for longer, as before a day off."""
+    openings: dict[int, datetime] = {}
+    for at, back_at in closings:
+        days = round((drop.at - at).total_seconds() / DAY)
+        if abs(drop.at - at - timedelta(days=days)).total_seconds() <= HABIT_REACH:
+            opening = clock.as_utc(clock.local(back_at) + timedelta(days=days))
+            openings[days] = max(opening, openings.get(days, opening))
+    if not openings:
+        return drop.at + LONGEST_CLOSING
+    usual = median_low(openings.values())
+    spread = median_low(abs(opening - usual) for opening in openings.values())
+    if len(weekly := [opening for days, opening in openings.items() if days % 7 == 0]) > 1:
+        usual = max(usual, median_low(weekly))
+    return max(usual, drop.at) + max(LEAST_LATENESS, SPREADS_TOLERATED * spread)
 
 
 def first_of_each(drops: Iterable[Drop]) -> dict[str, Drop]:

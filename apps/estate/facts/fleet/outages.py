@@ -14,11 +14,12 @@ from apps.core import clock, wording
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import Listed, describe
+from apps.estate.facts.fleet.changes import ChangeKind, applied_before
 from apps.estate.facts.fleet.offline import MOST_LISTED, Drop
 from apps.estate.facts.fleet.profiles import PROFILED, Census, Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note, present, shown
-from apps.estate.facts.shapes import Result, Row
+from apps.estate.facts.shapes import Result, Row, RowId
 from apps.estate.models import CoreTransaction, Rollout, Terminal
 from apps.estate.visibility import OutOfScope, is_limited
 
@@ -60,11 +61,24 @@ class OutageSpread(Result):
         return f"Across the fleet {self.dropped:,} of {wording.count(self.online_before, 'terminal')} dropped, {where}."
 
 
-def segment_outage(args: CohortWindow) -> OutageSpread:
+class SpreadSearch(CohortWindow):
+    without_template_id: RowId | None = Field(default=None, description="leave out the terminals that took it")
+    without_package_id: RowId | None = Field(default=None, description="the same")
+
+    def left_out(self) -> set[str]:
+        changes: dict[ChangeKind, int | None] = {
+            "template": self.without_template_id,
+            "package": self.without_package_id,
+        }
+        taken = (applied_before(kind, self.start, self.end)[key] for kind, key in changes.items() if key is not None)
+        return set().union(*taken)
+
+
+def segment_outage(args: SpreadSearch) -> OutageSpread:
     """Which segments of the whole fleet dropped in a burst's span, and how far each overlaps the cohort given."""
     if is_limited():
         raise OutOfScope
-    profiles = fleet_profiles(args.start, args.end)
+    profiles = fleet_profiles(args.start, args.end).without(args.left_out())
     cells = [
         Cell(dict(zip(profiles.attributes, profile, strict=True)), profiles.dropped[profile], total)
         for profile, total in profiles.at_risk.items()

@@ -1,7 +1,7 @@
 """Who dropped in a span of time and who was there to drop, by the values of their attributes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -73,7 +73,9 @@ class Profiles:
 
     @cached_property
     def at_risk(self) -> Counter[Profile]:
-        return self._tally(np.delete(np.arange(len(self._places)), self._places_of(self.census.absent)))
+        return self._tally(
+            np.setdiff1d(np.fromiter(self._places.values(), np.intp), self._places_of(self.census.absent), True)
+        )
 
     @cached_property
     def dropped(self) -> Counter[Profile]:
@@ -82,6 +84,11 @@ class Profiles:
     def only(self, *attributes: str) -> "Profiles":
         kept = {name: self._columns[name] for name in attributes if name in self._columns}
         return Profiles(self.census, self._places, kept)
+
+    def without(self, serials: Container[str]) -> "Profiles":
+        if not serials:
+            return self
+        return Profiles(self.census, {key: at for key, at in self._places.items() if key not in serials}, self._columns)
 
     def known(self, serials: Iterable[str]) -> set[str]:
         """Those that are in the census."""

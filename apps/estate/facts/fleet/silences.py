@@ -3,24 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import reduce
 from itertools import pairwise
-from operator import or_
-from statistics import median_low
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, Max, Sum
 
 from apps.core import clock
 from apps.estate.facts.cohorts import Cohort, Listed
 from apps.estate.facts.fleet import offline
-from apps.estate.facts.fleet.offline import COMPARED_DAYS, HABIT_REACH, LONGEST_CLOSING, MOST_LISTED, Drop
+from apps.estate.facts.fleet.offline import MOST_LISTED
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
 
-DAY = timedelta(days=1)
-LEAST_LATENESS = timedelta(minutes=45)
-SPREADS_TOLERATED = 3
 OUT_OF_USE_AFTER = timedelta(days=7)
 FLAPPING_WINDOW = timedelta(hours=2)
 DROPS_TO_FLAP, DROPS_TO_FLAP_ON = 4, 2  # in that window
@@ -92,48 +86,3 @@ def unaided_silences(since: datetime, helped: Collection[str]) -> dict[Make, lis
             length for at, length in ended.items() if BLIP <= length <= REPAIR and not offline.recurs(at, ended)
         ]
     return lengths
-
-
-def closed_as_usual(drops: Iterable[Drop]) -> set[str]:
-    """Of offline terminals' drops. No shop stays shut for longer than LONGEST_HABIT."""
-    recent = (drop for drop in drops if clock.now() - drop.at < offline.LONGEST_HABIT)
-    return {drop.serial_number for drop in offline.usual_closings(recent)}
-
-
-def overdue_times(drops: Sequence[Drop]) -> dict[str, datetime]:
-    """For each habitual drop, when it will have stayed dark well past its usual opening."""
-    times: dict[str, datetime] = {}
-    for batch in offline.batches(drops):
-        cohort = Listed(serials=frozenset(drop.serial_number for drop in batch))
-        closings = _earlier_closings(batch[0].at, batch[-1].at, cohort)
-        times |= {drop.serial_number: _overdue_at(drop, closings[drop.serial_number]) for drop in batch}
-    return times
-
-
-def _earlier_closings(first: datetime, last: datetime, cohort: Cohort) -> dict[str, list[tuple[datetime, datetime]]]:
-    reach = timedelta(seconds=HABIT_REACH)
-    since, until = clock.local(first - reach), clock.local(last + reach)
-    windows = [Q(logged_at__range=(since + days * DAY, until + days * DAY)) for days in COMPARED_DAYS if days < 0]
-    closings = defaultdict(list)
-    rows = offline.offline_rows(cohort).filter(reduce(or_, windows))
-    for serial, at, back_at in rows.values_list("serial_number", "logged_at", offline.back_at()):
-        if back_at:
-            closings[serial].append((at, back_at))
-    return closings
-
-
-def _overdue_at(drop: Drop, closings: list[tuple[datetime, datetime]]) -> datetime:
-    """By the same weekday where that stays shut for longer, as before a day off."""
-    openings: dict[int, datetime] = {}
-    for at, back_at in closings:
-        days = round((drop.at - at) / DAY)
-        if abs(drop.at - at - days * DAY).total_seconds() <= HABIT_REACH:
-            opening = clock.as_utc(clock.local(back_at) + days * DAY)
-            openings[days] = max(opening, openings.get(days, opening))
-    if not openings:
-        return drop.at + LONGEST_CLOSING
-    usual = median_low(openings.values())
-    spread = median_low(abs(opening - usual) for opening in openings.values())
-    if len(weekly := [opening for days, opening in openings.items() if days % 7 == 0]) > 1:
-        usual = max(usual, median_low(weekly))
-    return max(usual, drop.at) + max(LEAST_LATENESS, SPREADS_TOLERATED * spread)
