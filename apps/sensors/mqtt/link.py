@@ -25,6 +25,7 @@ WINDOW = 2000  # unacknowledged messages that the broker may send
 LARGEST_PACKET = 1024 * 1024  # the broker discards anything larger
 ANSWER_SECONDS = 10
 PROBE_TOPIC = "tms/status/tillwatch-probe"
+CLOSED_AT_ONCE = "it closed the connection at once, as a broker does that wants TLS or does not speak MQTT 5"
 
 
 class LinkLost(Exception):
@@ -57,7 +58,7 @@ class Link:
         self._unacknowledged: list[int] = []
         self._received = 0
         self._refusal = ""
-        self._subscribed = self.resumed = False
+        self._accepted = self._subscribed = self.resumed = False
         self.probe: Probe | None = None
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5, manual_ack=True)
         client.username_pw_set(address.username, address.password)
@@ -92,7 +93,7 @@ class Link:
         if not failed and self._received == before:
             failed = self._wait(seconds)
         if failed or self._refusal:
-            raise LinkLost(self._refusal or "the connection closed")
+            raise LinkLost(self._refusal or ("the connection closed" if self._accepted else CLOSED_AT_ONCE))
         return self._received > before
 
     def acknowledge(self) -> int:
@@ -135,10 +136,12 @@ class Link:
         self._client.subscribe([(topic, options) for topic in self._topics[self._shared]])
 
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, properties: Any) -> None:
-        if reason.is_failure:
+        if reason == "Unsupported protocol version":
+            self._refusal = "it does not speak MQTT 5, which Tillwatch needs. Upgrade it, or unset MQTT_URL"
+        elif reason.is_failure:
             self._refusal = f"it refused the connection: {reason}"
         else:
-            self.resumed = flags.session_present
+            self._accepted, self.resumed = True, flags.session_present
             self._subscribe()
 
     def _granted(self, client: Client, _: Any, packet_id: int, reasons: list[ReasonCode], properties: Any) -> None:

@@ -1,6 +1,7 @@
 """Topics and payloads, read with no database. Every field is optional, and one of the wrong type is left out."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
@@ -15,12 +16,24 @@ LARGEST_JSON = 8 * 1024
 LARGEST_LOG = 64 * 1024
 
 _TOPIC = re.compile(r"(tms/status|ota/ack|ota/file_download)/([^/]{1,32})|ota/([^/]{0,64})/([^/]{1,32})/logpush")
+_GONE = re.compile(r"false|0|no|off.*|dis-?connect.*|.*lost|dead|down|gone|away|inactive|shutdown|lwt|.*will")
 _AS_TEXT = ConfigDict(coerce_numbers_to_str=True)
 
 
 @with_config(_AS_TEXT)
 class _Dated(TypedDict, total=False):
     ts: OnErrorOmit[datetime]
+
+
+class _Status(_Dated, total=False):
+    """The fields in which a last will says that its terminal has gone."""
+
+    status: Any
+    state: Any
+    event: Any
+    alive: Any
+    online: Any
+    connected: Any
 
 
 class _PushAnswer(_Dated, total=False):
@@ -38,7 +51,7 @@ class _DownloadResult(_Dated, total=False):
 
 
 _SHAPES: dict[str, tuple[Kind | None, TypeAdapter[Any]]] = {
-    "tms/status": (None, TypeAdapter(_Dated)),
+    "tms/status": (None, TypeAdapter(_Status)),
     "ota/ack": (Kind.PUSH_ANSWER, TypeAdapter(_PushAnswer)),
     "ota/file_download": (Kind.DOWNLOAD_RESULT, TypeAdapter(_DownloadResult)),
 }
@@ -68,17 +81,21 @@ def parse(topic: str, payload: bytes) -> Heartbeat | Event:
     prefix, serial_number, product_key, uploader = match.groups()
     if len(payload) > (LARGEST_JSON if prefix else LARGEST_LOG):
         raise MessageRefused("oversized")
-    if not payload:  # how a retained message is deleted, and no sign of life
-        raise MessageRefused("empty")
+    if not (payload := payload.rstrip(b"\0")):  # firmware in C sends its strings' ends too
+        raise MessageRefused("empty")  # how a retained message is deleted, and no sign of life
     if not prefix:
         text = payload.decode(errors="replace")
         return Event(uploader, None, Kind.LOG_UPLOAD, {"product_key": product_key, "text": text})
     kind, shape = _SHAPES[prefix]
     try:
-        fields = shape.validator.validate_json(payload)
+        fields = shape.validator.validate_json(payload.removeprefix(BOM_UTF8))
     except ValidationError:  # also past the parser's limit of 200 levels
         raise MessageRefused("malformed") from None
     device_time = fields.pop("ts", None)
     if device_time and not device_time.tzinfo:
         device_time = device_time.replace(tzinfo=UTC)
-    return Event(serial_number, device_time, kind, fields) if kind else Heartbeat(serial_number, device_time)
+    if kind:
+        return Event(serial_number, device_time, kind, fields)
+    if any(_GONE.fullmatch(str(said)[:40].strip().lower()) for said in fields.values()):
+        raise MessageRefused("last_will")  # the broker sends it for a terminal that it has lost
+    return Heartbeat(serial_number, device_time)

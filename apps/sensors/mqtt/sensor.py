@@ -45,7 +45,7 @@ class Sensor:
                     link.share(self._session.has_company)
                     self._step(link)
             except LinkLost as error:
-                self._report("The MQTT broker", f"cannot be reached: {str(error).rstrip('.')}.")
+                self._report("The MQTT broker", f"cannot be used: {str(error).rstrip('.')}.")
             finally:
                 link.close()
             # What is not stored now comes again, unless it was sent at QoS 0.

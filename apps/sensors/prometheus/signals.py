@@ -25,17 +25,20 @@ class Signal(BaseModel):
     alerts: tuple[str, ...] = ()  # words by which the name of an alert about it is known
 
 
+# For the TMS: as prometheus.erl names them, from version 6 and before it, or else as PromEx does.
 DEFAULTS: dict[str, dict[str, object]] = {
     MEMORY: {
         "title": "the TMS's memory",
-        "query": 'sum by (instance) (erlang_vm_memory_bytes_total{job="tms"})',
+        "query": 'sum by (instance) ({__name__=~"erlang_vm_memory_bytes(_total)?", job="tms"})'
+        ' or max by (instance) ({__name__=~".+_prom_ex_beam_memory_allocated_bytes", job="tms"})',
         "limit": 4 * 2**30,
         "unit": "bytes",
         "alerts": ["memory", "mem", "oom", "heap"],
     },
     RUN_QUEUE: {
         "title": "the TMS's run queue",
-        "query": 'max by (instance) (erlang_vm_statistics_run_queues_length{job="tms"})',
+        "query": 'max by (instance) ({__name__=~"erlang_vm_statistics_run_queues_length(_total)?", job="tms"})'
+        ' or max by (instance) ({__name__=~".+_prom_ex_beam_stats_run_queue_count", job="tms"})',
         "limit": 50,
         "alerts": ["run queue", "runqueue", "scheduler", "schedulers"],
     },

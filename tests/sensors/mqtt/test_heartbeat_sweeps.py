@@ -148,3 +148,11 @@ def test_a_refusal_runs_the_push_sweep_at_once(shop):
     assert list(Observation.objects.filter(kind=Kind.PUSH_FAILED).values_list("source", "subject_ref")) == [
         (Source.SWEEP, "A")
     ]
+
+
+def test_a_last_will_does_not_end_an_outage(shop):
+    shop.passes(2)
+    shop.passes(8, we_hear="B")
+    hear(("tms/status/A", {"status": "offline"}), at=minute(shop.minutes))
+    shop.passes(1, we_hear="B")
+    assert story() == [("A", "raised", 5)]

@@ -158,3 +158,17 @@ def test_hearing_nobody_is_not_listening(db, settings):
         spans.append(listening_span())
     first = (NOW, NOW + MINUTE)
     assert spans == [None, first, first, None, (NOW + 10 * MINUTE, NOW + 11 * MINUTE)]
+
+
+@pytest.mark.parametrize(
+    "will", [{"status": "offline"}, {"alive": False}, {"online": 0}, {"state": " DISCONNECTED"}, {"event": "last_will"}]
+)
+def test_a_last_will_is_no_heartbeat(terminals, will):
+    hear(("tms/status/SN001", will | {"ts": NOW}), ("tms/status/SN002", {"status": "online", "alive": True}))
+    assert last_seen(SERIALS) == {"SN002": NOW}
+    assert refusal_counts() == {("mqtt", "last_will"): 1}
+
+
+@pytest.mark.parametrize("payload", [b"{}\0", b"{}\r\n\0\0", b"\xef\xbb\xbf{}"])
+def test_a_payload_as_firmware_ends_or_begins_it(payload):
+    assert parse("tms/status/A", payload) == Heartbeat("A", None)

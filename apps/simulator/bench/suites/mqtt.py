@@ -8,12 +8,15 @@ from contextlib import contextmanager
 from datetime import timedelta
 from statistics import median
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from apps.core import clock
 from apps.estate.models import Terminal
 from apps.sensors.models import Listener, Presence
+from apps.sensors.mqtt.link import WINDOW
 from apps.simulator.bench.measures import Measure, at_least, at_most, seconds_for
 from apps.simulator.bench.plan import Plan
 from apps.simulator.bench.servers import LOOPBACK, mosquitto, wait_until
@@ -44,9 +47,11 @@ def measure(plan: Plan) -> Iterator[Measure]:
 
 
 def _drain_in_turn(port: int, send: Send, serials: Sequence[str]) -> tuple[float, float]:
-    bare, heard = Client(CallbackAPIVersion.VERSION2, "bare", clean_session=False), 0
+    bare, heard = Client(CallbackAPIVersion.VERSION2, "bare", protocol=MQTTv5), 0
+    wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    wishes.SessionExpiryInterval, wishes.ReceiveMaximum = 3600, WINDOW
     bare.on_subscribe = _hang_up
-    bare.connect(LOOPBACK, port)
+    bare.connect(LOOPBACK, port, clean_start=False, properties=wishes)
     bare.subscribe("tms/status/+", 1)
     bare.loop_forever()
 
@@ -59,7 +64,7 @@ def _drain_in_turn(port: int, send: Send, serials: Sequence[str]) -> tuple[float
     Presence.objects.update(last_seen=long_ago)
     send(serials)
     bare.on_message = count
-    bare.connect(LOOPBACK, port)
+    bare.connect(LOOPBACK, port, clean_start=False, properties=wishes)
     bare_seconds = seconds_for(bare.loop_forever)
     forgetter = Client(CallbackAPIVersion.VERSION2, "bare", clean_session=True)
     forgetter.on_connect = _hang_up
