@@ -1,6 +1,7 @@
 """What a query gives back, as every interface shows it and a report stores it."""
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from apps.estate.facts.shapes import Result, Row
 from apps.queries.datasets import Type
@@ -18,6 +19,12 @@ class Column(Row):
     is_measure: bool = False
 
 
+class Vouched(Row):
+    """Cells that are the estate's own identifiers, or figures. The boundary leaves this field's values whole."""
+
+    serial_numbers: list[str] = []
+
+
 class Answer(Result):
     query: Query
     headline: str = Field(description="One sentence with the figure and its unit.")
@@ -25,6 +32,7 @@ class Answer(Result):
     columns: list[Column]
     rows: list[list[Cell]]
     all_rows: int = Field(description="How many rows there are, after any limit that was asked for.")
+    vouched: SkipJsonSchema[Vouched] = Field(default_factory=Vouched, exclude=True, repr=False)
 
     def summary(self) -> str:
         return self.headline

@@ -1,17 +1,20 @@
 """What a dataset is. Its domain declares it once, and the parser's words, the pickers and the docs derive from it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, cached_property
-from typing import Any
 
 from apps.core import manifests, wording
-from apps.queries.query import BadQuery, Filter, Span
+from apps.estate.facts.extracts.shapes import Extract
+from apps.queries.query import BadQuery, Filter
 
 TERMINALS, MERCHANTS = "terminals", "merchants"
 KEYS = {TERMINALS: "serial_number", MERCHANTS: "mid"}  # by which every other dataset reaches these two
 CURRENCY = "currency"  # the field that a dataset with money has
+
+IDENTIFIERS = frozenset({*KEYS.values(), "tid", "rrn"})  # from the estate's own columns for them, so never masked
+ADJECTIVE = "{}"
 
 Words = tuple[str, ...]
 
@@ -41,17 +44,33 @@ class Aggregate(StrEnum):
 
 
 @dataclass(frozen=True)
+class Join:
+    """Where a field comes from, if not from the dataset's own rows. It is read only by queries that name the field."""
+
+    rows: Extract  # at most one for each value of `on`
+    on: str  # a field of the dataset, and a column of these rows
+
+
+@dataclass(frozen=True)
 class Field:
     name: str
     type: Type
     meaning: str
     words: Words = ()  # beside its name; a flag's are what people call the rows for which it holds
     values: Mapping[str, Words] = field(default_factory=dict)  # our own words, each with what people say for it
+    is_open: bool = False  # it takes other values too
     unit: str = ""
     is_dimension: bool = False  # it has few enough values to pick from, and other datasets reach it
     link: str = ""  # the kind of page that a cell leads to: terminal, merchant, payment, incident, ...
     shown_with: str = ""  # the field that names it in a group, as a merchant's name does its MID
-    formula: str = ""  # DuckDB SQL on the stored fields and `$now`, for what time alone changes
+    via: Join | None = None
+    is_key: bool = False  # a number that names something, and counts nothing
+    label: str = ""  # if its name, with spaces, will not do
+    told: str = ""  # how a sentence gives its value, as in "in {}"; ADJECTIVE puts it before the noun
+
+    @property
+    def said(self) -> str:
+        return self.label or self.name.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -65,6 +84,11 @@ class Measure:
     field: str = ""
     where: Sequence[Filter] = ()
     among: Sequence[Filter] = ()
+    label: str = ""  # if its name, with spaces, will not do
+
+    @property
+    def said(self) -> str:
+        return self.label or self.name.replace("_", " ")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,16 +100,13 @@ class Dataset:
     fields: Sequence[Field]
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
-    shown: Sequence[str]  # a list's usual columns
-    rows: Callable[[Span], Iterable[Sequence[Any]]]  # from the facts: each stored field, in order, within the scope
+    looks_ahead: bool = False  # rows later than the clock count too, as deadlines do
+    shown: Sequence[str]  # a list's usual columns; the first names the row
+    rows: Extract  # from the facts, with a column for each field that has no `via`
 
     @cached_property
     def own(self) -> dict[str, Field]:
         return {each.name: each for each in self.fields}
-
-    @cached_property
-    def stored(self) -> list[Field]:
-        return [each for each in self.fields if not each.formula]
 
     @cached_property
     def reach(self) -> dict[str, tuple["Dataset", Field]]:
@@ -107,14 +128,16 @@ class Dataset:
         if declared := next((each for each in self.measures if each.name == name), None):
             return declared
         if name == Aggregate.COUNT:
-            return Measure(name, Aggregate.COUNT, f"How many {self.noun[1]}.")
+            return Measure(name, Aggregate.COUNT, f"How many {self.noun[1]}.", label=self.noun[1])
         how, _, of = name.partition(":")
         if how not in _TYPES_FOR or not of:
             known = wording.listed(["count", *(each.name for each in self.measures)])
             raise BadQuery(f"{self.name} has no measure {name!r}. It has {known}, and ones such as sum:FIELD.")
         if self.field_named(of).type not in _TYPES_FOR[how]:
             raise BadQuery(f"There is no {how} of {of}, which is of the type {self.field_named(of).type}.")
-        return Measure(name, Aggregate(how), f"The {how} of {of}.", field=of)
+        is_time = self.field_named(of).type in (Type.TIME, Type.DAY)
+        label = (_OF_TIMES if is_time else _SAID)[how].format(self.field_named(of).said)
+        return Measure(name, Aggregate(how), f"The {label}.", field=of, label=label)
 
     def type_of(self, measure: Measure) -> Type:
         if measure.aggregate in (Aggregate.COUNT, Aggregate.DISTINCT):
@@ -127,6 +150,15 @@ class Dataset:
 
 _ORDERED = (*NUMERIC, Type.TIME, Type.DAY)
 _TYPES_FOR = {"distinct": tuple(Type), "sum": NUMERIC, "avg": NUMERIC, "min": _ORDERED, "max": _ORDERED}
+_SAID = {"distinct": "distinct {}s", "sum": "total {}", "avg": "average {}", "min": "lowest {}", "max": "highest {}"}
+_OF_TIMES = _SAID | {"min": "earliest {}", "max": "latest {}"}
+
+
+def where(**values: bool | str | tuple[str, ...]) -> tuple[Filter, ...]:
+    """For a measure: each of these fields has this value, or one of these."""
+    return tuple(
+        Filter(field=name, values=[*each] if isinstance(each, tuple) else [each]) for name, each in values.items()
+    )
 
 
 @cache

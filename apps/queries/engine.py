@@ -1,56 +1,85 @@
-"""Running a query. It has this one implementation, however its rows arrive."""
+"""From a query to its answer. Callers go through the boundary, by the tool `run_query`."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-import duckdb
-import pyarrow as pa
-
 from apps.core import clock
-from apps.queries.answers import Cell, Column
-from apps.queries.datasets import Dataset, Type
-from apps.queries.query import Query, Span
-from apps.queries.sql import statement_of
+from apps.estate.dialect import currency
+from apps.estate.facts.reading import shown
+from apps.queries.answers import Answer, Cell, Column, Vouched
+from apps.queries.datasets import CURRENCY, IDENTIFIERS, KEYS, MERCHANTS, Type
+from apps.queries.query import Filter, Op, Query
+from apps.queries.sql.building import statement_of
+from apps.queries.telling.headline import Headline
+from apps.queries.telling.parts import MOST_VALUES_TOLD
+from apps.queries.telling.reading import reading_of
 
-STORED_AS = {
-    Type.TEXT: pa.string(),
-    Type.WHOLE: pa.int64(),
-    Type.NUMBER: pa.float64(),
-    Type.MONEY: pa.decimal128(18, 3),
-    Type.RATE: pa.float64(),
-    Type.FLAG: pa.bool_(),
-    Type.TIME: pa.timestamp("us"),
-    Type.DAY: pa.date32(),
-}
+MOST_ROWS = 200_000  # even of a download
 
 
-def table_of(query: Query) -> tuple[list[Column], list[list[Cell]]]:
+def answer_to(query: Query) -> Answer:
     """Raises BadQuery, and SourceUnavailable."""
+    columns, rows, total = table_of(query, shown().stop - 1 if shown().stop else MOST_ROWS)
+    names = _merchants_named(query)
+    whole = [place for place, each in enumerate(columns) if each.name in IDENTIFIERS or each.type is not Type.TEXT]
+    return Answer(
+        query=query,
+        headline=str(Headline(query, columns, rows, total, names)),
+        reading=reading_of(query, names),
+        columns=columns,
+        rows=rows,
+        all_rows=total,
+        capped=total > len(rows),
+        vouched=Vouched(serial_numbers=list({str(row[place]) for row in rows for place in whole})),
+    )
+
+
+def table_of(query: Query, most: int = MOST_ROWS) -> tuple[list[Column], list[list[Cell]], int]:
+    """Its columns, its first rows, and how many rows there are."""
+    from apps.queries import database  # DuckDB and Arrow take longer to load than a trace takes
+
     statement = statement_of(query)
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 2}) as database:
-        for name, (dataset, span) in statement.tables.items():
-            database.register(name, _rows_of(dataset, span))
-        rows = database.execute(statement.text, statement.params).fetchall()
-    types = [column.type for column in statement.columns]
-    return statement.columns, [list(map(_cell, types, row)) for row in rows]
+    rows, total = database.run(statement, most)
+    columns = statement.columns
+    place = next((place for place, each in enumerate(columns) if each.name == CURRENCY), None)
+    units = {letters: _unit(letters) for letters in ({row[place] for row in rows} if place is not None else [None])}
+    cells = []
+    for row in rows:
+        unit = units[None if place is None else row[place]]
+        cells.append([_cell(column.type, value, unit) for column, value in zip(columns, row, strict=True)])
+    return columns, cells, total
 
 
-def _rows_of(dataset: Dataset, span: Span) -> pa.Table:
-    columns = list(zip(*dataset.rows(span), strict=True)) or [()] * len(dataset.stored)
-    pairs = zip(dataset.stored, columns, strict=True)
-    return pa.table({field.name: pa.array(values, STORED_AS[field.type]) for field, values in pairs})
+def _unit(letters: str | None) -> Decimal:
+    is_settled = letters in (None, currency.settlement_currency())
+    decimals = currency.decimals() if is_settled else max(currency.USUAL_DECIMALS, currency.exponent_of(letters))
+    return Decimal(1).scaleb(-decimals)
 
 
-def _cell(kind: Type, value: Any) -> Cell:
+def _cell(kind: Type, value: Any, unit: Decimal) -> Cell:
     if isinstance(value, datetime):
         return clock.local(value.replace(tzinfo=UTC)).isoformat()
     if isinstance(value, date):
         return value.isoformat()
     if value is not None and kind is Type.MONEY:
-        exact = Decimal(str(value)).quantize(Decimal("0.001"), ROUND_HALF_UP)
-        return str(exact).removesuffix("0")
+        return str(Decimal(str(value)).quantize(unit, ROUND_HALF_UP))
     if value is not None and kind in (Type.NUMBER, Type.RATE):
         return round(float(value), 2)
     cell: Cell = value
     return cell
+
+
+def _merchants_named(query: Query) -> dict[str, str]:
+    key = KEYS[MERCHANTS]
+    named = [each for each in filters_of(query) if each.field == key and each.op in (Op.IS, Op.IS_NOT)]
+    if not (mids := [mid for each in named for mid in each.values[:MOST_VALUES_TOLD]]):
+        return {}
+    _, rows, _ = table_of(Query(dataset=MERCHANTS, fields=[key], filters=[Filter(field=key, values=mids)]))
+    return {str(mid): str(name) for mid, name in rows if name}
+
+
+def filters_of(query: Query) -> Iterator[Filter]:
+    for filters in (query.filters, query.share, *query.any_of, *(each.filters for each in query.related)):
+        yield from filters

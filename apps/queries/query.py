@@ -1,11 +1,11 @@
 """A query is a typed value that holds no SQL. Words, pickers, the REST API, MCP and a model all fill this one type."""
 
-from datetime import datetime
+from datetime import time
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from apps.estate.facts.shapes import Arguments, Moment
 
@@ -70,11 +70,18 @@ class Period(Arguments):
     start: Moment | None = None
     end: Moment | None = None
     field: Name | None = Field(default=None, description="Which time or day it applies to, if not the dataset's own.")
+    from_time: time | None = Field(default=None, description="Only from this business time, on each of its days.")
+    to_time: time | None = Field(default=None, description="Only before this time. It may be past midnight.")
+    weekdays: list[Annotated[int, Field(ge=1, le=7)]] = Field(default=[], max_length=7, description="Monday is 1.")
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:
         if self.start and self.end and self.end <= self.start:
             raise ValueError("the window must end after it starts")
+        if any(at and at.tzinfo for at in (self.from_time, self.to_time)):
+            raise ValueError("a time of day is business time, and takes no offset")
+        if self.from_time and self.from_time == self.to_time:
+            raise ValueError("from_time and to_time must differ")
         return self
 
 
@@ -110,24 +117,23 @@ class Query(Arguments):
     per: Step | None = Field(default=None, description="Also groups by time, in the business time zone.")
     having: Filters = Field(default=[], description="Filters on measures.")
     share: Filters = Field(default=[], description="Adds the part of the first measure for which these hold.")
-    compare: Period | None = Field(default=None, description="Gives the same figures for this window too.")
+    compare: Period | None = Field(
+        default=None, description="Adds `compared:`, `change:` and `change_percent:` of each measure, for this window."
+    )
+    empty_groups: bool = Field(default=False, description="Also the terminals, merchants or days that have no rows.")
+    count_groups: bool = Field(default=False, description="Gives just how many groups there are, after `having`.")
     order: list[Order] = Field(default=[], max_length=6)
     limit: int | None = Field(default=None, ge=1, le=1_000_000)
 
     @model_validator(mode="after")
     def _is_figures_or_a_list(self) -> Self:
-        of_figures = ("group_by", "per", "having", "share", "compare")
+        of_figures = ("group_by", "per", "having", "share", "compare", "empty_groups", "count_groups")
         if not self.measures and (given := next((name for name in of_figures if getattr(self, name)), None)):
             raise ValueError(f"{given} needs a measure")
         if self.measures and self.fields:
             raise ValueError("a query has fields or measures, and not both")
         if self.compare and not self.window:
             raise ValueError("compare needs a window to compare with")
+        if (self.empty_groups or self.count_groups) and not (self.group_by or self.per):
+            raise ValueError("empty_groups and count_groups need group_by or per")
         return self
-
-
-class Span(BaseModel, frozen=True):
-    """The part of a dataset's own time that a query needs. Its rows may go beyond it, but must cover it."""
-
-    start: datetime | None = None
-    end: datetime | None = None

@@ -3,6 +3,6 @@
 from apps.core.manifests import Manifest
 
 MANIFEST: Manifest = {
-    "read_tools": ["lookups"],
+    "read_tools": ["lookups", "queries"],
     "schedules": ["schedules"],
 }

@@ -3,6 +3,7 @@
 from apps.core.manifests import Manifest
 
 MANIFEST: Manifest = {
+    "datasets": ["datasets"],
     "read_tools": ["tools", "mqtt_log"],
     "causes": ["causes"],
     "sweeps": ["sweeps.heartbeats", "sweeps.flapping"],

@@ -1,0 +1,267 @@
+"""What can be asked about payments, and about the merchants who take them."""
+
+from dataclasses import replace
+
+from apps.estate.facts.extracts import merchants, payments
+from apps.queries import fields
+from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
+
+_AT = Field("at", Type.TIME, "When it was made.", ("date", "when"), label="time")
+_AMOUNT = Field("amount", Type.MONEY, "Its amount, in its own currency.", ("value", "worth", "ticket", "size"))
+_STAN = Field("stan", Type.TEXT, "The system trace audit number.", ("trace number",), label="STAN")
+_SALE, _DECIDED = where(sale=True), where(outcome=("approved", "reversed", "declined", "stuck"))
+_RESPONSE_CODE = Field(
+    "response_code",
+    Type.TEXT,
+    "The ISO 8583 response code of a card payment; `none` if no reply came.",
+    ("decline code", "code", "decline reason", "reason", "error code", "rc"),
+    values={
+        "00": (),
+        "05": ("do not honour", "do not honor"),
+        "14": ("invalid card",),
+        "41": ("lost card",),
+        "43": ("stolen card",),
+        "51": ("insufficient funds", "not sufficient funds", "nsf"),
+        "54": ("expired card",),
+        "55": ("wrong pin", "incorrect pin"),
+        "57": ("not permitted",),
+        "59": ("suspected fraud",),
+        "61": ("limit exceeded",),
+        "68": ("late response",),
+        "91": ("issuer unavailable", "issuer down", "issuer inoperative"),
+        "96": ("system malfunction",),
+        "none": ("no reply", "no response"),
+    },
+    is_open=True,
+    is_dimension=True,
+)
+
+PAYMENTS = Dataset(
+    name="payments",
+    noun=("payment", "payments"),
+    meaning="Each attempt to pay by card or QR. Approved card payments that the switch has purged come from the core.",
+    words=("transaction", "txn", "trx", "attempt", "purchase"),
+    rows=payments.attempts,
+    time="at",
+    shown=("rrn", "at", "mid", "tid", "channel", "outcome", "amount", "response_code"),
+    fields=(
+        fields.RRN,
+        _AT,
+        Field(
+            "outcome",
+            Type.TEXT,
+            "What came of it. A QR payment is pending for two minutes, and then stuck.",
+            ("status", "result"),
+            values={
+                "approved": ("successful", "succeeded", "accepted", "authorised", "authorized", "taken"),
+                "declined": ("failed", "refused", "rejected", "unsuccessful"),
+                "reversed": ("undone",),
+                "stuck": ("hanging", "hung"),
+                "pending": ("in progress",),
+            },
+            is_dimension=True,
+            told=ADJECTIVE,
+        ),
+        Field(
+            "channel",
+            Type.TEXT,
+            "Card, through the switch, or QR, through the Cloud Layer.",
+            ("payment method", "method"),
+            values={"card": (), "qr": ("wallet", "qr code")},
+            is_dimension=True,
+            told=ADJECTIVE,
+        ),
+        _AMOUNT,
+        fields.CURRENCY,
+        fields.MID,
+        fields.TID,
+        fields.SERIAL_OF_TID,
+        Field("sale", Type.FLAG, "Approved, not reversed, and no refund, void or check.", label="a sale"),
+        _RESPONSE_CODE,
+        Field(
+            "system_error",
+            Type.FLAG,
+            "Declined by a broken or silent system, and not refused.",
+            ("timeout", "timed out", "technical decline"),
+            label="a system error",
+        ),
+        Field("decline_rule", Type.TEXT, "The rule that declined a QR payment.", is_dimension=True),
+        Field(
+            "payment_type",
+            Type.TEXT,
+            "Its type, where the estate records one.",
+            ("transaction type", "type"),
+            values={
+                "sale": (),
+                "refund": ("refunded",),
+                "void": ("voided",),
+                "preauth": ("pre-auth", "preauthorisation"),
+                "completion": (),
+                "cash": ("cash advance",),
+                "verification": (),
+            },
+            is_dimension=True,
+        ),
+        Field("tip", Type.MONEY, "The tip within it, where the estate records one.", ("gratuity",)),
+        *fields.CARD,
+        fields.AUTH_CODE,
+        _STAN,
+        Field("invoice", Type.TEXT, "The terminal's invoice number.", ("invoice number", "receipt number")),
+    ),
+    measures=(
+        Measure(
+            "sales",
+            Aggregate.SUM,
+            "The amount of the sales.",
+            ("sales volume", "volume", "turnover", "takings", "sell", "sold", "revenue"),
+            "amount",
+            _SALE,
+        ),
+        Measure("sale_count", Aggregate.COUNT, "How many sales.", ("number of sales",), where=_SALE),
+        Measure("average_ticket", Aggregate.AVG, "The mean sale.", ("average sale", "atv", "basket"), "amount", _SALE),
+        Measure("declines", Aggregate.COUNT, "How many were declined.", where=where(outcome="declined")),
+        Measure(
+            "approval_rate",
+            Aggregate.RATE,
+            "The share that was approved, though later reversed, of all that are not pending.",
+            ("success rate", "acceptance rate", "authorisation rate", "auth rate"),
+            where=where(outcome=("approved", "reversed")),
+            among=_DECIDED,
+        ),
+        Measure(
+            "decline_rate",
+            Aggregate.RATE,
+            "The share that was declined, of all that are not pending.",
+            ("failure rate",),
+            where=where(outcome="declined"),
+            among=_DECIDED,
+        ),
+        Measure(
+            "refunds",
+            Aggregate.SUM,
+            "The amount of the approved refunds.",
+            field="amount",
+            where=where(outcome="approved", payment_type="refund"),
+        ),
+        Measure("tips", Aggregate.SUM, "The tips within the sales.", field="tip", where=_SALE),
+        fields.MERCHANT_COUNT,
+        replace(fields.TERMINAL_COUNT, field="tid"),
+    ),
+)
+
+REVERSALS = Dataset(
+    name="reversals",
+    noun=("reversal", "reversals"),
+    meaning="Each reversal at the switch. Only a completed one undoes its payment.",
+    rows=payments.reversals,
+    time="at",
+    shown=("rrn", "at", "mid", "tid", "status", "amount"),
+    fields=(
+        fields.RRN,
+        _AT,
+        Field(
+            "status",
+            Type.TEXT,
+            "How it ended.",
+            values={"completed": ("successful",), "failed": (), "manual_review": ("under review",)},
+            is_dimension=True,
+            told=ADJECTIVE,
+        ),
+        _AMOUNT,
+        fields.CURRENCY,
+        fields.MID,
+        fields.TID,
+        fields.SERIAL_OF_TID,
+        _RESPONSE_CODE,
+        _STAN,
+        *fields.CARD,
+    ),
+    measures=(Measure("total", Aggregate.SUM, "Their amount.", field="amount"), fields.MERCHANT_COUNT),
+)
+
+_CONTRACT, _PLACE = Join(merchants.CONTRACTS, "mid"), Join(merchants.PLACES, "mid")
+_DECISIONS = {"approved": (), "pending": ("waiting", "outstanding"), "rejected": ("refused", "failed")}
+
+MERCHANTS = Dataset(
+    name="merchants",
+    noun=("merchant", "merchants"),
+    meaning="Each MID that the switch or the MMS knows. Without exactly one MMS record, it has only a name.",
+    words=("shop", "customer", "business", "retailer", "client", "account"),
+    rows=merchants.NAMES,
+    shown=("mid", "contract_status", "kyc_status", "category"),
+    fields=(
+        replace(fields.MID, told="known as {}"),
+        Field("merchant", Type.TEXT, "The merchant's trading name.", ("name", "merchant name"), told="named {}"),
+        Field(
+            "contract_status",
+            Type.TEXT,
+            "Whether the merchant's contract is approved.",
+            ("contract",),
+            values=_DECISIONS,
+            is_dimension=True,
+            via=_CONTRACT,
+        ),
+        Field(
+            "kyc_status",
+            Type.TEXT,
+            "The merchant's KYC: approved only if every method is, and rejected if any is.",
+            ("kyc", "verification"),
+            values=_DECISIONS,
+            is_dimension=True,
+            via=Join(merchants.KYC, "mid"),
+            label="KYC",
+        ),
+        Field("mcc", Type.TEXT, "The merchant category code.", is_dimension=True, via=_CONTRACT, label="MCC"),
+        Field("category", Type.TEXT, "What the MCC stands for.", ("sector", "trade"), is_dimension=True, via=_CONTRACT),
+        Field("risk_tier", Type.TEXT, "The MCC's tier of risk.", ("risk level",), is_dimension=True, via=_CONTRACT),
+        Field(
+            "merchant_group", Type.TEXT, "Its group's code in the MMS.", ("chain",), is_dimension=True, via=_CONTRACT
+        ),
+        Field(
+            "mdr_template",
+            Type.TEXT,
+            "The merchant's template of rates. Without one, it pays its MCC's.",
+            ("rate template", "pricing plan", "tariff"),
+            is_dimension=True,
+            via=_CONTRACT,
+            label="MDR template",
+        ),
+        Field("joined_at", Type.TIME, "When the MMS added it.", ("joined", "onboarded", "signed up"), via=_CONTRACT),
+        Field("stores", Type.WHOLE, "How many stores it has.", ("branches", "outlets"), via=_PLACE),
+        Field("store_area", Type.TEXT, "The area of its stores, if they share one.", is_dimension=True, via=_PLACE),
+    ),
+)
+
+KYC_CHECKS = Dataset(
+    name="kyc_checks",
+    noun=("KYC check", "KYC checks"),
+    meaning="The latest request for each of a merchant's methods of verification.",
+    words=("kyc request", "kyc document"),
+    rows=merchants.KYC_CHECKS,
+    time="requested_at",
+    shown=("mid", "method", "status", "requested_at", "updated_at"),
+    fields=(
+        fields.MID,
+        Field("status", Type.TEXT, "How it stands.", values=_DECISIONS, is_dimension=True, told=ADJECTIVE),
+        Field("method", Type.TEXT, "What is checked.", ("document",), is_dimension=True),
+        Field("requested_at", Type.TIME, "When it was asked for.", ("requested",)),
+        Field("updated_at", Type.TIME, "When it last changed.", ("updated",)),
+    ),
+    measures=(fields.MERCHANT_COUNT,),
+)
+
+RATES = Dataset(
+    name="rates",
+    noun=("MDR rate", "MDR rates"),
+    meaning="The merchant discount rate that each merchant pays on each type of card.",
+    words=("discount rate", "fee rate", "pricing", "commission rate"),
+    rows=merchants.RATES,
+    shown=("mid", "card_type", "rate", "rate_from"),
+    fields=(
+        fields.MID,
+        Field("card_type", Type.TEXT, "The type of card, as the MMS names it.", ("scheme",), is_dimension=True),
+        Field("rate", Type.NUMBER, "The rate.", unit="%"),
+        Field("rate_from", Type.TEXT, "Whose rate it is.", values={"template": (), "mcc": ()}, is_dimension=True),
+    ),
+    measures=(fields.MERCHANT_COUNT,),
+)

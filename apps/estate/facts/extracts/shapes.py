@@ -1,0 +1,151 @@
+"""The three kinds of extract: a table's own rows, rows that facts work out, and SQL over other extracts."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+from types import NoneType
+from typing import Any, NamedTuple, Protocol, get_args, get_type_hints
+
+from django.db import models
+from django.db.models import Q, QuerySet
+
+from apps.estate.columns import missing_fields
+from apps.estate.facts.reading import present
+from apps.estate.models import EstateModel
+
+_KINDS: dict[type, type] = {
+    models.BooleanField: bool,
+    models.DateTimeField: datetime,
+    models.DateField: date,
+    models.DecimalField: Decimal,
+    models.IntegerField: int,
+    models.ForeignKey: int,
+}
+_SIGNS = {"exact": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+
+
+class Span(NamedTuple):
+    """The part of an extract's own time that is needed. Its rows may go beyond it, but must cover it."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+
+    def covering(self, column: str) -> Q:
+        bounds = {f"{column}__gte": self.start, f"{column}__lt": self.end}
+        return Q(**{lookup: at for lookup, at in bounds.items() if at})
+
+
+ALL_TIME = Span()
+
+
+class Converted(NamedTuple):
+    """A column that is a function of one of the table's, and of nothing else."""
+
+    field: str
+    by: Callable[[Any], Any]
+    kind: type = str
+
+
+@dataclass(frozen=True, eq=False)
+class Copied:
+    """A row for each row of one table. It depends on neither the clock nor another row, so it can be kept in pieces."""
+
+    name: str
+    model: type[EstateModel]
+    needed: Mapping[str, str | Converted]  # by column, the model's field
+    optional: Mapping[str, str | Converted]  # null where the estate lacks them
+    time: str = ""  # the model's field to which a span applies
+
+    @cached_property
+    def columns(self) -> dict[str, Converted]:
+        given = {**self.needed, **self.optional}
+        return {name: self._plain(each) if isinstance(each, str) else each for name, each in given.items()}
+
+    @property
+    def kinds(self) -> dict[str, type]:
+        return {name: each.kind for name, each in self.columns.items()}
+
+    def lacking(self) -> set[str]:
+        wanted = {name: self.columns[name].field for name in self.optional}
+        missing = missing_fields(self.model, wanted.values())
+        return {name for name, field in wanted.items() if field in missing}
+
+    def fields(self) -> list[str]:
+        """Those that are read."""
+        lacking = self.lacking()
+        return list(dict.fromkeys(each.field for name, each in self.columns.items() if name not in lacking))
+
+    def rows(self, span: Span = ALL_TIME) -> QuerySet[Any]:
+        return self.model.objects.filter(span.covering(self.time) if self.time else Q())
+
+    def _plain(self, name: str) -> Converted:
+        field = self.model._meta.get_field(name)
+        return Converted(name, as_it_is, next((kind for of, kind in _KINDS.items() if isinstance(field, of)), str))
+
+
+class Watch(NamedTuple):
+    model: type[EstateModel]
+    fields: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    """Rows that facts work out. If they depend on nothing but the columns that it `watches`, they can be kept whole."""
+
+    name: str
+    shape: type[tuple[Any, ...]]  # a NamedTuple
+    rows: Callable[[Span], Iterable[Sequence[Any]]]
+    watches: tuple[Watch, ...] = ()
+    lacking: Callable[[], set[str]] = set  # the columns that this estate cannot fill
+
+    @cached_property
+    def kinds(self) -> dict[str, type]:
+        hints = get_type_hints(self.shape)
+        return {name: next(k for k in get_args(hint) or [hint] if k is not NoneType) for name, hint in hints.items()}
+
+
+class Builder(Protocol):
+    def table(self, extract: "Extract", span: Span = ALL_TIME) -> str:
+        """What to select its rows from. Times are in UTC."""
+
+    def bind(self, value: Any) -> str: ...
+
+    def local(self, column: str) -> str:
+        """A time in UTC, as business time."""
+
+
+Derived = Callable[[Builder, Span], str]
+Extract = Copied | Computed | Derived
+
+
+def as_it_is(value: Any) -> Any:
+    return value
+
+
+def same(*names: str) -> dict[str, str | Converted]:
+    return {name: name for name in names}
+
+
+def read(rows: QuerySet[Any], needed: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """Each row's columns, with None for the optional ones that the estate lacks."""
+    blank = dict.fromkeys(optional)
+    return [blank | row for row in rows.values(*needed, *present(rows.model, *optional))]
+
+
+def lacking(model: type[EstateModel], **fields: str) -> Callable[[], set[str]]:
+    """For a Computed, given the model's field behind each optional column."""
+    return lambda: {name for name, field in fields.items() if missing_fields(model, [field])}
+
+
+def holds(sql: Builder, condition: Q, **columns: str) -> str:
+    """A fact's condition on a model, for a copy of its rows. `columns` names those that the copy calls otherwise."""
+    tests = []
+    for child in condition.children:
+        if isinstance(child, Q):
+            tests.append(holds(sql, child, **columns))
+        elif isinstance(child, tuple):
+            field, _, lookup = child[0].partition("__")
+            tests.append(f'"{columns.get(field, field)}" {_SIGNS[lookup or "exact"]} {sql.bind(child[1])}')
+    return f"({f' {condition.connector} '.join(tests) or 'TRUE'}) IS {'NOT ' * condition.negated}TRUE"

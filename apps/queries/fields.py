@@ -1,0 +1,50 @@
+"""The fields and measures that many datasets have, each declared once."""
+
+from dataclasses import replace
+
+from apps.estate.facts.extracts import payments, terminals
+from apps.queries.datasets import Aggregate, Field, Join, Measure, Type
+
+SERIAL_NUMBER = Field(
+    "serial_number",
+    Type.TEXT,
+    "The terminal's serial number.",
+    ("terminal", "serial", "device", "machine", "sn"),
+    link="terminal",
+    label="terminal",
+    told="of terminal {}",
+)
+SERIAL_OF_TID = replace(SERIAL_NUMBER, via=Join(terminals.DEVICES, "tid"))
+TID = Field("tid", Type.TEXT, "The terminal's id at the switch.", ("terminal id",), label="TID")
+MID = Field(
+    "mid",
+    Type.TEXT,
+    "The merchant's id.",
+    ("merchant", "merchant id", "shop", "customer", "business", "retailer"),
+    link="merchant",
+    shown_with="merchant",
+    label="MID",
+    told="of {}",
+)
+RRN = Field("rrn", Type.TEXT, "The retrieval reference number.", ("reference",), link="payment", label="RRN")
+AUTH_CODE = Field("auth_code", Type.TEXT, "The approval code.", ("approval code", "authorisation code", "auth"))
+CURRENCY = Field("currency", Type.TEXT, "The ISO 4217 letters of the amounts.", is_dimension=True, told="in {}")
+SETTLEMENT_DATE = Field(
+    "settlement_date", Type.DAY, "The day of the payments. Its run is the next morning.", ("settlement day",)
+)
+_SCHEMES = {name: () for *_, name in payments.SCHEMES} | {"other": ()}
+CARD = (
+    Field(
+        "scheme",
+        Type.TEXT,
+        "The card's scheme, by its first digits.",
+        ("card scheme", "card brand", "brand", "card type"),
+        values=_SCHEMES | {"mastercard": ("master card",), "amex": ("american express",), "unionpay": ("union pay",)},
+        is_dimension=True,
+    ),
+    Field("bin", Type.TEXT, "The card's first six digits.", ("iin", "first six", "issuer"), label="BIN"),
+    Field("last_four", Type.TEXT, "The card's last four digits.", ("last 4", "card ending", "ending in", "ending")),
+)
+
+TERMINAL_COUNT = Measure("terminals", Aggregate.DISTINCT, "How many different terminals.", field="serial_number")
+MERCHANT_COUNT = Measure("merchants", Aggregate.DISTINCT, "How many different merchants.", field="mid")

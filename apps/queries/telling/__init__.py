@@ -1,0 +1,1 @@
+"""A query and its answer in words, written by code."""

@@ -1,0 +1,192 @@
+"""An answer in one sentence: its figure, a list's count, or a ranking's leader."""
+
+from collections.abc import Sequence
+
+from apps.core import wording
+from apps.queries.answers import Cell, Column
+from apps.queries.datasets import CURRENCY, KEYS, MERCHANTS, NUMERIC, Aggregate, Type, dataset_named
+from apps.queries.query import Order, Query
+from apps.queries.sql.columns import heading
+from apps.queries.telling import parts
+from apps.queries.telling.reading import group_said, groups_told, having_told, said
+
+MOST_GROUPS_TOLD = 3
+TOTALS = (Aggregate.COUNT, Aggregate.DISTINCT, Aggregate.SUM)
+
+Line = dict[str, Cell]
+
+
+class Headline:
+    def __init__(
+        self, query: Query, columns: Sequence[Column], rows: Sequence[Sequence[Cell]], total: int, names: parts.Names
+    ) -> None:
+        self.query, self.dataset, self.total, self.names = query, dataset_named(query.dataset), total, names
+        self.columns = {column.name: column for column in columns}
+        self.lines: list[Line] = [dict(zip(self.columns, row, strict=True)) for row in rows]
+        self.subject = parts.rows_told(query, names)
+
+    def __str__(self) -> str:
+        if not self.query.measures:
+            return f"{heading(self._list())}."
+        return f"{heading(self._groups() if self.query.group_by or self.query.per else self._figures())}."
+
+    def _there_are(self, number: int, what: str) -> str:
+        verb = ("were", "was") if self.query.window else ("are", "is")
+        return f"there {verb[number == 1]} {f'{number:,}' if number else 'no'} {what}"
+
+    def _counted(self, number: int) -> str:
+        return self._there_are(number, parts.rows_told(self.query, self.names, plural=number != 1))
+
+    def _list(self) -> str:
+        query, is_cut = self.query, self.total == self.query.limit
+        if not self.lines:
+            return self._counted(0)
+        first = self.lines[0]
+        if query.order and (is_cut or self.total > 1):
+            by, rows = query.order[0], f"{self.total:,} {self.subject}" if not is_cut else self.subject
+            leader = f"{self._row(first, by.by)} has the {self._extreme(by)}, {self._cell(first, by.by)}"
+            more = f"; the first {self.total:,} are listed" if is_cut and self.total > 1 else ""
+            return f"of the {rows}, {leader}{more}"
+        if is_cut:
+            return f"these are the first {self.total:,} {self.subject}"
+        return f"{self._counted(1)}: {self._details(first)}" if self.total == 1 else self._counted(self.total)
+
+    def _row(self, line: Line, without: str) -> str:
+        """By its first column, and its merchant."""
+        names = [
+            name for name in dict.fromkeys([next(iter(line)), KEYS[MERCHANTS]]) if name in line and name != without
+        ]
+        return " of ".join(self._named(line, name) for name in names if line[name] is not None) or "one"
+
+    def _details(self, line: Line) -> str:
+        return wording.listed(self._named(line, name) for name in self._plain(line) if line[name] is not None)
+
+    def _plain(self, line: Line) -> list[str]:
+        """The columns that no other column's words include."""
+        fields = [self.dataset.reach[name][1] for name in line if name in self.dataset.reach]
+        has_money = any(column.type is Type.MONEY for column in self.columns.values())
+        implied = {each.shown_with for each in fields} | ({CURRENCY} if has_money else set())
+        return [name for name in line if name not in implied and not self.columns[name].is_measure]
+
+    def _named(self, line: Line, name: str) -> str:
+        """A value, after its field's name unless it says that itself."""
+        field, value = self.dataset.reach[name][1] if name in self.dataset.reach else None, line[name]
+        if value is None:
+            return f"no {group_said(self.dataset, name)}"
+        companion = line.get(field.shown_with) if field else None
+        if name == KEYS[MERCHANTS]:
+            return parts.merchant_told(str(value), str(companion or ""))
+        label, told = said(self.dataset, name), self._cell(line, name)
+        if self.columns[name].type is Type.FLAG:
+            return label if value else f"not {label}"
+        if not field:
+            return {"week": f"the week of {told}", "hour_of_day": f"{value:0>2}:00"}.get(name, told)
+        told = told if label.lower() in told.lower() else f"{label} {told}"
+        return f"{told} ({wording.printable(str(companion))})" if companion else told
+
+    def _cell(self, line: Line, name: str) -> str:
+        column, value = self.columns[name], line[name]
+        field = self.dataset.reach[name][1] if name in self.dataset.reach and not column.is_measure else None
+        if field and value is not None and (field.is_key or field.values):
+            return parts.word_told(field, value)
+        return parts.value_told(value, column.type, column.unit, str(line.get(CURRENCY) or ""))
+
+    def _extreme(self, order: Order) -> str:
+        column = self.columns[order.by]
+        if column.type in (Type.TIME, Type.DAY):
+            words = "earliest", "latest"
+        elif column.type is Type.WHOLE and column.is_measure:
+            words = "fewest", "most"
+        else:
+            words = ("lowest", "highest") if column.type in NUMERIC else ("first", "last")
+        return f"{words[order.descending]} {said(self.dataset, order.by)}"
+
+    def _figures(self) -> str:
+        """One line, or one for each currency."""
+        query, measures = self.query, list(dict.fromkeys(self.query.measures))
+        if not self.lines:
+            return f"the {self.subject} are not {having_told(query)}"
+        if measures == [Aggregate.COUNT] and not (query.share or query.compare):
+            return self._counted(int(self.lines[0][Aggregate.COUNT] or 0))
+        figures = wording.listed(self._figure(name) for name in measures)
+        if query.share:
+            part, share = self._across("part"), self._across("share")
+            figures += f", of which {part} ({share}) {parts.filters_told(self.dataset, query.share, self.names)}"
+        subject = parts.rows_told(query, self.names, with_window=not query.compare)
+        if subject == self.dataset.noun[1]:
+            return figures
+        window = parts.window_told(self.dataset, query.window)
+        is_plain = subject == f"{self.dataset.noun[1]} {window}" and not window.startswith("with ")
+        return f"{window}, {figures}" if is_plain else f"for {subject}, {figures}"
+
+    def _figure(self, name: str) -> str:
+        measure, query = self.dataset.measure_named(name), self.query
+        if all(line[name] is None for line in self.lines) and not query.compare:
+            return f"there is no {measure.said}, as there is nothing to work it out from"
+        told = f"{measure.said} came to" if measure.aggregate in TOTALS else f"the {measure.said} was"
+        if not (query.window and query.compare):
+            return f"{told} {self._across(name)}"
+        now, then = parts.period_told(query.window), parts.period_told(query.compare)
+        return (
+            f"{told} {self._across(name)} {now}, against {self._across(f'compared:{name}')} {then}{self._change(name)}"
+        )
+
+    def _change(self, name: str) -> str:
+        line, change = self.lines[0], self.lines[0].get(f"change:{name}")
+        if len(self.lines) > 1 or change is None:
+            return ""
+        if not float(change):
+            return " (no change)"
+        size = self._cell(line, f"change:{name}").replace("-", "").replace("%", " points")
+        percent = line.get(f"change_percent:{name}")
+        relative = f", or {parts.value_told(abs(float(percent)), Type.RATE)}" if percent is not None else ""
+        return f" ({'up' if float(change) > 0 else 'down'} {size}{relative})"
+
+    def _across(self, name: str) -> str:
+        if len(self.lines) == 1 or self.columns[name].type is Type.MONEY:
+            return " and ".join(self._cell(line, name) for line in self.lines)
+        return " and ".join(f"{self._cell(line, name)} in {line[CURRENCY]}" for line in self.lines)
+
+    def _groups(self) -> str:
+        query = self.query
+        if query.count_groups or (query.having and not query.limit) or (query.having and not self.lines):
+            number = int(self.lines[0]["groups"] or 0) if query.count_groups else self.total
+            passing = f" {having_told(query)}" if query.having else ""
+            return f"among {self.subject}, {self._there_are(number, self._kind(number))}{passing}"
+        if not self.lines:
+            return self._counted(0)
+        if query.order and self.columns[query.order[0].by].is_measure:
+            return f"among {self.subject}, {self._leader(query.order[0])}"
+        name = query.measures[0]
+        start = f"{said(self.dataset, name)} for {self.subject}" if name != Aggregate.COUNT else self.subject
+        start = f"{start}, by {groups_told(query)}"
+        if self.total <= MOST_GROUPS_TOLD:
+            return f"{start}: {wording.listed(self._entry(line, name) for line in self.lines)}"
+        known = [line for line in self.lines if line[name] is not None]
+        is_ranked = self.columns[name].type in NUMERIC and len({line.get(CURRENCY) for line in known}) == 1
+        if self.total > len(self.lines) or not is_ranked:
+            return f"{start}: {self.total:,} rows"
+        highest = max(known, key=lambda line: float(line[name] or 0))
+        return f"{start}: {self.total:,} rows, of which the highest is {self._entry(highest, name)}"
+
+    def _entry(self, line: Line, name: str) -> str:
+        earlier = f" against {self._cell(line, f'compared:{name}')}" if f"compared:{name}" in line else ""
+        share = f" ({self._cell(line, 'share')})" if "share" in line else ""
+        return f"{self._cell(line, name)}{earlier}{share} for {self._group(line)}"
+
+    def _group(self, line: Line) -> str:
+        return ", ".join(self._named(line, name) for name in self._plain(line)) or str(line.get(CURRENCY))
+
+    def _kind(self, number: int) -> str:
+        if len(self.query.group_by) + bool(self.query.per) > 1:
+            return f"{'combination' if number == 1 else 'combinations'} of {groups_told(self.query)}"
+        noun = groups_told(self.query)
+        plural = f"{noun}es" if noun.endswith(("s", "ch")) else f"{noun[:-1]}ies" if noun[-2:] in ("ty", "ry") else ""
+        return noun if number == 1 else plural or f"{noun}s"
+
+    def _leader(self, order: Order) -> str:
+        ranked = [line for line in self.lines if all(line[name] is not None for name in self.query.group_by)]
+        first, *rest = ranked or self.lines
+        level = [line for line in rest if line[order.by] == first[order.by]]
+        tie = f", level with {wording.count(len(level), 'other')}" if level else ""
+        return f"{self._group(first)} has the {self._extreme(order)}, {self._cell(first, order.by)}{tie}"
