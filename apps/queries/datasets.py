@@ -65,6 +65,7 @@ class Field:
     shown_with: str = ""  # the field that names it in a group, as a merchant's name does its MID
     via: Join | None = None
     is_key: bool = False  # a number that names something, and counts nothing
+    is_good: bool = False  # more of it is better
     label: str = ""  # if its name, with spaces, will not do
     told: str = ""  # how a sentence gives its value, as in "in {}"; ADJECTIVE puts it before the noun
 
@@ -84,6 +85,7 @@ class Measure:
     field: str = ""
     where: Sequence[Filter] = ()
     among: Sequence[Filter] = ()
+    is_good: bool = False  # more of it is better
     label: str = ""  # if its name, with spaces, will not do
 
     @property
@@ -100,6 +102,7 @@ class Dataset:
     fields: Sequence[Field]
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
+    assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
     looks_ahead: bool = False  # rows later than the clock count too, as deadlines do
     shown: Sequence[str]  # a list's usual columns; the first names the row
     rows: Extract  # from the facts, with a column for each field that has no `via`

@@ -122,18 +122,21 @@ class Query(Arguments):
     )
     empty_groups: bool = Field(default=False, description="Also the terminals, merchants or days that have no rows.")
     count_groups: bool = Field(default=False, description="Gives just how many groups there are, after `having`.")
+    average_groups: bool = Field(default=False, description="Gives just the mean of the groups' figures.")
     order: list[Order] = Field(default=[], max_length=6)
     limit: int | None = Field(default=None, ge=1, le=1_000_000)
 
     @model_validator(mode="after")
     def _is_figures_or_a_list(self) -> Self:
-        of_figures = ("group_by", "per", "having", "share", "compare", "empty_groups", "count_groups")
+        of_figures = ("group_by", "per", "having", "share", "compare", "empty_groups", "count_groups", "average_groups")
         if not self.measures and (given := next((name for name in of_figures if getattr(self, name)), None)):
             raise ValueError(f"{given} needs a measure")
         if self.measures and self.fields:
             raise ValueError("a query has fields or measures, and not both")
         if self.compare and not self.window:
             raise ValueError("compare needs a window to compare with")
-        if (self.empty_groups or self.count_groups) and not (self.group_by or self.per):
-            raise ValueError("empty_groups and count_groups need group_by or per")
+        if (self.empty_groups or self.count_groups or self.average_groups) and not (self.group_by or self.per):
+            raise ValueError("empty_groups, count_groups and average_groups need group_by or per")
+        if self.average_groups and (self.count_groups or self.compare or self.share):
+            raise ValueError("average_groups goes with none of count_groups, compare and share")
         return self

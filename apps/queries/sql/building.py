@@ -3,8 +3,8 @@
 # ruff: noqa: S608
 
 from apps.queries.answers import Column
-from apps.queries.datasets import CURRENCY, Dataset, Type, dataset_named
-from apps.queries.query import Query
+from apps.queries.datasets import CURRENCY, NUMERIC, Dataset, Type, dataset_named
+from apps.queries.query import BadQuery, Query
 from apps.queries.sql.columns import column_of, order_of, with_companions
 from apps.queries.sql.figures import figures
 from apps.queries.sql.rows import Rows
@@ -22,7 +22,20 @@ def statement_of(query: Query) -> Statement:
         groups = [f'"{name}"' for name in (*query.group_by, query.per) if name]  # one may have several currencies
         statement.text = f"SELECT count(*) FROM (SELECT DISTINCT {', '.join(groups)} FROM ({statement.text}))"
         statement.columns = [GROUPS]
+    if query.average_groups:
+        _average(statement)
     return statement
+
+
+def _average(statement: Statement) -> None:
+    figures = [each for each in statement.columns if each.is_measure]
+    if stray := next((each for each in figures if each.type not in NUMERIC), None):
+        raise BadQuery(f"There is no mean of {stray.name}, which is of the type {stray.type}.")
+    by = [each for each in statement.columns if each.name == CURRENCY]
+    selected = [*(each.name for each in by), *(f'avg("{each.name}")' for each in figures), "count(*)"]
+    statement.text = f"SELECT {', '.join(selected)} FROM ({statement.text}) GROUP BY ALL ORDER BY ALL"
+    means = [each.model_copy(update={"type": Type.NUMBER}) if each.type is Type.WHOLE else each for each in figures]
+    statement.columns = [*by, *means, GROUPS]
 
 
 def _list(statement: Statement, dataset: Dataset, query: Query) -> str:

@@ -53,7 +53,7 @@ def figures(statement: Statement, dataset: Dataset, query: Query) -> str:
     if stray := next((each.field for each in query.having if each.field not in columns), None):
         raise BadQuery(f"having names {stray!r}, which is not among the query's measures.")
     tests = [condition(statement, f'"{f.field}"', Field(f.field, columns[f.field].type, ""), f) for f in query.having]
-    if query.having or query.limit or query.count_groups:  # rows that belong to no merchant are not a merchant
+    if query.having or query.limit or query.count_groups or query.average_groups:  # "no merchant" is none
         tests += [f'"{name}" IS NOT NULL' for name in query.group_by if name != CURRENCY]
     if query.limit and query.order and query.order[0].by in columns:
         tests.append(f'"{query.order[0].by}" IS NOT NULL')

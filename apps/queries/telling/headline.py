@@ -153,8 +153,13 @@ class Headline:
             number = int(self.lines[0]["groups"] or 0) if query.count_groups else self.total
             passing = f" {having_told(query)}" if query.having else ""
             return f"among {self.subject}, {self._there_are(number, self._kind(number))}{passing}"
-        if not self.lines:
+        if not self.lines or self.lines[0].get("groups") == 0:
             return self._counted(0)
+        if query.average_groups:
+            means = wording.listed(
+                f"{said(self.dataset, name)} averaged {self._across(name)}" for name in query.measures
+            )
+            return f"among {self.subject}, {means} for each {groups_told(query)}, over {self._across('groups')}"
         if query.order and self.columns[query.order[0].by].is_measure:
             return f"among {self.subject}, {self._leader(query.order[0])}"
         name = query.measures[0]

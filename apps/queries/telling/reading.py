@@ -35,6 +35,8 @@ def reading_of(query: Query, names: Names | None = None) -> str:
         parts.append(f"the first {query.limit:,}" if query.limit > 1 else "the first only")
     if query.count_groups:
         parts.append("counted")
+    if query.average_groups:
+        parts.append("averaged")
     return f"{heading(', '.join(parts))}."
 
 
