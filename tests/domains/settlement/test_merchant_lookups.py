@@ -36,7 +36,8 @@ def sale(estate, day, **values):
 
 def settled(estate, day, *payouts, approved=True):
     morning = clock.at(FIRST + timedelta(day + 1))
-    mis = estate.add(tables.Mis, settlement_date=FIRST + timedelta(day), approved_at=morning if approved else None)
+    state = {"status": "approved", "approved_at": morning} if approved else {"status": "generated"}
+    mis = estate.add(tables.Mis, settlement_date=FIRST + timedelta(day), **state)
     own = {"settlement_mis_id": mis["id"], "merchant_mid": "M1"}
     amounts = {"gross_amount": "100.10", "mdr_amount": "2.00", "vat_amount": "0.10", "net_amount": "98.00"}
     estate.add(tables.MisItem, core_transaction_id=sale(estate, day)["id"], **own, **amounts)

@@ -6,8 +6,10 @@ from decimal import Decimal
 from apps.core import wording
 from apps.domains.settlement.causes.merchant_profile import UNKNOWN_MID, named_merchant
 from apps.domains.settlement.tools import get_exception_clusters, get_merchant_settlement_summary, get_recon_exceptions
+from apps.estate.facts.money.currency import priced
+from apps.estate.facts.money.payouts import PayoutState
 from apps.estate.facts.settlement.days import days_touched
-from apps.estate.facts.settlement.merchants import Absence, Gap, PayoutState, SettlementSummary
+from apps.estate.facts.settlement.merchants import Absence, Gap, LeftOut, SettlementSummary
 from apps.estate.facts.shapes import WINDOW_DAYS
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import Affected, Money
@@ -23,6 +25,7 @@ GAPS: dict[PayoutState, str] = {
     "missing": "is in an approved MIS, but in no payout",
     "not_approved": "is in an MIS that is not approved",
     "wrong_amount": "is the difference between the MIS and the amount paid",
+    "unknown": "is in a payout whose fate the records do not show",
 }
 ABSENCES: dict[Absence, str] = {
     "risk_hold": "held for risk",
@@ -52,7 +55,7 @@ def settlement(inquiry: Inquiry) -> Answer:
     mid = named_merchant(inquiry)
     first, last, dates = _dates(inquiry, timedelta(days=7))
     summary = inquiry.read(get_merchant_settlement_summary, mid=mid, first_date=first, last_date=last)
-    data, money = summary.data, wording.money
+    data, money = summary.data, priced
     if not data.days and not data.left_out:
         _require_known(inquiry, mid)
     withheld = sum((part.gross for part in data.left_out if part.reason in WITHHELD), Decimal())
@@ -65,14 +68,14 @@ def settlement(inquiry: Inquiry) -> Answer:
         *(_gap_told(gap, data) for gap in data.gaps),
         *(
             f"Not in that figure: {wording.count(part.payments, 'payment')} of {money(part.gross)} gross,"
-            f" {ABSENCES[part.reason]}."
+            f" {_absence_told(part)}."
             for part in data.left_out
         ),
     ]
     if data.exceptions_without_payment:
         orphans = wording.count(data.exceptions_without_payment, "unresolved exception")
         lines.append(f"Nor does it count the payments behind {orphans}, which never reached the core.")
-    overdue = sum((gap.amount for gap in data.gaps if gap.state != "on_its_way" and gap.amount > 0), Decimal())
+    overdue = sum((day.overdue for day in data.days), Decimal())
     if overdue or withheld:
         parts = ((overdue, "net is unpaid"), (withheld, "gross is kept out of settlement"))
         text = f"{wording.listed(f'{money(amount)} {what}' for amount, what in parts if amount)}."
@@ -82,12 +85,19 @@ def settlement(inquiry: Inquiry) -> Answer:
     return Answer(headline=owed + further, claims=[cite(line, summary) for line in lines])
 
 
+def _absence_told(part: LeftOut) -> str:
+    if part.reason != "no_reason" or not part.cleared:
+        return ABSENCES[part.reason]
+    whose = "" if part.cleared == part.payments else f" for {part.cleared:,} of them"
+    return f"still in no MIS, although{whose} a hold was released or an exception resolved"
+
+
 def _gap_told(gap: Gap, data: SettlementSummary) -> str:
     dates = wording.listed(map(wording.day, gap.settlement_dates))
     reasons = sorted({day.failure_reason for day in data.days if day.state == gap.state and day.failure_reason})
     said = f" (“{'”, “'.join(reasons)}”)" if reasons else ""
     what = GAPS[gap.state] if gap.amount > 0 or gap.state != "wrong_amount" else "was paid beyond the MIS's total"
-    return f"{wording.money(abs(gap.amount))}, for {dates}, {what}{said}."
+    return f"{priced(abs(gap.amount))}, for {dates}, {what}{said}."
 
 
 def exceptions(inquiry: Inquiry) -> Answer:

@@ -5,7 +5,7 @@ A trace, a merchant's statement and money owed all judge a payout here.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from apps.core import clock
@@ -43,6 +43,9 @@ class Payouts:
         batch = sent_in.get((paid or alive or attempts)[-1].batch_id) if attempts else None
         confirmed = sum(one.cents or 0 for one in paid if batch_is(one, "confirmed"))
         return cls(net_cents, attempts, alive, paid or alive, batch, confirmed)
+
+    def for_net(self, cents: int) -> "Payouts":
+        return replace(self, net_cents=cents)
 
     @property
     def sent_cents(self) -> int | None:

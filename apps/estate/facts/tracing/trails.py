@@ -63,13 +63,20 @@ def with_obstacles(keys: Collection[Key], reader: Reader) -> list[Trail]:
 
 def trails_of(payments: Iterable[Payment], reader: Reader, calendar: Calendar) -> list[Trail]:
     payments = list(payments)
-    items: dict[int, list[MisItem]] = defaultdict(list)
-    for item in reader.having(tables.MIS_ITEMS, "core_id", {one for payment in payments for one in _core_ids(payment)}):
-        items[item.core_id].append(item)
+    items = furthest_items({one for payment in payments for one in _core_ids(payment)}, reader, calendar)
     trails = [_trail(payment, items, calendar) for payment in payments]
     _add_payouts(trails, reader)
     _add_reasons([trail for trail in trails if not trail.item and not trail.payment.declined], reader)
     return trails
+
+
+def furthest_items(core_ids: Collection[int], reader: Reader, calendar: Calendar) -> dict[int, MisItem]:
+    """Of a payment's lines in several MISs, the one that counts: in an approved one, and then in the latest."""
+    items: dict[int, MisItem] = {}
+    for item in reader.having(tables.MIS_ITEMS, "core_id", core_ids):
+        if item.core_id not in items or _progress(item, calendar) > _progress(items[item.core_id], calendar):
+            items[item.core_id] = item
+    return items
 
 
 def _core_ids(payment: Payment) -> list[int]:
@@ -77,13 +84,13 @@ def _core_ids(payment: Payment) -> list[int]:
     return [row.id for row in payment.cores] or [row.link for row in payment.dumps if row.link is not None]
 
 
-def _trail(payment: Payment, items: dict[int, list[MisItem]], calendar: Calendar) -> Trail:
+def _trail(payment: Payment, items: dict[int, MisItem], calendar: Calendar) -> Trail:
     """Of duplicate rows, the one that got furthest stands for the payment."""
     core_ids, dumps = _core_ids(payment), payment.dumps
     trail = Trail(payment, core_ids[0] if core_ids else None, dump=dumps[0] if dumps else None)
     if len(dumps) > 1:
         trail.dump = max(dumps, key=lambda row: (row.link is not None, row.cents == payment.first.cents, -row.id))
-    if listed := [item for core_id in core_ids for item in items.get(core_id, ())]:
+    if listed := [items[core_id] for core_id in core_ids if core_id in items]:
         trail.item = listed[0] if len(listed) == 1 else max(listed, key=lambda item: _progress(item, calendar))
         trail.core_id, trail.mis = trail.item.core_id, calendar.reports.get(trail.item.mis_id)
     if payment.cores:
