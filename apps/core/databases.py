@@ -1,6 +1,7 @@
 """Database URLs turned into Django's connection settings."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 SQLITE = "django.db.backends.sqlite3"
 MYSQL = "django.db.backends.mysql"
 ESTATE_ALIASES = ("tms", "jpos", "mms")
+TLS_MODES = ("DISABLED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
+TLS_FAILED = 2026  # the client library's code
 
 
 def writable_database(url: str) -> dict[str, Any]:
@@ -57,5 +60,35 @@ def _parse(url: str) -> dict[str, Any]:
         scheme = url.partition(":")[0]
         raise ImproperlyConfigured(f"A database URL starts with sqlite:// or mysql://, not with {scheme!r}.")
     config: dict[str, Any] = environ.Env.db_url_config(url)
-    defaults = {"charset": "utf8mb4", "connect_timeout": 5} if config["ENGINE"] == MYSQL else {}
-    return config | {"OPTIONS": defaults | config.get("OPTIONS", {}), "CONN_MAX_AGE": 0}
+    options = config.get("OPTIONS", {})
+    if config["ENGINE"] == MYSQL:
+        options = {"charset": "utf8mb4", "connect_timeout": 5} | _with_tls(options)
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": 0}
+
+
+def _with_tls(given: dict[str, Any]) -> dict[str, Any]:
+    """From a URL's ssl_mode, ssl_ca, ssl_cert and ssl_key. Naming a file alone asks for the strictest mode."""
+    options = {name.replace("-", "_"): value for name, value in given.items()}
+    files = {name: str(options.pop(f"ssl_{name}")) for name in ("ca", "cert", "key") if f"ssl_{name}" in options}
+    mode = str(options.pop("ssl_mode", "VERIFY_IDENTITY" if files else "")).upper()
+    if strange := [name for name in options if name.startswith(("ssl", "tls"))]:
+        raise ImproperlyConfigured(f"A database URL takes ssl_mode, ssl_ca, ssl_cert and ssl_key, not {strange[0]}.")
+    if mode and mode not in TLS_MODES:
+        raise ImproperlyConfigured(f"A database URL's ssl_mode is one of {', '.join(TLS_MODES)}.")
+    for name, path in files.items():
+        if not Path(path).is_file():
+            raise ImproperlyConfigured(f"A database URL's ssl_{name} is {path}, and there is no such file.")
+    return options | ({"ssl_mode": mode} if mode else {}) | ({"ssl": files} if files and mode != "DISABLED" else {})
+
+
+def insist_on_tls(connection: Any, **signal: Any) -> None:
+    """MariaDB's client library goes on in the clear if the server offers no TLS, even when told to require it."""
+    if connection.settings_dict["OPTIONS"].get("ssl_mode", "DISABLED") == "DISABLED":
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW SESSION STATUS LIKE 'Ssl_cipher'")
+        is_encrypted = bool(cursor.fetchone()[1])
+    if not is_encrypted:
+        connection.connection.close()
+        connection.connection = None
+        raise connection.Database.OperationalError(TLS_FAILED, "TLS is required, but the server does not offer it")
