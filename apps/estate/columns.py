@@ -21,7 +21,11 @@ def forget_columns(connection: BaseDatabaseWrapper, **kwargs: Any) -> None:
 
 def columns_of(model: Any) -> frozenset[str]:
     """In lower case, and empty if the table is missing. Asked once for each connection."""
-    connection, table = connections[model.source], model._meta.db_table
+    return columns_in(model.source, model._meta.db_table)
+
+
+def columns_in(source: str, table: str) -> frozenset[str]:
+    connection = connections[source]
     connection.ensure_connection()
     tables = _known.setdefault(connection, {})
     if table not in tables:

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.db.models import QuerySet
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.lookups import Among
+from apps.estate.lookups import KEYS_PER_QUERY as KEYS_PER_QUERY
+from apps.estate.lookups import having as having
 from apps.estate.models import AcquirerMerchant, AcquirerTerminal, MerchantMetadata, PosTerminal, Terminal, TerminalLink
+from apps.estate.standing.watch import unchecked
 from apps.estate.visibility import current_view
 
-KEYS_PER_QUERY = 5000
 TO_ACQUIRER = "terminallink__acquirer_terminal"
 TO_MID = f"{TO_ACQUIRER}__acquirer_merchant__mid"
 
@@ -33,13 +33,6 @@ class SwitchChain:
     @property
     def mid(self) -> str | None:
         return min(self.mids) if self.tid and len(self.mids) == 1 else None
-
-
-def having(rows: QuerySet[Any, Any], column: str, keys: Iterable[Any]) -> list[Any]:
-    """The rows whose `column` is among `keys`, however many keys there are."""
-    ordered = sorted(set(keys))
-    batches = (ordered[start : start + KEYS_PER_QUERY] for start in range(0, len(ordered), KEYS_PER_QUERY))
-    return [row for batch in batches for row in rows.filter(**{f"{column}__{Among.lookup_name}": batch})]
 
 
 def switch_chains(serials: Iterable[str]) -> dict[str, SwitchChain]:
@@ -117,6 +110,6 @@ def known_identifiers(candidates: Collection[str]) -> set[str]:
         (PosTerminal, "serial_number"),
         (MerchantMetadata, "merchant_refrence_number"),
     ):
-        with suppress(SourceUnavailable), explaining_failures():
+        with suppress(SourceUnavailable), explaining_failures(), unchecked():
             known.update(having(model.objects.values_list(column, flat=True), column, set(candidates) - known))
     return known

@@ -1,6 +1,9 @@
+from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Field, ForeignObject, Lookup
+from django.db.models import Field, ForeignObject, Lookup, QuerySet
+
+KEYS_PER_QUERY = 5000
 
 
 @ForeignObject.register_lookup
@@ -13,3 +16,10 @@ class Among(Lookup):  # type: ignore[type-arg]
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, params = self.process_lhs(compiler, connection)
         return f"{column} IN ({', '.join(['%s'] * len(self.rhs))})", [*params, *self.rhs]
+
+
+def having(rows: QuerySet[Any, Any], column: str, keys: Iterable[Any]) -> list[Any]:
+    """The rows whose `column` is among `keys`, however many keys there are."""
+    ordered = sorted(set(keys))
+    batches = (ordered[start : start + KEYS_PER_QUERY] for start in range(0, len(ordered), KEYS_PER_QUERY))
+    return [row for batch in batches for row in rows.filter(**{f"{column}__{Among.lookup_name}": batch})]

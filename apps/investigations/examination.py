@@ -3,8 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
+from apps.estate import standing
 from apps.estate.errors import EstateDown
 from apps.investigations.conclusion import conclude, record
+from apps.investigations.doubts import qualify
 from apps.investigations.inquiry import BudgetReached, Inquiry, Unreadable, cite
 from apps.investigations.precedents import mention_precedents
 from apps.investigations.report import NOTHING_UNUSUAL, Hypothesis, Status
@@ -24,6 +26,13 @@ from apps.investigations.topics import (
 
 def examine(inquiry: Inquiry) -> Status:
     """Raises NeedsInput, BadArguments, or EstateDown if not even the subject can be read."""
+    with standing.watching() as met:
+        status = _examine(inquiry)
+    qualify(inquiry.report, met.faults)
+    return status
+
+
+def _examine(inquiry: Inquiry) -> Status:
     if not (topic := all_topics().get(inquiry.scope.kind or "")):
         raise NeedsInput("That is not a kind of question that Tillwatch can answer. Could you put it another way?")
     report, status = inquiry.report, Status.COMPLETE
@@ -41,6 +50,8 @@ def examine(inquiry: Inquiry) -> Status:
             raise failure.reason from None
         unknown = Situation(claims=[cite(f"What happened could not be read. {failure}", failure)])
         conclude(report, unknown, [Missing(str(failure)) for _ in topic.causes])
+    except standing.Unsound as failure:
+        conclude(report, Situation(claims=[]), [Missing(str(failure)) for _ in topic.causes])
     except BudgetReached as reached:
         status = Status.BUDGET_TRUNCATED
         inquiry.admit(f"{reached} This report is partial.")
@@ -79,13 +90,15 @@ def _explain(inquiry: Inquiry, topic: Topic[Any], situation: Situation) -> None:
         if len(outcomes) == len(topic.causes):
             conclude(inquiry.report, situation, outcomes)
     for elaborate in topic.elaborations:
-        with suppress(Unreadable):  # already among the limitations
+        with suppress(Unreadable, standing.Unsound), standing.watching() as met:  # it adds, and decides nothing
             elaborate(inquiry, situation)
+        if any(fault.since for fault in met.faults):
+            inquiry.report.recovery = None
     mention_precedents(inquiry)
 
 
 def _test(inquiry: Inquiry, cause: Cause[Any], situation: Situation) -> Verdict:
     try:
         return cause.test(inquiry, situation)
-    except Unreadable as failure:
+    except (Unreadable, standing.Unsound) as failure:
         return Missing(str(failure))

@@ -11,7 +11,9 @@ from typing import Any, Generic
 from django.db import connection, connections
 
 from apps.core import clock, wording
+from apps.estate import standing
 from apps.estate.errors import SourceUnavailable
+from apps.estate.standing.watch import Watch
 from apps.investigations.report import Claim, Event, LedgerEntry, Report
 from apps.investigations.scope.subject import Scope
 from apps.tools import boundary
@@ -79,6 +81,7 @@ class Inquiry:
         self.report, self.caller, self.budget = report, caller, budget or Budget()
         self._on_progress = on_progress
         self._earlier_reads: dict[str, Citable | boundary.BadArguments] = {}
+        self._met: dict[str, Watch] = {}  # the faulty sources behind each read
         self._shared: dict[Hashable, Any] = {}
 
     @property
@@ -103,6 +106,8 @@ class Inquiry:
         self.report.tool_call_count += len(affordable)
         for read, fetched in zip(affordable, self._fetch_all(affordable), strict=True):
             self._earlier_reads[read.key] = self._record(read, fetched)
+        for read in reads:
+            self._met.get(read.key, Watch()).pass_on()
         spent = BudgetReached(f"The budget of {wording.count(self.budget.tool_calls, 'tool call')} was reached.")
         return [self._earlier_reads.get(read.key, spent) for read in reads]
 
@@ -112,7 +117,7 @@ class Inquiry:
         report = Report(question=question, as_of=self.report.as_of, tool_call_count=self.report.tool_call_count)
         report.evidence = self.report.evidence
         other = Inquiry(report, self.caller, self.budget, lambda _: self.announce())
-        other._earlier_reads, other._shared = self._earlier_reads, self._shared
+        other._earlier_reads, other._met, other._shared = self._earlier_reads, self._met, self._shared
         try:
             yield other
         finally:
@@ -121,7 +126,8 @@ class Inquiry:
     def read_if_able(self, tool: ReadTool[A, R], **arguments: Any) -> Evidence[R] | None:
         """For what adds to a report but decides nothing. A failure becomes a limitation."""
         try:
-            return self.read(tool, **arguments)
+            with standing.watching():
+                return self.read(tool, **arguments)
         except Unreadable:
             return None
 
@@ -167,7 +173,8 @@ class Inquiry:
 
     def _fetch(self, read: Read) -> Fetched:
         try:
-            return boundary.read(read.tool, read.params, self.caller, shared=self._shared)
+            with standing.watching() as self._met[read.key]:
+                return boundary.read(read.tool, read.params, self.caller, shared=self._shared)
         except (SourceUnavailable, boundary.BadArguments) as failure:
             return failure
 

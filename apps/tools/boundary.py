@@ -3,14 +3,16 @@
 import time
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Generic
 
 from django.utils import timezone
 from pydantic import ValidationError
 
 from apps.accounts.models import User
+from apps.core import clock
 from apps.core.redaction import redact, redact_text
+from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.reading import Call, during
 from apps.estate.facts.shapes import ROW_CAP
@@ -115,14 +117,32 @@ def _has_scanned_too_often(caller: Caller) -> bool:
 def _run(tool: ReadTool[A, R], params: dict[str, Any], call: Call) -> ToolAnswer[R]:
     arguments = _validated(tool, params)
     try:
-        with during(call), explaining_failures():
-            result = tool.query(arguments)
+        result = _as_far_as_known(tool, arguments, call)
         data = redact(_capped(result, call), known_identifiers, IDENTIFIER_FIELDS)
         return ToolAnswer(params, tool.result.model_validate(data), data)
     except ValidationError as error:  # the estate's data has another shape, or a number had to be masked
         problem = error.errors()[0]
         where = ".".join(map(str, (error.title, *problem["loc"])))
         raise SourceUnavailable(redact_text(f"{tool.name} cannot read a row ({where}: {problem['msg']}).")) from error
+
+
+def _as_far_as_known(tool: ReadTool[A, R], arguments: A, call: Call) -> R:
+    """A source that has stopped can still tell of the time before. The result then says when that ends."""
+    asked_at = clock.now()
+
+    def query() -> R:
+        shared = call.shared if clock.now() >= asked_at else call.shared.setdefault(clock.now(), {})
+        with during(attempt := Call(call.row_cap, shared)), explaining_failures():
+            result = tool.query(arguments)
+        call.notes = attempt.notes
+        return result
+
+    start = getattr(arguments, "start", None)
+    result, stoppages = standing.as_far_as_known(query, start if isinstance(start, datetime) else None)
+    for fault in stoppages:
+        standing.meet(fault)
+        call.notes.insert(0, fault.text)
+    return result
 
 
 def _capped(result: R, call: Call) -> R:

@@ -15,6 +15,7 @@ from apps.estate.dialect import currency
 from apps.estate.facts.shapes import Window
 from apps.estate.facts.slots import Slots
 from apps.estate.identity import having
+from apps.estate.standing import unchecked
 
 HOUR = timedelta(hours=1)
 
@@ -34,11 +35,14 @@ def test_words_are_translated_in_results_filters_and_groups(any_estate):
     any_estate.add_all(tables.RiskHit, [{"status": word} for word in ("HOLD", "let go")])
     any_estate.add_all(tables.DeviceUpgrade, [{"update_result": word} for word in ("n/a", "", "0")])
     any_estate.add(tables.ObanJob, state="AVAILABLE", queue="payouts")
-    with any_estate.mapped("""
+    with (
+        unchecked(),
+        any_estate.mapped("""
         tms_terminal_status_logs.values.status = { offline = ["disconnected"], online = "UP" }
         risk_rule_hits.values.status.released = ["let go"]
         app_upgrade_device_status.values.update_result = { none = ["n/a"], success = [0] }
-    """):
+    """),
+    ):
         logs = tables.StatusLog.objects.order_by("id")
         assert [log.status for log in logs] == ["offline", "offline", "online", "online", "asleep"]
         assert (logs.filter(status="offline").count(), logs.exclude(status__in=["online"]).count()) == (2, 3)

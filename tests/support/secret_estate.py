@@ -114,6 +114,7 @@ ARGUMENTS = {
     "end": NOW,
     "first_date": WHEN.date() - timedelta(days=1),
     "name": "Shop",
+    "dataset": "terminals",
 }
 OPTIONAL_KEYS = {"template_id": [1, 2, 3], "package_id": [1], "rule_id": [1], "failure_mode": ["terminal.offline"]}
 

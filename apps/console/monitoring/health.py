@@ -12,15 +12,20 @@ from apps.console.monitoring.probes import Probes
 from apps.core import clock, periodic, queues
 from apps.core.databases import ESTATE_ALIASES
 from apps.core.models import Pulse, Routine
+from apps.estate import standing
+from apps.estate.dialect.memory import address_of
+from apps.estate.standing.survey import stoppages
 from apps.sensors.broker import broker_is_healthy
 
 OK, OFF, DOWN, UNKNOWN, FAILING, LATE, DIFFERS = "ok", "off", "down", "unknown", "failing", "late", "differs"
+STALE, UNSOUND = "stale", "unsound"
 DATABASE = "database"
 SLACK = timedelta(minutes=5)
 
 Checks = dict[str, str]
 
 probes: Probes[Checks] = Probes(patience_seconds=2, fresh_seconds=2)
+standing_probes: Probes[list[standing.Fault]] = Probes(patience_seconds=2, fresh_seconds=2)
 
 
 def check_everything() -> Checks:
@@ -31,9 +36,20 @@ def check_everything() -> Checks:
     checks: Checks = {}
     for name, answer in probes.ask(questions).items():
         checks |= answer or {name: DOWN}
+    for fault in source_faults():
+        for alias in ESTATE_ALIASES:
+            is_touched = alias == fault.source or (fault.is_database and address_of(alias) == address_of(fault.source))
+            if is_touched and checks[f"estate.{alias}"] in (OK, UNSOUND):
+                checks[f"estate.{alias}"] = STALE if fault.since else UNSOUND
     if checks[DATABASE] != OK:
         checks |= dict.fromkeys(("workers", "sweeps", "schedules", "broker"), UNKNOWN)
     return checks
+
+
+def source_faults() -> list[standing.Fault]:
+    """Stoppages are asked for apart: they are quick to find, and a first survey may outlast the wait."""
+    answers = standing_probes.ask({"stoppages": stoppages, "faults": standing.faults})
+    return (answers["stoppages"] or []) if answers["faults"] is None else answers["faults"]
 
 
 def _portal() -> Checks:

@@ -15,7 +15,7 @@ from django.db import models
 
 from apps.estate.dialect import currency, zones
 from apps.estate.dialect.memory import remembered
-from apps.estate.dialect.samples import quoted, sample_of, stored_words
+from apps.estate.dialect.samples import ROWS_READ_FOR_WORDS, quoted, sample_of, stored_words
 from apps.estate.dialect.spelling import Case, Spelling, case_of
 from apps.estate.errors import SourceUnavailable, explaining_failures
 
@@ -66,7 +66,7 @@ class Word(Stored, models.CharField[Set, Get]):
         return _case(stored, {word: self.meaning(word) for word in self.words}, sql) if vendor == "sqlite" else sql
 
     def stored_forms(self, wanted: Iterable[Any]) -> list[Any]:
-        words, seen = {folded(word) for word in wanted}, stored_words(self)
+        words, seen = {folded(word) for word in wanted}, stored_words(self, ROWS_READ_FOR_WORDS)
         forms = set(seen)
         if all(isinstance(one, str | None) for one in seen):
             forms |= {form for word in (*self.ours, *words) for form in (word, word.upper(), word.capitalize())}
@@ -181,7 +181,7 @@ class CurrencyCode(Stored, models.CharField[Set, Get]):
 
 
 def folded(stored: Any) -> str:
-    return str(stored).strip(" ").lower()
+    return str(int(stored) if isinstance(stored, bool) else stored).strip(" ").lower()
 
 
 @remembered

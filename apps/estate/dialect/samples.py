@@ -11,7 +11,7 @@ from apps.estate.dialect.memory import remembered
 
 NEWEST_ROWS = 100
 SPREAD_ROWS = 200
-ROWS_READ_FOR_WORDS = 50_000
+ROWS_READ_FOR_WORDS = 20_000
 
 
 @remembered
@@ -22,7 +22,7 @@ def sample_of(model: Any) -> dict[str, Sequence[Any]]:
     if not fields or "id" in missing:
         return {}
     fields = [field for field in fields if field.attname not in missing]
-    select, key = f"SELECT {', '.join(map(quoted, fields))} FROM {_table(model)}", quoted(model._meta.pk)  # noqa: S608
+    select, key = f"SELECT {', '.join(map(_unconverted, fields))} FROM {_table(model)}", quoted(model._meta.pk)  # noqa: S608
     rows = _rows(model, f"{select} ORDER BY {key} DESC LIMIT {NEWEST_ROWS}")
     if len(rows) == NEWEST_ROWS:
         place = fields.index(model._meta.pk)
@@ -34,18 +34,23 @@ def sample_of(model: Any) -> dict[str, Sequence[Any]]:
 
 
 @remembered
-def stored_words(field: Any, most_rows: int = ROWS_READ_FOR_WORDS) -> Counter[Any]:
+def stored_words(field: Any, most_rows: int) -> Counter[Any]:
     """How often each value stands in the newest rows. A rare word matters as much as a common one."""
     model = field.model
     if not (sampled := sample_of(model).get(field.attname)):
         return Counter()
-    newest = f"SELECT {quoted(field)} AS word FROM {_table(model)} ORDER BY {quoted(model._meta.pk)} DESC"  # noqa: S608
+    newest = f"SELECT {_unconverted(field)} AS word FROM {_table(model)} ORDER BY {quoted(model._meta.pk)} DESC"  # noqa: S608
     counts = _rows(model, f"SELECT word, COUNT(*) FROM ({newest} LIMIT {most_rows}) newest GROUP BY word")  # noqa: S608
     return Counter(dict(counts)) | Counter(sampled)
 
 
 def quoted(field: Any) -> str:
     return connections[field.model.source].ops.quote_name(field.column)
+
+
+def _unconverted(field: Any) -> str:
+    """Django's SQLite driver would go by the declared type, and take a flag's 'Y' for false."""
+    return f"COALESCE({quoted(field)}, NULL)"
 
 
 def _spread(first: Any, last: Any) -> str:

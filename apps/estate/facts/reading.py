@@ -10,9 +10,13 @@ from typing import Any, ParamSpec, TypeVar, cast
 from django.db.models import QuerySet
 from pydantic import ValidationError
 
+from apps.estate import standing
 from apps.estate.columns import missing_fields
 from apps.estate.facts.shapes import Row
 from apps.estate.models import EstateModel
+from apps.estate.names import own_name
+from apps.estate.standing import Check, Fault
+from apps.estate.standing.watch import Watch
 from apps.estate.visibility import current_view
 
 SomeRow = TypeVar("SomeRow", bound=Row)
@@ -53,9 +57,13 @@ def once(work: Callable[P, T]) -> Callable[P, T]:
         if not (call := _call.get()):
             return work(*args, **kwargs)
         if (key := (work, current_view(), args, *kwargs.items())) not in call.shared:
-            with during(own := Call(call.row_cap, call.shared)):
-                call.shared[key] = work(*args, **kwargs), own.notes
-        value, notes = cast(tuple[T, list[str]], call.shared[key])
+            try:
+                with during(own := Call(call.row_cap, call.shared)), standing.watching() as met:
+                    call.shared[key] = work(*args, **kwargs), own.notes, met
+            finally:
+                met.pass_on()
+        value, notes, met = cast(tuple[T, list[str], Watch], call.shared[key])
+        met.pass_on()
         for text in notes:
             note(text)
         return value
@@ -64,11 +72,17 @@ def once(work: Callable[P, T]) -> Callable[P, T]:
 
 
 def present(model: type[EstateModel], *names: str) -> list[str]:
-    """Those of `names` that this estate has. The rest are noted."""
-    missing = missing_fields(model, names)
-    for name in missing:
-        note(f"The estate has no column {name} in {model._meta.db_table}.")
-    return [name for name in names if name not in missing]
+    """Those of `names` that this estate has, and fills. The rest are noted."""
+    missing, found = missing_fields(model, names), []
+    for name in names:
+        if name in missing:
+            note(text := f"The estate has no column {name} in {model._meta.db_table}.")
+            standing.meet(Fault(Check.EMPTY, model.source, own_name(model), text, name, is_accepted=True))
+        elif fault := standing.emptiness(model, name):
+            note(fault.text)
+        else:
+            found.append(name)
+    return found
 
 
 def fetch(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:
