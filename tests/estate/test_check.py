@@ -1,5 +1,6 @@
 import json
 import subprocess
+import tomllib
 from io import StringIO
 
 import pytest
@@ -49,7 +50,10 @@ def test_what_is_missing_is_named_with_hints(any_estate):
     ]
     status, text = check()
     assert status == 1
-    assert text.endswith('[oban_jobs]\ntable = "oban_job"\n\n[tms_terminals]\ncolumns.carrier = "carrier_name"\n')
+    assert tomllib.loads(text[text.index("[oban_jobs]") :]) == {
+        "oban_jobs": {"table": "oban_job"},
+        "tms_terminals": {"columns": {"carrier": "carrier_name"}},
+    }
 
 
 @pytest.mark.parametrize("content", [None, b"not a database, but long enough to be read as one"])

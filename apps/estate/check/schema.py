@@ -7,10 +7,12 @@ from typing import Any, Literal
 from django.db import connections
 from pydantic import BaseModel
 
-from apps.estate.columns import columns_of, is_absent
+from apps.estate import mapping
+from apps.estate.columns import columns_in, columns_of, is_absent
 from apps.estate.models import EstateModel
 from apps.estate.names import models_by_own_name
 
+MOST_COLUMNS = 0.75
 LIST_INDEXES = {
     "sqlite": (
         "SELECT i.name, c.name FROM pragma_index_list(%s) i, pragma_index_info(i.name) c"
@@ -35,17 +37,26 @@ class Gap(BaseModel):
 
 def gaps_in(source: str) -> Iterator[Gap]:
     tables = models_by_own_name()
-    spare = set(connections[source].introspection.table_names(include_views=True))
+    with connections[source].cursor() as cursor:
+        kinds = {table.name: table.type for table in connections[source].introspection.get_table_list(cursor)}
+    spare = set(kinds)
     spare -= {models[0]._meta.db_table for models in tables.values()}
     for table, models in sorted(tables.items()):
-        if models[0].source != source:
+        unused = given.unused if (given := mapping.of(models[0])) else False
+        if models[0].source != source or unused is True:
             continue
         if present := columns_of(models[0]):
-            yield from _missing_columns(table, models, present)
-            yield from _missing_indexes(table, models[0], present)
+            yield from (gap for gap in _missing_columns(table, models, present) if gap.column not in (unused or ()))
+            if kinds.get(models[0]._meta.db_table) != "v":  # a view uses the indexes of its tables
+                yield from _missing_indexes(table, models[0], present)
         else:
             stored_as = models[0]._meta.db_table
-            yield Gap(kind="table", table=table, looked_for=stored_as, similar=_similar(stored_as, spare))
+            yield Gap(
+                kind="table",
+                table=table,
+                looked_for=stored_as,
+                similar=_with_its_columns(models[0], spare) or _similar(stored_as, spare),
+            )
 
 
 def _missing_columns(table: str, models: list[type[EstateModel]], present: frozenset[str]) -> Iterator[Gap]:
@@ -74,6 +85,15 @@ def _missing_indexes(table: str, model: type[EstateModel], present: frozenset[st
 def _expected_indexes(model: type[EstateModel]) -> Iterator[list[Any]]:
     yield from ([field] for field in model._meta.concrete_fields if field.unique and not field.primary_key)
     yield from ([model._meta.get_field(name) for name in index.fields] for index in model._meta.indexes)
+
+
+def _with_its_columns(model: type[EstateModel], spare: Collection[str]) -> list[str]:
+    """Tables that have most of the columns, the best fit first."""
+    wanted = {str(field.column).lower() for field in model._meta.concrete_fields if not is_absent(field)}
+    has = {name: columns_in(model.source, name) for name in sorted(spare)}
+    fitting = [name for name, columns in has.items() if len(wanted & columns) >= MOST_COLUMNS * len(wanted)]
+    by_name = _similar(model._meta.db_table, fitting)
+    return sorted(fitting, key=lambda name: (len(wanted ^ has[name]), name not in by_name))[:3]
 
 
 def _similar(name: str, spare: Collection[str]) -> list[str]:
