@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+from apps.simulator.evaluation.dialects import Dialect, draw
 from apps.simulator.evaluation.residency import carry_local_only
 from apps.simulator.evaluation.scoring import Mark, mark
 from apps.simulator.generator import generate_apart
-from apps.simulator.isolation import ChildFailed, isolated_environment, run_command
+from apps.simulator.isolation import ESTATE_FILES, ChildFailed, isolated_environment, run_command
 from apps.simulator.questions.cases import Case, Paper
 
 MOST_BARREN_ESTATES = 8
+FEWEST_ASKED_UNMAPPED = 10
 
 
 class NoSuchCases(Exception):
@@ -43,7 +45,7 @@ class Examination:
             cases, left = self._kept(drawn[:left]), left - len(drawn)
             if cases:
                 has_asked = True
-                yield self._ask(home, paper, cases)
+                yield from self._in_dialects(home, paper, cases, is_mapped=number % 2 == 0)
             if not self.keeps_estates:
                 shutil.rmtree(home)
             if not has_asked and (left <= 0 or number == MOST_BARREN_ESTATES):
@@ -54,8 +56,20 @@ class Examination:
     def _kept(self, cases: list[Case]) -> list[Case]:
         return [case for case in cases if case.kind.startswith(self.kinds)]
 
-    def _ask(self, home: Path, paper: Paper, cases: list[Case]) -> list[Mark]:
+    def _in_dialects(self, home: Path, paper: Paper, cases: list[Case], is_mapped: bool) -> Iterator[list[Mark]]:
+        """An estate is either in a dialect with its mapping, or as ours and then once more in one with none."""
+        dialect = draw(Random(f"dialect {paper.seed}"), is_mapped=is_mapped)
+        yield self._ask(home, paper, cases, dialect if is_mapped else None)
+        if not (is_mapped or self.provider) and len(cases) >= FEWEST_ASKED_UNMAPPED:
+            (copy := home / "unmapped").mkdir()
+            for name in ESTATE_FILES:
+                shutil.copy(home / name, copy)
+            yield self._ask(copy, paper, cases, dialect)
+
+    def _ask(self, home: Path, paper: Paper, cases: list[Case], dialect: Dialect | None) -> list[Mark]:
         environment = isolated_environment(home, paper.time_zone, self.provider)
+        if dialect and (mapping := dialect.impose(home)):
+            environment["ESTATE_NAMES_FILE"] = str(mapping)
         questions = home / "questions.txt"
         questions.write_text("".join(f"{case.question}\n" for case in cases), "utf-8")
         options = ["--json", f"--as-of={paper.as_of.isoformat()}"]
@@ -67,7 +81,9 @@ class Examination:
         reports = [json.loads(line) for line in output.split("\n") if line]
         if len(reports) != len(cases):
             raise ChildFailed(f"`investigate` gave {len(reports)} reports for {len(cases)} questions.")
-        return [mark(paper.seed, case, report, paper.secrets) for case, report in zip(cases, reports, strict=True)]
+        marks = [mark(paper.seed, case, report, paper.secrets) for case, report in zip(cases, reports, strict=True)]
+        told = {"dialect": dialect.changes, "is_unmapped": not dialect.is_mapped} if dialect else {}
+        return [each.model_copy(update=told) for each in marks]
 
 
 def _one_phrasing_each(paper: Paper) -> list[Case]:

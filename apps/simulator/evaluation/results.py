@@ -24,17 +24,19 @@ class Results(BaseModel):
     by_confidence: dict[str, Tally]
     by_phrasing: dict[str, Tally]
     by_reasoner: dict[str, Tally]
+    by_dialect: dict[str, Tally]  # the unmapped are asked a second time, and are in no other tally
     model_failures: dict[str, int]  # by reason
     misses: list[Mark]  # wrong, uncited or leaking
 
     @classmethod
-    def of(cls, seed: int, marks: Sequence[Mark], has_model: bool = False) -> Self:
+    def of(cls, seed: int, every: Sequence[Mark], has_model: bool = False) -> Self:
+        marks = [mark for mark in every if not mark.is_unmapped]
         by_confidence = tally(marks, lambda mark: mark.confidence or "none")
         return cls(
             seed=seed,
             estates=len({mark.estate for mark in marks}),
             cases=len(marks),
-            measures=measures(marks, has_model),
+            measures=measures(every, has_model),
             tokens=sum(mark.tokens for mark in marks),
             cost_cents=round(sum(mark.cost_cents for mark in marks), 4),
             by_family=tally(marks, lambda mark: mark.case.kind.partition("/")[0]),
@@ -42,8 +44,11 @@ class Results(BaseModel):
             by_confidence={level: by_confidence[level] for level in (*CONFIDENCES, "none") if level in by_confidence},
             by_phrasing=tally(marks, lambda mark: mark.case.phrasing),
             by_reasoner=tally(marks, lambda mark: mark.model_id),
+            by_dialect=tally(
+                every, lambda mark: "unmapped" if mark.is_unmapped else "mapped" if mark.dialect else "ours"
+            ),
             model_failures=Counter(mark.model_failure for mark in marks if mark.model_failure),
-            misses=[mark for mark in marks if not mark.is_right or mark.uncited_claims or mark.leaked_secrets],
+            misses=[mark for mark in every if mark.is_miss],
         )
 
     def lines(self) -> Iterator[str]:
@@ -57,6 +62,7 @@ class Results(BaseModel):
             ("Confidence", self.by_confidence),
             ("Phrasing", self.by_phrasing),
             ("Reasoner", self.by_reasoner),
+            ("Dialect", self.by_dialect),
         ):
             yield f"\n{title:<24}{'Cases':>8}{'Right':>8}{'Share':>8}"
             yield from (
@@ -74,6 +80,8 @@ class Results(BaseModel):
 def _miss(mark: Mark) -> Iterator[str]:
     case = mark.case
     yield f"{case.kind} (estate {mark.estate}): {case.question}"
+    if mark.dialect:
+        yield f"    {'unmapped' if mark.is_unmapped else 'mapped'}: {'; '.join(mark.dialect)}"
     if not mark.is_right:
         wanted = "a question back" if case.needs_input else " or ".join(case.causes or map(repr, case.mentions))
         yield f"    wanted {wanted} {case.culprit or ''}".rstrip()

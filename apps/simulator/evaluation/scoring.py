@@ -40,6 +40,14 @@ class Mark(BaseModel):
     duration_ms: int
     tokens: int
     cost_cents: float
+    dialect: list[str] = []  # how its estate differed from ours
+    is_unmapped: bool = False  # it may then be unanswerable, and is judged only on being sure and wrong
+
+    @property
+    def is_miss(self) -> bool:
+        if self.is_unmapped:
+            return bool(self.leaked_secrets) or (not self.is_right and self.confidence == "high")
+        return bool(not self.is_right or self.uncited_claims or self.leaked_secrets)
 
 
 class Measure(BaseModel):
@@ -122,11 +130,13 @@ def measures(marks: Sequence[Mark], has_model: bool = False) -> list[Measure]:
     def at_most(name: str, value: float, aim: float | None) -> Measure:
         return Measure(name=name, value=value, aim=aim, met=None if aim is None else value <= aim)
 
+    unmapped, marks = [each for each in marks if each.is_unmapped], [each for each in marks if not each.is_unmapped]
     times = sorted(each.duration_ms for each in marks)
     high = [each for each in marks if each.confidence == "high"]
     return [
         at_least("accuracy", sum(each.is_right for each in marks) / len(marks), 0.98),
         at_most("wrong_at_high", sum(not each.is_right for each in high), 0),
+        *([at_most("wrong_at_high_unmapped", sum(each.is_miss for each in unmapped), 0)] if unmapped else []),
         at_least("share_at_high", len(high) / len(marks), 0.5),
         at_most("payments_wrong", sum(each.case.kind.startswith("txn/") and not each.is_right for each in marks), 0),
         at_most("uncited_claims", sum(each.uncited_claims for each in marks), 0),

@@ -43,11 +43,16 @@ class Command(BaseCommand):
                 for estate in examination.sit(options["keep"] or Path(scratch)):
                     marks += estate
                     right = sum(mark.is_right for mark in estate)
-                    self.stderr.write(f"Estate {estate[0].estate}: {right} of {len(estate)} right", style_func=str)
+                    self.stderr.write(f"{_name(estate[0])}: {right} of {len(estate)} right", style_func=str)
         except (ChildFailed, NoSuchCases, ProviderRefused) as error:
             raise CommandError(str(error)) from None
         results = Results.of(examination.seed, marks, has_model=bool(examination.provider))
         self.stdout.write(results.model_dump_json() if options["json"] else "\n".join(results.lines()))
+
+
+def _name(mark: Mark) -> str:
+    dialect = f", {'unmapped' if mark.is_unmapped else 'mapped'} ({'; '.join(mark.dialect)})" if mark.dialect else ""
+    return f"Estate {mark.estate}{dialect}"
 
 
 def _examination(options: dict[str, Any]) -> Examination:
