@@ -29,6 +29,7 @@ def examine(inquiry: Inquiry) -> Status:
     with standing.watching() as met:
         status = _examine(inquiry)
     qualify(inquiry.report, met.faults)
+    met.pass_on()
     return status
 
 
