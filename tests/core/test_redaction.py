@@ -13,7 +13,7 @@ from stdnum import luhn
 
 from apps.core.logs import RedactingFormatter
 from apps.core.redaction import redact, redact_text
-from apps.core.redaction.cards import passes_luhn
+from apps.core.redaction.numbers import passes_luhn
 from tests.support.cards import CARD, MASKED, digits_in, in_fours, in_script, with_check_digit, written_cards
 
 SERIAL = with_check_digit("7731000012345")
@@ -30,7 +30,7 @@ REDACTED = {
     "45 39 57 87 63 62 14 86": MASKED,
     " ".join(CARD): MASKED,
     "45395787 63621486 1233": "453957**************",
-    "5A 08 45 39 57 87 63 62 14 86 5F": "5A 084539*************F",
+    "5A 08 45 39 57 87 63 62 14 86 5F": "[removed]",
     "1250-45395787 63621486": f"1250-{MASKED}",
     "2031-03-20 45395787 63621486": f"2031-03-20 {MASKED}",
     "4,539,578,763,621,486": MASKED,
@@ -39,7 +39,7 @@ REDACTED = {
     in_script(CARD, "\u0660"): MASKED,
     f"000{CARD}": "000453*********1486",
     f"{CARD}1233": "453957**************",
-    f"5A08{CARD}5F24": "5A084539*************F24",
+    f"5A08{CARD}5F24": "[removed]",
     CARD + "f" * 48: MASKED + "f" * 48,
     f"{in_fours(CARD, ' ')} 150.00 on 2031-03-20": f"{MASKED} 150.00 on 2031-03-20",
     f"{CARD} 12/33 123": f"{MASKED} [removed]",

@@ -5,8 +5,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from apps.core.redaction.marks import MASKED_CARD, MASKED_IBAN, REMOVED, IsSpared, masked
+from apps.core.redaction.numbers import (
+    LENGTHS,
+    holds_card,
+    is_acquirer_reference,
+    is_card,
+    is_common_card,
+    is_decimal,
+    is_issued,
+    passes_luhn,
+)
+from apps.core.redaction.shapes import classes
 
-LENGTHS = range(13, 20)
 USUAL_GROUPINGS = frozenset(
     [(4, 4, 4, last) for last in range(1, 8)]
     + [(4, 4, 4, 4, last) for last in range(1, 4)]
@@ -21,7 +31,9 @@ _DONE = rf"(?:{MASKED_CARD}|{MASKED_IBAN})(?!\d)"
 _HEX = "[0-9a-fA-F]"
 _DIGEST = rf"(?<!{_HEX})(?:{_HEX}{{64}}|{_HEX}{{40}}|{_HEX}{{32}})(?!{_HEX})"
 
-ENOUGH_DIGITS = re.compile(rf"\d(?:{_GAP}?\d){{12}}|\d\*{{3}}")
+_ENOUGH_DIGITS = re.compile(rf"\d(?:{_GAP}?\d){{12}}|\d\*{{3}}|\d{{4}}(\D{{1,40}}+)\d{{4,6}}\1\d{{4}}")
+_CLASSES = classes(d="[0-9]", g=r"[\s\-._/+,\x1c-\x1f]", a="[A-Za-z]")
+_FOURS_IN_CLASSES = re.compile(rb"dddd([^d]{1,40}+)d{4,6}\1dddd")
 _RUN = re.compile(r"\d{13,}")
 _WHOLE_DIGEST = re.compile(_DIGEST)
 _RUN_OR_DIGEST = re.compile(rf"(?P<digest>{_DIGEST})|{_RUN.pattern}")
@@ -30,16 +42,20 @@ _EVEN_CHAIN = re.compile(
     rf"{_DONE}|(?P<chain>(?<!\d)(?!\d{{11}}){_GROUP}(?P<gap>{_GAP}){_GROUP}"  # never from an RRN on
     rf"(?:(?P=gap){_GROUP}(?!(?!(?P=gap))[/:.,-]\d))*+)"
 )
+_HEX_CELLS = re.compile(rf"\b{_HEX}{{2}} (?:\d[a-fA-F]|[a-fA-F]{_HEX}) ")
 _GOES_ON = re.compile(r"[/:.,-]\d")
 
-_COMMON_CARD = r"(?:2[2-7]|3[05]|[4-689]\d)\d{14}|3[47]\d{13}|3[0689]\d{12}"
-_ISSUED = re.compile(rf"{_COMMON_CARD}|4\d{{12}}|(?:220|35\d|[4-6]\d\d)\d{{14,16}}|62\d{{12,13}}")
-_INSIDE = re.compile(rf"(?=({_COMMON_CARD}))")
-_TIMESTAMP = re.compile(
-    r"(?:1[5-9]|20)\d{11}|1[5-8]\d{14}|1[5-9]\d{17}"  # Unix time in milli-, micro- and nanoseconds
-    r"|20\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d[0-5]\d(?:\d{3})?"
+_CARD_WORDS = (
+    r"(?i:(?<![a-z])(?:pan|(?:credit|debit|master)?card|cc|visa|amex)"
+    r"[ _-]?(?:no|nr|num|number)?(?: is| was)?[\W_]{0,6})"
 )
-_CARD_LABEL = re.compile(r"(?i)(?<![a-z])(?:pan|card|cc)[ _-]?(?:no|num|number)?[\W_]{0,6}\Z")
+_CARD_LABEL = re.compile(rf"{_CARD_WORDS}\Z")
+_REFERENCE_LABEL = re.compile(r"(?i)(?<![a-z])(?:arn|ard|ref|reference)s?(?:[ _-]?(?:no|number))?[\W_]{0,6}\Z")
+_WHOLE_PART = re.compile(r"(?<![\w.])\d{1,12}\.\Z")
+_LABELLED = re.compile(rf"({_CARD_WORDS})(\d++(?:[^\w*]{{1,3}}+\d++(?!\*{{3}})){{1,18}})")
+_SPLIT = re.compile(r"(?<![\d*])(?<!\d[/:.,-])(\d{1,15}+)(?:\s{1,2}|-)(\d{1,15}+)(?![/:.,-]\d|\*{3}|\d)")
+_ANY_GAP = r"(?:</?[a-z]{1,6} ?/?>|[^\w*]|_){1,12}+|[*xX]"
+_FOURS = re.compile(rf"(?<![\d*])\d{{4}}(?P<gap>{_ANY_GAP})\d{{4,6}}+(?:(?P=gap)\d{{1,5}}+(?!\d|\*\*))++")
 _OTHER_LABEL = re.compile(r"(?i)(?<![a-z])(?:[tm]id|rrn|stan|auth|invoice|batch|sn|serial|terminal)s?[\W_]{0,6}\Z")
 
 _TRACK = re.compile(
@@ -51,11 +67,6 @@ _EXPIRY_AFTER = re.compile(
     rf"({MASKED_CARD}[\s,;|]{{1,3}})(?:0[1-9]|1[0-2])[/|-](?:20)?\d\d(?![/.:-]?\d)"
     r"(?:[\s,;|]{1,3}\d{3,4}(?![/.:,*-]?[\d*]))?"
 )
-_DOUBLED = str.maketrans("0123456789", "0246813579")
-
-
-def passes_luhn(digits: str) -> bool:
-    return (sum((digits[::-2] + digits[-2::-2].translate(_DOUBLED)).encode()) - ord("0") * len(digits)) % 10 == 0
 
 
 def is_digest(text: str) -> bool:
@@ -65,6 +76,7 @@ def is_digest(text: str) -> bool:
 
 def mask_plain_cards(text: str, is_spared: IsSpared) -> str:
     """Those written in one run or grouped as on a card, and the tracks that they begin."""
+    text = _SPLIT.sub(partial(_mask_split, is_spared), text)
     text = _RUN_OR_DIGEST.sub(partial(_mask_run, is_spared), text)
     text = _CHAIN.sub(partial(_mask_usual_groups, is_spared), text)
     return _TRACK.sub(REMOVED, text)
@@ -78,7 +90,25 @@ def mask_odd_cards(text: str, is_spared: IsSpared) -> str:
         if hidden and not is_spared(found[0], *_words_around(found)):
             pieces += [text[done : found.start()], hidden]
             done = found.end()
-    return _EXPIRY_AFTER.sub(rf"\1{REMOVED}", "".join([*pieces, text[done:]]))
+    text = _FOURS.sub(partial(_mask_fours, is_spared), "".join([*pieces, text[done:]]))
+    return _EXPIRY_AFTER.sub(rf"\1{REMOVED}", text) if "***" in text else text
+
+
+def has_enough_digits(text: str) -> bool:
+    if not text.isascii():
+        return bool(_ENOUGH_DIGITS.search(text))
+    shape = text.encode().translate(_CLASSES)
+    may_have = b"d" * 13 in shape.replace(b"g", b"") or b"d***" in shape or _FOURS_IN_CLASSES.search(shape)
+    return bool(may_have and _ENOUGH_DIGITS.search(text))
+
+
+def may_have_label(lower: str) -> bool:
+    return "card" in lower or "pan" in lower or "cc" in lower or "visa" in lower or "amex" in lower
+
+
+def mask_labelled_cards(text: str, is_spared: IsSpared) -> str:
+    """After a label, a number may be broken anywhere and by anything."""
+    return _LABELLED.sub(partial(_mask_labelled, is_spared), text)
 
 
 def mask_card_field(value: str) -> str:
@@ -95,32 +125,66 @@ def _follows(label: re.Pattern[str], found: re.Match[str]) -> bool:
     return bool(label.search(found.string, max(0, found.start() - LABEL_REACH), found.start()))
 
 
-def _is_card(digits: str) -> bool:
-    unpadded = digits.lstrip("0")
-    return len(unpadded) in LENGTHS and passes_luhn(unpadded) and not _TIMESTAMP.fullmatch(digits)
-
-
-def _holds_card(digits: str) -> bool:
-    """As when an expiry, a CVV or a tag is run together with it."""
-    if len(digits) <= 16 or _TIMESTAMP.fullmatch(digits):
-        return False
-    at_the_ends = (part for length in LENGTHS for part in (digits[:length], digits[-length:]) if len(digits) > 19)
-    return any(map(passes_luhn, [*_INSIDE.findall(digits), *filter(_ISSUED.fullmatch, at_the_ends)]))
-
-
 def _mask_run(is_spared: IsSpared, found: re.Match[str]) -> str:
     if found.lastgroup == "digest":
         return found[0] if is_digest(found[0]) else _RUN.sub(partial(_mask_run, is_spared), found[0])
     digits = _digits(found[0])
-    if len(digits) in LENGTHS and _is_card(digits):
+    if _is_other_number(digits, found):
+        return found[0]
+    if len(digits) in LENGTHS and is_card(digits):
         hidden = masked(digits, 6)
-    elif _holds_card(digits):
+    elif holds_card(digits):
         hidden = _first_six(digits)
     elif len(digits) in LENGTHS and _follows(_CARD_LABEL, found):
         hidden = masked(digits, 6)  # mistyped, and one digit from a real one
     else:
         return found[0]
     return found[0] if is_spared(found[0], *_words_around(found)) else hidden
+
+
+def _is_other_number(digits: str, found: re.Match[str]) -> bool:
+    """An acquirer's reference, or a decimal's fraction."""
+    start = found.start()
+    if found.string[start - 1 : start] == "." and (
+        whole := _WHOLE_PART.search(found.string, max(0, start - 14), start)
+    ):
+        begins_track = found.string[found.end() : found.end() + 1] in ("=", "^", "D")
+        return is_decimal(_digits(whole[0]), digits) and not begins_track and not _follows(_CARD_LABEL, whole)
+    if len(digits) != 23 or _follows(_CARD_LABEL, found):
+        return False
+    return is_acquirer_reference(digits, is_labelled=_follows(_REFERENCE_LABEL, found))
+
+
+def _mask_labelled(is_spared: IsSpared, found: re.Match[str]) -> str:
+    parts = re.split(r"(\D+)", found[2])  # groups of digits at even places, gaps at odd ones
+    if len(parts[0]) in LENGTHS and is_card(_digits(parts[0])):
+        return found[0]  # whole, and followed by something else
+    readings = ["".join(parts[:end]) for end in range(len(parts), 2, -2)]
+    cards = [written for written in readings if is_issued(digits := _digits(written)) and passes_luhn(digits)]
+    written = next((each for each in cards if is_common_card(_digits(each))), cards[0] if cards else "")
+    if not written or is_spared(written):
+        return found[0]
+    return found[1] + masked(_digits(written), 6) + found[2][len(written) :]
+
+
+def _mask_split(is_spared: IsSpared, found: re.Match[str]) -> str:
+    """One stray space or line break, so near an end that the longer part is no group of a chain."""
+    longer = max(found[1], found[2], key=len)
+    if len(longer) < 11 or not is_common_card(digits := _digits(found[1] + found[2])):
+        return found[0]
+    return found[0] if _follows(_OTHER_LABEL, found) or is_spared(longer, found[0]) else masked(digits, 6)
+
+
+def _mask_fours(is_spared: IsSpared, found: re.Match[str]) -> str:
+    groups = found[0].split(found["gap"])
+    digits = _digits("".join(groups))
+    is_one = (
+        tuple(map(len, groups)) in USUAL_GROUPINGS
+        and is_issued(digits)
+        and passes_luhn(digits)
+        and not _follows(_OTHER_LABEL, found)
+    )
+    return masked(digits, 6) if is_one and not is_spared(found[0], *_words_around(found)) else found[0]
 
 
 def _words_around(found: re.Match[str]) -> Iterator[str]:
@@ -161,9 +225,9 @@ def _grouped_cards(parts: list[str], goes_on: bool) -> Iterator[tuple[int, int]]
             digits = _digits("".join(groups))
             gap_after = parts[last + 1] if last + 1 < len(parts) else ":" * goes_on
             may_begin_amount_or_date = len(groups[-1]) < 4 and (len(gaps) > 1 or gap_after in set("/:.,-") - gaps)
-            if may_begin_amount_or_date and (has_shorter_reading or not _ISSUED.fullmatch(digits)):
+            if may_begin_amount_or_date and (has_shorter_reading or not is_issued(digits)):
                 continue
-            if _is_card(digits) and not digits.startswith(("0", "19", "20")):  # padded counters, and years
+            if is_card(digits) and not digits.startswith(("0", "19", "20")):  # padded counters, and years
                 has_shorter_reading = True
                 yield first, last
 
@@ -183,15 +247,22 @@ def _without_odd_card(found: re.Match[str]) -> str | None:
     digits, sizes = "".join(groups), [len(group) for group in groups]
     is_labelled = _follows(_CARD_LABEL, found)
     is_version = found["gap"] == "." and len(set(sizes[:-1])) > 1
-    if not is_labelled and (is_version or _follows(_OTHER_LABEL, found)):
+    is_fraction = found["gap"] == "." and len(sizes) == 2 and sizes[0] < 8
+    follows_point = sizes[0] > 4 and bool(_WHOLE_PART.search(found.string, max(0, found.start() - 14), found.start()))
+    if not is_labelled and (is_version or is_fraction or follows_point or _follows(_OTHER_LABEL, found)):
         return None
-    if _ISSUED.fullmatch(digits) and passes_luhn(digits):
+    if is_issued(digits) and passes_luhn(digits):
         return masked(digits, 6)
-    is_byte_dump = set(sizes[1:-1]) in ({1}, {2}) and found["gap"] != ","
+    is_byte_dump = set(sizes[1:-1]) in ({1}, {2}) and found["gap"] != "," and not _is_in_hex_row(found)
     before_expiry = ("".join(groups[:-count]) for count in (1, 2) if set(sizes[-count:]) <= {3, 4})
-    if (is_byte_dump and _holds_card(digits)) or any(map(passes_luhn, filter(_ISSUED.fullmatch, before_expiry))):
+    if (is_byte_dump and holds_card(digits)) or any(map(passes_luhn, filter(is_issued, before_expiry))):
         return _first_six(digits)
     return masked(digits, 6) if is_labelled and len(digits) in LENGTHS else None
+
+
+def _is_in_hex_row(found: re.Match[str]) -> bool:
+    """Such a row has been judged already, as a dump."""
+    return bool(_HEX_CELLS.search(found.string, max(0, found.start() - 7), found.start() + 3))
 
 
 def _first_six(digits: str) -> str:

@@ -4,14 +4,18 @@ import re
 from functools import cache
 
 from apps.core.redaction.marks import IsSpared, masked
+from apps.core.redaction.shapes import ascii_of, classes
 
 _GAP = r"[\s.-]"
-IBAN_START = re.compile(rf"[A-Za-z]{{2}}[0-9]{{2}}(?=(?:{_GAP}?[A-Za-z0-9]){{11}})")
+_CLASSES = classes(d="[0-9]", a="[A-Za-z]")
+_START = re.compile(rf"[A-Za-z]{{2}}[0-9]{{2}}(?=(?:{_GAP}?[A-Za-z0-9]){{11}})")
 
 
 def mask_ibans(text: str, is_spared: IsSpared) -> str:
+    if b"aadd" not in ascii_of(text).translate(_CLASSES):
+        return text
     pieces, done = [], 0
-    for start in IBAN_START.finditer(text):
+    for start in _START.finditer(text):
         shape = _shape(start[0][:2].upper())
         found = shape.match(text, start.start()) if shape and start.start() >= done else None
         if found and _is_iban(found) and not is_spared(found[0]):

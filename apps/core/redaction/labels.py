@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from apps.core.redaction.marks import REMOVED
+from apps.core.redaction.messages import FIELD_NAME
 
 
 def _words(pattern: str) -> str:
@@ -51,9 +52,9 @@ _RULES = "|".join(rf"({label})(?!{re.escape(REMOVED)}){value}" for label, value 
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*+(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
 
 # Searched for in lower-case text. Far cheaper than the rules, and found in whatever they match.
-LABEL_HINT = re.compile(
-    r"cv[vcn]|cav2|csc|code|pin|exp|valid.?thr|track|magstripe|pass|pwd|secret|token|ke[yk]|kcv|[tz][mpa]k|bdk|ipek|dek"
-    r"|lmk|hash|encrypted_|bearer|basic|://"
+_HINT = re.compile(
+    r"cv[vcn]|cav2|csc|code|pin|exp|valid.?thr|track|magstripe|pass|pwd|secret|token|ke[yk]|kcv|t[mpa]k|z[mpa]k|bdk"
+    r"|ipek|dek|lmk|hash|encrypted_|bearer|basic"
 )
 
 
@@ -62,13 +63,16 @@ class Holds(Enum):
     KEY_OR_NAME = auto()  # "key" as often names a setting
     CARD = auto()
     IBAN = auto()
+    REFERENCE = auto()
 
 
 _FIELDS = {
-    Holds.SECRET: rf"(?:{_CVV}|{_PIN}|{_TRACK}|{_CREDENTIAL}|(?:^|card[ _-]?|\.){_EXPIRY}){_VARIANT}\Z",
+    Holds.SECRET: rf"(?:{_CVV}|{_PIN}|{_TRACK}|{_CREDENTIAL}|(?:^|card[ _-]?|\.){_EXPIRY}){_VARIANT}\Z"
+    rf"|{FIELD_NAME}\Z",
     Holds.KEY_OR_NAME: rf"{_KEY}{_VARIANT}\Z",
     Holds.CARD: _words("pans?|(?:card|cc) (?:no|num|number)s?|primary account number") + r"\Z",
     Holds.IBAN: _words("ibans?") + r"\Z",
+    Holds.REFERENCE: _words("ar[nd]s?|ref(?:erence)?s?(?: (?:no|num|number|data|id))?") + r"\W{0,2}\Z",
 }
 
 
@@ -78,12 +82,16 @@ def _held_by_ending(ending: str) -> Holds | None:
 
 
 def held_by(field: str) -> Holds | None:
-    # No name ends in three digits, and a key that does may be a card number, which the cache must not keep.
-    return None if field[-3:].isdigit() else _held_by_ending(field[-48:])
+    # No name ends in four digits, and a key that does may be a card number, which the cache must not keep.
+    return None if field[-4:].isdigit() else _held_by_ending(field[-48:])
 
 
 def is_key_material(value: str) -> bool:
     return bool(re.fullmatch(_KEY_MATERIAL, value, re.IGNORECASE))
+
+
+def may_have_label(lower: str) -> bool:
+    return ("://" in lower and "@" in lower) or bool(_HINT.search(lower))
 
 
 def remove_labelled(text: str) -> str:

@@ -6,20 +6,23 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from apps.core.redaction import cards, ibans, labels
+from apps.core.redaction import cards, dumps, encoded, escapes, ibans, labels, messages, numbers
 from apps.core.redaction.labels import Holds
 from apps.core.redaction.marks import REMOVED
 
 SMALLEST_CARD = 10**12
+MOST_LAYERS = 8  # of encoding; what lies deeper is removed unread
 
 # A row such as {"item_key": "password", "item_value": ...} names its secret in a value.
-NAMING_FIELDS = frozenset({"key", "item_key", "name", "field", "path", "setting", "parameter"})
+NAMING_FIELDS = frozenset({"key", "item_key", "name", "field", "path", "setting", "parameter", "tag"})
 VALUE_FIELD = re.compile(r"(?:\w+_)?values?|old|new|before|after|from|to")
 
 # Words, short numbers, amounts and times: most of what a tool returns.
 _PLAIN = re.compile(
     r"[A-Za-z_ ]{0,19}|-?\d{1,10}(?:\.?\d\d?)?|\d{4}-\d\d-\d\d(?:T[\d:]{8}(?:\.\d{1,6})?(?:Z|[+-]\d\d:\d\d)?)?"
 )
+_ARN = re.compile(r"[' ]?[0-9]{23} ?")
+_NOT_DIGITS = bytes(set(range(128)) - set(b"0123456789"))
 
 
 class Walk:
@@ -27,6 +30,7 @@ class Walk:
         self.doubtful: set[str] = set()  # masked, unless the estate knows them
         self._spared = spared
         self._done: dict[str, str] = {}
+        self._layers = 0
 
     def over(self, data: Any, holds: Holds | None = None) -> Any:
         if isinstance(data, str) and not holds:
@@ -48,6 +52,8 @@ class Walk:
     def _mapping(self, data: dict[Any, Any]) -> dict[Any, Any]:
         names = (data[field] for field in NAMING_FIELDS.intersection(data))
         named = next(filter(None, (labels.held_by(name) for name in names if isinstance(name, str))), None)
+        if not messages.TELLING_KEYS.isdisjoint(data):
+            data = messages.without_secret_fields(data)
         return {
             self.over(key): self.over(
                 value, named if named and VALUE_FIELD.fullmatch(str(key)) else labels.held_by(str(key))
@@ -65,6 +71,9 @@ class Walk:
     def _field(self, value: str, holds: Holds) -> str:
         if holds is Holds.KEY_OR_NAME:
             return REMOVED if labels.is_key_material(value) else self._text(value)
+        if holds is Holds.REFERENCE:
+            is_one = _ARN.fullmatch(value) and numbers.is_acquirer_reference(value.strip("' "), is_labelled=True)
+            return value if is_one else self._text(value)
         return (cards.mask_card_field if holds is Holds.CARD else ibans.mask_iban_field)(self._text(value))
 
     def _text(self, text: str) -> str:
@@ -77,13 +86,39 @@ class Walk:
             return text
         if text.startswith(("{", "[")):
             text = self._as_json(text)
-        if ibans.IBAN_START.search(text):
-            text = ibans.mask_ibans(text, self._is_spared)
-        if has_digits := cards.ENOUGH_DIGITS.search(text):
+        if (plain := escapes.unescaped(text)) != text and (hidden := self._decoded(plain)) != plain:
+            text = escapes.respelt(hidden, text)
+        digits = len(text.encode().translate(None, _NOT_DIGITS)) if text.isascii() else len(text)  # at most
+        if digits >= dumps.FEWEST_BYTES:
+            text = dumps.remove_dumps(text, self._holds_secret, self._is_spared)
+        if len(text) >= encoded.SHORTEST:
+            text = encoded.remove_encoded(text, self._holds_secret, self._is_spared)
+        return self._as_written(text, digits)
+
+    def _as_written(self, text: str, digits: int) -> str:
+        """Each rule has a cheap test before it, since most text holds no secret."""
+        lower = text.lower()
+        if digits > 2:
+            text = ibans.mask_ibans(messages.remove_fields(text, lower), self._is_spared)
+        if digits > 12 and cards.may_have_label(lower):
+            text = cards.mask_labelled_cards(text, self._is_spared)
+        if has_digits := digits > 5 and cards.has_enough_digits(text):
             text = cards.mask_plain_cards(text, self._is_spared)
-        if labels.LABEL_HINT.search(text.lower()):
+        if labels.may_have_label(lower):
             text = labels.remove_labelled(text)
         return cards.mask_odd_cards(text, self._is_spared) if has_digits else text
+
+    def _decoded(self, text: str) -> str:
+        if self._layers == MOST_LAYERS:
+            return REMOVED
+        self._layers += 1
+        try:
+            return self._text(text)
+        finally:
+            self._layers -= 1
+
+    def _holds_secret(self, decoded: str) -> bool:
+        return self._decoded(decoded) != decoded
 
     def _as_json(self, text: str) -> str:
         """Parsing sees through escapes, and finds the whole of a secret field's value."""
