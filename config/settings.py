@@ -1,6 +1,7 @@
 """Every setting comes from the environment or `.env`; docs/settings.md describes them."""
 
 import gc
+from datetime import time
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -225,6 +226,18 @@ TMS_ACTIONS_URL: str = env.str("TMS_ACTIONS_URL", "")
 TMS_ACTIONS_TOKEN: str = env.str("TMS_ACTIONS_TOKEN", "")
 RETRY_JOB_WORKERS: list[str] = env.list("RETRY_JOB_WORKERS", default=[])
 NOTICE_URLS: list[str] = env.str("NOTICE_URLS", "").split()
+NOTICE_CHANNELS: dict[str, list[str]] = {
+    name.removeprefix("NOTICE_CHANNEL_").lower(): urls.split()
+    for name, urls in sorted(env.ENVIRON.items())
+    if name.startswith("NOTICE_CHANNEL_") and urls.strip()
+}
+try:
+    SHIFT_STARTS = sorted(
+        {time.fromisoformat(f"{start.strip():0>5}") for start in env.list("SHIFT_STARTS", default=[])}
+    )
+except ValueError:
+    raise ImproperlyConfigured("SHIFT_STARTS is a list of business times, such as 08:00,20:00.") from None
+SHIFT_STARTS = SHIFT_STARTS or [time(8), time(20)]
 PORTAL_URL: str = env.str("PORTAL_URL", "").rstrip("/")
 
 # Records

@@ -6,7 +6,11 @@ import shutil
 import tempfile
 
 for name in list(os.environ):
-    if name.endswith(("_URL", "_API_KEY")) or name in {"OLLAMA_HOST", "ESTATE_NAMES_FILE", "ARTIFACT_ROOT"}:
+    if (
+        name.endswith(("_URL", "_API_KEY"))
+        or name.startswith(("NOTICE_", "SHIFT_"))
+        or name in {"OLLAMA_HOST", "ESTATE_NAMES_FILE", "ARTIFACT_ROOT"}
+    ):
         del os.environ[name]
 
 _home = tempfile.mkdtemp(prefix="tillwatch-tests-")
