@@ -2,16 +2,27 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
 from apps.analysis.segments import Cell
-from apps.core import clock
-from apps.core.spreadsheets import NoHeader, Table, UnreadableTable, plain_cell, read_table
+from apps.core.spreadsheets import (
+    Book,
+    Layout,
+    Limits,
+    NoHeader,
+    Table,
+    UnreadableTable,
+    content_of,
+    parse_tables,
+    plain_cell,
+    totals,
+)
+from apps.core.spreadsheets.cells import BadCell
+from apps.core.spreadsheets.dates import Dates, Order, zone_in
 
 MOST_COLUMNS = 40
 WHOLE_NUMBER = re.compile(r"(\d{1,15})(?:[.,]0{1,2}|[.,]0{4,})?")
@@ -20,6 +31,7 @@ NUMBER = re.compile(r"-?\d{1,19}(?:\.\d{1,17})?")
 POWER_OF_TEN = re.compile(r"\d(?:\.\d{1,15})?[eE]\+?(?:0?\d|1[0-4])")
 
 Counts = dict[tuple[str, ...], list[int]]  # failed and total, by the attributes' values
+Moment = Callable[[str, str], float]  # from a cell and the name of its column
 
 
 @dataclass(frozen=True)
@@ -28,24 +40,46 @@ class Columns:
     total: str
     time: str | None = None
     ignored: Sequence[str] = ()
+    date_order: Order | None = None
 
     def named(self) -> list[str]:
         return [self.failed, self.total, *filter(None, [self.time]), *self.ignored]
 
 
-def read_cells(path: Path, columns: Columns, at: str | None = None) -> tuple[list[Cell], list[str]]:
+def read_cells(
+    path: Path, columns: Columns, at: str | None = None, on_note: Callable[[str], object] = lambda note: None
+) -> tuple[list[Cell], list[str]]:
     """The cells at `at`, with their counts at calm earlier times, and the attributes. Raises UnreadableTable."""
-    table = _table_with(path, columns)
-    place = {_key(name): index for index, name in enumerate(table.header)}
-    named = {place[_key(name)] for name in columns.named()}
-    attributes = {index: name for index, name in enumerate(table.header) if name and index not in named}
-    if not attributes:
+    book = _book_with(path, columns)
+    for note in book.notes:
+        on_note(note)
+    named = set(map(_key, columns.named()))
+    names = [name for name in book.tables[0].header if name and _key(name) not in named]
+    if not names:
         raise UnreadableTable("The file has no column to segment by, beside the counts.")
 
+    times = [cell for table in book.tables for cell in _column(table, columns.time)] if columns.time else []
+    dates = Dates(map(plain_cell, set(times)), columns.date_order)
+    moment = cache(partial(_moment, dates, zone_in(columns.time or "")))
     by_time: dict[float, Counts] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
+    for table in book.tables:
+        _add_up(table, columns, names, moment, by_time)
+
+    now = _time_asked(at, moment, by_time)
+    usual = _calm([counts for time, counts in by_time.items() if time < now])
+    return [
+        Cell({name: value or None for name, value in zip(names, key, strict=True)}, *counts, *usual.get(key, ()))
+        for key, counts in sorted(by_time[now].items())
+    ], names
+
+
+def _add_up(
+    table: Table, columns: Columns, attributes: list[str], moment: Moment, by_time: dict[float, Counts]
+) -> None:
+    place = _places(table.header)
     failed_at, total_at = place[_key(columns.failed)], place[_key(columns.total)]
-    time_at = place[_key(columns.time or columns.total)]
-    count, moment, text = cache(_count), cache(_moment), cache(plain_cell)
+    time_at, attributes_at = place[_key(columns.time or columns.total)], [place[_key(name)] for name in attributes]
+    count, text = cache(_count), cache(plain_cell)
     for line, row in zip(table.lines, table.rows, strict=True):
         try:
             if len(row) > len(table.header):
@@ -55,40 +89,51 @@ def read_cells(path: Path, columns: Columns, at: str | None = None) -> tuple[lis
                 raise ValueError(f"{columns.failed} is {failed:,}, which is more than the {total:,} of {columns.total}")
             time = moment(row[time_at], columns.time) if columns.time else 0
         except ValueError as problem:
-            raise UnreadableTable(f"Line {line} cannot be read: {problem}.") from None
-        counts = by_time[time][tuple(text(row[index]) for index in attributes)]
+            sheet = f' of the sheet "{table.sheet}"' if table.sheet else ""
+            raise UnreadableTable(f"Line {line}{sheet} cannot be read: {problem}.") from None
+        counts = by_time[time][tuple(text(row[index]) for index in attributes_at)]
         counts[0] += failed
         counts[1] += total
-
-    now = _time_asked(at, by_time)
-    usual = _calm([counts for time, counts in by_time.items() if time < now])
-    names = list(attributes.values())
-    return [
-        Cell({name: value or None for name, value in zip(names, key, strict=True)}, *counts, *usual.get(key, ()))
-        for key, counts in sorted(by_time[now].items())
-    ], names
 
 
 def _key(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def _table_with(path: Path, columns: Columns) -> Table:
+def _places(header: list[str]) -> dict[str, int]:
+    return {_key(name): index for index, name in enumerate(header) if name}
+
+
+def _column(table: Table, name: str) -> list[str]:
+    index = _places(table.header)[_key(name)]
+    return [row[index] for row in table.rows]
+
+
+def _book_with(path: Path, columns: Columns) -> Book:
     wanted = [_key(name) for name in columns.named()]
     if len(set(wanted)) < len(wanted):
         raise UnreadableTable("One column is named for two purposes.")
+
+    def is_record(header: list[str], cells: list[str]) -> bool:
+        counts = (_places(header)[_key(name)] for name in (columns.failed, columns.total))
+        is_counted = all(index < len(cells) and cells[index].strip()[-1:].isdigit() for index in counts)
+        return is_counted and sum(bool(cell.strip()) for cell in cells) > 2 and not totals.is_labelled(cells)
+
+    layout = Layout(lambda cells: set(wanted) <= set(map(_key, cells)), is_record)
     try:
-        table = read_table(path, lambda cells: set(wanted) <= set(map(_key, cells)))
+        book = parse_tables(content_of(path), layout, Limits())
     except NoHeader:
         raise UnreadableTable(f"No header row has all of these columns: {', '.join(columns.named())}.") from None
-    names = [_key(name) for name in table.header if name]
-    if len(names) > MOST_COLUMNS:
-        raise UnreadableTable(f"The file has more than {MOST_COLUMNS} columns. Remove those that cannot matter.")
-    if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise UnreadableTable(f"Two columns are called {repeated!r}.")
-    if not table.rows:
-        raise UnreadableTable("The file has a header, and no rows under it.")
-    return table
+    for table in book.tables:
+        names = [_key(name) for name in table.header if name]
+        if len(names) > MOST_COLUMNS:
+            raise UnreadableTable(f"The file has more than {MOST_COLUMNS} columns. Remove those that cannot matter.")
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise UnreadableTable(f"Two columns are called {repeated!r}.")
+        if set(names) != _places(book.tables[0].header).keys():
+            # One may be a summary of the other, whose failures would then count twice.
+            raise UnreadableTable("The file has several tables of counts, with different columns. Keep one of them.")
+    return book
 
 
 def _count(cell: str, column: str) -> int:
@@ -102,19 +147,19 @@ def _count(cell: str, column: str) -> int:
     raise ValueError(f"{column} is {text[:80]!r}; write a count as a whole number, such as 1234")
 
 
-def _moment(cell: str, column: str) -> float:
+def _moment(dates: Dates, zone: str, cell: str, column: str) -> float:
     text = plain_cell(cell)
     if NUMBER.fullmatch(text):
         return float(text)
     try:
-        return clock.as_utc(datetime.fromisoformat(text.replace("/", "-"))).timestamp()
-    except (ValueError, OverflowError):
-        raise ValueError(f"{column} is {text[:80]!r}; write a time as a number, or as in 2031-03-20 09:00") from None
+        return dates.when(text[:80], zone).at.timestamp()
+    except BadCell as problem:
+        raise ValueError(f"{column} is {text[:80]!r}. {str(problem).rstrip('.')}") from None
 
 
-def _time_asked(at: str | None, by_time: dict[float, Counts]) -> float:
+def _time_asked(at: str | None, moment: Moment, by_time: dict[float, Counts]) -> float:
     try:
-        time = 0 if at is None else _moment(at, "it")
+        time = 0 if at is None else moment(at, "it")
     except ValueError as problem:
         raise UnreadableTable(f"--at cannot be read: {problem}.") from None
     if time not in by_time:

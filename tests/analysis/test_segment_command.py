@@ -39,6 +39,25 @@ def test_only_calm_earlier_times_are_normal(run, times):
     assert json.loads(run(content, "--time", "t", "--at", str(times[3]), "--json"))["segments"] == [{"site": "s"}]
 
 
+@pytest.mark.parametrize(
+    ("days", "options"),
+    [
+        (("02/03/2031", "03/03/2031", "13/03/2031"), ("--at", "2031-03-13")),
+        (("3/2/2031", "3/3/2031", "3/13/2031"), ("--at", "13 March 2031")),
+        (("03/02/2031", "01/03/2031", "02/03/2031"), ("--at", "02/03/2031", "--date-order", "dmy")),
+    ],
+)
+def test_dates_as_people_write_them(run, days, options):
+    content = HEADER + minute(days[0], s=300) + minute(days[1], s=300) + minute(days[2], n=300, s=300)
+    assert json.loads(run(content, "--time", "t", *options, "--json"))["segments"] == [{"site": "n"}]
+
+
+def test_totals_are_not_counted_twice_and_are_named(run, capsys):
+    content = HEADER + minute(1, n=300) + "Subtotal,,,720,8000\n" + minute(1, n=300) + ",,,1440,16000\n"
+    assert "1,200 of 4,000 (30%) failed, against 240 of 12,000" in run(content)
+    assert "2 lines (10, 19)" in capsys.readouterr().err
+
+
 def test_a_title_semicolons_and_other_spellings_of_the_header(run):
     content = "Failures by site\n\n" + (HEADER.upper() + minute(1, n=300)).replace(",", ";")
     assert json.loads(run(content, "--json"))["segments"] == [{"SITE": "n"}]

@@ -15,6 +15,7 @@ from apps.investigations.models import DisputeFile
 from apps.investigations.rendering.labels import outcome_title
 
 FILES_SHOWN = 50
+TO_CHECK = ("contradicted", "ambiguous", "unreadable")
 TONES: dict[str, Tone] = {"txn.paid": "good", "txn.not_due": "accent", "ambiguous": "quiet", "unreadable": "quiet"}
 
 
@@ -25,7 +26,7 @@ def home(request: UserRequest) -> HttpResponse:
     if request.method == "POST":
         try:
             if (sent := request.FILES.get("file")) is None:
-                raise uploads.UploadRefused("Choose a CSV or xlsx file.")
+                raise uploads.UploadRefused("Choose a CSV file or a workbook.")
             content = sent.read(uploads.LARGEST_BYTES + 1)
             file = uploads.upload(sent.name or "", content, request.user, request.POST.get("date_order", ""))
             return redirect("dispute_file", file.pk)
@@ -43,7 +44,9 @@ def detail(request: UserRequest, number: int) -> HttpResponse:
         Bar(outcome_title(outcome), count, wording.percent(count, file.rows_done), TONES.get(outcome, "warn"))
         for outcome, count in file.tally
     ]
-    return render(request, "disputes/file.html", {"file": file, "summary": Bars("Rows by cause", bars)})
+    to_check = sum(count for outcome, count in file.tally if outcome in TO_CHECK)
+    context = {"file": file, "summary": Bars("Rows by cause", bars), "to_check": to_check, "limits": uploads}
+    return render(request, "disputes/file.html", context)
 
 
 @for_readers

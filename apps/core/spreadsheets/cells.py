@@ -7,6 +7,10 @@ MANGLED_AS_A_NUMBER = re.compile(r"0\d+|\d{12,}|\d+[eE]\d+")
 MARKED_AS_TEXT = re.compile(r"""="(.*)"|'(.*)""", re.DOTALL)
 
 
+class BadCell(Exception):
+    """Its message says what is wrong and how to mend it."""
+
+
 def csv_cell(value: object) -> str:
     """With a leading apostrophe where a spreadsheet would run the value as a formula or change its digits."""
     text = "" if value is None else str(value)

@@ -1,33 +1,51 @@
-"""Finds the table in a CSV or xlsx file, among title rows, empty rows, repeated headers and footers."""
+"""Finds the tables in a file's sheets. Every row with something in it joins a table, or is named in a note."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
-from apps.core.spreadsheets.limits import HEADER_WITHIN_ROWS, MAX_FILE_MB, MAX_ROWS, TooManyRows, UnreadableTable
+from apps.core.spreadsheets import totals
+from apps.core.spreadsheets.limits import (
+    HEADER_WITHIN_ROWS,
+    LONGEST_CELL,
+    MAX_COLUMNS,
+    MAX_SHEETS,
+    TOO_WIDE,
+    Limits,
+    NoHeader,
+    TooMuch,
+    UnreadableTable,
+)
 
-IsHeader = Callable[[list[str]], bool]
-NumberedRows = Iterator[tuple[int, list[str]]]
+STRAY_AFTER = 20  # empty columns, past which a cell is no part of the table
+LINES_NAMED = 20
+LONGEST_FOOTER = 20  # rows
+NUMBER = re.compile(r"\d{3}")
+TOO_LONG = "[omitted]"
 
-# Left to choose among all, the library takes short UTF-8 for one of many rare code pages.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1256"]
-SEPARATORS = ",;\t|"
-NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
-ZIP_SIGNATURE, OLE_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-TOTAL_LABEL = re.compile(r"(grand |sub-? ?)?(totals?|sum)\b", re.IGNORECASE)
-WORD = re.compile(r"[^\W\d_]{2}")
+TITLE = "Passed over as a title, above the header"
+FOOTER = "Passed over as a total or a footer"
+REPEATED = "Passed over as a repeated header or a ruled line"
+NEW_HEADER = "Read as the header of another table"
+STRAY = "A stray cell, far to the right of the table, was left out"
+CUT = f"A cell of more than {LONGEST_CELL:,} characters was left out"
 
 
-class NoHeader(UnreadableTable):
-    """Catch it to say which columns were wanted."""
+class Layout(NamedTuple):
+    """How the reader of a kind of table knows its header, and under that header a row that is surely one of its own."""
 
-    def __init__(self) -> None:
-        super().__init__(f"None of the first {HEADER_WITHIN_ROWS} rows is a header with the columns needed.")
+    is_header: Callable[[list[str]], bool]
+    is_record: Callable[[list[str], list[str]], bool]
+
+
+class Sheet(NamedTuple):
+    name: str  # empty where the file has only one
+    rows: Iterator[tuple[int, list[str]]]
+    notes: list[str]  # complete once the rows have been read
+    is_hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,119 +53,150 @@ class Table:
     """Cells are text, as saved. A short row is padded to the header; a row is longer only if more cells are filled."""
 
     header: list[str]
-    rows: list[list[str]]
-    lines: list[int]  # where each row starts in the file, from 1
-    footer_lines: list[int]  # totals and notes under the table, which are not among the rows
+    rows: list[list[str]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # where each row starts in its sheet, from 1
+    sheet: str = ""
+    title: str = ""  # what stands above the header
 
 
-def read_table(path: Path, is_header: IsHeader, max_rows: int = MAX_ROWS) -> Table:
-    return parse_table(content_of(path), is_header, max_rows)
+class Book(NamedTuple):
+    tables: list[Table]  # each has rows
+    notes: list[str]  # what is in none of them, unredacted
+
+    @property
+    def row_count(self) -> int:
+        return sum(len(table.rows) for table in self.tables)
 
 
-def content_of(path: Path) -> bytes:
-    """One byte past the limit at most, by which `parse_table` knows to refuse it."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FILE_MB * 2**20 + 1)
-    except OSError as error:
-        raise UnreadableTable(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def parse_table(content: bytes, is_header: IsHeader, max_rows: int = MAX_ROWS) -> Table:
-    """The table under the first row whose stripped cells satisfy `is_header`. The content tells xlsx from CSV."""
-    if len(content) > MAX_FILE_MB * 2**20:
-        raise UnreadableTable(f"The file is larger than {MAX_FILE_MB} MB. Split it into smaller files.")
-    if not content.strip():
-        raise UnreadableTable("The file is empty.")
-    if content.startswith(OLE_SIGNATURE):
-        raise UnreadableTable("This is an old .xls file, or has a password. Save it as .xlsx or CSV, without one.")
-    if content.startswith(ZIP_SIGNATURE):
-        return _workbook_table(content, is_header, max_rows)
-    return _csv_table(_decoded(content), is_header, max_rows)
-
-
-def _workbook_table(content: bytes, is_header: IsHeader, max_rows: int) -> Table:
-    from apps.core.spreadsheets.workbooks import sheets  # openpyxl is slow to import
-
-    with closing(sheets(content)) as workbook:
-        for rows in workbook:
-            if header := _header_in(rows, is_header):
-                return _table(header, rows, max_rows)
-    raise NoHeader
-
-
-def _decoded(content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    if (text := from_bytes(content, cp_isolation=ENCODINGS).best()) is None:
-        raise UnreadableTable("The file is neither CSV text nor an xlsx workbook. Save it as xlsx or as UTF-8 CSV.")
-    return str(text)
-
-
-def _csv_table(text: str, is_header: IsHeader, max_rows: int) -> Table:
-    """The separator is the one that splits the header into most cells."""
-    named, file = NAMED_SEPARATOR.match(text), io.StringIO(text, newline="")
-    headers = {}
-    for separator in named[1] if named else SEPARATORS:
-        with suppress(UnreadableTable):
-            if header := _header_in(_csv_rows(file, separator), is_header):
-                headers[separator] = header
-    if not headers:
+def book_of(sheets: Iterable[Sheet], layout: Layout, limits: Limits) -> Book:
+    finder = _Finder(layout, limits)
+    for sheet in sheets:
+        finder.read(sheet)
+    if not finder.tables:
         raise NoHeader
-    separator = max(headers, key=lambda candidate: len(headers[candidate]))
-    rows = _csv_rows(file, separator)
-    _header_in(rows, is_header)
-    return _table(headers[separator], rows, max_rows)
+    if not (tables := [table for table in finder.tables if table.rows]):
+        raise UnreadableTable(" ".join(["The file has a header, but no rows under it.", *finder.notes]))
+    return Book(tables, finder.notes)
 
 
-def _csv_rows(file: io.StringIO, separator: str) -> NumberedRows:
-    end = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    reader, line = csv.reader(file, delimiter=separator, skipinitialspace=True), 1
-    try:
-        for cells in reader:
-            if reader.line_num > line and file.tell() == end and cells[-1].endswith(("\n", "\r")):
-                raise csv.Error  # the rest of the file has run into one cell
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise UnreadableTable(f"Line {line} has a quotation mark that is never closed, or a huge cell.") from None
+def on_lines(lines: Sequence[int]) -> str:
+    if len(lines) == 1:
+        return f"line {lines[0]}"
+    more = f" and {len(lines) - LINES_NAMED:,} more" if len(lines) > LINES_NAMED else ""
+    return f"{len(lines):,} lines ({', '.join(map(str, sorted(lines)[:LINES_NAMED]))}{more})"
 
 
-def _header_in(rows: NumberedRows, is_header: IsHeader) -> list[str] | None:
-    for _, cells in islice(rows, HEADER_WITHIN_ROWS):
-        names = _without_empty_end([cell.strip() for cell in cells])
-        if names and is_header(names):
-            return names
-    return None
-
-
-def _table(header: list[str], numbered: Iterable[tuple[int, list[str]]], max_rows: int) -> Table:
-    table, width = Table(header, [], [], []), len(header)
-    for line, cells in numbered:
-        if len(cells) != width:
-            cells = _without_empty_end(cells)
-            cells += [""] * (width - len(cells))
-        if cells != header and (cells[0].strip() or "".join(cells).strip()):
-            table.rows.append(cells)
-            table.lines.append(line)
-            if len(table.rows) > max_rows:
-                raise TooManyRows(max_rows)
-    while table.rows and _is_footer(table.rows[-1]):
-        table.rows.pop()
-        table.footer_lines.insert(0, table.lines.pop())
-    return table
-
-
-def _without_empty_end(cells: list[str]) -> list[str]:
+def without_empty_end(cells: list[str]) -> list[str]:
     while cells and not cells[-1].strip():
         cells.pop()
     return cells
 
 
-def _is_footer(cells: list[str]) -> bool:
-    """A total, or a note: words in the first cell and nothing beside them."""
-    first, *others = [cell.strip() for cell in cells if cell.strip()]
-    if others:
-        return bool(TOTAL_LABEL.fullmatch(first.rstrip(": ")))
-    return bool(TOTAL_LABEL.match(first) or (cells[0].strip() and " " in first and WORD.search(first)))
+class _Finder:
+    def __init__(self, layout: Layout, limits: Limits) -> None:
+        self.tables: list[Table] = []
+        self.notes: list[str] = []
+        self._layout, self._limits = layout, limits
+        self._rows = self._cells = self._text = 0
+        self._noted: dict[str, list[int]] = defaultdict(list)
+
+    def read(self, sheet: Sheet) -> None:
+        rows, above = self._filled(sheet.rows), list[tuple[int, list[str]]]()
+        for line, cells in islice(rows, 0 if sheet.is_hidden else HEADER_WITHIN_ROWS):
+            if self._layout.is_header(_names(cells)):
+                self._noted[TITLE] = [line for line, _ in above]
+                title = " ".join(cell for _, row in above for cell in row if cell)
+                self._read_under(self._begin(line, cells, sheet.name, title[:LONGEST_CELL]), rows)
+                break
+            above.append((line, cells))
+        else:
+            if count := len(above) + sum(1 for _ in rows):
+                why = "is hidden" if sheet.is_hidden else "has no header with the columns needed"
+                self.notes.append(f'The sheet "{sheet.name}" {why}, so its rows were not read ({count:,} in all).')
+        where = f' of the sheet "{sheet.name}"' if sheet.name else ""
+        self.notes += sheet.notes
+        self.notes += [f"{what}: {on_lines(lines)}{where}." for what, lines in self._noted.items() if lines]
+        self._noted.clear()
+
+    def _filled(self, rows: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in rows:
+            text = "".join(cells)
+            if not text.strip():
+                continue
+            if len(text) > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
+                # Whole, since cutting it could leave most of a card number that is no longer known for one.
+                cells[:] = [cell if len(cell) <= LONGEST_CELL else TOO_LONG for cell in cells]
+                self._noted[CUT].append(line)
+            self._text += len(text)
+            if self._text > self._limits.text_mb << 20:
+                raise TooMuch(self._limits.text_mb, "MB of text")
+            yield line, cells
+
+    def _begin(self, line: int, cells: list[str], sheet: str, title: str) -> Table:
+        if len(self.tables) >= MAX_SHEETS:
+            raise TooMuch(MAX_SHEETS, "tables")
+        first = next(position for position, cell in enumerate(cells) if cell.strip())
+        self.tables.append(Table(_names(self._without_strays(line, cells, first)), sheet=sheet, title=title))
+        return self.tables[-1]
+
+    def _read_under(self, table: Table, rows: Iterable[tuple[int, list[str]]]) -> None:
+        for line, cells in rows:
+            width = len(table.header)
+            if len(cells) != width:
+                if not self._without_strays(line, cells, width):
+                    continue
+                cells.extend([""] * (width - len(cells)))
+            if not NUMBER.search("".join(cells)) or cells[0] == table.header[0] != "":
+                if (names := _names(cells)) == table.header or totals.is_rule(cells):
+                    self._noted[REPEATED].append(line)
+                    continue
+                if self._starts_a_table(names, table):
+                    self._close(table)
+                    self._noted[NEW_HEADER].append(line)
+                    table = self._begin(line, cells, table.sheet, table.title)
+                    continue
+            if "" in cells and totals.is_labelled(cells) and not self._layout.is_record(table.header, cells):
+                self._noted[FOOTER].append(line)
+            else:
+                self._add(table, line, cells)
+        self._close(table)
+
+    def _starts_a_table(self, names: list[str], table: Table) -> bool:
+        """One word alone may be a row's remark, and so may a few in a row of the table's own."""
+        is_like_a_header = sum(map(bool, names)) >= min(2, len(table.header))
+        return is_like_a_header and self._layout.is_header(names) and not self._layout.is_record(table.header, names)
+
+    def _add(self, table: Table, line: int, cells: list[str]) -> None:
+        table.rows.append(cells)
+        table.lines.append(line)
+        self._rows += 1
+        self._cells += len(cells)
+        if self._rows > self._limits.rows:
+            raise TooMuch(self._limits.rows, "rows")
+        if self._cells > self._limits.cells:
+            raise TooMuch(self._limits.cells, "cells")
+
+    def _close(self, table: Table) -> None:
+        for _ in range(min(len(table.rows), LONGEST_FOOTER)):
+            last = table.rows[-1]
+            if self._layout.is_record(table.header, last) or not totals.is_footer(last, table.rows[:-1]):
+                break
+            table.rows.pop()
+            self._noted[FOOTER].append(table.lines.pop())
+
+    def _without_strays(self, line: int, cells: list[str], start: int) -> list[str]:
+        """In place. It looks for a wide gap from `start` on."""
+        gap = 0
+        for position in range(start, len(without_empty_end(cells))):
+            gap = 0 if cells[position].strip() else gap + 1
+            if gap == STRAY_AFTER:
+                del cells[position:]
+                self._noted[STRAY].append(line)
+                break
+        if len(without_empty_end(cells)) > MAX_COLUMNS:
+            raise UnreadableTable(TOO_WIDE)
+        return cells
+
+
+def _names(cells: list[str]) -> list[str]:
+    return without_empty_end([cell.strip().lstrip("\ufeff") for cell in cells])

@@ -1,58 +1,81 @@
-"""An xlsx workbook's sheets as rows of text."""
+"""A workbook's sheets as rows of text, read in a process of their own.
 
-import io
-import warnings
-import zipfile
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, time
-from typing import Any
+A few kilobytes of workbook can ask its reader for gigabytes, in more ways than can be looked for beforehand, and
+calamine aborts when it cannot have them. So `workbook_reader` runs under the system's limits, and only it can die.
+"""
 
-from openpyxl import load_workbook
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from threading import BoundedSemaphore
 
-from apps.core.spreadsheets.limits import MAX_CELLS, MAX_UNPACKED_MB, UnreadableTable
+from apps.core.spreadsheets.limits import LONGEST_CELL, MAX_COLUMNS, MAX_SHEETS, Limits, TooMuch, UnreadableTable
+from apps.core.spreadsheets.tables import Sheet
 
-EXACT_BELOW = 1e15  # a spreadsheet keeps fifteen digits
+SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # of xlsx and ods, and of xls
+READER, ROOT = "apps.core.spreadsheets.workbook_reader", Path(__file__).parents[3]
+MEMORY_MB = 400
+SECONDS_FOR_A_TEXT_MB = 2
+READERS_AT_ONCE = BoundedSemaphore(2)
 
-
-def sheets(content: bytes) -> Generator[Iterator[tuple[int, list[str]]]]:
-    """Of each visible sheet, the rows with their numbers. A formula gives the value that was saved with it."""
-    with _explaining_damage():
-        # zipfile reads no more of a member than the size that it declares.
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_MB << 20:
-            raise UnreadableTable(f"The workbook unpacks to more than {MAX_UNPACKED_MB} MB. Split it, or save as CSV.")
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
-            workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-    with closing(workbook):
-        yield from (_rows(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible")
-
-
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    sheet.reset_dimensions()  # some programs save a wrong size, which would cut rows off
-    cells = 0
-    with _explaining_damage():
-        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells += len(values) or 1
-            if cells > MAX_CELLS:
-                raise UnreadableTable(f"The sheet has more than {MAX_CELLS:,} cells. Split it into smaller files.")
-            yield number, [_text(value) for value in values]
+TOO_DEMANDING = (
+    "The workbook is damaged, or takes more memory or time to open than is allowed. "
+    "Copy its table to a new workbook, or save it as CSV."
+)
+REFUSALS = {
+    "password": "The workbook has a password. Save it without one.",
+    "damaged": "The file is not an xlsx, xls or ods workbook, or is damaged. Save it again as xlsx or CSV.",
+    "archive": "This is a zip archive or a document, not a workbook. Send the xlsx or CSV file itself.",
+    "demanding": TOO_DEMANDING,
+}
 
 
-def _text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_BELOW:
-        return str(int(value))
-    if isinstance(value, datetime) and value.time() == time.min:
-        return value.date().isoformat()
-    return "" if value is None else str(value)
+def sheets(content: bytes, limits: Limits) -> Iterator[Sheet]:
+    """A formula gives the value that was saved with it."""
+    allowed = {
+        "memory": MEMORY_MB << 20,
+        "seconds": SECONDS_FOR_A_TEXT_MB * limits.text_mb,
+        "unpacked": limits.unpacked_mb << 20,
+        "text": limits.text_mb << 20,
+        "cells": limits.cells,
+        "sheets": MAX_SHEETS,
+        "columns": MAX_COLUMNS,
+        "longest": LONGEST_CELL,
+    }
+    book = json.loads(_read(content, allowed))
+    if refusal := book.get("refusal"):
+        raise _refused(refusal, limits)
+    notes = []
+    if book["unsaved"]:
+        notes.append(
+            f"Formulas with no saved value were read as empty cells ({book['unsaved']:,} in all), so rows may be "
+            "missing. Open the workbook in a spreadsheet and save it again."
+        )
+    for name, is_hidden, rows in book["sheets"]:
+        yield Sheet(name if len(book["sheets"]) > 1 else "", iter(rows), notes, is_hidden)
+        notes = []
 
 
-@contextmanager
-def _explaining_damage() -> Iterator[None]:
+def _read(content: bytes, allowed: dict[str, int]) -> bytes:
+    command = [sys.executable, "-m", READER, json.dumps(allowed)]
     try:
-        yield
-    except UnreadableTable:
-        raise
-    except Exception:  # openpyxl lets through whatever zip, zlib and XML raise
-        raise UnreadableTable(
-            "The file is not an xlsx workbook, or is damaged. Save it again as xlsx or CSV."
-        ) from None
+        with READERS_AT_ONCE:
+            waited = 4 * allowed["seconds"]  # its own limit is on processor time, which a busy host stretches
+            return subprocess.run(
+                command, input=content, cwd=ROOT, capture_output=True, timeout=waited, check=True
+            ).stdout
+    except subprocess.SubprocessError:
+        raise UnreadableTable(TOO_DEMANDING) from None
+
+
+def _refused(refusal: str, limits: Limits) -> UnreadableTable:
+    if refusal == "unpacked":
+        return UnreadableTable(f"The workbook unpacks to more than {limits.unpacked_mb} MB. Split it, or save as CSV.")
+    passed = {
+        "text": (limits.text_mb, "MB of text"),
+        "cells": (limits.cells, "cells"),
+        "sheets": (MAX_SHEETS, "sheets"),
+    }
+    return TooMuch(*passed[refusal]) if refusal in passed else UnreadableTable(REFUSALS[refusal])

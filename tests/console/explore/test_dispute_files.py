@@ -1,11 +1,9 @@
 import csv
-import io
 import zlib
 
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
-from openpyxl import Workbook
 
 from apps.accounts.models import User
 from apps.core import jobs
@@ -14,6 +12,7 @@ from apps.investigations.models import DisputeFile
 from tests.support.cards import CARD
 from tests.support.estates import reading
 from tests.support.users import logged_in
+from tests.support.workbooks import workbook
 
 pytestmark = pytest.mark.usefixtures("shops")
 ROWS = [
@@ -30,11 +29,7 @@ def as_csv():
 
 
 def as_workbook():
-    book = Workbook()
-    for row in ROWS:
-        book.active.append([cell.lstrip("=") for cell in row])
-    book.save(content := io.BytesIO())
-    return content.getvalue()
+    return workbook({"Disputes": [[cell.lstrip("=") for cell in row] for row in ROWS]})
 
 
 def send(client, content, name="disputes.csv"):
@@ -64,6 +59,29 @@ def test_a_file_is_masked_then_answered_within_its_uploaders_scope(baker, conten
         ("Paid", 2),
         ("Not found", 1),
     ]
+
+
+def test_the_page_shows_where_each_row_to_check_is_and_what_was_passed_over(operator):
+    rows = [["RRN", "Amount", "Note"], *[["000300000001", "", ""]] * uploads.ROWS_SHOWN]
+    rows += [["TBC", "", f"<b>{CARD}"], ["000300000001", "7.77", ""], ["Total", "7.77", ""]]
+    url = send(operator, workbook({"Visa": [["March"], *rows], "Notes": [["Ask Ada"]]})).url
+    jobs.drain()
+    page = operator.get(url)
+    assert [(bar.label, bar.value) for bar in page.context["summary"].bars] == [
+        ("Paid", 100),
+        ("Unreadable", 1),
+        ("Contradicted", 1),
+    ]
+    for words in ("2 rows to check", "Visa</span> 103<", "RRN: <code>TBC</code>", "footer: line 105", "has no header"):
+        assert words in page.text
+    assert [text for text in (CARD, "<b>4") if text in page.text] == []
+
+
+def test_a_file_that_an_earlier_release_queued_is_answered(operator):
+    send(operator, as_csv())
+    DisputeFile.objects.update(content=zlib.compress(b'"RRN"\r\n"000300000001"\r\n'))
+    jobs.drain()
+    assert DisputeFile.objects.get().tally == [["txn.paid", 1]]
 
 
 def test_only_the_uploader_sees_it_and_only_under_that_scope(operator, make_user):

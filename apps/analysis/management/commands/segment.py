@@ -19,17 +19,20 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         source = parser.add_mutually_exclusive_group(required=True)
-        source.add_argument("file", nargs="?", type=Path, help="CSV or xlsx")
+        source.add_argument("file", nargs="?", type=Path, help="a CSV file or a workbook")
         source.add_argument("--score", type=Path, metavar="LABELS.json", help="measure the search on labelled cases")
         parser.add_argument("--failed", required=True, metavar="COL", help="the column that counts failures")
         parser.add_argument("--total", required=True, metavar="COL", help="the column that counts all tries")
-        parser.add_argument("--time", metavar="COL", help="numbers or ISO 8601 times; earlier rows show what is normal")
+        parser.add_argument("--time", metavar="COL", help="numbers, dates or times; earlier rows show what is normal")
         parser.add_argument("--at", metavar="VALUE", help="the time to explain")
+        parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read a date such as 03/04/2031")
         parser.add_argument("--ignore", action="append", default=[], metavar="COL", help="a column to leave out")
         parser.add_argument("--json", action="store_true")
 
     def handle(self, **options: Any) -> None:
-        columns = Columns(options["failed"], options["total"], options["time"], options["ignore"])
+        columns = Columns(
+            options["failed"], options["total"], options["time"], options["ignore"], options["date_order"]
+        )
         if options["score"] and options["at"] is not None:
             raise CommandError("With --score, each case's time comes from the labels. Leave out --at.")
         if options["file"] and bool(options["time"]) != (options["at"] is not None):
@@ -38,11 +41,14 @@ class Command(BaseCommand):
             if options["score"]:
                 output = _scored(options["score"], columns, options["json"])
             else:
-                segments = find_segments(*read_cells(options["file"], columns, options["at"]))
+                segments = find_segments(*read_cells(options["file"], columns, options["at"], self._note))
                 output = _as_json(segments) if options["json"] else _as_text(segments)
         except UnreadableTable as problem:
             raise CommandError(wording.printable(redact_text(str(problem)))) from None
         self.stdout.write(output)
+
+    def _note(self, note: str) -> None:
+        self.stderr.write(wording.printable(redact_text(note)), style_func=str)
 
 
 def _scored(labels: Path, columns: Columns, as_json: bool) -> str:

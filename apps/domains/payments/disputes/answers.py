@@ -1,46 +1,37 @@
-"""Traces a table's rows under the boundary's terms: the caller's merchant scope, redaction, and a record."""
+"""Traces a file's rows under the boundary's terms: the caller's merchant scope, redaction, and a record."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import zip_longest
 from time import perf_counter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from apps.core.redaction import redact, redact_text
-from apps.core.spreadsheets import NoHeader, Table, UnreadableTable, parse_table
-from apps.domains.payments.disputes.dates import Order
-from apps.domains.payments.disputes.headers import NEEDED, is_header
-from apps.domains.payments.disputes.requests import Request, requests_in
+from apps.core.redaction import redact_text
+from apps.core.spreadsheets import Book, Limits, NoHeader, Table, UnreadableTable, parse_tables
+from apps.core.spreadsheets.dates import Order
+from apps.core.spreadsheets.limits import MAX_COLUMNS, TOO_WIDE, TooMuch
+from apps.domains.payments.disputes.headers import LAYOUT, NEEDED, unused_twins
+from apps.domains.payments.disputes.masking import redacted, redacted_texts
+from apps.domains.payments.disputes.resolving import Answer, Resolver
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.reading import Call, during
-from apps.estate.facts.tracing.findings import Cause, Hop, State
-from apps.estate.facts.tracing.narration import message
-from apps.estate.facts.tracing.tracer import Trace, Tracer
-from apps.estate.identity import known_identifiers
 from apps.estate.visibility import limited_to
 from apps.tools.boundary import Caller
 from apps.tools.models import ToolCall
 
-MAX_DISPUTES = 100_000
-MAX_COLUMNS = 200
+__all__ = ["Answer", "Dispute", "Disputes", "answer_book", "answer_disputes", "book_in", "distinct"]
+
+LIMITS = Limits(rows=100_000, cells=5_000_000)
 
 OnProgress = Callable[[int, int], None]  # rows done, rows in all
-
-
-class Answer(NamedTuple):
-    status: Literal["traced", "ambiguous", "unreadable"]
-    message: str
-    cause: Cause | None = None
-    first_break: Hop | None = None
-    states: tuple[State, ...] = ()  # of each hop, in order
-    rrn: str | None = None  # of the payment found
 
 
 class Dispute(NamedTuple):
     line: int
     cells: dict[str, str]
     answer: Answer
+    sheet: str = ""  # empty where the file has only one
 
 
 @dataclass(frozen=True)
@@ -51,74 +42,86 @@ class Disputes:
     rows: list[Dispute]
     notes: list[str]
 
+    def tally(self) -> list[tuple[str, int]]:
+        return Counter(row.answer.outcome for row in self.rows).most_common()
+
 
 def answer_disputes(
     content: bytes, caller: Caller, *, order: Order | None = None, on_progress: OnProgress | None = None
 ) -> Disputes:
     """Raises UnreadableTable or SourceUnavailable, whose messages are fit to show."""
-    table = _table_in(content)
-    params = {"rows": len(table.rows), "sha256": sha256(content).hexdigest()}
+    return answer_book(book_in(content, LIMITS), sha256(content).hexdigest(), caller, order, on_progress)
+
+
+def book_in(content: bytes, limits: Limits) -> Book:
+    try:
+        book = parse_tables(content, LAYOUT, limits)
+    except NoHeader:
+        raise UnreadableTable(NEEDED) from None
+    except UnreadableTable as error:
+        raise UnreadableTable(redact_text(str(error))) from None
+    # Every row comes back under the columns of all the tables together.
+    width = len({name for table in book.tables for name in _names_of(table)})
+    if width > MAX_COLUMNS:
+        raise UnreadableTable(TOO_WIDE)
+    if width * book.row_count > limits.cells:
+        raise TooMuch(limits.cells, "cells")
+    for table in book.tables:
+        book.notes.extend(
+            f'Column {position + 1}, "{table.header[position]}", names a key as another does, and was not traced.'
+            for position in unused_twins(table.header)
+        )
+    return book
+
+
+def answer_book(
+    book: Book, digest: str, caller: Caller, order: Order | None = None, on_progress: OnProgress | None = None
+) -> Disputes:
+    params = {"rows": book.row_count, "sha256": digest}
     record = ToolCall(user=caller.user, via=caller.via, tool="trace_disputes", params=params, scans_fleet=False)
-    started, call = perf_counter(), Call(row_cap=None)
+    started, call, done = perf_counter(), Call(row_cap=None), 0
+
+    def advance(rows: int) -> None:
+        nonlocal done
+        done += rows
+        if on_progress:
+            on_progress(done, book.row_count)
+
     try:
         with limited_to(caller.view), during(call), explaining_failures():
-            answers = _answers(requests_in(table, order), on_progress)
-        record.row_count = sum(answer.status == "traced" for answer in answers)
+            advance(0)
+            resolver = Resolver(order, advance)
+            answers = [answer for table in book.tables for answer in resolver.answers(table)]
+        record.row_count = sum(answer.cause is not None for answer in answers)
     except SourceUnavailable as error:
         record.error = redact_text(str(error))
         raise
     finally:
         record.duration_ms = round(1000 * (perf_counter() - started))
         record.save()
-    footers = [f"Line {line} was taken for a footer, and is not answered." for line in table.footer_lines]
-    return _redacted(table, answers, call.notes + footers)
+    with limited_to(caller.view):
+        return _redacted(book, answers, [*book.notes, *dict.fromkeys(resolver.notes), *call.notes])
 
 
-def _table_in(content: bytes) -> Table:
-    try:
-        table = parse_table(content, is_header, MAX_DISPUTES)
-    except NoHeader:
-        raise UnreadableTable(NEEDED) from None
-    if not table.rows:
-        raise UnreadableTable("The file has a header, but no rows under it.")
-    if max(map(len, table.rows)) > MAX_COLUMNS:
-        raise UnreadableTable(f"The file has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
-    return table
+def _redacted(book: Book, answers: list[Answer], notes: list[str]) -> Disputes:
+    tables = [redacted(table) for table in book.tables]
+    blank = {name: "" for table in tables for name in _names_of(table)}
+    messages = redacted_texts(answer.message for answer in answers)
+    told = (
+        one if one.message == text else one._replace(message=text) for one, text in zip(answers, messages, strict=True)
+    )
+    rows = []
+    for table in tables:
+        names = _names_of(table)
+        rows += [
+            Dispute(line, blank | dict(zip(names, cells, strict=False)), answer, table.sheet)
+            for line, cells, answer in zip(table.lines, table.rows, told, strict=False)
+        ]
+    return Disputes(list(blank), rows, redacted_texts(notes))
 
 
-def _answers(requests: list[Request], on_progress: OnProgress | None) -> list[Answer]:
-    traces = Tracer().trace([request.key for request in requests if request.key])
-    answers: list[Answer] = []
-    for request in requests:
-        if on_progress and len(answers) % 100 == 0:
-            on_progress(len(answers), len(requests))
-        answers.append(_answer(request, next(traces)) if request.key else Answer("unreadable", request.problem))
-    if on_progress:
-        on_progress(len(answers), len(requests))
-    return answers
-
-
-def _answer(request: Request, trace: Trace) -> Answer:
-    verdict, text = trace.verdict, message(trace)
-    if verdict is None:
-        return Answer("ambiguous", f"{text} {request.problem}".strip())
-    if trace.trail is None and request.doubt:
-        return Answer("unreadable", request.doubt)
-    rrn = trace.trail.payment.known("rrn") if trace.trail else None
-    return Answer("traced", text, verdict.cause, verdict.first_break, verdict.states, rrn)
-
-
-def _redacted(table: Table, answers: list[Answer], notes: list[str]) -> Disputes:
-    """Cells go under their headers, by which a column of CVVs or expiry dates is known."""
-    unnamed = [""] * (max(map(len, table.rows)) - len(table.header))
-    header = distinct(redact(table.header + unnamed, known_identifiers))
-    cells = [dict(zip_longest(header, row, fillvalue="")) for row in table.rows]
-    cells, messages, notes = redact([cells, [answer.message for answer in answers], notes], known_identifiers)
-    rows = [
-        Dispute(line, row, answer if text == answer.message else answer._replace(message=text))
-        for line, row, answer, text in zip(table.lines, cells, answers, messages, strict=True)
-    ]
-    return Disputes(header, rows, notes)
+def _names_of(table: Table) -> list[str]:
+    return distinct(table.header + [""] * (max(map(len, table.rows)) - len(table.header)))
 
 
 def distinct(names: Iterable[str]) -> list[str]:

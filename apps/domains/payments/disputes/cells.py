@@ -1,29 +1,28 @@
-"""Identifiers and amounts, recovered from what a spreadsheet made of them. Nothing lost is guessed."""
+"""Identifiers, recovered from what a spreadsheet made of them. Nothing lost is guessed."""
 
 import re
 import unicodedata
-from decimal import Decimal
 
 from apps.core.spreadsheets import plain_cell
+from apps.core.spreadsheets.cells import BadCell
 from apps.estate.facts.tracing.keys import LABELS, WIDTHS
 
 LONGEST_CELL = 100
-LONGEST_IDENTIFIER = WIDTHS | {"core_id": 18, "serial_number": 32}
+LONGEST_IDENTIFIER = WIDTHS | {"core_id": 18, "serial_number": 32, "reference": 32}
 NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown"}
+FREE_FORM = {"serial_number", "reference"}
+NEVER_A_WORD = {"rrn", "reference", "stan"}
 
+SPACED_NUMBER = re.compile(r"([\d ]+)(?:\.0)?")
+CARD_ENDING = re.compile(r"(\d{1,4})(?:\.0)?|(?:[\d -]{11,19}|.*[^\d.,+-][ -]?)(\d{4})")
 SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)E\+?|E\+)(\d{1,3})", re.IGNORECASE)
 WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}(?:[,.'’ ]\d{2,3})*[,.'’ ]\d{3}|\d+(?:[ -]\d+)+)(?:[.,]0+)??")
-AMOUNT = re.compile(r"\D*?(?P<whole>\d{1,3}(?:[,.'’ ]\d{2,3})*[,.'’ ]\d{3}|\d*)(?:[.,](?P<fraction>\d+))??\D*")
-POWER_OF_TEN = re.compile(r"-?\d[.,]\d+E[+-]?0?\d", re.IGNORECASE)
-THREE_DECIMALS_OR_THOUSANDS = re.compile(r"\D*\d{1,3}[.,]\d\d0\D*")
-
-
-class BadCell(Exception):
-    """Its message says what is wrong and how to mend it."""
 
 
 def cleaned(cell: str) -> str:
     """In plain characters, and empty if the cell only says that it has nothing."""
+    if cell.isdigit() and cell.isascii():
+        return cell[:LONGEST_CELL]
     text = plain_cell(cell[: LONGEST_CELL * 10])
     if not text.isascii():
         visible = (one for one in unicodedata.normalize("NFKC", text) if unicodedata.category(one) != "Cf")
@@ -45,24 +44,19 @@ def identifier(field: str, text: str) -> str:
                 "Export that column as text."
             )
         text = text[:length]
-    elif field != "serial_number" and (number := WHOLE_NUMBER.fullmatch(text)):
+    elif field not in FREE_FORM and (number := WHOLE_NUMBER.fullmatch(text)):
         text = re.sub(r"\D", "", number[1])
+    elif field == "reference" and (number := SPACED_NUMBER.fullmatch(text)):
+        text = number[1].replace(" ", "")
     if len(text.lstrip("0")) > longest:
         raise BadCell(f"The {LABELS[field]} is longer than {longest} characters.")
-    allowed = r"[0-9]+" if field == "core_id" else r"[\w./-]+" if field == "serial_number" else r"[A-Za-z0-9]+"
-    if not re.fullmatch(allowed, text) or (field == "rrn" and text.isalpha()):
+    allowed = r"[0-9]+" if field == "core_id" else r"[\w./-]+" if field in FREE_FORM else r"[A-Za-z0-9]+"
+    if not re.fullmatch(allowed, text) or (field in NEVER_A_WORD and text.isalpha()):
         raise BadCell(f"The {LABELS[field]} is not a number{'' if field == 'core_id' else ' or a code'}.")
     return text[-longest:]
 
 
-def cents(text: str) -> int:
-    """Without its sign or currency: a dispute is often listed as a debit."""
-    if POWER_OF_TEN.fullmatch(text):
-        return abs(round(Decimal(text.replace(",", ".")) * 100))
-    found = None if text.startswith("#") else AMOUNT.fullmatch(text)  # "#DIV/0!" is no zero
-    if not (found and (found["whole"] or found["fraction"])) or len(found["whole"]) > LONGEST_IDENTIFIER["mid"]:
-        raise BadCell("The amount is not a number.")
-    if THREE_DECIMALS_OR_THOUSANDS.fullmatch(text):
-        raise BadCell("The amount's separator could mark thousands or decimals. Write it with two decimals.")
-    whole = re.sub(r"\D", "", found["whole"])
-    return round(Decimal(f"{whole or 0}.{found['fraction'] or 0}") * 100)
+def last_four(text: str) -> str | None:
+    """Of a card number however it is masked, or of the four alone, which a spreadsheet strips of leading zeros."""
+    found = CARD_ENDING.fullmatch(text)
+    return (found[1] or found[2]).zfill(4) if found else None

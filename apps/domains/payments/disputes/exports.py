@@ -3,9 +3,9 @@
 import csv
 import io
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import groupby
 
 from apps.core import wording
 from apps.core.spreadsheets import csv_cell
@@ -16,10 +16,10 @@ ADDED_COLUMNS = ["cause", "first_break", "status", "message", "traced_rrn"]
 
 
 def as_json_lines(disputes: Disputes) -> Iterator[str]:
-    for line, cells, answer in disputes.rows:
+    for line, cells, answer, sheet in disputes.rows:
         verdict = {"status": answer.status, "cause": answer.cause, "first_break": answer.first_break}
         told = {"hops": _hops(answer.states), "message": answer.message, "rrn": answer.rrn}
-        yield json.dumps({"line": line} | verdict | told | {"cells": cells})
+        yield json.dumps({"line": line} | ({"sheet": sheet} if sheet else {}) | verdict | told | {"cells": cells})
 
 
 @cache
@@ -40,11 +40,13 @@ def as_csv(header: list[str], rows: Iterable[tuple[Iterable[str], Answer]]) -> s
 
 def as_text_lines(disputes: Disputes) -> Iterator[str]:
     yield f"{'Line':>6}  {'RRN':12}  {'Cause':22}  What happened"
-    for line, _, answer in disputes.rows:
-        yield f"{line:>6}  {answer.rrn or '':12}  {answer.cause or answer.status:22}  {answer.message}"
+    for sheet, rows in groupby(disputes.rows, lambda row: row.sheet):
+        if sheet:
+            yield f'Sheet "{sheet}"'
+        for line, _, answer, _ in rows:
+            yield f"{line:>6}  {answer.rrn or '':12}  {answer.outcome:22}  {answer.message}"
 
 
 def tally(disputes: Disputes) -> str:
-    outcomes = Counter(str(row.answer.cause or row.answer.status) for row in disputes.rows)
-    counts = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.most_common())
+    counts = ", ".join(f"{number:,} {outcome}" for outcome, number in disputes.tally())
     return f"{wording.count(len(disputes.rows), 'row')}: {counts}."

@@ -1,26 +1,25 @@
 """An uploaded file of disputes, answered by a worker. It is redacted in memory, and only then stored."""
 
-import csv
-import io
+import json
 import zlib
-from collections import Counter
+from hashlib import sha256
 from time import monotonic
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
 from apps.accounts.models import User
 from apps.core import clock, jobs
 from apps.core.jobs import JobKind, Lease, Queue
-from apps.core.redaction import redact, redact_text
-from apps.core.spreadsheets import NoHeader, Table, UnreadableTable, parse_table
-from apps.domains.payments.disputes.answers import Disputes, answer_disputes, distinct
-from apps.domains.payments.disputes.dates import Order
+from apps.core.redaction import redact_text
+from apps.core.spreadsheets import Book, Limits, Table, UnreadableTable
+from apps.core.spreadsheets.dates import Order
+from apps.domains.payments.disputes.answers import Dispute, Disputes, answer_book, book_in
 from apps.domains.payments.disputes.exports import as_csv
-from apps.domains.payments.disputes.headers import NEEDED, is_header
+from apps.domains.payments.disputes.masking import redacted, redacted_texts
 from apps.estate.errors import SourceUnavailable
-from apps.estate.identity import known_identifiers
 from apps.estate.visibility import View, limited_to
 from apps.investigations import service
 from apps.investigations.models import DisputeFile, scope_key
@@ -30,8 +29,10 @@ from apps.tools.boundary import Caller
 LARGEST_MB = 2  # past 2.5 MB, Django would spool the raw upload to disk
 LARGEST_BYTES = LARGEST_MB * 1024 * 1024
 MOST_ROWS = 20_000
+LIMITS = Limits(rows=MOST_ROWS, cells=1_000_000, text_mb=8)
 MOST_RUNNING_FOR_A_USER = 3
 ROWS_SHOWN = 100
+CELLS_SHOWN, CHARACTERS_SHOWN = 12, 60
 SECONDS_BETWEEN_STEPS = 0.5
 TOO_LARGE = f"A file has {LARGEST_MB} MB at most. Split it, or give it to `manage.py trace --file`."
 ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy"}
@@ -50,9 +51,13 @@ def upload(name: str, content: bytes, user: User, date_order: str = "") -> Dispu
         raise UploadRefused("The date order is dmy or mdy.")
     if files_of(user).filter(status=Status.RUNNING).count() >= MOST_RUNNING_FOR_A_USER:
         raise UploadRefused(f"You have {MOST_RUNNING_FOR_A_USER} files under way. Send this when one has ended.")
-    table = _table_in(content)
+    try:
+        book = book_in(content, LIMITS)
+    except UnreadableTable as error:
+        raise UploadRefused(str(error)) from None
     with limited_to(View(user.mids)):
-        name, redacted = redact_text(name, known_identifiers), _redacted_csv(table)
+        name, *notes = redacted_texts([name, *book.notes])
+        tables = [vars(redacted(table)) for table in book.tables]
     with transaction.atomic():
         file = DisputeFile.objects.create(
             user=user,
@@ -60,9 +65,9 @@ def upload(name: str, content: bytes, user: User, date_order: str = "") -> Dispu
             name=name[:200],
             as_of=clock.now(),
             date_order=date_order,
-            row_count=len(table.rows),
-            notes=[f"Line {line} was taken for a footer, and is not answered." for line in table.footer_lines],
-            content=zlib.compress(redacted.encode()),
+            row_count=book.row_count,
+            notes=notes,
+            content=zlib.compress(json.dumps(tables).encode()),
         )
         ANSWER_DISPUTES.enqueue(file.pk)
     return file
@@ -80,25 +85,10 @@ def answers_as_csv(file: DisputeFile) -> str | None:
     return zlib.decompress(file.content).decode() if file.status == Status.COMPLETE else None
 
 
-def _table_in(content: bytes) -> Table:
-    try:
-        table = parse_table(content, is_header, MOST_ROWS)
-    except NoHeader:
-        raise UploadRefused(NEEDED) from None
-    except UnreadableTable as error:
-        raise UploadRefused(redact_text(str(error))) from None
-    if not table.rows:
-        raise UploadRefused("The file has a header, but no rows under it.")
-    return table
-
-
-def _redacted_csv(table: Table) -> str:
-    """Cells are judged under their headers, by which a column of CVVs is known. Each row keeps its length."""
-    header = redact(table.header, known_identifiers)
-    names = distinct(header + [""] * (max(map(len, table.rows)) - len(header)))
-    rows = redact([dict(zip(names, row, strict=False)) for row in table.rows], known_identifiers)
-    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([header, *(row.values() for row in rows)])
-    return text.getvalue()
+def _waiting(content: bytes) -> Book:
+    if content.startswith(b"["):
+        return Book([Table(**table) for table in json.loads(content)], [])
+    return book_in(content, LIMITS)  # queued as CSV by an earlier release
 
 
 def _run(file_id: int, lease: Lease) -> None:
@@ -121,7 +111,7 @@ def _run(file_id: int, lease: Lease) -> None:
     try:
         with clock.stopped_at(file.as_of):
             content, order = zlib.decompress(file.content), ORDERS.get(file.date_order)
-            answered = answer_disputes(content, caller, order=order, on_progress=advance)
+            answered = answer_book(_waiting(content), sha256(content).hexdigest(), caller, order, advance)
     except (UnreadableTable, SourceUnavailable) as error:
         with lease.fenced():
             _give_up(file_id, redact_text(str(error)))
@@ -130,18 +120,23 @@ def _run(file_id: int, lease: Lease) -> None:
 
 
 def _outcome(answered: Disputes) -> dict[str, Any]:
-    answers = [row.answer for row in answered.rows]
-    outcomes = [str(answer.cause or answer.status) for answer in answers]
     text = as_csv(answered.header, ((row.cells.values(), row.answer) for row in answered.rows))
+    to_check = [row for row in answered.rows[ROWS_SHOWN:] if row.answer.status != "traced"]
     return {
-        "rows_done": len(answers),
-        "tally": Counter(outcomes).most_common(),
-        "first_rows": [
-            {"rrn": answer.rrn, "outcome": outcome, "message": answer.message}
-            for answer, outcome in zip(answers[:ROWS_SHOWN], outcomes, strict=False)
-        ],
+        "rows_done": len(answered.rows),
+        "tally": answered.tally(),
+        "first_rows": [_in_brief(row) for row in answered.rows[:ROWS_SHOWN] + to_check[:ROWS_SHOWN]],
         "content": zlib.compress(text.encode()),
     }
+
+
+def _in_brief(row: Dispute) -> dict[str, Any]:
+    """With its cells, where somebody has to look at them."""
+    answer = row.answer
+    brief = {"line": row.line, "sheet": row.sheet, "rrn": answer.rrn, "outcome": answer.outcome}
+    filled = [] if answer.status == "traced" and answer.rrn else [pair for pair in row.cells.items() if pair[1].strip()]
+    cells = [[Truncator(text).chars(CHARACTERS_SHOWN) for text in pair] for pair in filled[:CELLS_SHOWN]]
+    return brief | {"message": answer.message, "cells": cells}
 
 
 def _give_up(file_id: int, reason: str) -> None:
