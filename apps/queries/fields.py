@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from apps.estate.facts.extracts import payments, terminals
-from apps.queries.datasets import Aggregate, Field, Join, Measure, Type
+from apps.queries.datasets import ADJECTIVE, Aggregate, Field, Join, Measure, Type, Words
 
 SERIAL_NUMBER = Field(
     "serial_number",
@@ -48,3 +48,30 @@ CARD = (
 
 TERMINAL_COUNT = Measure("terminals", Aggregate.DISTINCT, "How many different terminals.", field="serial_number")
 MERCHANT_COUNT = Measure("merchants", Aggregate.DISTINCT, "How many different merchants.", field="mid")
+
+
+def time_field(meaning: str, name: str = "at") -> Field:
+    """When a row happened."""
+    return Field(name, Type.TIME, meaning, ("date", "when"), label="time")
+
+
+def word_field(name: str, meaning: str, *words: str, **values: Words) -> Field:
+    """One of our own words, which stands before the noun."""
+    return Field(name, Type.TEXT, meaning, words, values, is_dimension=True, told=ADJECTIVE)
+
+
+def flag_field(name: str, meaning: str, *words: str) -> Field:
+    return Field(name, Type.FLAG, meaning, words, told=ADJECTIVE)
+
+
+def key_field(name: str, meaning: str, *words: str, link: str = "", shown_with: str = "") -> Field:
+    """The id of a row, as in `template_id`."""
+    thing = name.removesuffix("_id").replace("_", " ")
+    told = f"of {thing} {{}}"
+    return Field(
+        name, Type.WHOLE, meaning, words, link=link, shown_with=shown_with, is_key=True, label=thing, told=told
+    )
+
+
+def total(name: str, field: str, meaning: str, *words: str, label: str = "") -> Measure:
+    return Measure(name, Aggregate.SUM, meaning, words, field, label=label)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from apps.estate.facts.extracts import terminals
+from apps.estate.facts.extracts import drops, terminals
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
 
@@ -112,4 +112,69 @@ READINGS = Dataset(
         *_GAUGES,
     ),
     measures=(fields.TERMINAL_COUNT,),
+)
+
+DROPS = Dataset(
+    name="drops",
+    noun=("drop", "drops"),
+    meaning="Each time that a terminal went offline.",
+    words=("disconnection", "disconnect", "dropout", "go offline", "went offline", "dropped", "drop off"),
+    rows=drops.drops,
+    time="at",
+    assumed=where(usual_closing=False),
+    shown=("serial_number", "at", "back_at", "minutes", "mid", "area", "carrier"),
+    fields=(
+        fields.SERIAL_NUMBER,
+        fields.time_field("When it went offline."),
+        Field("back_at", Type.TIME, "When it was next online.", ("came back", "returned"), label="time of return"),
+        Field("minutes", Type.NUMBER, "How long it lasted, or has so far.", ("long",), unit="minutes", label="length"),
+        fields.flag_field("recovered", "The terminal has come back.", "back online", "back"),
+        Field(
+            "usual_closing",
+            Type.FLAG,
+            "The terminal goes offline at about this time on other days too, and opened as usual.",
+            ("closing", "habitual", "switched off"),
+            label="part of a usual closing",
+        ),
+    ),
+    measures=(
+        fields.TERMINAL_COUNT,
+        fields.MERCHANT_COUNT,
+        fields.total("downtime", "minutes", "How long they lasted together.", "time offline"),
+    ),
+)
+
+AVAILABILITY = Dataset(
+    name="availability",
+    noun=("terminal's day", "terminals' days"),
+    meaning="For each terminal and day, the hours that it spent online, offline, and closed as usual.",
+    rows=drops.availability,
+    time="at",
+    shown=("serial_number", "at", "state", "hours"),
+    fields=(
+        fields.SERIAL_NUMBER,
+        fields.time_field("When the day, or the part of it that was asked about, began."),
+        Field(
+            "state", Type.TEXT, "How it spent those hours.", values=dict.fromkeys(("online", "offline", "closed"), ())
+        ),
+        Field("hours", Type.NUMBER, "How long.", unit="hours"),
+    ),
+    measures=(
+        Measure(
+            "uptime",
+            Aggregate.RATE,
+            "The share of the time that terminals were online, usual closings aside.",
+            ("availability",),
+            "hours",
+            where(state="online"),
+            where(state=("online", "offline")),
+            is_good=True,
+        ),
+        Measure(
+            "time_online", Aggregate.RATE, "The share of all hours, closings too.", (), "hours", where(state="online")
+        ),
+        Measure(
+            "hours_lost", Aggregate.SUM, "Hours offline, usual closings aside.", (), "hours", where(state="offline")
+        ),
+    ),
 )

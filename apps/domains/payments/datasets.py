@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from apps.estate.facts.extracts import merchants, payments
+from apps.estate.facts.extracts import merchants, payments, terminals
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
 
@@ -35,6 +35,11 @@ _RESPONSE_CODE = Field(
     is_open=True,
     is_dimension=True,
 )
+
+
+def _area(meaning: str, via: Join) -> Field:
+    return Field("area", Type.TEXT, meaning, ("region", "district", "zone"), is_dimension=True, via=via, told="in {}")
+
 
 PAYMENTS = Dataset(
     name="payments",
@@ -76,6 +81,9 @@ PAYMENTS = Dataset(
         fields.MID,
         fields.TID,
         fields.SERIAL_OF_TID,
+        _area("Its terminal's area, or else its merchant's.", Join(terminals.tid_areas, "tid")),
+        Field("reversed_amount", Type.MONEY, "What completed reversals undid of a card payment."),
+        Field("kept_amount", Type.MONEY, "Its amount, less what was reversed."),
         Field("sale", Type.FLAG, "Approved, not reversed, and no refund, void or check.", label="a sale"),
         _RESPONSE_CODE,
         Field(
@@ -114,11 +122,13 @@ PAYMENTS = Dataset(
             Aggregate.SUM,
             "The amount of the sales.",
             ("sales volume", "volume", "turnover", "takings", "sell", "sold", "revenue"),
-            "amount",
+            "kept_amount",
             _SALE,
         ),
         Measure("sale_count", Aggregate.COUNT, "How many sales.", ("number of sales",), where=_SALE),
-        Measure("average_ticket", Aggregate.AVG, "The mean sale.", ("average sale", "atv", "basket"), "amount", _SALE),
+        Measure(
+            "average_ticket", Aggregate.AVG, "The mean sale.", ("average sale", "atv", "basket"), "kept_amount", _SALE
+        ),
         Measure("declines", Aggregate.COUNT, "How many were declined.", where=where(outcome="declined")),
         Measure(
             "approval_rate",
@@ -227,6 +237,7 @@ MERCHANTS = Dataset(
             label="MDR template",
         ),
         Field("joined_at", Type.TIME, "When the MMS added it.", ("joined", "onboarded", "signed up"), via=_CONTRACT),
+        _area("The area of the merchant's terminals, if they share one.", Join(terminals.merchant_areas, "mid")),
         Field("stores", Type.WHOLE, "How many stores it has.", ("branches", "outlets"), via=_PLACE),
         Field("store_area", Type.TEXT, "The area of its stores, if they share one.", is_dimension=True, via=_PLACE),
     ),

@@ -138,8 +138,9 @@ def _every_group(rows: Rows, query: Query, names: list[str]) -> str:
     """Of the terminals or merchants that the query's filters on them leave."""
 
     def is_theirs(name: str, holder: Dataset) -> bool:
-        own = rows.dataset.reach[name][0]
-        return name in holder.reach and (name in KEYS.values() or own is holder.reach[name][0])
+        own, field = rows.dataset.reach[name]
+        is_borrowed = name in KEYS.values() or field.via is not None  # as a payment's area is
+        return name in holder.reach and (is_borrowed or own is holder.reach[name][0])
 
     holders = [dataset_named(name) for name in reversed(KEYS)]
     if not (holder := next((each for each in holders if all(is_theirs(name, each) for name in names)), None)):

@@ -48,7 +48,7 @@ class Rows:
         bounds = [*self._bounds(self.window), *self.hours(self.local_time())] if self.window else []
         own = self.dataset.own.get(self.dataset.time)
         if own and own.type is Type.TIME and not self.dataset.looks_ahead:
-            bounds.append(f"{self.column(own.name)} <= {self.statement.bind(clock.now())}")
+            bounds.append(f"({self.column(own.name)} <= {self.statement.bind(clock.now())}) IS NOT FALSE")
         return f"FROM {self._from} WHERE {' AND '.join([*tests, *bounds]) or 'TRUE'}"
 
     def time(self) -> Field:

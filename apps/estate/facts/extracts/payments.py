@@ -6,12 +6,13 @@ from datetime import timedelta
 
 from apps.core import clock
 from apps.estate.dialect.currency import letters_of, settlement_currency
-from apps.estate.facts.extracts.shapes import Builder, Converted, Copied, Span, same
+from apps.estate.facts.extracts.shapes import Builder, Converted, Copied, Span, in_settlement_currency, same
 from apps.estate.facts.payments.attempts import NO_REPLY, SYSTEM_ERRORS, WALLET_IS_POLLED_FOR, records_begin
+from apps.estate.facts.tracing.kinds import CARD_IS_GOOD, COMPLETED, KINDS, Kind
 from apps.estate.facts.tracing.rows import CARD
 from apps.estate.models import ApprovedPayment, CoreTransaction, FailedPayment, QrPayment, Reversal
 
-SALES = ("sale", "completion", "cash")  # and any payment of an estate that records no type
+SALES = tuple(word for word, kind in KINDS.items() if kind is Kind.SALE)  # and any that has no type
 NEAR = timedelta(days=1)
 # By the first digits of the card number: from, to, and whose they are.
 SCHEMES = (
@@ -81,22 +82,30 @@ CORE = Copied(
 
 
 def _approved(sql: Builder, span: Span) -> str:
-    """A completed reversal undoes the payment of its terminal and RRN that it follows closely, or has the amount of."""
+    """A completed reversal undoes the payment of its terminal and RRN that it follows closely, or has the amount of.
+
+    It may undo only a part. A repeat of one reversal counts once.
+    """
     return f"""
         SELECT paid.*, 'card' AS channel,
-            if(last_at >= paid."at" AND (first_at < paid."at" + {sql.bind(NEAR)} OR list_contains(amounts, amount)),
-                'reversed', 'approved') AS outcome
+            if(last_at >= paid."at" AND (first_at < paid."at" + {sql.bind(NEAR)} OR undone = amount), undone, NULL)
+                AS reversed_amount,
+            if(reversed_amount >= abs(amount) OR reversed_amount = 0, 'reversed', 'approved') AS outcome
         FROM {sql.table(_APPROVED, span)} paid LEFT JOIN (
-            SELECT tid, rrn, min("at") AS first_at, max("at") AS last_at, list(amount) AS amounts
-            FROM {sql.table(_REVERSALS, Span(span.start))}
-            WHERE status = 'COMPLETED' AND "at" <= {sql.bind(clock.now())} GROUP BY ALL
+            SELECT tid, rrn, min(first_at) AS first_at, max(last_at) AS last_at,
+                CAST(sum(abs(amount)) AS DECIMAL(18, 3)) AS undone
+            FROM (
+                SELECT tid, rrn, stan, amount, min("at") AS first_at, max("at") AS last_at
+                FROM {sql.table(_REVERSALS, Span(span.start))}
+                WHERE status = '{COMPLETED}' AND "at" <= {sql.bind(clock.now())} GROUP BY ALL
+            ) GROUP BY ALL
         ) USING (tid, rrn)"""
 
 
 def _failed(sql: Builder, span: Span) -> str:
     return f"""
         SELECT * REPLACE (coalesce(nullif(response_code, ''), '{NO_REPLY}') AS response_code),
-            'card' AS channel, 'declined' AS outcome
+            'card' AS channel, if(response_code = '{CARD_IS_GOOD}', 'approved', 'declined') AS outcome
         FROM {sql.table(_FAILED, span)}"""
 
 
@@ -127,11 +136,19 @@ def attempts(sql: Builder, span: Span) -> str:
     parts = [_approved(sql, span), _failed(sql, span), _qr(sql, span), *_purged(sql, span)]
     return f"""
         SELECT * REPLACE (coalesce(currency, {sql.bind(settlement_currency())}) AS currency),
-            outcome = 'approved' AND amount > 0 AND coalesce(payment_type, 'sale') IN {SALES} AS sale,
+            outcome = 'approved' AND amount > 0 AND coalesce(payment_type, 'sale') IN {SALES}
+                AND response_code IS DISTINCT FROM '{CARD_IS_GOOD}' AS sale,
+            if(reversed_amount IS NULL, amount, amount - reversed_amount) AS kept_amount,
             outcome = 'declined' AND coalesce(response_code IN {tuple(sorted(SYSTEM_ERRORS))}, FALSE) AS system_error
         FROM ({" UNION ALL BY NAME ".join(parts)})"""
 
 
 def reversals(sql: Builder, span: Span) -> str:
-    currency = f"CAST({sql.bind(settlement_currency())} AS TEXT) AS currency"
-    return f"SELECT * REPLACE (lower(status) AS status), {currency} FROM {sql.table(_REVERSALS, span)}"
+    return (
+        f"SELECT * REPLACE (lower(status) AS status), {in_settlement_currency(sql)} FROM {sql.table(_REVERSALS, span)}"
+    )
+
+
+def core_transactions(sql: Builder, span: Span) -> str:
+    channel = f"if(source_type = '{CARD}', 'card', source_type) AS channel"
+    return f"SELECT *, {channel}, {in_settlement_currency(sql)} FROM {sql.table(CORE, span)}"

@@ -12,6 +12,7 @@ from django.db import models
 from django.db.models import Q, QuerySet
 
 from apps.estate.columns import missing_fields
+from apps.estate.dialect.currency import settlement_currency
 from apps.estate.facts.reading import present
 from apps.estate.models import EstateModel
 
@@ -29,12 +30,12 @@ _SIGNS = {"exact": "=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 class Span(NamedTuple):
     """The part of an extract's own time that is needed. Its rows may go beyond it, but must cover it."""
 
-    start: datetime | None = None
-    end: datetime | None = None
+    start: Any = None  # times, unless the extract goes by an id
+    end: Any = None
 
     def covering(self, column: str) -> Q:
         bounds = {f"{column}__gte": self.start, f"{column}__lt": self.end}
-        return Q(**{lookup: at for lookup, at in bounds.items() if at})
+        return Q(**{lookup: at for lookup, at in bounds.items() if at is not None})
 
 
 ALL_TIME = Span()
@@ -56,7 +57,7 @@ class Copied:
     model: type[EstateModel]
     needed: Mapping[str, str | Converted]  # by column, the model's field
     optional: Mapping[str, str | Converted]  # null where the estate lacks them
-    time: str = ""  # the model's field to which a span applies
+    time: str = ""  # the model's field to which a span applies: a time, or the id of something that has one
 
     @cached_property
     def columns(self) -> dict[str, Converted]:
@@ -139,6 +140,11 @@ def lacking(model: type[EstateModel], **fields: str) -> Callable[[], set[str]]:
     return lambda: {name for name, field in fields.items() if missing_fields(model, [field])}
 
 
+def in_settlement_currency(sql: Builder) -> str:
+    """The column that goes with the amounts of the TMS's tables."""
+    return f"CAST({sql.bind(settlement_currency())} AS TEXT) AS currency"
+
+
 def holds(sql: Builder, condition: Q, **columns: str) -> str:
     """A fact's condition on a model, for a copy of its rows. `columns` names those that the copy calls otherwise."""
     tests = []
@@ -148,4 +154,4 @@ def holds(sql: Builder, condition: Q, **columns: str) -> str:
         elif isinstance(child, tuple):
             field, _, lookup = child[0].partition("__")
             tests.append(f'"{columns.get(field, field)}" {_SIGNS[lookup or "exact"]} {sql.bind(child[1])}')
-    return f"({f' {condition.connector} '.join(tests) or 'TRUE'}) IS {'NOT ' * condition.negated}TRUE"
+    return f"(({f' {condition.connector} '.join(tests) or 'TRUE'}) IS {'NOT ' * condition.negated}TRUE)"

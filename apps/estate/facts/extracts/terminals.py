@@ -4,7 +4,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -80,6 +80,34 @@ def _devices(_: Span) -> Iterator[Device]:
 
 
 DEVICES = Computed("devices", Device, _devices, _AT_SWITCH[:3])
+
+
+class Holder(NamedTuple):
+    tid: str
+    mid: str
+
+
+def _holders(_: Span) -> Iterable[tuple[str, str]]:
+    return AcquirerTerminal.objects.values_list("tid", "acquirer_merchant__mid")
+
+
+_HOLDERS = Computed("tids", Holder, _holders, _AT_SWITCH[2:])
+
+
+def merchant_areas(sql: Builder, _: Span) -> str:
+    """Of the merchants whose terminals all stand in one area."""
+    return f"""
+        SELECT mid, min(area) AS area FROM {sql.table(IDENTITIES)} JOIN {sql.table(TERMINALS)} USING (serial_number)
+        GROUP BY mid HAVING min(area) = max(area)"""
+
+
+def tid_areas(sql: Builder, _: Span) -> str:
+    """Its terminal's, or its merchant's where the switch links it to no terminal."""
+    return f"""
+        SELECT tid, coalesce(own.area, shared.area) AS area
+        FROM (SELECT tid, if(min(mid) = max(mid), min(mid), NULL) AS mid FROM {sql.table(_HOLDERS)} GROUP BY tid)
+        LEFT JOIN {sql.table(DEVICES)} USING (tid) LEFT JOIN {sql.table(TERMINALS)} own USING (serial_number)
+        LEFT JOIN {sql.table(merchant_areas)} shared USING (mid)"""
 
 
 class Dark(NamedTuple):

@@ -1,0 +1,130 @@
+"""What can be asked about templates, their pushes, and the terminals that are behind."""
+
+from dataclasses import replace
+
+from apps.estate.facts.extracts import deployments
+from apps.queries import fields
+from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
+
+_TEMPLATE_ID = fields.key_field("template_id", "The template's id.", "template", link="template", shown_with="template")
+_NAME = Field("template", Type.TEXT, "The template's name.", ("template name",), label="template name")
+_OF_TEMPLATE = (_TEMPLATE_ID, replace(_NAME, via=Join(deployments.TEMPLATES, "template_id")))
+_VERSION = Field("version", Type.TEXT, "The template's version.", is_dimension=True, told="of version {}")
+_CONFIG_TYPE = Field(
+    "config_type",
+    Type.TEXT,
+    "What it configures.",
+    ("type",),
+    values={"parameter": ("parameters", "param"), "emv_config": ("emv",), "keys_config": ("keys",), "application": ()},
+    is_open=True,
+    is_dimension=True,
+    told=ADJECTIVE,
+)
+_ANSWERED = where(status=("acknowledged", "failed"))
+
+PUSHES = Dataset(
+    name="pushes",
+    noun=("push", "pushes"),
+    meaning="Each push of a template to a terminal.",
+    words=("config push", "configuration push", "parameter push", "pushed"),
+    rows=deployments.pushes,
+    time="at",
+    shown=("serial_number", "at", "template_id", "version", "status", "error"),
+    fields=(
+        fields.SERIAL_NUMBER,
+        fields.time_field("When it was queued."),
+        fields.flag_field("stuck", "Not sent, or not answered, within 15 minutes.", "stalled", "hanging"),
+        fields.word_field(
+            "status",
+            "How far it has got.",
+            "result",
+            "outcome",
+            pending=("queued", "unsent"),
+            sent=("unanswered",),
+            acknowledged=("acked", "accepted", "successful", "succeeded"),
+            failed=("refused", "rejected", "failure"),
+        ),
+        _CONFIG_TYPE,
+        *_OF_TEMPLATE,
+        _VERSION,
+        Field("error", Type.TEXT, "The device's reason for refusing it.", ("error message", "reason")),
+        Field("triggered_by", Type.TEXT, "Who or what asked for it.", ("trigger", "pushed by"), is_dimension=True),
+        Field("sent_at", Type.TIME, "When it was sent."),
+        Field("answered_at", Type.TIME, "When the terminal answered."),
+        Field("seconds_to_answer", Type.NUMBER, "From sending to answer.", unit="seconds", label="time to answer"),
+    ),
+    measures=(
+        Measure("failures", Aggregate.COUNT, "How many failed.", where=where(status="failed")),
+        Measure(
+            "failure_rate",
+            Aggregate.RATE,
+            "The share of the answered pushes that failed.",
+            where=where(status="failed"),
+            among=_ANSWERED,
+        ),
+        Measure(
+            "success_rate",
+            Aggregate.RATE,
+            "The share of the answered pushes that were acknowledged.",
+            ("ack rate", "acknowledgement rate"),
+            where=where(status="acknowledged"),
+            among=_ANSWERED,
+            is_good=True,
+        ),
+        fields.TERMINAL_COUNT,
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+TEMPLATES = Dataset(
+    name="templates",
+    noun=("template", "templates"),
+    meaning="Each version of a configuration template, without its content.",
+    words=("config template", "profile"),
+    rows=deployments.TEMPLATES,
+    time="added_at",
+    shown=("template_id", "config_type", "version", "for_vendor", "for_model", "active", "added_at"),
+    fields=(
+        replace(_TEMPLATE_ID, told="numbered {}"),
+        _NAME,
+        fields.flag_field("active", "It is a target for its type, vendor and model.", "current", "live"),
+        _CONFIG_TYPE,
+        _VERSION,
+        Field("for_vendor", Type.TEXT, "The vendor that it is for, if only one.", ("vendor",), label="vendor"),
+        Field("for_model", Type.TEXT, "The model that it is for, if only one.", ("model",), label="model"),
+        fields.time_field("When it was added.", "added_at"),
+    ),
+)
+
+DRIFT = Dataset(
+    name="drift",
+    noun=("version off its target", "versions off their target"),
+    meaning="Each terminal and type of configuration whose reported version is not its target template's.",
+    words=("drifted", "off target", "out of date", "outdated", "non-compliant", "out of compliance", "behind"),
+    rows=deployments.DRIFT,
+    shown=("serial_number", "config_type", "reported_version", "target_version", "template_id"),
+    fields=(
+        fields.SERIAL_NUMBER,
+        _CONFIG_TYPE,
+        *_OF_TEMPLATE,
+        Field("target_version", Type.TEXT, "The version that it should have.", ("target",), is_dimension=True),
+        Field("reported_version", Type.TEXT, "The version that it has.", is_dimension=True),
+    ),
+    measures=(fields.TERMINAL_COUNT, fields.MERCHANT_COUNT),
+)
+
+GROUP_CHANGES = Dataset(
+    name="group_changes",
+    noun=("change to a group rule", "changes to group rules"),
+    meaning="Each change to the rule that puts terminals in a group.",
+    words=("group rule change",),
+    rows=deployments.GROUP_CHANGES,
+    time="at",
+    shown=("group_name", "at", "changed_by", "description"),
+    fields=(
+        Field("group_name", Type.TEXT, "The group.", label="group"),
+        fields.time_field("When it was made."),
+        Field("changed_by", Type.TEXT, "Who made it.", ("who",), told="made by {}", label="author"),
+        Field("description", Type.TEXT, "What changed."),
+    ),
+)

@@ -1,0 +1,92 @@
+"""What can be asked about risk rules, their hits and their changes."""
+
+from dataclasses import replace
+
+from apps.estate.facts.extracts import risk
+from apps.queries import fields
+from apps.queries.datasets import Aggregate, Dataset, Field, Join, Measure, Type, where
+
+_RULE_ID = fields.key_field("rule_id", "The rule's id.", "rule", "risk rule", link="rule", shown_with="rule")
+_NAME = Field("rule", Type.TEXT, "The rule's name.", label="rule name", told="of the rule {}")
+_OF_RULE = (_RULE_ID, replace(_NAME, is_dimension=True, via=Join(risk.RULES, "rule_id")))
+
+HITS = Dataset(
+    name="risk_hits",
+    noun=("risk hit", "risk hits"),
+    meaning="Each time that a risk rule caught a payment.",
+    words=("hit", "risk alert", "fraud alert", "flagged"),
+    rows=risk.hits,
+    time="at",
+    shown=("hit_id", "at", "rule_id", "mid", "status", "amount"),
+    fields=(
+        fields.key_field("hit_id", "The hit's id."),
+        fields.time_field("When the rule caught it."),
+        Field(
+            "status",
+            Type.TEXT,
+            "On hold, released, or confirmed as fraud.",
+            ("decision",),
+            values={
+                "hold": ("on hold", "held", "holds", "risk hold", "undecided"),
+                "released": ("cleared",),
+                "confirmed": ("fraud", "confirmed fraud"),
+            },
+            is_dimension=True,
+        ),
+        *_OF_RULE,
+        fields.MID,
+        Field("amount", Type.MONEY, "The payment's amount.", ("value", "worth")),
+        fields.CURRENCY,
+        Field("age", Type.NUMBER, "How long it has been held, or was.", ("old", "older", "held for"), unit="days"),
+        Field("decided_at", Type.TIME, "When it was released or confirmed.", ("decided",)),
+        fields.key_field("core_id", "The payment's id in the core."),
+        replace(fields.RRN, via=Join(risk.payments_hit, "core_id")),
+        *fields.CARD,
+    ),
+    measures=(
+        fields.total("total", "amount", "The amounts, once for each hit.", "money", label="total amount"),
+        Measure("false_positives", Aggregate.COUNT, "How many were released.", where=where(status="released")),
+        Measure(
+            "false_positive_rate",
+            Aggregate.RATE,
+            "The share of the decided hits that were released.",
+            ("release rate",),
+            where=where(status="released"),
+            among=where(status=("released", "confirmed")),
+        ),
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+RULES = Dataset(
+    name="risk_rules",
+    noun=("risk rule", "risk rules"),
+    meaning="Each risk rule.",
+    rows=risk.RULES,
+    shown=("rule_id", "updated_at"),
+    fields=(replace(_RULE_ID, told="numbered {}"), _NAME, Field("updated_at", Type.TIME, "When it last changed.")),
+)
+
+CHANGES = Dataset(
+    name="rule_changes",
+    noun=("change to a risk rule", "changes to risk rules"),
+    meaning="Each change to a risk rule.",
+    words=("rule change", "rule edit", "changed risk rule", "risk rule change"),
+    rows=risk.CHANGES,
+    time="at",
+    shown=("rule_id", "at", "changed_by", "change"),
+    fields=(
+        *_OF_RULE,
+        fields.time_field("When it was made."),
+        Field(
+            "changed_by",
+            Type.TEXT,
+            "Who made it.",
+            ("who", "user"),
+            is_dimension=True,
+            told="made by {}",
+            label="author",
+        ),
+        Field("change", Type.TEXT, "The settings, before and after.", ("detail",)),
+    ),
+)

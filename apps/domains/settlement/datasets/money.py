@@ -1,0 +1,193 @@
+"""What was settled, and what was paid out."""
+
+from dataclasses import replace
+
+from apps.estate.facts.extracts import payments, settlement
+from apps.queries import fields
+from apps.queries.datasets import Aggregate, Dataset, Field, Measure, Type, where
+
+_MIS_STATUS = Field(
+    "mis_status",
+    Type.TEXT,
+    "Whether its MIS is approved.",
+    values={"generated": ("unapproved", "awaiting approval", "waiting for approval"), "approved": ()},
+    is_dimension=True,
+    label="MIS status",
+)
+_AMOUNTS = (
+    Field("gross", Type.MONEY, "Before fees.", ("gross amount",)),
+    Field("mdr", Type.MONEY, "The merchant discount.", label="MDR"),
+    Field("vat", Type.MONEY, "The tax on the MDR.", label="VAT"),
+    Field("net", Type.MONEY, "What the merchant is due.", ("net amount",)),
+    fields.CURRENCY,
+)
+_NET = fields.total("net_total", "net", "What merchants are due.", "settled", "should have received", "mis total")
+_BATCH_ID = fields.key_field("batch_id", "The payout batch's id.", "payout batch")
+_BATCH_STATUS = Field(
+    "batch_status",
+    Type.TEXT,
+    "How far the batch has got.",
+    values={"created": (), "transmitted": (), "confirmed": (), "rejected": ()},
+    is_dimension=True,
+)
+_OF_BATCH = (
+    fields.time_field("When the batch was sent to the bank, or made if it has not been."),
+    Field("confirmed_at", Type.TIME, "When the bank confirmed the batch."),
+    Field("confirmation_overdue", Type.FLAG, "Sent over a day ago, and not confirmed.", label="overdue at the bank"),
+)
+
+CORE = Dataset(
+    name="core_transactions",
+    noun=("core transaction", "core transactions"),
+    meaning="Each payment as the settlement core has it.",
+    rows=payments.core_transactions,
+    time="at",
+    shown=("rrn", "at", "mid", "tid", "settlement_status", "risk_hold", "amount"),
+    fields=(
+        fields.RRN,
+        fields.time_field("When it was made."),
+        fields.word_field(
+            "settlement_status",
+            "How far it has got. Settled means in an MIS, and not yet paid.",
+            unmatched=("unreconciled",),
+            matched=("reconciled",),
+            settled=(),
+            reversed=(),
+        ),
+        fields.word_field("channel", "Card or QR.", card=(), qr=()),
+        Field("risk_hold", Type.FLAG, "The core holds it back for risk.", label="held for risk"),
+        Field("amount", Type.MONEY, "Its amount.", ("value", "worth")),
+        fields.CURRENCY,
+        fields.MID,
+        fields.TID,
+        fields.SERIAL_OF_TID,
+        fields.AUTH_CODE,
+    ),
+    measures=(fields.total("total", "amount", "Their amount.", label="total amount"), fields.MERCHANT_COUNT),
+)
+
+ITEMS = Dataset(
+    name="settlement_items",
+    noun=("settlement item", "settlement items"),
+    meaning="Each payment in a day's settlement report (MIS), with its fees.",
+    words=("mis item", "settled payment", "settled transaction"),
+    rows=settlement.items,
+    time="settlement_date",
+    shown=("rrn", "settlement_date", "mid", "gross", "mdr", "vat", "net"),
+    fields=(
+        fields.RRN,
+        fields.SETTLEMENT_DATE,
+        _MIS_STATUS,
+        fields.MID,
+        fields.TID,
+        fields.SERIAL_OF_TID,
+        fields.AUTH_CODE,
+        *_AMOUNTS,
+        Field("fee", Type.MONEY, "The MDR with its VAT."),
+    ),
+    measures=(
+        _NET,
+        fields.total("gross_total", "gross", "What was settled, before fees."),
+        fields.total("mdr_total", "mdr", "The MDR that was earned.", "commission", "fees", "fee income", label="MDR"),
+        fields.total("vat_total", "vat", "The VAT on the MDR.", "tax", label="VAT"),
+        fields.total("deductions", "fee", "The MDR with its VAT.", "charges"),
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+STATEMENTS = Dataset(
+    name="statements",
+    noun=("merchant's statement", "merchants' statements"),
+    meaning="Each merchant's total in each MIS, beside what was paid for it.",
+    words=("statement", "settlement"),
+    rows=settlement.statements,
+    time="settlement_date",
+    shown=("mid", "settlement_date", "payments", "gross", "net", "paid", "unpaid"),
+    fields=(
+        fields.MID,
+        fields.SETTLEMENT_DATE,
+        _MIS_STATUS,
+        Field("payments", Type.WHOLE, "How many payments it holds."),
+        *_AMOUNTS,
+        Field("sent", Type.MONEY, "What went to the bank and has not failed."),
+        Field("paid", Type.MONEY, "What the bank confirmed."),
+        Field("unpaid", Type.MONEY, "Net less paid, due yet or not; below zero if overpaid.", ("difference",)),
+        Field("has_payout", Type.FLAG, "A payout was made for it, whatever came of that.", label="in a payout batch"),
+    ),
+    measures=(
+        _NET,
+        fields.total("sent_total", "sent", "What went to the bank and has not failed.", label="payouts sent"),
+        fields.total("paid_total", "paid", "What the bank confirmed.", label="payouts confirmed"),
+        fields.total("unpaid_total", "unpaid", "Net less paid."),
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+PAYOUTS = Dataset(
+    name="payouts",
+    noun=("payout", "payouts"),
+    meaning="Each attempt to pay a merchant its net total in one MIS.",
+    words=("pay out", "payout item", "bank transfer", "transfer", "disbursement", "remittance"),
+    rows=settlement.payouts,
+    time="at",
+    shown=("mid", "at", "settlement_date", "batch_id", "status", "amount", "bank_reference", "failure_reason"),
+    fields=(
+        fields.MID,
+        fields.word_field(
+            "status",
+            "Paid only once the bank has confirmed it. It has failed if it or its batch was refused.",
+            paid=("confirmed", "successful"),
+            unconfirmed=("not confirmed", "pending", "in transit"),
+            unsent=(),
+            failed=("rejected", "bounced", "returned"),
+        ),
+        Field("amount", Type.MONEY, "Its amount.", ("value", "worth")),
+        fields.CURRENCY,
+        fields.SETTLEMENT_DATE,
+        _BATCH_ID,
+        _BATCH_STATUS,
+        *_OF_BATCH,
+        Field("bank_reference", Type.TEXT, "The bank's reference.", ("transfer reference", "bank ref")),
+        Field("failure_reason", Type.TEXT, "Why it failed.", ("reason",)),
+    ),
+    measures=(
+        Measure(
+            "paid_out",
+            Aggregate.SUM,
+            "What the bank confirmed as paid.",
+            ("pay out", "pay", "received"),
+            "amount",
+            where(status="paid"),
+            label="confirmed payouts",
+        ),
+        fields.total("total", "amount", "Their amount, whatever came of them.", "money", label="total amount"),
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+BATCHES = Dataset(
+    name="payout_batches",
+    noun=("payout batch", "payout batches"),
+    meaning="Each batch of payouts for the bank.",
+    words=("batch",),
+    rows=settlement.BATCHES,
+    time="at",
+    shown=("batch_id", "at", "batch_status", "confirmed_at"),
+    fields=(replace(_BATCH_ID, told="numbered {}"), replace(_BATCH_STATUS, words=("status",)), *_OF_BATCH),
+)
+
+REPORTS = Dataset(
+    name="settlement_reports",
+    noun=("settlement report", "settlement reports"),
+    meaning="Each day's MIS.",
+    words=("mis",),
+    rows=settlement.reports,
+    time="settlement_date",
+    shown=("settlement_date", "mis_status", "generated_at", "approved_at"),
+    fields=(
+        fields.SETTLEMENT_DATE,
+        _MIS_STATUS,
+        Field("generated_at", Type.TIME, "When it was generated."),
+        Field("approved_at", Type.TIME, "When it was approved."),
+    ),
+)
