@@ -11,7 +11,8 @@ from django.db import transaction
 
 from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.timeline import add_event
-from apps.agents.models.incidents import EventKind, Incident, Notice, digest
+from apps.agents.models.incidents import EventKind, Incident, digest
+from apps.agents.models.notices import Notice
 from apps.core import clock, wording
 from apps.core.jobs import JobKind, Lease
 from apps.core.redaction import redact_text

@@ -28,6 +28,7 @@ class Sighting:
     subject_type: SubjectType
     subject_ref: str
     qualifier: str = ""
+    mid: str = ""  # for a subject that is one merchant's; a terminal's is looked up
     clears: bool = False
     # What tells this fact from the next of its kind on this subject, whichever sensor sees it: an id or a start time.
     episode: str
@@ -92,7 +93,7 @@ def observations_of(source: Source, sightings: Sequence[Sighting], *, are_redact
                 subject_ref=seen.subject_ref,
                 qualifier=seen.qualifier,
                 clears=seen.clears,
-                mid=owners.get(serial, "") if serial else "",
+                mid=owners.get(serial, "") if serial else seen.mid,
                 attributes=json.dumps(attributes.get(serial, {}) if serial else {}),
                 data=data,
                 occurred_at=stored_time(seen.occurred_at),

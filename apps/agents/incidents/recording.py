@@ -1,7 +1,7 @@
 """Observations become findings.
 
-A sweep reports in order, and may date a condition from long before it last cleared, so its order decides. What other
-sensors send may arrive in any order, so their times decide.
+A sweep reports in order, and may date a condition from long before it last cleared, so its order decides. So does
+that of alerts, whose latest delivery is their state. What other sensors send may arrive in any order, so times decide.
 """
 
 from collections.abc import Sequence
@@ -11,12 +11,14 @@ from django.db.models import Max
 
 from apps.agents.incidents.bulk import update_each
 from apps.agents.incidents.finders import finders
+from apps.agents.incidents.impact import SIZES
 from apps.agents.models.incidents import Finding, Incident, digest
 from apps.core import clock
-from apps.sensors.conditions import Source
+from apps.sensors.conditions import Kind, Source
 from apps.sensors.models import Observation
 
 BATCH = 2000
+IN_ORDER = (Source.SWEEP, Source.ALERTMANAGER)
 COPIED = ("subject_type", "subject_ref", "qualifier", "mid", "attributes", "data")
 
 
@@ -26,11 +28,11 @@ def record_batch() -> list[Finding] | None:
     batch = list(Observation.objects.filter(triaged__in=[False]).order_by("pk")[:BATCH])
     if not batch:
         return None
-    keyed = [(digest(seen.kind, seen.subject_ref, seen.qualifier), seen) for seen in batch if seen.kind in finders()]
+    keyed = [(_key(seen), seen) for seen in batch if seen.kind in finders()]
     ledger = Ledger({key for key, _ in keyed})
-    latest = _latest([seen for seen in batch if seen.source != Source.SWEEP])
+    latest = _latest([seen for seen in batch if seen.source not in IN_ORDER])
     for key, seen in keyed:
-        if seen.source != Source.SWEEP and _is_overtaken(seen, latest.get((key, not seen.clears))):
+        if seen.source not in IN_ORDER and _is_overtaken(seen, latest.get((key, not seen.clears))):
             continue
         if seen.clears:
             ledger.clear(key, seen)
@@ -39,6 +41,11 @@ def record_batch() -> list[Finding] | None:
     ledger.store()
     Observation.objects.filter(pk__in=[seen.pk for seen in batch]).update(triaged=True)
     return ledger.cleared
+
+
+def _key(seen: Observation) -> str:
+    """An alert has one finding at a time, whatever start its deliveries give."""
+    return digest(seen.kind, seen.subject_ref, "" if seen.kind == Kind.ALERT else seen.qualifier)
 
 
 def _latest(unordered: Sequence[Observation]) -> dict[tuple[str, bool], datetime]:
@@ -60,6 +67,7 @@ class Ledger:
     def __init__(self, keys: set[str]) -> None:
         self._open = {finding.key: finding for finding in Finding.objects.filter(key__in=keys, cleared_at=None)}
         self._restated: set[str] = set()
+        self._resized: set[int | None] = set()
         self.cleared: list[Finding] = []
 
     def raise_(self, key: str, seen: Observation) -> None:
@@ -67,10 +75,12 @@ class Ledger:
         if finding is None:
             copied = {name: getattr(seen, name) for name in COPIED}
             finding = self._open[key] = Finding(key=key, condition=seen.kind, raised_at=seen.occurred_at, **copied)
-        elif seen.occurred_at >= finding.raised_at or seen.source == Source.SWEEP:
+        elif seen.occurred_at >= finding.raised_at or seen.source in IN_ORDER:
             # A shop that closed as usual and has failed to open is news from that moment.
             if finding.data.get("habitual") and seen.data.get("habitual") is False:
                 finding.raised_at, finding.is_new = seen.occurred_at, True
+            if any(finding.data.get(name) != seen.data[name] for name in SIZES if name in seen.data):
+                self._resized.add(finding.incident_id)
             finding.data |= seen.data
         finding.raised_at = min(finding.raised_at, clock.now())
         if finding.incident_id is None:
@@ -89,6 +99,5 @@ class Ledger:
         restated = [finding for key, finding in self._open.items() if key in self._restated]
         update_each(ended + [f for f in restated if f.pk], ["raised_at", "cleared_at", "due_at", "data", "is_new"])
         Finding.objects.bulk_create([finding for finding in restated if not finding.pk], batch_size=500)
-        Incident.objects.active().filter(pk__in={finding.incident_id for finding in ended}).update(
-            review_at=clock.now()
-        )
+        changed = {finding.incident_id for finding in ended} | self._resized
+        Incident.objects.active().filter(pk__in=changed - {None}).update(review_at=clock.now())

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from apps.accounts.models import User
+from apps.agents.incidents import impact
 from apps.agents.incidents.consequences import CATCHING_UP
 from apps.agents.incidents.finders import finders
 from apps.agents.incidents.queues import scope_of_queue
@@ -56,7 +57,7 @@ def review(incident: Incident) -> None:
         growth = f"It has grown from {incident.size_at_turn:,} to {incident.size:,}."
         add_event(incident, EventKind.GREW, growth, for_merchant=bool(incident.mid))
     asked = incident.events.filter(kind=EventKind.INVESTIGATION)
-    deserves_report = incident.is_at_least(Severity.HIGH) or incident.crosses_domains
+    deserves_report = incident.is_worth_a_report and (incident.is_at_least(Severity.HIGH) or incident.crosses_domains)
     if deserves_report and (has_grown or incident.has_worsened or not asked.exists()):
         save(incident, wants_report=True)
     if is_new or has_grown or incident.has_worsened:
@@ -70,8 +71,14 @@ def recount(incident: Incident) -> list[Fact]:
     is_private = len(mids) == 1 and incident.subject_type in (About.TERMINAL, About.MERCHANT)
     crosses_domains = len({finders()[fact.condition].domain for fact in facts}) > 1
     size = len({fact.subject_ref for fact in facts})
+    on_terminals = [
+        impact.Part(fact.subject_ref, fact.mid, not fact.cleared_at)
+        for fact in facts
+        if fact.subject_type == SubjectType.TERMINAL
+    ]
     save(
         incident,
+        **impact.measure(incident, on_terminals),
         summary=" ".join([f"{incident.title}.", *_tally(facts)]),
         mid=mids.pop() if is_private else "" if facts else incident.mid,
         crosses_domains=crosses_domains

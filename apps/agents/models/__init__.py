@@ -11,9 +11,9 @@ from apps.agents.models.incidents import (
     IncidentQuerySet,
     IncidentReport,
     IncidentStatus,
-    Notice,
     Severity,
 )
+from apps.agents.models.notices import Notice, NoticeRoute
 from apps.agents.models.outcomes import Feedback, Horizon, Label, Lesson, Outcome, OutcomeRows, Review
 from apps.agents.models.turns import Turn, TurnReason, TurnState
 
@@ -39,6 +39,7 @@ __all__ = [
     "Label",
     "Lesson",
     "Notice",
+    "NoticeRoute",
     "Outcome",
     "OutcomeRows",
     "Recommendation",

@@ -1,7 +1,8 @@
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -66,6 +67,7 @@ class About(models.TextChoices):
     FLEET = "fleet"  # nothing
     TEMPLATE = "template"  # its id
     PACKAGE = "package"  # its id
+    ROLLOUT = "rollout"  # its id
     SETTLEMENT_DAY = "settlement_day"  # an ISO date
     RISK_RULE = "risk_rule"  # its id
     QUEUE = "queue"  # an Oban queue's name
@@ -74,6 +76,24 @@ class About(models.TextChoices):
 
 
 ACTIVE = (IncidentStatus.OPEN, IncidentStatus.ACKNOWLEDGED)
+NO_CONDITION = ""  # what tells an assignment from an incident that findings opened
+
+
+# Choices given as functions stay out of migrations, so a new word needs none.
+def domains() -> Sequence[tuple[str, Any]]:
+    return Domain.choices
+
+
+def conditions() -> Sequence[tuple[str, Any]]:
+    return Kind.choices
+
+
+def incident_subjects() -> Sequence[tuple[str, Any]]:
+    return About.choices
+
+
+def finding_subjects() -> Sequence[tuple[str, Any]]:
+    return SubjectType.choices
 
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
@@ -92,11 +112,11 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
 class Incident(models.Model):
     agent = models.CharField(max_length=8, choices=Agent, help_text="The one owner, whatever was merged in.")
-    domain = models.CharField(max_length=16, choices=Domain)
-    condition = models.CharField(max_length=32, choices=Kind, help_text="The leading one among its findings.")
+    domain = models.CharField(max_length=16, choices=domains)
+    condition = models.CharField(max_length=32, choices=conditions, help_text="The leading one among its findings.")
     fingerprint = models.JSONField(default=dict)
     fingerprint_key = models.CharField(max_length=64, db_index=True)
-    subject_type = models.CharField(max_length=16, choices=About)
+    subject_type = models.CharField(max_length=16, choices=incident_subjects)
     subject_ref = models.CharField(max_length=LONGEST_SUBJECT, blank=True)
     segment = models.JSONField(default=dict, help_text="The attributes that its terminals share.")
     scope = models.JSONField(default=dict, help_text="What an investigation of it is about, without the times.")
@@ -110,27 +130,42 @@ class Incident(models.Model):
     status = models.CharField(max_length=16, choices=IncidentStatus, default=IncidentStatus.OPEN)
     title = models.TextField(blank=True, help_text="Redacted, and may quote a device or an alert.")
     summary = models.TextField(help_text="The title, and a count of what is wrong.")
+    known_cause = models.TextField(blank=True, help_text="In words, where its findings say it with no report.")
+    advice = models.TextField(blank=True, help_text="What a person should do, where its findings say it.")
     resolution = models.TextField(blank=True)
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    borrows_assignee = models.BooleanField(default=False, help_text="Its assignee came with what was merged in.")
     resolved_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
 
     parent = models.ForeignKey(
         "self", models.SET_NULL, null=True, related_name="children", help_text="What it was split from, or outlasted."
     )
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
+    joined = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="What took it in, and may since have merged."
+    )
+    before_merge = models.JSONField(default=dict, help_text="What undoing its merge puts back.")
     kept_apart = models.BooleanField(default=False, help_text="A person split it off, so only a person may merge it.")
     crosses_domains = models.BooleanField(default=False)
     investigations: "models.ManyToManyField[Investigation, IncidentReport]" = models.ManyToManyField(
-        Investigation, through="IncidentReport", related_name="incidents"
+        Investigation, through="IncidentReport", through_fields=("incident", "investigation"), related_name="incidents"
     )
 
     finding_count = models.PositiveIntegerField(default=0)
     open_count = models.PositiveIntegerField(default=0)
     size = models.PositiveIntegerField(default=0, help_text="How many subjects its findings name.")
+    terminals = models.PositiveIntegerField(default=0, help_text="All that it has touched.")
+    terminals_still = models.PositiveIntegerField(default=0, help_text="Those on which something is still wrong.")
+    merchants = models.PositiveIntegerField(default=0, help_text="Those still touched, or all once none is.")
+    money = models.JSONField(default=dict, help_text="By currency, what is still at stake, or all once none is.")
+    reach = models.FloatField(null=True, help_text="What is still wrong, in terminals' worth. Null if it has no size.")
     size_at_turn = models.PositiveIntegerField(default=0, help_text="Growth is reckoned from this.")
     has_worsened = models.BooleanField(default=False, help_text="Its severity has risen since its last review.")
+    is_worth_a_report = models.BooleanField(default=True, help_text="An investigation could add to what it says.")
     wants_report = models.BooleanField(default=False, db_index=True)
     wants_notice = models.BooleanField(default=False, db_index=True)
+    routes_told = models.JSONField(default=list, help_text="Their ids, in order; 0 is the default route.")
+    pass_on_at = models.DateTimeField(null=True, db_index=True, help_text="When the next route is told, if nobody has.")
     review_at = models.DateTimeField(null=True, db_index=True, help_text="When triage must look at it again.")
 
     started_at = models.DateTimeField(help_text="When its first finding was raised.")
@@ -161,6 +196,10 @@ class Incident(models.Model):
     @property
     def is_active(self) -> bool:
         return self.status in ACTIVE
+
+    @property
+    def is_assignment(self) -> bool:
+        return self.condition == NO_CONDITION
 
     @property
     def path(self) -> str:
@@ -208,8 +247,8 @@ class Finding(models.Model):
     """A condition on a subject, from when it was raised to when it cleared."""
 
     key = models.CharField(max_length=64, help_text="A digest of condition, subject and qualifier.")
-    condition = models.CharField(max_length=32, choices=Kind)
-    subject_type = models.CharField(max_length=16, choices=SubjectType)
+    condition = models.CharField(max_length=32, choices=conditions)
+    subject_type = models.CharField(max_length=16, choices=finding_subjects)
     subject_ref = models.CharField(max_length=128)
     qualifier = models.CharField(max_length=64, blank=True)
     mid = models.CharField(max_length=32, blank=True)
@@ -221,6 +260,9 @@ class Finding(models.Model):
     incident = models.ForeignKey(Incident, models.CASCADE, null=True, related_name="findings")
     home = models.ForeignKey(
         Incident, models.SET_NULL, null=True, related_name="own_findings", help_text="Where it is, but for a merge."
+    )
+    brought_by = models.ForeignKey(
+        Incident, models.SET_NULL, null=True, related_name="brought", help_text="The merged incident that it came with."
     )
     is_consequence = models.BooleanField(default=False, help_text="Its incident's fault explains it.")
     was_cut_off = models.BooleanField(default=False, help_text="Its terminal was away, or its queue stuck, meanwhile.")
@@ -280,26 +322,9 @@ class IncidentEvent(models.Model):
 class IncidentReport(models.Model):
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="+")
     investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="+")
+    brought_by = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="+")
     unprompted = models.BooleanField(default=False, help_text="The orchestrator started it, from its daily budget.")
     at = models.DateTimeField(default=clock.now, db_index=True)
 
     class Meta:
         db_table = "agent_incident_reports"
-
-
-class Notice(models.Model):
-    """One message to one of NOTICE_URLS, so that a retry repeats nothing at the others."""
-
-    key = models.CharField(max_length=64, unique=True, help_text="A digest of the sender's key and the channel.")
-    channel = models.CharField(max_length=64, help_text="A digest of its URL, which holds a secret.")
-    incident = models.ForeignKey(Incident, models.CASCADE, null=True, related_name="notices")
-    title = models.TextField()
-    body = models.TextField()
-    path = models.CharField(max_length=200, blank=True, help_text="The page that it links to.")
-    created_at = models.DateTimeField(default=clock.now, db_index=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    retry_at = models.DateTimeField(null=True, db_index=True)
-    sent_at = models.DateTimeField(null=True)
-
-    class Meta:
-        db_table = "agent_notices"

@@ -29,7 +29,7 @@ class IncidentSummary(Schema):
     severity: Severity
     agent: Agent
     domain: Domain
-    condition: Kind
+    condition: Kind | Literal[""] = Field(description="Empty for an agent's watch, which no finding opened.")
     fingerprint: dict[str, Any]
     subject_type: About
     subject_ref: str
