@@ -23,7 +23,7 @@ class Observed(Schema):
     clears: bool = Field(description="The condition has ended. For an alert, it is resolved.")
     data: dict[str, Any] = Field(description="Redacted, and untrusted.")
     occurred_at: datetime
-    received_at: datetime
+    received_at: datetime = Field(description="For an alert that is still firing, this follows its repeats.")
 
 
 class ObservationFilters(Filters):

@@ -5,20 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Max
-
 from apps.core import clock
 from apps.core.redaction import redact
-from apps.estate.identity import having
-from apps.sensors.alerts.payloads import Alert, BadBody, digest, read_batch
+from apps.sensors.alerts.payloads import SEVERITY_LABELS, Alert, BadBody, digest, read_batch
+from apps.sensors.alerts.states import UNDATED, State, is_news, note_repeats, states_of
 from apps.sensors.conditions import Kind, Source, SubjectType
-from apps.sensors.models import Observation
 from apps.sensors.observing import Sighting, observations_of, store
 from apps.sensors.refusals import count_refusals
 
 TOLERATED_SKEW = timedelta(minutes=5)
 LONGEST_NAME = 200
-UNDATED = "undated"
 
 
 @dataclass(frozen=True)
@@ -35,54 +31,68 @@ def take_alerts(body: bytes) -> Receipt:
         count_refusals(Source.ALERTMANAGER, {bad.reason: 1})
         raise
     now = clock.now()
-    store(observations_of(Source.ALERTMANAGER, _sightings(batch.alerts, now), are_redacted=True))
+    sightings, repeated = _compared(batch.alerts, now)
+    store(observations_of(Source.ALERTMANAGER, sightings, are_redacted=True))
+    note_repeats(repeated)
     skewed = sum(bool(alert.starts_at and alert.starts_at > now + TOLERATED_SKEW) for alert in batch.alerts)
     count_refusals(Source.ALERTMANAGER, batch.set_aside + Counter(clock_skew=skewed, truncated=batch.truncated))
     return Receipt(len(batch.alerts), dict(batch.set_aside))
 
 
-def _sightings(alerts: list[Alert], now: datetime) -> list[Sighting]:
+def _compared(alerts: list[Alert], now: datetime) -> tuple[list[Sighting], set[State]]:
+    """The changes of state, and the states that were only repeated."""
+    subjects = [digest(alert.fingerprint) for alert in alerts]
+    states, changes, repeated = states_of(set(subjects)), [], set()
+    counts: Counter[str] = Counter()
+    for subject, alert in zip(subjects, alerts, strict=True):
+        before = states.get(subject)
+        if is_news(alert, before, now):
+            states[subject] = after = _changed(alert, before, now)
+            counts[subject] += 1
+            changes.append((subject, alert, after, counts[subject]))
+        elif before and not alert.resolved:
+            repeated.add(before)
     # With no estate to vouch for a doubtful number, it is masked.
-    texts = redact([(alert.labels, alert.annotations) for alert in alerts])
-    latest = _latest_undated({digest(alert.fingerprint) for alert in alerts if not alert.episode})
-    sightings = []
-    for alert, (labels, annotations) in zip(alerts, texts, strict=True):
-        subject = digest(alert.fingerprint)
-        last_id, last_cleared = latest.get(subject, (0, None))
-        if alert.episode or alert.resolved != last_cleared:
-            sightings.append(
-                Sighting(
-                    kind=Kind.ALERT,
-                    subject_type=SubjectType.ALERT,
-                    subject_ref=subject,
-                    qualifier=alert.episode or UNDATED,
-                    clears=alert.resolved,
-                    episode=alert.episode or f"after {last_id}",
-                    occurred_at=_occurred_at(alert, now),
-                    data=_data(labels, annotations),
-                )
-            )
-    return sightings
+    texts = redact([(alert.labels, alert.annotations) for _, alert, *_ in changes])
+    sightings = [
+        Sighting(
+            kind=Kind.ALERT,
+            subject_type=SubjectType.ALERT,
+            subject_ref=subject,
+            qualifier=after.episode,
+            clears=after.is_resolved,
+            episode=f"after {after.id}, change {number}",
+            occurred_at=after.since,
+            data=_data(*text),
+        )
+        for (subject, _, after, number), text in zip(changes, texts, strict=True)
+    ]
+    return sightings, repeated
 
 
-def _latest_undated(subjects: set[str]) -> dict[str, tuple[int, bool]]:
-    """With no start to tell its episodes apart, an alert is news only when its status changes."""
-    undated = Observation.objects.filter(kind=Kind.ALERT, qualifier=UNDATED).values("subject_ref")
-    last_ids = [row["last"] for row in having(undated.annotate(last=Max("id")), "subject_ref", subjects)]
-    rows = having(Observation.objects.values_list("subject_ref", "id", "clears"), "id", last_ids)
-    return {subject: (last_id, clears) for subject, last_id, clears in rows}
-
-
-def _occurred_at(alert: Alert, now: datetime) -> datetime:
-    """Never in the future, and an end never before its start."""
-    began = min(alert.starts_at or now, now)
-    return max(began, min(alert.ends_at or now, now)) if alert.resolved else began
+def _changed(alert: Alert, before: State | None, now: datetime) -> State:
+    """Never in the future, nor before the state that it follows. Its id is that of the stored state before it, so
+    senders that race to make one change make one row."""
+    episode, began = alert.episode or UNDATED, min(alert.starts_at or now, now)
+    if before and alert.resolved and not before.is_resolved:
+        episode, began = before.episode, before.since
+    elif before and began < before.since:
+        began = now  # it fires again under its old start
+    since = max(began, min(alert.ends_at or now, now)) if alert.resolved else began
+    return State(before.id if before else 0, alert.resolved, episode, since, heard_at=now)
 
 
 def _data(labels: dict[str, str], annotations: dict[str, str]) -> dict[str, Any]:
+    severity = next((labels[name] for name in SEVERITY_LABELS if name in labels), "")
     return {
-        "name": labels.get("alertname", "Unnamed alert")[:LONGEST_NAME],
-        "severity": labels.get("severity", "")[:LONGEST_NAME].lower(),
+        "name": _name(labels)[:LONGEST_NAME],
+        "severity": severity[:LONGEST_NAME].lower(),
         "labels": labels,
         "annotations": annotations,
     }
+
+
+def _name(labels: dict[str, str]) -> str:
+    """Alerts of one name are one incident, so those with none are told apart by their labels."""
+    pairs = ", ".join(f"{name}={value}" for name, value in labels.items() if name not in ("instance", "pod"))
+    return labels.get("alertname") or labels.get("rulename") or (f"Unnamed ({pairs})" if pairs else "Unnamed")

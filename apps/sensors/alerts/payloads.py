@@ -18,6 +18,8 @@ LONGEST_TEXT = 16_384
 TOO_LONG = "[too long to keep]"  # cutting it could leave part of a card number, which redaction would not know
 
 FNV_OFFSET, FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
+SEVERITY_LABELS = ("severity", "Severity", "priority", "level")
+GRAFANAS_TEST = {"alertname": "TestAlert", "instance": "Grafana"}.items()
 RESOLVED = {"firing": False, "resolved": True}
 
 
@@ -55,9 +57,11 @@ def read_batch(body: bytes) -> Batch:
     envelope, batch = _envelope(body), Batch()
     if len(cut := _text(envelope.get("truncatedAlerts"))) < 10 and cut.isdecimal():
         batch.truncated = int(cut)
+    of_group = _pairs(envelope.get("groupLabels")) | _pairs(envelope.get("commonLabels"))
+    shared = {name: of_group[name] for name in ("alertname", *SEVERITY_LABELS) if name in of_group}
     for given in envelope["alerts"]:
         try:
-            batch.alerts.append(_alert(given, _text(envelope.get("status")).lower()))
+            batch.alerts.append(_alert(given, _text(envelope.get("status")).lower(), shared))
         except BadBody as odd:
             batch.set_aside[odd.reason] += 1
     return batch
@@ -94,17 +98,20 @@ def _envelope(body: bytes) -> dict[str, Any]:
     return envelope
 
 
-def _alert(given: object, group_status: str) -> Alert:
+def _alert(given: object, group_status: str, shared: dict[str, str]) -> Alert:
     if not isinstance(given, dict):
         raise BadBody("malformed_alert", "An alert is an object.")
     labels, fingerprint = _pairs(given.get("labels")), _text(given.get("fingerprint"))
     if not (labels or fingerprint):
         raise BadBody("no_labels", "An alert needs labels or a fingerprint.")
+    labels |= {name: value for name, value in shared.items() if name not in labels}
     start = _text(given.get("startsAt"))
     starts_at, ends_at = _moment(start), _moment(_text(given.get("endsAt")))
     status = _text(given.get("status")).lower() or group_status
     if status and status not in RESOLVED:
         raise BadBody("unknown_status", "An alert is firing or resolved.")
+    if labels.items() >= GRAFANAS_TEST:  # its button never sends a resolution
+        status, ends_at = "resolved", starts_at
     is_undated = not start or start.startswith("0001-")
     return Alert(
         fingerprint=fingerprint or fingerprint_of(labels),

@@ -41,9 +41,9 @@ def stored(*fields):
     return list(Observation.objects.order_by("id").values_list(*fields, flat=len(fields) == 1))
 
 
-def test_each_episode_and_status_is_stored_once(sender):
+def test_each_change_of_state_is_stored_once(sender):
     firing, resolved, again = alert(), alert(end="2026-12-15T09:00:00Z"), alert(start="2026-12-15T10:00:00Z")
-    for each in (firing, firing, resolved, firing, resolved, again):
+    for each in (firing, firing, resolved, resolved, again, resolved, firing):
         assert post(sender, body(each, each, status="firing")).json() == {"accepted": 2, "set_aside": {}}
     assert [(clears, at.hour) for clears, at in stored("clears", "occurred_at")] == [(False, 8), (True, 9), (False, 10)]
 

@@ -1,24 +1,29 @@
 """An alert whose resolution is lost, or never sent, must not hold its incident open for ever."""
 
-from datetime import timedelta
+from django.db.models import Exists, OuterRef
 
 from apps.agents.incidents import lifecycle, review
 from apps.agents.incidents.bulk import update_all
 from apps.agents.incidents.locking import one_at_a_time
+from apps.agents.incidents.timeline import save
 from apps.agents.models.incidents import Finding, Incident, Severity
 from apps.agents.notices import send_notice
 from apps.core import clock, wording
+from apps.sensors.alerts.states import LAPSES_AFTER
 from apps.sensors.conditions import Kind
+from apps.sensors.models import Observation
 
-LAPSES_AFTER = timedelta(days=3)
-LAPSED = f"No resolution came in {wording.duration(LAPSES_AFTER)}. The alert may still be firing: look at its sender."
+LAPSED = (
+    f"Its sender has said nothing of it for {wording.duration(LAPSES_AFTER)}, so it has ended unseen or is silenced. "
+    "If it is sent again, it opens a new incident."
+)
 
 
 def lapse_alerts() -> None:
-    """No observation is made up, so a report still says that the alert was never seen to end."""
+    """Each repeat puts this off. No observation is made up, so a report says that the alert was never seen to end."""
     now = clock.now()
-    stale = Finding.objects.filter(condition=Kind.ALERT, cleared_at=None, raised_at__lte=now - LAPSES_AFTER)
-    stale = stale.filter(incident__opened_at__lte=now - LAPSES_AFTER)  # it may have fired long before it was sent
+    heard = Observation.objects.filter(subject_ref=OuterRef("subject_ref"), received_at__gt=now - LAPSES_AFTER)
+    stale = Finding.objects.filter(~Exists(heard), condition=Kind.ALERT, cleared_at=None)
     if not stale.exists():
         return
     with one_at_a_time():
@@ -26,7 +31,10 @@ def lapse_alerts() -> None:
         update_all(Finding.objects.all(), "pk", incident_of, cleared_at=now, due_at=None)
         for incident in Incident.objects.active().filter(pk__in=set(incident_of.values())).order_by("pk"):
             review.recount(incident)
-            if not incident.open_findings().exists():
+            if incident.open_findings().exists():
+                save(incident, review_at=now)
+            else:
                 lifecycle.resolve(incident, LAPSED)
                 if incident.is_at_least(Severity.MEDIUM):
-                    send_notice(f"lapsed {incident.ref}", f"{incident.ref} has lapsed: {incident.title}", LAPSED)
+                    title = f"{incident.ref} has lapsed: {incident.title}"
+                    send_notice(f"lapsed {incident.ref}", title, LAPSED, path=incident.path, incident=incident)
