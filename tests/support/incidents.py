@@ -37,6 +37,7 @@ class IncidentFactory(DjangoModelFactory):
     subject_ref = factory.Sequence(lambda number: f"SN{number:06}")
     scope = factory.LazyAttribute(lambda it: {"kind": "offline", "serial_number": it.subject_ref})
     severity = Severity.LOW
+    own_severity = factory.SelfAttribute("severity")
     summary = factory.LazyAttribute(lambda it: f"{Kind(it.condition).label}: {it.subject_ref}")
     started_at = factory.LazyFunction(clock.now)
 

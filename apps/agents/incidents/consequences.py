@@ -50,17 +50,17 @@ def unexplained(due: Sequence[Finding]) -> list[Finding]:
     if not explainable:
         return list(due)
     causes = Causes(explainable)
-    explained: dict[Incident, list[Finding]] = defaultdict(list)
+    explained: dict[tuple[Incident, int | None], list[Finding]] = defaultdict(list)
     held = []
     for finding in explainable:
         cause = causes.of(finding)
         if cause and cause.incident and cause.is_placed:
             if finding.incident != cause.incident and not causes.was_split_from(cause.incident, finding):
-                explained[cause.incident].append(finding)
+                explained[cause.incident, cause.brought_by_id].append(finding)
         elif cause and not finding.is_placed:
             held.append(finding)
-    for incident, findings in explained.items():
-        filing.move(findings, incident)
+    for (incident, brought_by), findings in explained.items():
+        filing.move(findings, incident, brought_by=brought_by)
     # A return or a new incident wakes them. The time is for a cause that ends in some other way.
     update_all(OPEN, "pk", [finding.pk for finding in held], due_at=clock.now() + QUEUE_SLACK)
     gone = {finding.pk for findings in (held, *explained.values()) for finding in findings}

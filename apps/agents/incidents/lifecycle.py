@@ -12,8 +12,11 @@ from apps.agents.incidents.bulk import update_all
 from apps.agents.incidents.finders import finders, grouped
 from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.timeline import add_event, save
+from apps.agents.incidents.unfolding import if_free, unfold
 from apps.agents.models.incidents import EventKind, Finding, Incident, IncidentStatus, Severity
 from apps.core import clock, wording
+from apps.core.redaction import redact_text
+from apps.estate.identity import known_identifiers
 from apps.investigations.service import NOT_TEXT
 
 __all__ = [
@@ -48,8 +51,8 @@ def assign(incident: Incident, user: User, assignee: User | None) -> None:
     with _changing(user, incident):
         if assignee and not (assignee.may_ask and Incident.objects.visible_to(assignee).contains(incident)):
             raise ChangeRefused(f"{incident.ref} cannot go to that user, who may not work on it.")
-        if incident.assignee != assignee:
-            save(incident, assignee=assignee)
+        if incident.assignee != assignee or incident.borrows_assignee:
+            save(incident, assignee=assignee, borrows_assignee=False)
             add_event(incident, EventKind.ASSIGNED, f"Assigned to {assignee or 'nobody'}.", user)
 
 
@@ -61,17 +64,19 @@ def comment(incident: Incident, user: User, text: str) -> None:
 
 def escalate(incident: Incident, reason: str, user: User | None = None) -> None:
     """Call for a person, with a notice whatever the severity. An agent that repeats its reason adds nothing."""
+    _admit(user, incident)
+    text = redact_text(_checked(reason) if user else reason, known_identifiers)
     with _changing(user, incident):
-        if user or not incident.events.filter(kind=EventKind.ESCALATED, text=reason).exists():
-            text = _checked(reason) if user else reason
-            add_event(incident, EventKind.ESCALATED, text, user, for_merchant=_is_limited(user))
+        if user or not incident.events.filter(kind=EventKind.ESCALATED, text=text).exists():
+            add_event(incident, EventKind.ESCALATED, text, user, for_merchant=_is_limited(user), is_redacted=True)
             save(incident, escalated_at=clock.now(), wants_notice=True)
 
 
 def resolve(incident: Incident, resolution: str, user: User | None = None) -> None:
     """Whatever is still wrong a day later surfaces again, as a new incident."""
+    _admit(user, incident)
+    text = redact_text(_checked(resolution) if user else resolution, known_identifiers)
     with _changing(user, incident):
-        text = _checked(resolution) if user else resolution
         review.close(incident, text, user, resurfacing=RESURFACING, for_merchant=_is_limited(user))
 
 
@@ -79,23 +84,21 @@ def merge(incident: Incident, into: Incident, user: User) -> None:
     with _rearranging(user, incident, into):
         if incident == into:
             raise ChangeRefused("An incident cannot be merged into itself.")
-        incident.findings.update(is_pinned=True)
         filing.fold(incident, into, "A person judged them to have one cause.", user)
         review.recount(into)
 
 
 def unmerge(incident: Incident, user: User) -> None:
-    """Give a merged incident its findings back. Triage will not merge it again."""
+    """Both become what they were, but for what has happened since. Triage will not repeat a merge of its own."""
     with _rearranging(user):
         incident.refresh_from_db()
         whole = incident.merged_into
         if not (whole and whole.is_active):
             raise ChangeRefused(f"{incident.ref} is not part of an open incident.")
-        findings = list(whole.findings.filter(home=incident))
-        _require_a_part(whole, findings)
-        key = finders()[incident.condition].describe(findings).open_key
-        save(incident, status=IncidentStatus.OPEN, merged_into=None, open_key=incident.open_key or _if_free(key))
-        _set_apart(whole, incident, findings, user)
+        unfold(incident, whole)
+        add_event(whole, EventKind.SPLIT, f"The merge of {incident.ref} was undone.", user)
+        add_event(incident, EventKind.SPLIT, f"Its merge into {whole.ref} was undone.", user)
+        _recount(whole, incident)
 
 
 def split(incident: Incident, finding_ids: Collection[int], user: User) -> Incident:
@@ -109,32 +112,41 @@ def split(incident: Incident, finding_ids: Collection[int], user: User) -> Incid
         most = max(grouped(findings, lambda finding: finders()[finding.condition]), key=len)
         case = finders()[most[0].condition].describe(most)
         incident.merged.filter(open_key=case.open_key).update(open_key=None)
-        part = filing.open_incident(case, open_key=_if_free(case.open_key))
+        part = filing.open_incident(case, open_key=if_free(case.open_key))
         _set_apart(incident, part, findings, user)
         return part
 
 
 def _set_apart(whole: Incident, part: Incident, findings: Sequence[Finding], user: User) -> None:
     ids = [finding.pk for finding in findings]
-    update_all(Finding.objects.all(), "pk", ids, incident=part, home=part, is_pinned=True, is_consequence=False)
+    update_all(
+        Finding.objects.all(),
+        "pk",
+        ids,
+        incident=part,
+        home=part,
+        brought_by=None,
+        is_pinned=True,
+        is_consequence=False,
+    )
     save(part, parent=whole, kept_apart=True)
     others = whole.merged.values_list("severity", flat=True)
     save(whole, severity=max([whole.own_severity, *others], key=Severity.rank))
     moved = wording.count(len(findings), "finding")
     add_event(whole, EventKind.SPLIT, f"Split off {part.ref}, with {moved}.", user)
     add_event(part, EventKind.SPLIT, f"Split from {whole.ref}, with {moved}.", user)
-    for incident in (whole, part):
+    _recount(whole, part)
+
+
+def _recount(*incidents: Incident) -> None:
+    for incident in incidents:
         review.recount(incident)
-        save(incident, review_at=clock.now())
+        save(incident, review_at=clock.now(), size_at_turn=min(incident.size_at_turn, incident.size))
 
 
 def _require_a_part(whole: Incident, findings: Sequence[Finding]) -> None:
     if not 0 < len(findings) < whole.findings.count():
         raise ChangeRefused(f"A split takes some of the findings of {whole.ref}, and leaves some.")
-
-
-def _if_free(open_key: str) -> str | None:
-    return None if Incident.objects.filter(open_key=open_key).exists() else open_key
 
 
 @contextmanager

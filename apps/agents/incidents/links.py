@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import permutations
 
 from apps.agents.incidents import filing
+from apps.agents.incidents.locking import Stint
 from apps.agents.models.incidents import About, Incident
 from apps.estate.facts.settlement.runs import SETTLEMENT_QUEUES
 from apps.sensors.conditions import Kind
@@ -21,7 +22,7 @@ MOST_COMPARED = 200
 Link = Callable[[Incident, Incident], str | None]
 
 
-def merge_linked(changed: set[int]) -> None:
+def merge_linked(changed: set[int], stint: Stint) -> None:
     """Among the pairs of which one has changed."""
     incidents = Incident.objects.active().filter(subject_type__in=LINKED, kept_apart=False)
     if not incidents.filter(review_at__isnull=False).exists():
@@ -30,7 +31,9 @@ def merge_linked(changed: set[int]) -> None:
     for kept, other in permutations(incidents.order_by("-pk")[:MOST_COMPARED], 2):
         pair = {kept.pk, other.pk}
         if pair & changed and not pair & merged and (reason := next(filter(None, _reasons(kept, other)), None)):
-            filing.fold(other, kept, reason)
+            with stint.step():
+                if incidents.filter(pk__in=pair).count() == len(pair):
+                    filing.fold(other, kept, reason)
             merged.add(other.pk)
 
 

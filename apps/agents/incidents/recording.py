@@ -17,7 +17,7 @@ from apps.core import clock
 from apps.sensors.conditions import Kind, Source
 from apps.sensors.models import Observation
 
-BATCH = 2000
+BATCH = 1000
 IN_ORDER = (Source.SWEEP, Source.ALERTMANAGER)
 COPIED = ("subject_type", "subject_ref", "qualifier", "mid", "attributes", "data")
 

@@ -11,7 +11,8 @@ from apps.agents.incidents.consequences import CATCHING_UP
 from apps.agents.incidents.finders import finders
 from apps.agents.incidents.queues import scope_of_queue
 from apps.agents.incidents.timeline import add_event, request_turn, save
-from apps.agents.models.incidents import About, EventKind, Incident, IncidentStatus, Severity
+from apps.agents.incidents.unfolding import unfold
+from apps.agents.models.incidents import NO_CONDITION, About, EventKind, Incident, IncidentStatus, Severity
 from apps.agents.models.turns import TurnReason
 from apps.core import clock, wording
 from apps.sensors.conditions import Kind, SubjectType
@@ -43,6 +44,9 @@ class Fact(NamedTuple):
 
 def review(incident: Incident) -> None:
     facts = recount(incident)
+    if incident.is_assignment:  # it ends with its subject, whatever is merged into it
+        save(incident, review_at=None)
+        return
     if incident.condition == Kind.QUEUE_BACKLOG and incident.crosses_domains:
         stalled = incident.findings.filter(is_consequence=True).values_list("data", flat=True)
         save(incident, scope=scope_of_queue(incident.subject_ref, stalled).model_dump(mode="json"))
@@ -71,6 +75,7 @@ def recount(incident: Incident) -> list[Fact]:
     is_private = len(mids) == 1 and incident.subject_type in (About.TERMINAL, About.MERCHANT)
     crosses_domains = len({finders()[fact.condition].domain for fact in facts}) > 1
     size = len({fact.subject_ref for fact in facts})
+    starts = (fact.raised_at for fact in facts if not fact.is_consequence)
     on_terminals = [
         impact.Part(fact.subject_ref, fact.mid, not fact.cleared_at)
         for fact in facts
@@ -86,7 +91,7 @@ def recount(incident: Incident) -> list[Fact]:
         finding_count=len(facts),
         open_count=sum(not fact.cleared_at for fact in facts),
         size=size,
-        started_at=min((fact.raised_at for fact in facts if not fact.is_consequence), default=incident.started_at),
+        started_at=incident.started_at if incident.is_assignment else min(starts, default=incident.started_at),
     )
     return facts
 
@@ -99,8 +104,13 @@ def close(
     resurfacing: timedelta,
     for_merchant: bool = False,
 ) -> None:
-    """What is still wrong after `resurfacing` gets an incident of its own."""
-    event = add_event(incident, EventKind.RESOLVED, resolution, user, for_merchant=for_merchant)
+    """What is still wrong after `resurfacing` gets an incident of its own. `resolution` is already redacted."""
+    for watch in incident.merged.filter(condition=NO_CONDITION, brought=None):
+        watch.refresh_from_db()
+        if watch.merged_into_id == incident.pk:
+            unfold(watch, incident)
+            add_event(watch, EventKind.SPLIT, f"{incident.ref} has ended, so this goes on by itself.")
+    event = add_event(incident, EventKind.RESOLVED, resolution, user, for_merchant=for_merchant, is_redacted=True)
     save(
         incident,
         status=IncidentStatus.RESOLVED,

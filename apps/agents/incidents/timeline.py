@@ -20,13 +20,17 @@ def add_event(
     *,
     agent: str = "",
     for_merchant: bool = False,
+    is_redacted: bool = False,
 ) -> IncidentEvent:
-    """By `user`, or else by `agent`, or else by the incident's owner."""
+    """By `user`, or else by `agent`, or else by the incident's owner.
+
+    Redacting may read the estate, so a caller that holds the lock does that first where it can.
+    """
     save(incident)
     return IncidentEvent.objects.create(
         incident=incident,
         kind=EventKind(kind),
-        text=redact_text(text, known_identifiers),
+        text=text if is_redacted else redact_text(text, known_identifiers),
         user=user,
         agent="" if user else Agent(agent or incident.agent),
         for_merchant=for_merchant,
