@@ -8,7 +8,9 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.agents.models.decisions import action_finished
+        from apps.core.auditing import audit
 
+        audit(self.get_model("NoticeRoute"))
         action_finished.connect(_expect_outcomes)
 
 

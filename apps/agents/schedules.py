@@ -16,7 +16,8 @@ from apps.agents.models import Finding, Notice
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import About, IncidentStatus
 from apps.agents.models.turns import Turn, TurnState
-from apps.agents.notices import DELIVER, announce_incidents
+from apps.agents.notices.announcing import announce_incidents
+from apps.agents.notices.sending import DELIVER
 from apps.agents.outcomes.labelling import label_due
 from apps.agents.outcomes.reviews import start_waiting_reviews
 from apps.agents.turns import queue

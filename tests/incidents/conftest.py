@@ -4,6 +4,7 @@ import pytest
 
 from apps.core.jobs import without_workers
 from apps.sensors.conditions import Kind
+from tests.support.channels import chat_room, mailbox  # noqa: F401
 from tests.support.incidents import Feed
 
 

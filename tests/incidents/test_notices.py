@@ -1,76 +1,29 @@
-import json
-from contextlib import contextmanager
 from datetime import timedelta
-from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from socketserver import StreamRequestHandler, TCPServer
-from threading import Thread
 
 import pytest
 
 from apps.agents.incidents import lifecycle
 from apps.agents.models import Notice
-from apps.agents.notices import announce_incidents, inert, send_notice
-from apps.agents.schedules import retry_notices
-from apps.core import clock, jobs
+from apps.agents.notices.announcing import announce_incidents
+from apps.agents.notices.sending import inert, send_notice
+from apps.agents.turns.assignments import open_assignment
+from apps.core import clock
+from apps.domains.rollouts.agent.watches import watch_of
 from apps.policy.models import MaintenanceWindow
 from apps.sensors.conditions import Kind
-
-
-class Webhook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.is_up:
-            self.server.received.append(message)
-        self.send_response(200 if self.server.is_up else 503)
-        self.end_headers()
-
-    def log_message(self, *ignored):
-        pass
-
-
-class Mailbox(StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        for line in self.rfile:
-            if line.upper().startswith(b"DATA"):
-                self.wfile.write(b"354 go on\r\n")
-                text = b"".join(iter(self.rfile.readline, b".\r\n"))
-                self.server.received.append(message_from_bytes(text, policy=policy.default))
-            self.wfile.write(b"250 ok\r\n")
-
-
-@contextmanager
-def serving(server):
-    server.received, server.is_up = [], True
-    Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    with server:
-        yield server
-        server.shutdown()
+from tests.support.channels import deliver
 
 
 @pytest.fixture
-def chat(settings):
-    with serving(HTTPServer(("127.0.0.1", 0), Webhook)) as server:
-        settings.NOTICE_URLS = [*settings.NOTICE_URLS, f"json://127.0.0.1:{server.server_port}/s3cret"]
-        settings.PORTAL_URL = "https://portal.example"
-        yield server
+def chat(settings, chat_room):
+    settings.NOTICE_URLS, settings.PORTAL_URL = [*settings.NOTICE_URLS, chat_room.url], "https://portal.example"
+    return chat_room
 
 
 @pytest.fixture
-def mail(settings):
-    with serving(TCPServer(("127.0.0.1", 0), Mailbox)) as server:
-        url = f"mailto://127.0.0.1:{server.server_address[1]}?from=till@example.com&to=ops@example.com"
-        settings.NOTICE_URLS = [*settings.NOTICE_URLS, url]
-        yield server
-
-
-def deliver(feed, *minutes):
-    for step in (0, *minutes):
-        feed.after(step)
-        announce_incidents()
-        retry_notices()
-        jobs.drain()
+def mail(settings, mailbox):
+    settings.NOTICE_URLS = [*settings.NOTICE_URLS, mailbox.url]
+    return mailbox
 
 
 def test_an_incident_is_announced_once_by_mail_and_chat(feed, outage, chat, mail):
@@ -150,3 +103,19 @@ def test_a_maintenance_window_holds_back_its_subjects(feed, fleet, outage, chat,
         feed.clear(Kind.OFFLINE, fleet.where(area="Hillside"))
     deliver(feed, 31)
     assert len(chat.received) == after
+
+
+@pytest.mark.parametrize(
+    ("reach", "is_held"),
+    [
+        ({"reach": "segment", "attribute": "area", "value": "Hillside"}, False),
+        ({"reach": "agent", "value": "A2"}, False),
+        ({"reach": "agent", "value": "A3"}, True),
+        ({"reach": "fleet"}, True),
+    ],
+)
+def test_a_call_from_an_incident_with_no_findings_is_held_only_by_a_window_on_all_of_it(feed, chat, reach, is_held):
+    MaintenanceWindow.objects.create(starts_at=clock.now(), ends_at=clock.now() + timedelta(hours=1), **reach)
+    lifecycle.escalate(open_assignment(watch_of(1, 1)), "The canary is failing.")
+    deliver(feed)
+    assert len(chat.received) == (not is_held)

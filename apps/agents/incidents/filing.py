@@ -23,6 +23,8 @@ from apps.core import clock
 from apps.estate.identity import having
 from apps.policy.models import Agent
 
+ROSE = "Severity rose"
+
 
 def file(case: Case) -> None:
     """Into its open incident, which is opened if need be."""
@@ -114,7 +116,7 @@ def fold(source: Incident, target: Incident, reason: str, user: User | None = No
 
 def raise_severity(incident: Incident, severity: str) -> None:
     if not incident.is_at_least(severity):
-        add_event(incident, EventKind.ESCALATED, f"Severity rose from {incident.severity} to {severity}.")
+        add_event(incident, EventKind.ESCALATED, f"{ROSE} from {incident.severity} to {severity}.")
         save(incident, severity=severity, has_worsened=True)
         _draw_attention(incident)
 
