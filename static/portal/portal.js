@@ -52,3 +52,36 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const wasReplaced = detail.successful === undefined && !detail.error;
   if (!wasReplaced) document.querySelector(".toast").hidden = Boolean(detail.successful);
 });
+
+// What is typed into a [data-draft] box stays with this tab until it has been sent, so logging in again does not lose it.
+{
+  const boxes = (root) => root.querySelectorAll("[data-draft]");
+  const key = (box) => `draft ${box.dataset.draft}`;
+  document.addEventListener("input", ({ target }) => target.matches("[data-draft]") && sessionStorage.setItem(key(target), target.value));
+  document.addEventListener("done", ({ target }) => boxes(target.closest("form")).forEach((box) => sessionStorage.removeItem(key(box))));
+  addEventListener("pageshow", () => boxes(document).forEach((box) => (box.value ||= sessionStorage.getItem(key(box)) ?? "")));
+}
+
+// A [data-tick] box stays ticked while its list is paged or redrawn, and is sent with its form from any page.
+{
+  const ticked = new Set();
+  const shown = () => [...document.querySelectorAll("[data-tick]")];
+
+  function show() {
+    shown().forEach((box) => (box.checked = box.defaultChecked = ticked.has(box.value)));
+    const count = document.querySelector("[data-ticked]"), text = ticked.size ? `${ticked.size} ticked` : "";
+    if (count && count.textContent !== text) count.textContent = text;
+  }
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.matches("[data-tick]")) return;
+    if (target.checked) ticked.add(target.value);
+    else ticked.delete(target.value);
+    show();
+  });
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
+    const [box] = shown();
+    if (box?.form === detail.elt) detail.parameters[box.name] = [...ticked];
+  });
+  new MutationObserver(() => ticked.size && show()).observe(document, { childList: true, subtree: true });
+}

@@ -73,6 +73,7 @@ class About(models.TextChoices):
     QUEUE = "queue"  # an Oban queue's name
     ALERT = "alert"  # its name
     METRIC = "metric"  # a gauge's name and instance
+    SOURCE = "source"  # an estate database's alias
 
 
 ACTIVE = (IncidentStatus.OPEN, IncidentStatus.ACKNOWLEDGED)
@@ -211,6 +212,10 @@ class Incident(models.Model):
 
     def is_at_least(self, severity: str) -> bool:
         return Severity.rank(self.severity) >= Severity.rank(severity)
+
+    def held_findings(self) -> models.QuerySet["Finding"]:
+        """For a merged incident, those that it brought."""
+        return self.brought.all() if self.merged_into_id else self.findings.all()
 
     def open_findings(self) -> models.QuerySet["Finding"]:
         return self.findings.filter(cleared_at=None).order_by("raised_at", "pk")

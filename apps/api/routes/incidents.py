@@ -9,6 +9,7 @@ from ninja import Status as Reply
 from apps.accounts.access import UserRequest
 from apps.accounts.models import User
 from apps.agents.incidents import lifecycle, reports
+from apps.agents.incidents.exporting import as_markdown
 from apps.agents.incidents.feed import ALL, STATUSES, feed
 from apps.agents.models import Finding, Incident, IncidentEvent
 from apps.agents.models.incidents import About, Domain, EventKind, IncidentStatus, Severity
@@ -35,6 +36,10 @@ class IncidentSummary(Schema):
     subject_ref: str
     title: str = Field(description="Redacted, and may quote a device or an alert.")
     summary: str
+    terminals: int = Field(description="All that it has touched.")
+    terminals_still: int = Field(description="Those on which something is still wrong.")
+    merchants: int
+    money: dict[str, str] = Field(description="What is at stake, by currency.")
     finding_count: int
     open_count: int = Field(description="Findings that have not cleared.")
     assignee: Username | None
@@ -89,6 +94,10 @@ class TimelineEvent(Schema):
     text: str
     actor: str
     at: datetime
+
+
+class IncidentReview(Schema):
+    markdown: str
 
 
 class IncidentFilters(Filters):
@@ -146,7 +155,7 @@ class Split(Body):
 
 @router.get("/incidents", response=list[IncidentSummary])
 def list_incidents(request: UserRequest, filters: Query[IncidentFilters]) -> QuerySet[Incident]:
-    """Newest first, but with `open` or `unresolved` the gravest first."""
+    """Newest first, but with `open` or `unresolved` the worst first."""
     if filters.status == IncidentStatus.MERGED.value:
         visible = Incident.objects.visible_to(request.user).prefetch_related("assignee").order_by("-pk")
         found = visible.filter(status=filters.status, summary__icontains=filters.q)
@@ -166,14 +175,19 @@ def get_incident(request: UserRequest, ref: Path[IncidentRef]) -> Incident:
 @router.get("/incidents/{ref}/findings", response=list[IncidentFinding])
 def list_findings(request: UserRequest, ref: Path[IncidentRef], filters: Query[FindingFilters]) -> QuerySet[Finding]:
     """Oldest first. A merged incident lists those that it brought."""
-    incident = get_incident(request, ref)
-    return filters.filter((incident.own_findings if incident.merged_into_id else incident.findings).order_by("pk"))
+    return filters.filter(get_incident(request, ref).held_findings().order_by("pk"))
 
 
 @router.get("/incidents/{ref}/events", response=list[TimelineEvent])
 def list_events(request: UserRequest, ref: Path[IncidentRef], filters: Query[EventFilters]) -> QuerySet[IncidentEvent]:
     """Its timeline, oldest first."""
     return filters.filter(get_incident(request, ref).timeline(request.user))
+
+
+@router.get("/incidents/{ref}/review", response=IncidentReview)
+def get_review(request: UserRequest, ref: Path[IncidentRef]) -> IncidentReview:
+    """Its timeline, cause, impact and actions."""
+    return IncidentReview(markdown=as_markdown(get_incident(request, ref), request.user))
 
 
 @router.post("/incidents/{ref}/acknowledge", response=IncidentInFull)
@@ -228,7 +242,7 @@ def merge_incident(request: UserRequest, ref: Path[IncidentRef], merger: Merger)
 
 @router.post("/incidents/{ref}/unmerge", response=IncidentInFull)
 def unmerge_incident(request: UserRequest, ref: Path[IncidentRef]) -> Incident:
-    """Gives a merged incident its findings back."""
+    """Undoes its merge."""
     lifecycle.unmerge(get_incident(request, ref), request.user)
     return get_incident(request, ref)
 

@@ -3,7 +3,9 @@
 from apps.accounts.access import UserRequest
 from apps.api.routing import Routes
 from apps.domains import overview
-from apps.domains.overview.estate import Fleet, Morning, Rollouts
+from apps.domains.overview.brief import Brief
+from apps.domains.overview.estate import Fleet, Morning, Overdue, Rollouts
+from apps.domains.overview.tools import brief_for
 from apps.domains.overview.work import AgentStanding, Workload
 
 router = Routes(tags=["overview"])
@@ -13,6 +15,18 @@ router = Routes(tags=["overview"])
 def get_workload(request: UserRequest) -> Workload:
     """What waits for people."""
     return overview.workload(request.user)
+
+
+@router.get("/overview/brief", response=Brief)
+def get_brief(request: UserRequest) -> Brief:
+    """What needs someone now, what happened since the last shift, and what the agents did."""
+    return brief_for(request.user)
+
+
+@router.get("/overview/owed", response=Overdue)
+def get_overdue_total(request: UserRequest) -> Overdue:
+    """All the money that is overdue to merchants."""
+    return overview.owed(request.user)
 
 
 @router.get("/overview/fleet", response=Fleet)

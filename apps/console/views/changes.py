@@ -5,12 +5,14 @@ from functools import wraps
 from typing import Any, NamedTuple
 
 from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from apps.accounts.access import UserRequest, View, for_readers
+from apps.accounts.access import UserRequest, View, for_readers, has_bearer
 from apps.agents.incidents import lifecycle
 from apps.console.views.errors import problem
 from apps.estate.errors import SourceUnavailable
@@ -43,4 +45,12 @@ def change(view: Callable[..., Done]) -> View:
         messages.success(request, done.message)
         return HttpResponseClientRedirect(done.path) if stays else redirect(done.path)
 
-    return answered
+    @wraps(view)
+    def heard(request: UserRequest, **route: Any) -> HttpResponse:
+        """htmx would follow the way to the login page, and show that as the answer."""
+        if request.htmx and not request.user.is_authenticated and not has_bearer(request):
+            page = request.htmx.current_url_abs_path or reverse("home")
+            return HttpResponseClientRedirect(redirect_to_login(page).url)
+        return answered(request, **route)
+
+    return heard

@@ -9,13 +9,16 @@ from django.views.decorators.http import require_safe
 
 from apps.accounts.access import UserRequest, for_readers
 from apps.accounts.models import User
-from apps.agents.incidents.feed import feed
+from apps.agents.incidents.feed import worst
+from apps.agents.incidents.lines import lines_of
+from apps.agents.models import Incident
 from apps.console.cards import actions_for
 from apps.console.charts import Curve, Series
 from apps.console.pictures.settlement_run import CHECKPOINT_TITLES, against_usual
 from apps.console.problems import problems
 from apps.core import wording
 from apps.domains import overview
+from apps.domains.overview.tools import brief_for
 from apps.estate.errors import SourceUnavailable
 from apps.policy.supervision import may_supervise
 
@@ -25,13 +28,20 @@ MOST_INCIDENTS, MOST_APPROVALS = 5, 4
 @for_readers
 @require_safe
 def home(request: UserRequest) -> HttpResponse:
+    incidents = Incident.objects.visible_to(request.user).active().select_related("assignee")
     context = {
         "work": overview.workload(request.user),
-        "incidents": feed(request.user)[:MOST_INCIDENTS],
+        "lines": lines_of(worst(incidents, MOST_INCIDENTS), request.user),
         "approvals": actions_for(request.user).awaiting_approval().order_by("pk")[:MOST_APPROVALS],
         "may_supervise": may_supervise(request.user),
     }
     return render(request, "home/home.html", context)
+
+
+@for_readers
+@require_safe
+def brief(request: UserRequest) -> HttpResponse:
+    return render(request, "home/brief.html", {"brief": brief_for(request.user)})
 
 
 @for_readers
@@ -70,6 +80,7 @@ PANELS: dict[str, Callable[[User], dict[str, Any]]] = {
     "problems": lambda user: {"problems": problems(user)},
     "fleet": _fleet,
     "morning": _morning,
+    "owed": lambda user: {"owed": overview.owed(user)},
     "rollouts": lambda user: {"rollouts": overview.rollouts(user)},
     "agents": _agents,
 }

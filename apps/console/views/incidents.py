@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,14 +11,16 @@ from django.views.decorators.http import require_safe
 from apps.accounts.access import UserRequest, for_readers
 from apps.accounts.models import User
 from apps.accounts.roles import Role
+from apps.agents.incidents.exporting import as_markdown
 from apps.agents.incidents.feed import ALL, feed
+from apps.agents.incidents.lines import lines_of
 from apps.agents.incidents.precedents import precedents
-from apps.agents.models import Decision, Finding, Incident
+from apps.agents.models import Decision, Finding, Incident, IncidentReport
 from apps.agents.models.incidents import IncidentStatus, Severity
 from apps.console.cards import actions_for, cards_of, citable_reports
 from apps.console.views.listing import one_of, page_of
 from apps.core import clock
-from apps.core.downloads import csv_download
+from apps.core.downloads import csv_download, download
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
 
@@ -47,7 +49,9 @@ def incidents(request: UserRequest) -> HttpResponse:
     filters, rows = FeedFilter(request.GET), Incident.objects.none()
     if filters.is_valid():
         rows = feed(request.user, **{name: value for name, value in filters.cleaned_data.items() if value})
-    return render(request, "incidents/feed.html", {"filters": filters, "page": page_of(request, rows, FEED_PAGE)})
+    page = page_of(request, rows, FEED_PAGE)
+    context = {"filters": filters, "page": page, "lines": lines_of(page, request.user)}
+    return render(request, "incidents/feed.html", context)
 
 
 @for_readers
@@ -56,9 +60,11 @@ def incident(request: UserRequest, ref: str) -> HttpResponse:
     user, found = request.user, find_incident(request, ref)
     with_merged = Q(incident__in=[found.pk, *found.merged.values_list("pk", flat=True)])
     actions = page_of(request, actions_for(user).filter(with_merged).order_by("-pk"), ACTIONS_PAGE, "actions")
-    reports = list(found.reports(user).only("status")[:MOST_REPORTS])
+    brought = IncidentReport.objects.filter(incident=found, investigation=OuterRef("pk")).exclude(brought_by=None)
+    reports = list(found.reports(user).order_by(Exists(brought), "-pk").only("status")[:MOST_REPORTS])
     context = {
         "incident": found,
+        "line": lines_of([found], user)[0],
         "resolution": found.resolution_for(user),
         "findings": page_of(request, _findings(found), FINDINGS_PAGE, "findings"),
         "conditions": _conditions(found),
@@ -86,6 +92,13 @@ def findings(request: UserRequest, ref: str) -> HttpResponse:
     return csv_download(f"{found.ref}-findings.csv", FINDING_COLUMNS, rows)
 
 
+@for_readers
+@require_safe
+def review(request: UserRequest, ref: str) -> HttpResponse:
+    found = find_incident(request, ref)
+    return download(f"{found.ref}.md", "text/markdown", as_markdown(found, request.user))
+
+
 def find_incident(request: UserRequest, ref: str) -> Incident:
     try:
         return Incident.objects.visible_to(request.user).select_related("assignee").by_ref(ref)
@@ -95,8 +108,9 @@ def find_incident(request: UserRequest, ref: str) -> Incident:
 
 def _findings(incident: Incident) -> QuerySet[Finding]:
     """What is still wrong comes first. A merged incident shows those that it brought."""
-    rows = incident.own_findings if incident.merged_into_id else incident.findings
-    return rows.order_by(F("cleared_at").desc(nulls_first=True), "is_consequence", "raised_at", "pk")
+    return incident.held_findings().order_by(
+        F("cleared_at").desc(nulls_first=True), "is_consequence", "raised_at", "pk"
+    )
 
 
 def _conditions(incident: Incident) -> list[tuple[Kind, int]]:

@@ -17,26 +17,27 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 def as_markdown(report: Report) -> str:
     outline = outline_of(report)
-    blocks = [f"# {_plain(outline.title)}"]
+    blocks = [f"# {plain(outline.title)}"]
     if outline.answer:
-        blocks.append(f"**{_plain(outline.answer)}**")
-    blocks.append(_plain(" · ".join(outline.standing)))
+        blocks.append(f"**{plain(outline.answer)}**")
+    blocks.append(plain(" · ".join(outline.standing)))
     blocks += [f"> {warning}" for warning in outline.warnings]
     for heading, lines in outline.sections.items():
         blocks += [f"## {heading}", "\n".join(map(_item, lines))]
-    blocks += ["---", _plain(" · ".join(outline.footer))]
+    blocks += ["---", plain(" · ".join(outline.footer))]
     return "\n\n".join(blocks) + "\n"
 
 
 def _item(line: Line) -> str:
     parts = [
-        line.label and f"**{_plain(line.label[0].upper() + line.label[1:])}:**",
-        f"~~{_plain(line.text)}~~" if line.label == "refuted" else _plain(line.text),
-        line.detail and f"— {_plain(line.detail)}",
-        line.citation and f"({_plain(line.citation)})",
+        line.label and f"**{plain(line.label[0].upper() + line.label[1:])}:**",
+        f"~~{plain(line.text)}~~" if line.label == "refuted" else plain(line.text),
+        line.detail and f"— {plain(line.detail)}",
+        line.citation and f"({plain(line.citation)})",
     ]
     return f"- {' '.join(filter(None, parts))}"
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """One line that Markdown shows as it is."""
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", inert(text).strip()))
