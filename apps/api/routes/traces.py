@@ -27,7 +27,9 @@ FileRef = Annotated[str, Field(examples=["DIS-1"])]
 
 
 class TraceKey(PaymentKey):
-    """An RRN, a core id, a TID with an auth code, or a TID and a window with a STAN, an invoice or an amount."""
+    """An RRN, a core id, an auth code, a reference, an amount with a window, a shop or the last four digits, or a TID
+    and a window with a STAN or an invoice.
+    """
 
     model_config = example(rrn="612345678900")
 

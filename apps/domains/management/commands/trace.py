@@ -1,3 +1,4 @@
+import csv
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,14 +8,17 @@ from django.core.management import CommandError, CommandParser
 
 from apps.accounts.commands import PortalCommand, add_viewpoint, user_named
 from apps.core import clock, wording
-from apps.core.spreadsheets import UnreadableTable, content_of
+from apps.core.spreadsheets import UnreadableTable, content_of, csv_cell
 from apps.domains.payments.disputes import exports
 from apps.domains.payments.disputes.answers import Answer, Disputes, answer_disputes
 from apps.domains.payments.disputes.dates import DateColumn
 from apps.domains.payments.disputes.requests import request_for
 from apps.domains.payments.tools import trace_transaction
+from apps.domains.settlement.tools import find_payout
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.money.transfers import PayoutRow
 from apps.estate.facts.tracing.figures import as_amount
+from apps.estate.facts.tracing.findings import Cause
 from apps.estate.facts.tracing.results import TraceResult
 from apps.tools import boundary
 
@@ -39,6 +43,7 @@ class Command(PortalCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         for field, (flag, text) in KEY_OPTIONS.items():
             parser.add_argument(flag, dest=field, help=text)
+        parser.add_argument("--bank-reference", help="find a payout, by the bank's transfer reference")
         parser.add_argument("--file", type=Path, help="a CSV or xlsx file with a payment in each row")
         parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read a date such as 03/04/2031")
         form = parser.add_mutually_exclusive_group()
@@ -51,13 +56,17 @@ class Command(PortalCommand):
         if user and not user.may_read:
             raise CommandError(f"{user.username} has no role that may read the estate.")
         given = {field: str(options[field]) for field in KEY_OPTIONS if options[field] is not None}
-        if bool(given) == bool(options["file"]):
-            raise CommandError("Give either --file, or a payment's key such as --rrn. See --help for the keys.")
+        if sum(map(bool, (given, options["file"], options["bank_reference"]))) != 1:
+            raise CommandError(
+                "Give either --file, --bank-reference, or a payment's key such as --rrn. See --help for the keys."
+            )
         caller = boundary.Caller.of(user, "trace", rate_limited=False)
         try:
             with clock.stopped_at(options["as_of"]):
                 if given:
                     self._show_one(_trace_one(given, caller, options), options)
+                elif options["bank_reference"]:
+                    self._show_payout(caller, options)
                 else:
                     self._show_many(self._trace_file(caller, options), options)
         except (UnreadableTable, SourceUnavailable, boundary.BadArguments) as error:
@@ -100,6 +109,17 @@ class Command(PortalCommand):
             self.stdout.write(exports.as_csv([], [([], answer)]))
         else:
             self._print(_as_text(trace))
+
+    def _show_payout(self, caller: boundary.Caller, options: dict[str, Any]) -> None:
+        found = boundary.read(find_payout, {"bank_reference": options["bank_reference"]}, caller, row_cap=None).result
+        payouts = [transfer.payout for transfer in found.transfers]
+        if options["json"]:
+            self._print([one.model_dump_json() for one in payouts] or [json.dumps({"cause": Cause.NOT_FOUND})])
+        elif options["csv"]:
+            rows = (PayoutRow.model_fields, *(dict(one).values() for one in payouts))
+            csv.writer(self.stdout, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
+        else:
+            self._print([found.summary(), *(f"{one.cause}: {one.detail}" for one in payouts)])
 
     def _print(self, lines: Iterable[str]) -> None:
         self.stdout.write("\n".join(map(wording.printable, lines)))

@@ -45,7 +45,7 @@ def _dates(inquiry: Inquiry, default: timedelta) -> tuple[date, date, str]:
     return first, last, wording.day(first) if first == last else f"{wording.day(first)} to {wording.day(last)}"
 
 
-def _require_known(inquiry: Inquiry, mid: str) -> None:
+def require_known(inquiry: Inquiry, mid: str) -> None:
     """So that a mistyped MID is not told that it is owed nothing."""
     if (chain := inquiry.read_if_able(resolve_identity, mid=mid)) and not chain.data.mid:
         raise NeedsInput(UNKNOWN_MID.format(mid))
@@ -57,7 +57,7 @@ def settlement(inquiry: Inquiry) -> Answer:
     summary = inquiry.read(get_merchant_settlement_summary, mid=mid, first_date=first, last_date=last)
     data, money = summary.data, priced
     if not data.days and not data.left_out:
-        _require_known(inquiry, mid)
+        require_known(inquiry, mid)
     withheld = sum((part.gross for part in data.left_out if part.reason in WITHHELD), Decimal())
     paid = "was paid in full" if data.net and not data.gaps else f"was paid {money(data.paid)}"
     owed = f"MID {mid} should have been paid {money(data.net)} for {dates}, and {paid}."
@@ -107,7 +107,7 @@ def exceptions(inquiry: Inquiry) -> Answer:
     counts = inquiry.read(get_exception_clusters, **wanted, unresolved_only=not dated)
     data, whose = counts.data, f" of MID {mid}" if mid else ""
     if mid and not data.total:
-        _require_known(inquiry, mid)
+        require_known(inquiry, mid)
     if dated:
         headline = f"For {dates}, {wording.count(data.total, 'exception')}{whose} arose: {data.unresolved:,} unresolved"
     else:

@@ -8,10 +8,10 @@ from django.db.models import Count, Q, QuerySet
 from pydantic import Field
 
 from apps.core import clock, wording
-from apps.estate import identity
+from apps.estate.facts.merchants.names import named_like, plain_name
 from apps.estate.facts.reading import fetch, present
 from apps.estate.facts.risk import CONFIRMED, IS_HOLD
-from apps.estate.facts.shapes import ROW_CAP, WINDOW_DAYS, Arguments, Result, Row
+from apps.estate.facts.shapes import WINDOW_DAYS, Arguments, Result, Row
 from apps.estate.models import AcquirerMerchant, KycRequest, Mcc, MccMdrRate, MdrRate, MdrTemplate, Merchant, RiskHit
 from apps.estate.models import MerchantMetadata as Metadata
 
@@ -197,7 +197,9 @@ def _recent_hits(mid: str) -> HitCounts | None:
 
 
 class MerchantName(Arguments):
-    name: str = Field(min_length=2, description="any words of the name, in any order and letter case")
+    name: str = Field(
+        min_length=2, description="any words of the name, in any order and letter case, with or without accents"
+    )
 
 
 class NamedMerchant(Row):
@@ -214,11 +216,6 @@ class Merchants(Result):
 
 def find_merchants(args: MerchantName) -> Merchants:
     """Merchants' MIDs by trading name, from the MMS and the switch. An exact match comes first."""
-    fits = Q(*(Q(name__icontains=word) for word in args.name.split()))
-    names = dict(AcquirerMerchant.objects.filter(fits).order_by("id").values_list("mid", "name")[: 10 * ROW_CAP])
-    users = dict(Merchant.objects.filter(fits).order_by("id").values_list("id", "name")[: 10 * ROW_CAP])
-    mids = identity.having(Metadata.objects.values_list("merchant_refrence_number", "user_id"), "user_id", users)
-    names |= {mid: users[user_id] for mid, user_id in sorted(pair for pair in mids if pair[0])}
-    found = [NamedMerchant(mid=mid, name=name or "") for mid, name in names.items()]
-    wanted = args.name.casefold()
-    return Merchants(merchants=sorted(found, key=lambda one: (one.name.casefold() != wanted, one.name, one.mid)))
+    found = [NamedMerchant(mid=mid, name=name) for mid, name in named_like(args.name).items()]
+    wanted = plain_name(args.name)
+    return Merchants(merchants=sorted(found, key=lambda one: (plain_name(one.name) != wanted, one.name, one.mid)))

@@ -15,7 +15,7 @@ from apps.estate import identity
 from apps.estate.facts.money.reading import ONE_DAY, columns, each_day, made_on, require
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.kinds import APPROVALS, KINDS, Kind
-from apps.estate.facts.tracing.reader import among, between, joined
+from apps.estate.facts.tracing.reader import Condition, among, between, joined
 from apps.estate.facts.tracing.rows import CARD, QR, MisItem, Sighting, Source
 from apps.estate.facts.tracing.tracer import Tracer
 from apps.estate.facts.tracing.trails import furthest_items
@@ -77,14 +77,18 @@ class Sieve:
 
     def _sift_dump(self, channel: str) -> None:
         source, own_tids = tables.DUMPS[channel], None if self._mids is None else identity.tids_of(self._mids)
-        dated = "{settlement_date} BETWEEN %s AND %s", [str(self._first), str(self._last)]
+        dated: Condition = "{settlement_date} BETWEEN %s AND %s", [str(self._first), str(self._last)]
+        if own_tids is not None:
+            dated = joined(
+                "AND", [dated, among("tid", own_tids | {core.tid for core in self.cores.values() if core.tid})]
+            )
         for dump_id, link, tid, rrn, cents, code in columns(
             self._reader, source, "id link tid rrn cents response", dated
         ):
             core = self._by_receipt.get((channel, rrn, tid)) if link is None else self.cores.get(link)
             if core and core.cents == cents and core.id not in self._in_dump and (link or code in (None, "00")):
                 self._in_dump.add(core.id)
-            elif core or own_tids is None or tid in own_tids:
+            else:
                 is_declined = link is None and code and code.strip().upper() not in APPROVALS
                 self.to_trace[source].update([] if is_declined and not core else [dump_id])
 
