@@ -49,7 +49,7 @@ def verified(day, acted_at):
 @pytest.mark.parametrize("seed", range(3))
 def test_all_agree_on_which_exceptions_are_open_and_overdue(estate, user, seed):
     draw, still_open, overdue, closed = random.Random(seed), Counter(), Counter(), Counter()
-    fates = [("open", None), ("on_hold", None), ("resolved", NOW - HOUR), ("resolved", LATER)]
+    fates = [("open", None), ("hold", None), ("resolved", NOW - HOUR), ("resolved", LATER)]
     for _ in range(40):
         day, (status, resolved_at) = draw.choice(DAYS), draw.choice(fates)
         raised_at, due_at = draw.choice([NOW - DAY, NOW - DAY, LATER]), draw.choice([NOW - HOUR, NOW + DAY])

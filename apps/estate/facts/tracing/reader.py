@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 
 from django.db import connections, models
 
+from apps.estate import standing
 from apps.estate.columns import columns_of, missing_fields
 from apps.estate.dialect.currency import decimals
 from apps.estate.dialect.statements import Among, Between, rendered
 from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
 from apps.estate.facts.reading import note, present
 from apps.estate.facts.tracing.rows import Shape, Source
+from apps.estate.facts.tracing.soundness import require_known_words
 from apps.estate.identity import KEYS_PER_QUERY
 
 Item = TypeVar("Item")
@@ -45,6 +47,7 @@ def joined(word: str, conditions: Sequence[Condition]) -> Condition:
 class Reader:
     def __init__(self) -> None:
         self.gaps: dict[Source[Any], str] = {}  # why a table could not be read, in words fit to show
+        self.unsound: standing.Unsound | None = None  # the last table that failed a check
         self._fields: dict[Source[Any], dict[str, Any]] = {}
 
     def has(self, source: Source[Any], field: str) -> bool:
@@ -65,10 +68,14 @@ class Reader:
         rows = self.select(source, selected, condition, tail)
         if not rows:
             return []
-        columns: dict[str, Iterable[Any]] = {
-            name: map(parse, values) if parse else values
-            for (name, (_, parse)), values in zip(read.items(), zip(*rows, strict=True), strict=True)
-        }
+        columns: dict[str, Iterable[Any]] = {}
+        for (name, (_, parse)), values in zip(read.items(), zip(*rows, strict=True), strict=True):
+            try:
+                require_known_words(fields[name], values)
+            except standing.Unsound as failure:
+                self._give_up(source, failure)
+                return []
+            columns[name] = map(parse, values) if parse else values
         return list(map(source.shape, *(columns.get(name) or repeat(source.constants.get(name)) for name in names)))
 
     def select(self, source: Source[Any], selected: str, condition: Condition, tail: str = "") -> Sequence[Any]:
@@ -101,6 +108,8 @@ class Reader:
         if isinstance(failure, EstateDown) and source.model.source != "jpos":
             raise failure  # without the switch most of the trail remains; without the TMS, none
         self.gaps[source] = str(failure)
+        if isinstance(failure, standing.Unsound) and not failure.fault.is_accepted:
+            self.unsound = failure
         note(str(failure))
 
 
@@ -112,6 +121,7 @@ def _readable_fields(source: Source[Any]) -> dict[str, Any]:
         raise SourceUnavailable(f"The estate has no column {missing[0]} in {table}.")
     usable = {*source.needed.values(), *present(model, *source.wanted.values())}
     usable |= set(source.extra.values()) - set(missing_fields(model, source.extra.values()))
+    standing.require(model, usable)
     by_name = {field.attname: field for field in model._meta.concrete_fields}
     columns = source.needed | source.wanted | source.extra
     return {name: by_name[column] for name, column in columns.items() if column in usable}

@@ -1,10 +1,10 @@
 """Keys in, traces out, in a number of queries that grows with the batches rather than with the keys."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from apps.estate import identity
+from apps.estate import identity, standing
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.gathering import gather, gather_around
@@ -13,6 +13,7 @@ from apps.estate.facts.tracing.keys import Key, Match, Matcher, spellings
 from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.reader import Reader, batches
 from apps.estate.facts.tracing.rows import Sighting, Source
+from apps.estate.facts.tracing.soundness import FINAL, despite_unsound_tables, within_what_is_known
 from apps.estate.facts.tracing.trails import Trail, trails_of
 from apps.estate.facts.tracing.verdicts import NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
 from apps.estate.visibility import current_view
@@ -31,16 +32,27 @@ class Tracer:
     """Make one inside the caller's merchant scope and clock. Every key must have a `lead`."""
 
     def __init__(self) -> None:
-        self.reader, self._mids = Reader(), current_view().mids
+        self._mids = current_view().mids
+        self._begin()
+        self._terminals: dict[tuple[str | None, str | None], Collection[str]] = {}
+
+    def _begin(self) -> None:
+        self.reader = Reader()
         self.calendar = Calendar(self.reader)
         self._walker = Walker(self.reader, self.calendar)
-        self._terminals: dict[tuple[str | None, str | None], Collection[str]] = {}
 
     def trace(self, keys: Sequence[Key]) -> Iterator[Trace]:
         for some in batches(keys, KEYS_AT_ONCE):
-            yield from self._trace(some)
+            traces, stoppages = standing.as_far_as_known(partial(self._trace, some))
+            known_until = min((fault.since for fault in stoppages if fault.since), default=None)
+            for trace in traces:
+                if stoppages and trace.verdict and trace.verdict.cause not in FINAL:
+                    trace = trace._replace(verdict=within_what_is_known(trace.verdict, trace.key.end, known_until))
+                    standing.meet(stoppages[-1])
+                yield trace
 
     def _trace(self, keys: Sequence[Key]) -> list[Trace]:
+        self._begin()  # anew, since the clock may have been put back
         terminals = {key: self._tids_for(key) for key in keys}
         searches = {key: tids for key, tids in terminals.items() if tids and key.core_id is None and not key.rrn}
         payments = assemble(gather(self.reader, keys, searches))
@@ -52,7 +64,10 @@ class Tracer:
 
     def follow(self, ids: Mapping[Source[Sighting], Collection[int]]) -> list[Trail]:
         """The payments that some rows belong to, and those that share their RRNs. No merchant scope is applied."""
-        return self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
+        trails = self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
+        if self.reader.unsound:  # or a payment would seem to be owed no more
+            raise self.reader.unsound
+        return trails
 
     def _walked(self, payments: Collection[Payment]) -> list[Trail]:
         trails = trails_of(payments, self.reader, self.calendar)
@@ -66,7 +81,8 @@ class Tracer:
         if len(match.payments) > 1:
             return Trace(key, match, None)
         trail = trails[match.payments[0]]
-        return Trace(key, match, verdict_on(trail.findings), trail)
+        verdict = verdict_on(trail.findings)
+        return Trace(key, match, despite_unsound_tables(verdict) if self.reader.unsound else verdict, trail)
 
     def searched_everywhere(self, key: Key) -> bool:
         """If not, the payment meant, or another that fits, may be in a table or a column that cannot be read."""
