@@ -80,6 +80,7 @@ MANIFESTS = [
     "apps.agents",
     "apps.console",
 ]
+ESTATE_DIRECTORY = "apps.estate.facts.coverage.EstateDirectory"
 PLAYBOOK_CATALOGUE = "apps.agents.playbook_catalogue.CATALOGUE"
 
 # Databases
@@ -144,6 +145,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "apps.console.middleware.browser_policy_middleware",
     "apps.api.errors.wrong_method_middleware",
+    "apps.policy.submissions.SubmissionGuard",
 ]
 
 TEMPLATES = [

@@ -36,3 +36,11 @@ class Routine(models.Model):
     started_at = models.DateTimeField(null=True)
     succeeded_at = models.DateTimeField(null=True)
     failure = models.CharField(max_length=100, blank=True, help_text="The class of error that ended the last run.")
+
+
+class Submission(models.Model):
+    """A form that the admin has acted on lately, so that a second click does nothing."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField(db_index=True)
+    led_to = models.TextField(blank=True, help_text="Where it sent the browser, or nothing while it is at work.")

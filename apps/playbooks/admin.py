@@ -2,8 +2,9 @@
 
 from typing import Any, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
@@ -51,7 +52,13 @@ class PlaybookAdmin(RecordAdmin):
 
     def review_view(self, request: HttpRequest, object_id: int, change: Any) -> HttpResponse:
         playbook = self._found(request, object_id)
-        change(request.user, playbook)
+        with transaction.atomic():
+            standing = service.standing_of(playbook.name)
+            if service.may_edit(request.user) and request.POST.get("standing", standing) != standing:
+                stale = "Nothing was done: its versions changed after you opened the page. Here they are now."
+                self.message_user(request, stale, messages.ERROR)
+                return redirect(PAGE, playbook.pk)
+            change(request.user, playbook)
         self.message_user(request, f"{playbook} is {playbook.get_status_display().lower()}.")
         return redirect(PAGE, playbook.pk)
 
@@ -66,13 +73,16 @@ class PlaybookAdmin(RecordAdmin):
         earlier = [each for each in others if each.version < playbook.version]
         context = _shown(playbook, next(iter(chosen + active + earlier), None))
         context |= {"versions": versions, "success": self.success(playbook), "original": playbook}
+        context["standing"] = " ".join(each.status for each in versions)
         return self._page(request, "version", playbook.title, context)
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
         start = self._found(request, request.GET["from"]) if "from" in request.GET else None
-        form = DraftForm(request.POST or None, initial={"name": start.name, **start.content()} if start else {})
+        latest = Playbook.objects.filter(name=start.name).first() if start else None
+        initial = {"name": start.name, "after": latest.version, **start.content()} if start and latest else {"after": 0}
+        form = DraftForm(request.POST or None, initial=initial)
         context: dict[str, Any] = {"form": form}
         try:
             if form.is_valid() and "save" in request.POST:
@@ -80,7 +90,7 @@ class PlaybookAdmin(RecordAdmin):
                 self.message_user(request, f"{drafted} awaits review. It steers nothing until it is activated.")
                 return redirect(PAGE, drafted.pk)
             if form.is_valid():
-                unsaved = service.next_version(**form.cleaned_data)
+                unsaved = service.proposed(**form.cleaned_data)
                 context |= _shown(unsaved, Playbook.objects.filter(name=unsaved.name).first())
         except ValidationError as error:
             form.add_error(None, error)

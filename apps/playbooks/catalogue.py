@@ -1,6 +1,6 @@
 """What playbooks need to know of the agents, which stand above them, and so are reached through a setting."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -21,6 +21,7 @@ class PastIncident:
 class Catalogue:
     tools_of: Callable[[str], Iterable[str]]  # by domain
     incidents_of: Callable[[str, int], Iterable[PastIncident]]  # the latest so many of a domain
+    values_of: Callable[[str], Collection[str] | None]  # all that a term can be, if that is known
 
 
 def catalogue() -> Catalogue:

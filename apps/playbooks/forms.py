@@ -45,3 +45,4 @@ class DraftForm(forms.Form):
         help_text="The agent calls a person where it would have used one of these.",
     )
     body = _like("body", widgets.UnfoldAdminTextareaWidget(attrs={"rows": 16}))
+    after = forms.IntegerField(required=False, widget=forms.HiddenInput)

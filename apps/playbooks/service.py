@@ -38,10 +38,32 @@ def next_version(name: str, **content: Any) -> Playbook:
     return playbook
 
 
-def draft(user: User, name: str, **content: Any) -> Playbook:
+def proposed(name: str, after: int | None = None, **content: Any) -> Playbook:
+    """As `next_version`, for a person, who saw version `after` as the latest; 0 if they mean a new playbook."""
+    playbook, latest = next_version(name, **content), Playbook.objects.filter(name=name).first()
+    if latest and after == 0:
+        raise ValidationError({"name": f"{name} is in use. Choose another name, or draft a version from its page."})
+    if latest and latest.status == Status.DRAFT and latest.content() == playbook.content():
+        raise ValidationError(f"{latest} says just this, and awaits review.")
+    if latest and after not in (None, latest.version):
+        raise ValidationError(f"Someone drafted {latest} after you began. Read it, and draft from its page.")
+    for field in ("pattern", "preconditions"):
+        try:
+            terms.validate_reach(getattr(playbook, field), catalogue().values_of)
+        except ValidationError as error:
+            raise ValidationError({field: error}) from None
+    return playbook
+
+
+def draft(user: User, name: str, after: int | None = None, **content: Any) -> Playbook:
     """The next version of `name`, awaiting review. Raises ValidationError."""
     with _edited_by(user):
-        return _add_version(next_version(name, **content), Playbook.Source.PERSON, user)
+        return _add_version(proposed(name, after, **content), Playbook.Source.PERSON, user)
+
+
+def standing_of(name: str) -> str:
+    """Of all its versions, as a page that offers to change it saw them."""
+    return " ".join(Playbook.objects.filter(name=name).select_for_update().values_list("status", flat=True))
 
 
 @transaction.atomic

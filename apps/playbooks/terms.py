@@ -1,8 +1,9 @@
 """The words that a playbook's pattern and preconditions may use. Both are data, and nothing in them is ever run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from math import isfinite
+from math import ceil, inf, isfinite
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,6 +13,7 @@ from apps.core import wording
 PATTERN_PARTS = ("failure_mode", "config_type", "vendor", "model", "firmware_band")
 NAMED_FACTS = ("cause", "confidence", "severity")
 COUNTED_FACTS = ("terminals", "actions", "age_minutes", "hour")
+LAST_HOUR = 23
 MOST_VALUES = 20
 LONGEST_VALUE = 64
 
@@ -31,6 +33,24 @@ def validate_preconditions(preconditions: Any) -> None:
             _validate_names(fact, wanted)
         elif not _is_range(wanted):
             raise ValidationError(f'Give {fact} a range, such as {{"at_least": 2, "at_most": 25}}.')
+
+
+def validate_reach(terms: Mapping[str, Any], values_of: Callable[[str], Collection[str] | None]) -> None:
+    """Of well-formed terms. One that can never hold would switch its playbook off without a word."""
+    for name, wanted in terms.items():
+        if isinstance(wanted, dict):
+            lowest, highest = wanted.get("at_least", 0), wanted.get("at_most", inf)
+            if (
+                highest < 0
+                or (name == "hour" and lowest > LAST_HOUR)
+                or (name != "age_minutes" and ceil(lowest) > highest)
+            ):
+                raise ValidationError(f"{name} is never in that range.")
+        elif (known := values_of(name)) is not None:
+            for each in _as_list(wanted):
+                if not any(_admits(each, value) or _admits(value, each) for value in known):
+                    near = get_close_matches(each, known, cutoff=0.4) or sorted(known)[:MOST_VALUES]
+                    raise ValidationError(f"{name} is never {each!r}. It may be {wording.listed(near, 'or')}.")
 
 
 def validate_tools(names: Any) -> None:

@@ -104,7 +104,10 @@ def test_a_supervisor_adds_a_window_and_a_value(patience, supervisor):
     client = logged_in(supervisor)
     times = {"starts_at_0": "2026-01-05", "starts_at_1": "23:00", "ends_at_0": "2026-01-06", "ends_at_1": "03:00"}
     assert client.post("/admin/policy/maintenancewindow/add/", {"name": "Works"}).status_code == 200
-    client.post("/admin/policy/maintenancewindow/add/", times | {"name": "Works", "reach": "fleet", "repeat": "daily"})
+    client.post(
+        "/admin/policy/maintenancewindow/add/",
+        times | {"name": "Works", "reach": "fleet", "repeat": "daily", "coverage_shown_for": '["fleet", "", ""]'},
+    )
     assert f"{MaintenanceWindow.objects.get().starts_at:%H:%M}" == "17:30"  # 23:00 in business time
     client.post("/admin/policy/learnedparameter/add/", {"name": "patience", "value": 7}, follow=True)
     assert value_of("patience", "any") == 7
@@ -156,7 +159,7 @@ def test_a_role_given_in_the_admin_is_logged_and_a_password_is_not(root, make_us
     client.post(f"/admin/accounts/user/{user.pk}/password/", {"password1": password, "password2": password})
     user.refresh_from_db()
     page = logged_in(user).get("/admin/auditlog/logentry/").text
-    assert "add auditor" in page
+    assert "gained auditor" in page
     assert (entries(User).last().actor, entries(User).last().changes) == (root, {"password": ["(hidden)"] * 2})
 
 

@@ -42,7 +42,7 @@ def world(estate, gateway, make_user):
     """Its attributes fill the {names} in a call's address and body."""
     cache.clear()
     add_rows(estate, 0), add_rows(estate, 1)
-    estate.add(tables.RiskHit, id=OPEN_HIT, rule_id=1)
+    estate.add(tables.RiskHit, id=OPEN_HIT, rule_id=1, status="Hold")
     owner, chief = make_user("owner", merchants=[OWNER["mid"]]), make_user("chief", "supervisor")
     issue_token(owner, TEXT)
     file = uploads.upload(TEXT, disputes_file().read(), owner)

@@ -48,3 +48,8 @@ def test_every_record_opens_as_a_page_and_as_json(upgraded):
 
 def test_a_queued_question_is_answered(upgraded):
     assert upgraded["queued"] == "complete"
+
+
+def test_a_card_number_that_was_stored_is_left_only_where_it_is_sealed(upgraded):
+    assert upgraded["holding_card"] == ["agent_audit_entries", "agent_decisions"]
+    assert "card 453957******1486 failed" in upgraded["text"]

@@ -1,6 +1,6 @@
 """Run as a process of its own: restores what a release stored, upgrades it, uses it, and prints what it found.
 
-format_1.json.gz holds every row of a portal that release 1 ran on the records of tests/support/world.py.
+format_1.json.gz holds every row of a portal that release 1 ran, and the small estate that it was last asked about.
 """
 
 import gzip
@@ -76,6 +76,7 @@ def upgraded():
     call_command("migrate", verbosity=0)
     found = {"rows": {table: len(all_rows(table)) for table in STORED["portal"]}}
     found["text"] = " ".join(str(all_rows(table)) for table in STORED["portal"])
+    found["holding_card"] = sorted(table for table in STORED["portal"] if "%205787%206362" in str(all_rows(table)))
     call_command("audit", "verify", stdout=(said := StringIO()))
     found["audit"] = said.getvalue()
     queued = Investigation.objects.latest("pk")

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from apps.accounts.models import User
 from apps.agents.audit.reading import require_auditor, streamed
 from apps.agents.audit.seals import canonical
 from apps.agents.models.chain import AuditEntry
+from apps.core import clock
 from apps.core.redaction import redact, redact_text
 from apps.core.spreadsheets import csv_cell
 
@@ -35,6 +36,12 @@ def export(
     if form == "jsonl":
         return (json.dumps(record) + "\n" for record in records)
     return map(_csv_line, chain([COLUMNS], (record.values() for record in records)))
+
+
+def file_name(form: Format, since: datetime | None, until: datetime | None) -> str:
+    last = clock.local(until - timedelta.resolution).date() if until else clock.today()
+    first = clock.local(since).date() if since else "start"
+    return f"tillwatch-audit-{last if first == last else f'{first}-to-{last}'}.{form}"
 
 
 def _of_entry(entry: AuditEntry) -> dict[str, Any]:

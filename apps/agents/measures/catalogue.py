@@ -58,7 +58,7 @@ def under(share: float) -> Aim:
 
 
 def up_by(points: int) -> Aim:
-    return Aim(f"+{points} points", points / 100, of_start=1)
+    return Aim(f"+{points} points, or 95%", points / 100, of_start=1)
 
 
 def down_by(percent: int) -> Aim:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from apps.agents.measures.catalogue import MEASURES, Measure, Unit
 from apps.agents.measures.tallies import Tallies, total
 
+NEARLY_ALL = 0.95
 NO_DATA = "no data"
 
 
@@ -43,6 +44,8 @@ class Measurement(BaseModel):
 def read(measure: Measure, tallies: Tallies, at_start: Tallies, gaps: Mapping[str, str]) -> Measurement:
     value, start, aim = measure.value(tallies), measure.value(at_start), measure.aim
     target = aim.target(start) if aim else None
+    if target is not None and measure.unit is Unit.SHARE and aim and aim.of_start and not aim.lower_is_better:
+        target = min(target, max(NEARLY_ALL, start or 0))  # a good start leaves no room for the whole gain
     return Measurement(
         name=measure.name,
         value=value,

@@ -13,7 +13,6 @@ from apps.agents.audit.reading import require_auditor
 from apps.agents.models import AuditEntry
 from apps.api.inputs import Body, Input, example
 from apps.api.routing import Filters, Routes, a_file
-from apps.core import clock
 from apps.core.downloads import streamed_download
 from apps.estate.facts.shapes import Moment
 
@@ -86,5 +85,5 @@ def export_record(request: UserRequest, asked: Query[Exporting]) -> StreamingHtt
     """The chain, and then the supervisors' edits."""
     lines = exporting.export(request.user, asked.format, asked.since, asked.until)
     return streamed_download(
-        request, f"tillwatch-audit-{clock.today()}.{asked.format}", MEDIA_TYPES[asked.format], lines
+        request, exporting.file_name(asked.format, asked.since, asked.until), MEDIA_TYPES[asked.format], lines
     )

@@ -16,9 +16,15 @@ POSITIONS = {"on": True, "off": False}
 @require_POST
 def throw(request: UserRequest) -> HttpResponse:
     """A button names the position that it wants, so a second click, or a stale page, undoes nothing."""
-    position = request.POST.get("position", "")
+    position, name = request.POST.get("position", ""), request.POST.get("name", "")
+    standing, seen = Switch.objects.filter(name=name, is_on=True).first(), request.POST.get("thrown_at")
+    if position == "off" and seen and standing and standing.changed_at and standing.changed_at.isoformat() != seen:
+        messages.error(
+            request, f"{standing.changed_by} threw “{standing}” again after you opened the page. It stays on."
+        )
+        return redirect("admin:index")
     try:
-        switch = set_switch(request.user, request.POST.get("name", ""), POSITIONS[position])
+        switch = set_switch(request.user, name, POSITIONS[position])
     except (KeyError, ValidationError):
         raise BadRequest("There is no such switch or position.") from None
     messages.success(request, f"“{switch}” is {position}.")

@@ -131,6 +131,11 @@ class Policy(models.Model):
         return replace(choice, model=model or choice.model)
 
     def clean(self) -> None:
+        in_use = {this_environment(), *Policy.objects.values_list("environment", flat=True)}
+        if self.environment not in in_use:  # a slip here would leave the defaults in force
+            raise ValidationError(
+                {"environment": f"No portal is known by that name. This one is {this_environment()}."}
+            )
         for floor in ("t1_floor", "t2_floor"):
             if isinstance(value := getattr(self, floor), float) and math.isnan(value):
                 raise ValidationError({floor: "Enter a number."})

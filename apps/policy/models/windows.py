@@ -1,10 +1,12 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from apps.core import clock
+from apps.core import clock, wording
+from apps.core.directory import directory
 from apps.policy.models.agents import Agent
 
 SEGMENT_ATTRIBUTES = {
@@ -57,14 +59,29 @@ class MaintenanceWindow(models.Model):
         days: dict[str, int] = {self.Repeat.DAILY: 1, self.Repeat.WEEKLY: 7}
         return timedelta(days=days[self.repeat]) if self.repeat in days else None
 
+    @property
+    def key(self) -> str:
+        """The attribute of a terminal that `value` is compared with."""
+        names: dict[str, str] = {self.Reach.MERCHANT: "mid", self.Reach.TERMINAL: "serial_number"}
+        return names.get(self.reach, self.attribute)
+
+    def coverage(self) -> str:
+        if self.reach == self.Reach.AGENT:
+            return f"everything that {Agent(self.value).label} finds and does"
+        covered, fleet = directory().terminals_with(self.key, self.value), directory().terminals_with("", "")
+        if covered is None or fleet is None:
+            return "terminals that cannot be counted now, since the estate cannot be read"
+        if self.reach == self.Reach.FLEET:
+            return f"all {wording.count(fleet, 'terminal')}, and whatever else any agent finds and does"
+        return f"{covered:,} of the fleet's {wording.count(fleet, 'terminal')}"
+
     def covers(self, attributes: Mapping[str, object], agent: str = "") -> bool:
         """`attributes` are a subject's: `serial_number`, `mid`, and those that segments are made of."""
         if self.reach == self.Reach.FLEET:
             return True
         if self.reach == self.Reach.AGENT:
             return agent == self.value
-        names: dict[str, str] = {self.Reach.MERCHANT: "mid", self.Reach.TERMINAL: "serial_number"}
-        held = attributes.get(names.get(self.reach, self.attribute))
+        held = attributes.get(self.key)
         values = held if isinstance(held, list | tuple | set | frozenset) else [held]
         return any(value is not None and str(value).casefold() == self.value.casefold() for value in values)
 
@@ -100,7 +117,15 @@ class MaintenanceWindow(models.Model):
             errors["value"] = "Leave this empty for the whole fleet." if self.value else "Say which one."
         elif self.reach == self.Reach.AGENT and self.value not in Agent.values:
             errors["value"] = f"The agents are {', '.join(Agent.values)}."
+        elif not errors and self.key and self.enabled and directory().terminals_with(self.key, self.value) == 0:
+            errors["value"] = self._covers_nothing()
         return errors
+
+    def _covers_nothing(self) -> str:
+        known = directory().values_of(self.attribute) if self.attribute else None
+        near = get_close_matches(self.value, known or [], cutoff=0.5)
+        hint = f" Did you mean {wording.listed(near, 'or')}?" if near else ""
+        return f"No terminal has that {SEGMENT_ATTRIBUTES.get(self.key, self.key).replace('_', ' ').lower()}.{hint}"
 
     def _errors_of_time(self) -> dict[str, str]:
         if self.ends_at <= self.starts_at:
