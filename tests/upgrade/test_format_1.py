@@ -37,7 +37,7 @@ def test_the_audit_chain_is_whole(upgraded):
 
 
 def test_reports_replay_as_they_were(upgraded):
-    assert len(upgraded["replays"]) == 16
+    assert len(upgraded["replays"]) == 21
     assert [entry for entry in upgraded["replays"] if entry["outcome"] != "same"] == []
 
 
