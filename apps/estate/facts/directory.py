@@ -11,6 +11,7 @@ from apps.estate import identity
 from apps.estate import models as estate
 from apps.estate.columns import missing_fields
 from apps.estate.errors import EstateDown, SourceUnavailable, explaining_failures
+from apps.estate.standing import unchecked
 
 T = TypeVar("T")
 Table = type[estate.EstateModel]
@@ -88,7 +89,7 @@ class Lookups:
             self.failures[table] = failure
             return []
         try:
-            with explaining_failures():
+            with explaining_failures(), unchecked():  # what a name means needs no source to be current
                 return list(query())
         except SourceUnavailable as failure:
             self.failures[table] = failure
