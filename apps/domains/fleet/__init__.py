@@ -5,6 +5,7 @@ from apps.core.manifests import Manifest
 MANIFEST: Manifest = {
     "datasets": ["datasets"],
     "read_tools": ["tools", "mqtt_log"],
+    "question_kinds": ["question_kinds"],
     "causes": ["causes"],
     "sweeps": ["sweeps.heartbeats", "sweeps.flapping"],
     "actions": ["actions"],

@@ -5,6 +5,7 @@ from apps.core.manifests import Manifest
 MANIFEST: Manifest = {
     "datasets": ["datasets"],
     "read_tools": ["tools"],
+    "question_kinds": ["question_kinds"],
     "causes": ["causes"],
     "sweeps": ["sweeps.runs", "sweeps.jobs", "sweeps.exceptions"],
     "actions": ["actions"],
