@@ -1,5 +1,6 @@
 """Database URLs turned into Django's connection settings."""
 
+import sqlite3
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ def read_times_quickly(connection: Any, **signal: Any) -> None:
     """mysqlclient's own parser takes most of the time that a row with a time in it costs."""
     if connection.vendor == "mysql":
         connection.connection.converter[connection.Database.FIELD_TYPE.DATETIME] = _time_or_none
+    else:  # Django's own would fail a whole query for one zero date
+        sqlite3.register_converter("datetime", lambda stored: _time_or_none(stored.decode(errors="replace")))
 
 
 def _time_or_none(text: str) -> datetime | None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from django.db import Error, NotSupportedError, connections
 
 from apps.core.databases import ESTATE_ALIASES, TLS_FAILED
+from apps.estate.dialect import memory
 
 SOURCE_NAMES = {"tms": "TMS", "jpos": "switch", "mms": "MMS"}
 MYSQL_MISSING_NAME = {1054, 1146}
@@ -32,6 +33,7 @@ def explaining_failures() -> Iterator[None]:
         failed = [alias for alias in ESTATE_ALIASES if connections[alias].errors_occurred or _is_too_old(alias, error)]
         if not failed:
             raise
+        memory.note_failure()
         for alias in failed:
             connections[alias].close()  # the next query reconnects, and so outlives a restart
             connections[alias].errors_occurred = False

@@ -12,7 +12,9 @@ from apps.estate import mapping
 from apps.estate import models as tables
 from apps.estate.columns import is_named
 from apps.estate.dialect import currency
-from apps.estate.facts.shapes import Window
+from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.reading import fetch
+from apps.estate.facts.shapes import Row, Window
 from apps.estate.facts.slots import Slots
 from apps.estate.identity import having
 from apps.estate.standing import unchecked
@@ -164,3 +166,18 @@ def test_a_faulty_mapping_is_explained_and_changes_nothing(text, complaint):
     with pytest.raises(ImproperlyConfigured, match=complaint):
         mapping.apply(text)
     assert mapping.in_force() == {}
+
+
+def test_one_unreadable_row_is_left_out_but_a_table_of_them_is_refused(any_estate):
+    class Logged(Row):
+        logged_at: datetime
+
+    any_estate.add_all(tables.StatusLog, [{}] * 10)
+    spoil = "UPDATE tms_terminal_status_logs SET logged_at = '0000-00-00 00:00:00' WHERE id <= %s"
+    if "mysql" in any_estate.urls["tms"]:
+        any_estate.execute(tables.StatusLog, "SET sql_mode = ''")
+    any_estate.execute(tables.StatusLog, spoil, [1])
+    assert len(fetch(tables.StatusLog.objects.all(), Logged)) == 9
+    any_estate.execute(tables.StatusLog, spoil, [8])
+    with pytest.raises(SourceUnavailable, match="Most rows of tms_terminal_status_logs"):
+        fetch(tables.StatusLog.objects.all(), Logged)

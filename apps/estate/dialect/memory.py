@@ -13,8 +13,10 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 KEPT_SECONDS = 300
+PARTIAL_SECONDS = 20  # for what was learned while some database did not answer
 
 _kept: dict[Hashable, tuple[float, Any]] = {}
+_last_failure = {"at": float("-inf")}
 
 
 def remembered(work: Callable[P, T]) -> Callable[P, T]:
@@ -25,7 +27,9 @@ def remembered(work: Callable[P, T]) -> Callable[P, T]:
         key, now = (work, args, estate_in_use()), time.monotonic()
         entry = _kept.get(key)
         if entry is None or entry[0] < now:
-            entry = _kept[key] = now + KEPT_SECONDS, work(*args, **kwargs)
+            value = work(*args, **kwargs)
+            is_partial = _last_failure["at"] > now - PARTIAL_SECONDS
+            entry = _kept[key] = time.monotonic() + (PARTIAL_SECONDS if is_partial else KEPT_SECONDS), value
         return cast(T, entry[1])
 
     return recalled
@@ -38,6 +42,10 @@ def address_of(alias: str) -> tuple[Any, ...]:
 
 def estate_in_use() -> Hashable:
     return tuple(map(address_of, ESTATE_ALIASES))
+
+
+def note_failure() -> None:
+    _last_failure["at"] = time.monotonic()
 
 
 def forget() -> None:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from apps.estate import standing
 from apps.estate.columns import missing_fields
+from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.shapes import Row
 from apps.estate.models import EstateModel
 from apps.estate.names import own_name
@@ -22,6 +23,8 @@ from apps.estate.visibility import current_view
 SomeRow = TypeVar("SomeRow", bound=Row)
 T = TypeVar("T")
 P = ParamSpec("P")
+
+FEW_ROWS = 5
 
 
 @dataclass
@@ -93,13 +96,16 @@ def fetch(rows: QuerySet[Any, Any], shape: type[SomeRow]) -> list[SomeRow]:
     fields = {str(info.validation_alias or name): info for name, info in shape.model_fields.items()}
     optional = [name for name, info in fields.items() if not info.is_required()]
     columns = [name for name in fields if name not in optional] + present(rows.model, *optional)
-    read = []
+    read, unreadable = [], 0
     for row in rows.values(*columns):
         try:
             read.append(shape.model_validate(row))
         except ValidationError as error:  # its text would quote the row, so only the column is named
             column = ".".join(map(str, error.errors()[0]["loc"][:1])) or "content"
             note(f"Rows of {rows.model._meta.db_table} whose {column} cannot be read were left out.")
+            unreadable += 1
+    if unreadable > max(len(read), FEW_ROWS):  # or what is left would pass for all that there is
+        raise SourceUnavailable(f"Most rows of {rows.model._meta.db_table} cannot be read, for their {column}.")
     return read
 
 

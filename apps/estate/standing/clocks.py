@@ -58,7 +58,9 @@ def wrong_clock(model: Any) -> Fault | None:
                 continue
             length, way = wording.duration(abs(minutes) * MINUTE), "ahead of" if minutes > 0 else "behind"
             text = f"Times in {{}} run about {length} {way} those in {other._meta.db_table}: one is in another zone."
-            offset = Offset(minutes if tie.is_close else None, _credit(model) < _credit(other))
+            offset = Offset(
+                minutes if tie.is_close or (tie.is_prompt and gap > 0) else None, _credit(model) < _credit(other)
+            )
             return Fault.of(Check.CLOCK, model, text, finding=offset)
     if _is_ahead(model):
         text = "{} has rows from the future, so its times seem to be in a zone east of UTC."
@@ -111,6 +113,9 @@ def _gap(tie: Tie) -> int | None:
             middle = median(beyond)
             if not tie.is_close or sum(abs(lag - middle) <= ALIKE_WITHIN for lag in beyond) > 0.6 * len(lags):
                 return round(middle / 15) * 15
+    east = _east_of_utc(clock.now())
+    if tie.is_prompt and east >= 2 * ALIKE_WITHIN and len(lags) >= 5:
+        return east if sum(0 <= lag - east <= ALIKE_WITHIN for lag in lags) >= MOST_PAIRS * len(lags) else 0
     by_hours = Counter(round(lag) for lag in lags if round(lag) in (-60, 60) and not tie.least <= lag <= tie.most)
     return next((lag for lag, count in by_hours.items() if count >= max(4, SUMMER_SHARE * len(lags))), 0)
 

@@ -43,7 +43,12 @@ FILLED_IF: dict[Any, dict[str, dict[str, Any]]] = {
     tables.ConfigFile: {"checksum": {}},
     tables.Push: {"push_details": _ANSWERED, "answered_at": _ANSWERED, "sent_at": _ANSWERED},
     tables.DeviceUpgrade: {"update_result": _ENDED, "finish_time": _ENDED, "pushed_time": _ENDED},
-    tables.ObanJob: {"args": {}, "attempted_at": {"state": "completed"}, "completed_at": {"state": "completed"}},
+    tables.ObanJob: {
+        "args": {},
+        "errors": {"attempt__gt": 1},
+        "attempted_at": {"state": "completed"},
+        "completed_at": {"state": "completed"},
+    },
     tables.PosTerminal: {"serial_number": {}},
     tables.ApprovedPayment: {"reference_no": {}, "approval_code": {}, "s_tid_stan": {}, "s_tid_invoice_no": {}},
     tables.FailedPayment: {"reference_no": {}, "response_code": {}},
@@ -54,7 +59,10 @@ FILLED_IF: dict[Any, dict[str, dict[str, Any]]] = {
     tables.CoreTransaction: {"rrn": {}, "tid": {}, "auth_number": {}, "source_ref_id": {}},
     tables.Mis: {"approved_at": {"status": "approved"}},
     tables.PayoutBatch: {"transmitted_at": {"status": "confirmed"}, "confirmed_at": {"status": "confirmed"}},
-    tables.ReconException: {"resolved_at": {"status": "resolved"}},
+    tables.ReconException: {
+        "resolved_at": {"status": "resolved"},
+        "core_transaction_id": {"exception_type": "late_presentment"},
+    },
     tables.Checkpoint: {"completed_at": {}},
     tables.RiskHit: {"decided_at": {"status__in": ["Released", "Confirmed"]}},
     tables.MerchantMetadata: {"merchant_refrence_number": {}},
@@ -84,7 +92,11 @@ def empty(field: Any) -> Fault | None:
     if any(value not in (None, "", {}, []) for value in rows.values_list(name, flat=True)[:FEWEST_ROWS]):
         return None
     values = list(rows.values_list(name, flat=True)[:ROWS_LOOKED_AT])
-    if len(values) < FEWEST_ROWS or any(value not in (None, "", {}, []) for value in values) or not is_established():
+    if (
+        len(values) < (2 if where else FEWEST_ROWS)
+        or any(value not in (None, "", {}, []) for value in values)
+        or not is_established()
+    ):
         return None
     return Fault.of(Check.EMPTY, field, "{} is always empty, so what it would show cannot be tested.")
 

@@ -28,6 +28,7 @@ class Tie:
     least: float = -25
     most: float = 25
     fewest: int = 2
+    is_prompt: bool = False  # it may follow at any time, but hardly by the business zone's offset every time
 
     @property
     def is_close(self) -> bool:
@@ -115,8 +116,8 @@ def _with_the_core(model: Any, time: str, least: float = -25, most: float = 25) 
     return Tie(model, tables.CoreTransaction, partial(beside_the_core, model, time, "transaction_at"), least, most)
 
 
-def _follows(model: Any, reference: str, time: str, other: Any, most: float = inf) -> Tie:
-    return Tie(model, other, partial(_by_reference, model, reference, time, other), -25, most)
+def _follows(model: Any, reference: str, time: str, other: Any, most: float = inf, is_prompt: bool = False) -> Tie:
+    return Tie(model, other, partial(_by_reference, model, reference, time, other), most=most, is_prompt=is_prompt)
 
 
 def _at_checkpoint(model: Any, time: str, checkpoint: str, least: float, most: float, **where: Any) -> Tie:
@@ -133,13 +134,13 @@ TIES = (
     Tie(tables.ObanJob, tables.Push, _push_jobs),
     Tie(tables.ObanJob, tables.Checkpoint, _recon_jobs),
     _follows(tables.ConfigFile, "template_id", "inserted_at", tables.Template, most=45),
-    _follows(tables.Push, "template_id", "inserted_at", tables.Template),
-    _follows(tables.DeviceUpgrade, "config_id", "pushed_time", tables.Rollout),
+    _follows(tables.Push, "template_id", "inserted_at", tables.Template, is_prompt=True),
+    _follows(tables.DeviceUpgrade, "config_id", "pushed_time", tables.Rollout, is_prompt=True),
     _follows(tables.Rollout, "package_id", "inserted_at", tables.Package),
     _at_checkpoint(tables.Mis, "generated_at", "mis_generated", -25, 25),
     _at_checkpoint(tables.SwitchDumpRecord, "matched_at", "recon", -120, 25),
     _at_checkpoint(tables.QrDumpRecord, "matched_at", "recon", -120, 25),
     _at_checkpoint(tables.ReconException, "inserted_at", "recon", -120, 25),
     _at_checkpoint(tables.DumpFile, "parsed_at", "recon", -240, 5, status="parsed"),
-    Tie(tables.PayoutBatch, tables.Mis, _payouts, most=inf),
+    Tie(tables.PayoutBatch, tables.Mis, _payouts, most=inf, is_prompt=True),
 )
