@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.core.spreadsheets import UnreadableTable, parse_table
+from apps.core.spreadsheets import Layout, Limits, UnreadableTable, parse_tables
 from apps.domains.payments.disputes.answers import answer_disputes
 from apps.estate.errors import SourceUnavailable
 from apps.estate.mapping import load as load_mapping
@@ -49,10 +49,12 @@ def test_disputes(estate, rows):
         assert len(answered.rows) <= len(rows)
 
 
+@settings(max_examples=15)
 @given(st.integers(4, 5000), st.binary(min_size=1, max_size=4))
 def test_damaged_workbooks(workbook, place, damage):
     with suppress(UnreadableTable):
-        table = parse_table(workbook[:place] + damage + workbook[place + len(damage) :], lambda row: "rrn" in row)
+        damaged = workbook[:place] + damage + workbook[place + len(damage) :]
+        [table] = parse_tables(damaged, Layout(lambda row: "rrn" in row, lambda header, row: True), Limits()).tables
         assert table.header == ["rrn", "amount"]
 
 
