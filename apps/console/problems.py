@@ -5,6 +5,7 @@ from typing import NamedTuple
 from apps.accounts.models import User
 from apps.console.monitoring import health
 from apps.core import wording
+from apps.domains.sources.sweeps import COST, announced_faults
 from apps.estate.errors import SOURCE_NAMES
 from apps.policy.admission import has_gateway
 
@@ -38,6 +39,8 @@ def problems(user: User) -> list[Problem]:
     if idle:
         queues = wording.listed(name.removeprefix("workers.") for name in idle)
         found.append(Problem(f"No worker is taking jobs ({queues}), so they wait."))
+    announced = announced_faults()  # every page shows those already
+    found += [Problem(f"{fault.text} {COST}") for fault in health.source_faults() if fault.text not in announced]
     found += _routines(checks)
     if user.mids is not None:
         return [Problem(BLIND_SPOTS, "warn")] if found else []

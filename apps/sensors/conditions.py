@@ -1,5 +1,8 @@
 """What a sensor can report. A condition is raised for a subject, and later cleared; an event just happens."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django.db.models import TextChoices
 
 
@@ -18,6 +21,7 @@ class SubjectType(TextChoices):
     QUEUE = "queue"  # an Oban queue's name
     ALERT = "alert"  # a fingerprint of its labels
     METRIC = "metric"  # a gauge's name and instance
+    SOURCE = "source"  # an estate database's alias
 
 
 class Kind(TextChoices):
@@ -44,7 +48,13 @@ class Kind(TextChoices):
     CHECKPOINT_AT_RISK = "checkpoint.at_risk", "Checkpoint at risk"  # by checkpoint: due_at, expected_at
     CHECKPOINT_MISSED = "checkpoint.missed", "Checkpoint missed"  # by checkpoint: due_at
     EXCEPTION_CLUSTER = "exceptions.cluster", "Cluster of exceptions"  # by exception type: count, usual
-    EXCEPTIONS_AGEING = "exceptions.ageing", "Exceptions falling due"  # count, first_due_at
+    EXCEPTIONS_AGEING = "exceptions.ageing", "Exceptions falling due"  # count, first_due_at, amount, currency
+
+    # A settlement day, with no qualifier: amount, currency, merchants, and mid where there is only one
+    PAYOUT_FAILED = "payout.failed", "Payout failed"
+    PAYOUT_MISSING = "payout.missing", "Payout missing"
+    PAYOUT_UNCONFIRMED = "payout.unconfirmed", "Payout unconfirmed"
+    PAYOUT_WRONG = "payout.wrong_amount", "Payout for the wrong amount"
 
     # A risk rule
     HIT_FLOOD = "risk.flood", "Flood of risk hits"  # hits, usual
@@ -56,6 +66,10 @@ class Kind(TextChoices):
     ALERT = "alert", "Alert"  # an alert, by the start of its episode: name, severity, labels, annotations
     TREND = "infra.trend", "Trending to failure"  # a metric: signal, instance, exhausted_at
 
+    # A source, by table, column and check: check, table, text
+    SOURCE_STALE = "source.stale", "Source has stopped"
+    SOURCE_UNSOUND = "source.unsound", "Source fails a check"
+
     # Events about a terminal, which nothing clears
     PUSH_ANSWER = "mqtt.push_answer", "Answer to a push"
     DOWNLOAD_RESULT = "mqtt.download_result", "Result of a download"
@@ -63,3 +77,12 @@ class Kind(TextChoices):
 
 
 EVENTS = frozenset({Kind.PUSH_ANSWER, Kind.DOWNLOAD_RESULT, Kind.LOG_UPLOAD})
+
+
+# As functions, so that a new kind or subject needs no migration.
+def kinds() -> Sequence[tuple[str, Any]]:
+    return Kind.choices
+
+
+def subject_types() -> Sequence[tuple[str, Any]]:
+    return SubjectType.choices

@@ -1,6 +1,6 @@
 from django.db import models
 
-from apps.sensors.conditions import Kind, SubjectType
+from apps.sensors.conditions import kinds, subject_types
 
 
 class Cursor(models.Model):
@@ -17,10 +17,10 @@ class StandingCondition(models.Model):
     """What a sweep has raised, and not yet cleared."""
 
     sweep = models.CharField(max_length=32, db_index=True)
-    kind = models.CharField(max_length=32, choices=Kind)
-    subject_type = models.CharField(max_length=16, choices=SubjectType)
+    kind = models.CharField(max_length=32, choices=kinds)
+    subject_type = models.CharField(max_length=16, choices=subject_types)
     subject_ref = models.CharField(max_length=128)
     qualifier = models.CharField(max_length=64, blank=True)
     episode = models.CharField(max_length=64)
     stage = models.CharField(max_length=64, blank=True)
-    note = models.CharField(max_length=200, blank=True, help_text="What the sweep wants to remember of it.")
+    note = models.TextField(blank=True, help_text="What the sweep wants to remember of it.")

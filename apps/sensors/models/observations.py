@@ -1,7 +1,7 @@
 from django.db import models
 
 from apps.accounts.models import User
-from apps.sensors.conditions import Kind, Source, SubjectType
+from apps.sensors.conditions import Source, kinds, subject_types
 
 
 class ObservationQuerySet(models.QuerySet["Observation"]):
@@ -12,8 +12,8 @@ class ObservationQuerySet(models.QuerySet["Observation"]):
 class Observation(models.Model):
     key = models.CharField(max_length=64, unique=True, help_text="A digest of the fact, so that a repeat adds no row.")
     source = models.CharField(max_length=16, choices=Source)
-    kind = models.CharField(max_length=32, choices=Kind)
-    subject_type = models.CharField(max_length=16, choices=SubjectType)
+    kind = models.CharField(max_length=32, choices=kinds)
+    subject_type = models.CharField(max_length=16, choices=subject_types)
     subject_ref = models.CharField(max_length=128)
     qualifier = models.CharField(max_length=64, blank=True)
     clears = models.BooleanField(default=False, help_text="The condition has ended.")

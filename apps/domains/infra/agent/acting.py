@@ -26,6 +26,8 @@ LOOK_AGAIN = timedelta(minutes=15)
 
 @acts_for(Agent.INFRA)
 def plan_first_aid(context: TurnContext) -> Plan:
+    if context.incident.condition in (Kind.SOURCE_STALE, Kind.SOURCE_UNSOUND):
+        return _call_its_owner(context)
     plan, report = Plan(), context.diagnose()
     faults = _own_faults(context, report)
     for fault in faults:
@@ -41,6 +43,13 @@ def plan_first_aid(context: TurnContext) -> Plan:
     for finding in context.findings:
         if not any(_is_of(fault, finding) for fault in faults):
             _see_to_unexplained(context, plan, finding, report)
+    return plan
+
+
+def _call_its_owner(context: TurnContext) -> Plan:
+    """No action mends a source of data, and none may rest on it."""
+    plan = Plan(evidence=[finding.data["text"] for finding in context.findings])
+    plan.escalate(f"{context.incident.title}. Run estate_check, and mend the mapping or the replication.")
     return plan
 
 
