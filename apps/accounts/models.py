@@ -2,6 +2,7 @@ import re
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -28,6 +29,9 @@ class User(AbstractUser):
         blank=True,
         validators=[validate_merchants],
         help_text="The MIDs that this user is limited to. Without a list, the whole estate.",
+    )
+    is_from_provider = models.BooleanField(
+        "single sign-on", default=False, db_default=False, help_text="Roles and scope come from the identity provider."
     )
 
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -69,6 +73,11 @@ class User(AbstractUser):
     def is_supervisor(self) -> bool:
         return Role.SUPERVISOR in self.roles
 
+    @property
+    def needs_second_factor(self) -> bool:
+        """Whoever can approve or use the admin, once the portal is deployed."""
+        return settings.BEHIND_TLS_PROXY and (self.is_staff or self.is_supervisor)
+
 
 class ApiToken(models.Model):
     """Only a digest is kept, so the token itself is seen once, when it is issued."""
@@ -94,4 +103,11 @@ class LoginAttempt(models.Model):
 
     name_digest = models.CharField(max_length=64, db_index=True)
     address = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+
+class SpentCode(models.Model):
+    """A digest of a code that has just been accepted, which no web process may accept again."""
+
+    digest = models.CharField(max_length=64, unique=True)
     at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -8,7 +8,7 @@
   const markup = (region) => region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w*"/g, "");
   const shown = new Map(all(document, "[data-live]").map((region) => [region.id, markup(region)]));
   const held = new Map();
-  let reading = false, again = false, pressedAt = 0, timer, saidTimer;
+  let isUsed = false, reading = false, again = false, pressedAt = 0, timer, saidTimer;
 
   function isEdited(field) {
     if (field.type === "checkbox") return field.checked !== field.defaultChecked;
@@ -64,8 +64,10 @@
     clearTimeout(timer);
     const address = new URL(location);
     all(document, "[data-queue] > *").forEach((card) => address.searchParams.append("shown", card.dataset.number));
+    const headers = isUsed ? {} : { "X-Unprompted": "1" }; // only a person keeps a session alive
+    isUsed = false;
     try {
-      const response = await fetch(address, { redirect: "error" });
+      const response = await fetch(address, { redirect: "error", headers });
       if (!response.ok) throw new Error(response.statusText);
       takeIn(new DOMParser().parseFromString(await response.text(), "text/html"));
       byId("adrift").hidden = true;
@@ -98,6 +100,7 @@
   }
   document.addEventListener("pointerdown", () => (pressedAt = Date.now()));
   document.addEventListener("click", () => (pressedAt = 0));
+  for (const type of ["pointerdown", "keydown", "wheel"]) document.addEventListener(type, () => (isUsed = true), { passive: true });
   setInterval(putWhatIsFree, TYPING_MS);
 
   document.querySelector("[data-filters]")?.addEventListener("input", ({ currentTarget: form }) => {

@@ -5,8 +5,11 @@ from tests.support.servers import program
 
 
 @contextmanager
-def browser_page(**options):
-    """A page in a real Chromium. Anything that it logs as an error fails the test."""
+def browser_page(foreign=None, **options):
+    """A page in a real Chromium. Anything that it logs as an error fails the test.
+
+    So does a request beyond this machine, unless it starts with `foreign`, which the test must then answer itself.
+    """
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
@@ -16,9 +19,8 @@ def browser_page(**options):
         page = browser.new_page(**options)
         page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on(
-            "request", lambda request: request.url.startswith("http://127.0.0.1:") or complaints.append(request.url)
-        )
+        allowed = ("http://127.0.0.1:", foreign or "http://127.0.0.1:")
+        page.on("request", lambda request: request.url.startswith(allowed) or complaints.append(request.url))
         yield page
         browser.close()
     assert not complaints, complaints
