@@ -22,7 +22,7 @@ from apps.core.spreadsheets import (
     totals,
 )
 from apps.core.spreadsheets.cells import BadCell
-from apps.core.spreadsheets.dates import Dates, Order, zone_in
+from apps.core.spreadsheets.dates import Dates, Order, order_stated, zone_stated
 
 MOST_COLUMNS = 40
 WHOLE_NUMBER = re.compile(r"(\d{1,15})(?:[.,]0{1,2}|[.,]0{4,})?")
@@ -59,8 +59,8 @@ def read_cells(
         raise UnreadableTable("The file has no column to segment by, beside the counts.")
 
     times = [cell for table in book.tables for cell in _column(table, columns.time)] if columns.time else []
-    dates = Dates(map(plain_cell, set(times)), columns.date_order)
-    moment = cache(partial(_moment, dates, zone_in(columns.time or "")))
+    dates = Dates(map(plain_cell, set(times)), columns.date_order or order_stated(columns.time or ""))
+    moment = cache(partial(_moment, dates, zone_stated(columns.time or "")))
     by_time: dict[float, Counts] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
     for table in book.tables:
         _add_up(table, columns, names, moment, by_time)

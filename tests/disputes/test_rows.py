@@ -50,6 +50,15 @@ def for_each(header, row):
         ("TID,Txn Date,Txn Time GMT,Amount", "1000000{n},2031-03-09,21:00:00,100.00"),
         ("TID,STAN,Date,Time Zone", "1000000{n},10{n},2031-03-09 16:00,America/New_York"),
         ("All times are in UTC\nTID,Date,Amount", "1000000{n},2031-03-09 21:00,100.00"),
+        ("TID,Date (+00:00),Amount", "1000000{n},2031-03-09 21:00,100.00"),
+        ("TID,Date (Pacific Time),Amount", "1000000{n},2031-03-09 14:00,100.00"),
+        ("terminalId,transactionDateUtc,amount", "1000000{n},09-MAR-31 09.00.00.000000 PM,100.00"),
+        ("TID,Date,Zone,Amount", "1000000{n},2031-03-09 21:00,UTC,100.00"),
+        ("TID,Date,Zone,Amount", "1000000{n},2031-03-10 01:00,North,100.00"),
+        ("TID,Date (DD/MM/YYYY),Amount", "1000000{n},10/03/2031,100.00"),
+        ("Terminal,Transaction,Auth\nID,Date,Code", "1000000{n},2031-03-10,{n}"),
+        ("RRN,Amount\n,(AED)", "RRN: 30000000{n},100.00"),
+        ("RRN,Note,TID,Date", '30000000{n},"called\ntwice",1000000{n},10-Mar-31'),
         ("TID,Date,Amount", "1000000{n},2031-03-10,10000"),
         ("TID,Date,Amount", "1000000{n},2031-03-10,100"),
         ("TID,Date,Amount (fils)", "1000000{n},2031-03-10,000000010000"),
@@ -69,6 +78,20 @@ def test_one_bad_cell_is_set_aside_and_named(rrn):
     assert (row.answer.outcome, row.answer.rrn) == ("txn.paid", RRNS[0])
     assert "The RRN" in row.answer.message
     assert "set aside" in row.answer.message
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Type,RRN,Amount\nD,300000001,100.00\nD,300000002,100.00\nT,2,200.00",
+        "TID,Auth\n10000001,1\n10000002,2\nTotal,200000",
+        "RRN\n300000001\nPage 1 of 2\nDisputes in March\nRRN\n300000002\nPage 2 of 2",
+        "TID,Date,Amount\n10000001,2031-03-09 21:00,100.0\n10000002,2031-03-09 21:00,100.0\nAll times are in UTC",
+    ],
+)
+def test_what_stands_around_the_rows_is_named_and_not_traced(content):
+    disputes = answered(content)
+    assert (disputes.tally(), "Passed over" in disputes.notes[0]) == ([("txn.paid", 2)], True)
 
 
 def test_an_amount_alone_does_not_overrule_an_rrn():

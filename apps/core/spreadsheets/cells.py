@@ -4,7 +4,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 NEGATIVE_NUMBER = re.compile(r"-\d{1,11}(\.\d+)?")
 # A spreadsheet drops leading zeros, shows twelve digits as 3E+11, and takes the auth code 12E345 for a power of ten.
 MANGLED_AS_A_NUMBER = re.compile(r"0\d+|\d{12,}|\d+[eE]\d+")
-MARKED_AS_TEXT = re.compile(r"""="(.*)"|'(.*)""", re.DOTALL)
+MARKED_AS_TEXT = re.compile(r"""="(.*)"|'([^']+)'|'(.*)""", re.DOTALL)
 
 
 class BadCell(Exception):
@@ -25,4 +25,4 @@ def plain_cell(cell: str) -> str:
     """Without padding, and without the marks by which exports keep a value as text: '007 and ="007"."""
     cell = cell.strip()
     marked = MARKED_AS_TEXT.fullmatch(cell)
-    return (marked[1] or marked[2] or "").strip() if marked else cell
+    return (marked[1] or marked[2] or marked[3] or "").strip() if marked else cell

@@ -17,7 +17,7 @@ YEAR_FIRST = re.compile(r"\d{4}([./ -]\d\d?[./ -]\d\d?|\d{4}(?:\d{4}|\d{6})?)(?!
 MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 DAY_COUNT = re.compile(r"[3-7]\d{4}([.,]\d+)?")  # how a spreadsheet stores the years 1982 to 2119
 UNIX_TIME = re.compile(r"(1\d{9}|20\d{8})(?:\d{3}|\.\d+)?")
-DOTTED_TIME = re.compile(r"(?<=\d{4} )(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")
+DOTTED_TIME = re.compile(r"(?<=[\d./-]\d\d )(\d\d?)\.(\d\d)(?:\.(\d\d)(?:\.\d+)?)?(?![\d.])")
 DAY_ZERO = datetime.combine(date(1899, 12, 30), time.min)
 NOT_A_DATE = "The date cannot be read. Write it as 2031-03-20."
 
@@ -31,6 +31,11 @@ ZONE = re.compile(
     rf"(?<![A-Za-z])(?:(?i:UTC|GMT)(?: ?{_OFFSET})?|(?:Africa|America|Asia|Australia|Europe|Indian|Pacific)/[\w/-]+"
     rf"|{'|'.join(HOURS.keys() - {'Z'})}|IST|CST|AST)(?![A-Za-z])"
 )
+OFFSET_IN_BRACKETS = re.compile(r"\(([-+−]\d\d?(?::?\d\d)?)\)")
+PLACES = {"gulf": "Asia/Dubai", "uae": "Asia/Dubai", "dubai": "Asia/Dubai", "india": "Asia/Kolkata"}
+PLACES |= {"london": "Europe/London", "uk": "Europe/London", "central european": "Europe/Paris"}
+PLACES |= {"eastern": "America/New_York", "central": "America/Chicago", "pacific": "America/Los_Angeles"}
+ZONE_IN_WORDS = re.compile(rf"\b(({'|'.join(PLACES)})(?: standard| daylight)? time)\b", re.IGNORECASE)
 
 
 class When(NamedTuple):
@@ -40,8 +45,16 @@ class When(NamedTuple):
     has_time: bool
 
 
+def zone_stated(words: str) -> str:
+    """By a header or a title, which have more ways to say it than a cell has."""
+    if named := zone_in(re.sub(r"(?i)utc|gmt", lambda found: f" {found[0].upper()}", words)):
+        return named
+    found = OFFSET_IN_BRACKETS.search(words) or ZONE_IN_WORDS.search(words)
+    return found[1] if found else ""
+
+
 def zone_in(text: str) -> str:
-    """The zone that a header, a title or a cell states, as it is written there."""
+    """As it is written there."""
     found = ZONE.search(text)
     return found[0] if found else ""
 
@@ -56,9 +69,17 @@ def zone_named(name: str) -> tzinfo:
         return timezone(east if offset["sign"] == "+" else -east)
     if name.upper() in HOURS:
         return timezone(timedelta(hours=HOURS[name.upper()]))
+    if place := ZONE_IN_WORDS.fullmatch(name):
+        name = PLACES[place[2].lower()]
     with suppress(LookupError, ValueError, OSError):
         return ZoneInfo(name)
     raise BadCell("The time zone is unknown, or could be several. Write it as UTC+04:00 or Asia/Dubai.")
+
+
+def order_stated(header: str) -> Order | None:
+    """As in "Date (DD/MM/YYYY)"."""
+    found = re.search(r"(?i)(?<![a-z./-])(?:(dd.?mm)|mm.?dd).?yy", header)
+    return None if not found else "dmy" if found[1] else "mdy"
 
 
 class Dates:
@@ -67,7 +88,7 @@ class Dates:
 
     def when(self, text: str, zone: str = "") -> When:
         """A zone in the text comes before `zone`, and that before business time."""
-        if own := zone_in(text):
+        if own := zone_in(text) or "".join(name for name, _ in ZONE_IN_WORDS.findall(text)):
             text = re.sub(r"[(\[]\s*[)\]]", "", text.replace(own, " ")).strip()
         try:
             at, has_time = self._parse(text)

@@ -11,7 +11,7 @@ from itertools import accumulate, islice
 from apps.core.spreadsheets.limits import HEADER_WITHIN_ROWS, MAX_COLUMNS, MAX_LINES, NoHeader, TooMuch
 from apps.core.spreadsheets.tables import Layout, Sheet, on_lines, without_empty_end
 
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|~"
 NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 MOST_LINES_IN_A_ROW = 200
 LONGEST_QUOTED_LINE = 2**20
@@ -80,7 +80,7 @@ class _Splitter:
         except csv.Error:
             return None
         apart = (self._alone(line)[0] for line in lines)
-        if self._is_record and sum(len(one) >= min(2, len(cells)) and self._is_record(one) for one in apart) > 1:
+        if self._is_record and sum(len(one) >= len(cells) and self._is_record(one) for one in apart) > 1:
             return None
         return cells, len(lines)
 

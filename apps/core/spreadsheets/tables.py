@@ -24,11 +24,13 @@ STRAY_AFTER = 20  # empty columns, past which a cell is no part of the table
 LINES_NAMED = 20
 LONGEST_FOOTER = 20  # rows
 NUMBER = re.compile(r"\d{3}")
+UNIT = re.compile(r"[-$€£₹%]?|[(\[]\D*[)\]]")
 TOO_LONG = "[omitted]"
 
 TITLE = "Passed over as a title, above the header"
 FOOTER = "Passed over as a total or a footer"
 REPEATED = "Passed over as a repeated header or a ruled line"
+SECOND_LINE = "Read as part of the header"
 NEW_HEADER = "Read as the header of another table"
 STRAY = "A stray cell, far to the right of the table, was left out"
 CUT = f"A cell of more than {LONGEST_CELL:,} characters was left out"
@@ -48,7 +50,7 @@ class Sheet(NamedTuple):
     is_hidden: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """Cells are text, as saved. A short row is padded to the header; a row is longer only if more cells are filled."""
 
@@ -56,7 +58,7 @@ class Table:
     rows: list[list[str]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)  # where each row starts in its sheet, from 1
     sheet: str = ""
-    title: str = ""  # what stands above the header
+    title: str = ""  # what stands above the header, and in the footer
 
 
 class Book(NamedTuple):
@@ -147,13 +149,18 @@ class _Finder:
                     continue
                 cells.extend([""] * (width - len(cells)))
             if not NUMBER.search("".join(cells)) or cells[0] == table.header[0] != "":
-                if (names := _names(cells)) == table.header or totals.is_rule(cells):
+                if (names := _names(cells)) == table.header:
+                    self._close(table)  # a page
+                if names == table.header or totals.is_rule(cells):
                     self._noted[REPEATED].append(line)
                     continue
                 if self._starts_a_table(names, table):
                     self._close(table)
                     self._noted[NEW_HEADER].append(line)
                     table = self._begin(line, cells, table.sheet, table.title)
+                    continue
+                if not table.rows and self._finishes_the_header(cells, table):
+                    self._noted[SECOND_LINE].append(line)
                     continue
             if "" in cells and totals.is_labelled(cells) and not self._layout.is_record(table.header, cells):
                 self._noted[FOOTER].append(line)
@@ -165,6 +172,16 @@ class _Finder:
         """One word alone may be a row's remark, and so may a few in a row of the table's own."""
         is_like_a_header = sum(map(bool, names)) >= min(2, len(table.header))
         return is_like_a_header and self._layout.is_header(names) and not self._layout.is_record(table.header, names)
+
+    def _finishes_the_header(self, cells: list[str], table: Table) -> bool:
+        """As the rest of each name, or as the columns' units. If so, it is added to them."""
+        names = [f"{name} {cell}".strip() for name, cell in zip(table.header, cells, strict=False)]
+        are_units = all(UNIT.fullmatch(cell.strip()) for cell in cells)
+        are_words = len(cells) > 1 and all(cell.replace(" ", "").isalpha() for cell in cells)
+        if (are_units or are_words) and self._layout.is_header(names):
+            table.header = names
+            return True
+        return are_units
 
     def _add(self, table: Table, line: int, cells: list[str]) -> None:
         table.rows.append(cells)
@@ -178,10 +195,11 @@ class _Finder:
 
     def _close(self, table: Table) -> None:
         for _ in range(min(len(table.rows), LONGEST_FOOTER)):
-            last = table.rows[-1]
-            if self._layout.is_record(table.header, last) or not totals.is_footer(last, table.rows[:-1]):
+            last = table.rows.pop()
+            if self._layout.is_record(table.header, last) or not totals.is_footer(last, table.rows):
+                table.rows.append(last)
                 break
-            table.rows.pop()
+            table.title = f"{table.title}; {' '.join(last)}"[:LONGEST_CELL]
             self._noted[FOOTER].append(table.lines.pop())
 
     def _without_strays(self, line: int, cells: list[str], start: int) -> list[str]:

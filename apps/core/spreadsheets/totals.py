@@ -14,7 +14,7 @@ LABEL = re.compile(
 )
 OPENS_WITH_TOTAL = re.compile(rf"{_TOTAL}\b", re.IGNORECASE)
 WORD = re.compile(r"[^\W\d_]{2}")
-RULE = re.compile(r"[-=_*+| ]{3,}")
+RULE = re.compile(r"[-=_*+|` ]{3,}|\s*page \d+(?: ?(?:of|/) ?\d+)?\s*", re.IGNORECASE)
 FIGURE = re.compile(r"[^\d]{0,5}(\d[\d,.'’ ]{0,24}?)(?:[.,](\d\d?))?[^\d]{0,5}")
 
 
@@ -37,7 +37,8 @@ def is_footer(cells: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
         return " " in first and bool(WORD.search(first)) and not re.search(r"\d{9}", first)
     if len(filled) == 2 and first.endswith(":"):  # as in "Prepared by:"
         return True
-    return len(filled) < len(cells) and all(_sums_up(cell, position, above) for position, cell in filled.items())
+    sums = sum(_sums_up(cell, position, above) for position, cell in filled.items())
+    return sums == len(filled) < len(cells) or sums == len(filled) - 1 > 1  # the latter after a record's type
 
 
 def _sums_up(cell: str, position: int, above: Sequence[Sequence[str]]) -> bool:

@@ -71,7 +71,8 @@ class Reader:
             merges[top] += [(column, bottom)] if column == right else []
         merged: dict[int, tuple[int, str]] = {}
         columns = self._grid.columns[sheet.start[1] : sheet.start[1] + sheet.width]
-        for row, values in zip(self._grid.rows, sheet.iter_rows(preserve_errors=True), strict=False):
+        rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+        for row, values in zip(self._grid.rows, rows, strict=False):
             if values.count("") == len(values):
                 continue
             cells = {column: self._text(one) for column, one in zip(columns, values, strict=True) if one != ""}

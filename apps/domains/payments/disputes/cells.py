@@ -13,6 +13,7 @@ NOTHING = {"", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null",
 FREE_FORM = {"serial_number", "reference"}
 NEVER_A_WORD = {"rrn", "reference", "stan"}
 
+OWN_LABEL = re.compile(r"^(?:(?:rrn|arn|ref|tid|mid|stan|auth)[ :#]+|# *)", re.IGNORECASE)
 SPACED_NUMBER = re.compile(r"([\d ]+)(?:\.0)?")
 CARD_ENDING = re.compile(r"(\d{1,4})(?:\.0)?|(?:[\d -]{11,19}|.*[^\d.,+-][ -]?)(\d{4})")
 SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)E\+?|E\+)(\d{1,3})", re.IGNORECASE)
@@ -34,7 +35,7 @@ def identifier(field: str, text: str) -> str:
     longest = LONGEST_IDENTIFIER[field]
     if text.isdigit() and text.isascii() and len(text) <= longest:
         return text
-    text = text.removeprefix("#").strip()
+    text = OWN_LABEL.sub("", text)
     if scientific := SCIENTIFIC.fullmatch(text):
         text = scientific[1] + (scientific[2] or "")
         length = int(scientific[3]) + 1

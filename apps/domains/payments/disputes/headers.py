@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from apps.core.spreadsheets import Layout
+from apps.core.spreadsheets import Layout, totals
 from apps.core.spreadsheets.dates import ZONE
 from apps.domains.payments.disputes.cells import cleaned
 
@@ -23,7 +23,7 @@ _MERCHANT = "(?:merchant|merch|mer|mrch|cardacceptor)"
 _AMOUNT = "(?:amount|amnt|amt)"
 _UNIT = "(?:(?:in)?(?:[a-z]{3}|minor(?:units?)?|cents|fils))?"
 _CURRENCY = "(?:currency|curr|cur|ccy)(?:code|cd)?"
-_DATE = "(?:date|day|dt|dte|datetime|dateandtime|timestamp)(?:local|[dmy]{6,9})?"
+_DATE = "(?:date|day|dt|dte|datetime|dateandtime|timestamp)(?:local|utc|gmt|[dmy]{6,9})?"
 
 # Matched against the header's letters alone. Of two columns for one field, the earlier pattern wins.
 SPELLINGS = [
@@ -49,9 +49,10 @@ SPELLINGS = [
         ("last_four", "(?:masked)?(?:pan|card(?:no|num|number)?)(?:masked)?"),
         ("date", f"{_PAYMENT}(?:{_DATE}|at)|dateof{_PAYMENT}|تاريخ(?:العملية|المعاملة)"),
         ("date", f"(?:business|local|auth|authori[sz]ation)?{_DATE}|التاريخ"),
-        ("time", f"(?:{_PAYMENT}|local|auth)?time(?:local)?|الوقت"),
+        ("time", f"(?:{_PAYMENT}|local|auth)?time(?:local|utc|gmt)?|الوقت"),
         ("settlement_date", "(?:settlement|settle)(?:date|day)"),
         ("zone", "(?:time)?zone(?:name|id)|timezone|tz|offset"),
+        ("any_zone", "zone"),  # of the clock, or of the town
         ("amount", f"(?:{_PAYMENT}|orig|original|gross|total)(?:{_AMOUNT}|value){_UNIT}|{_AMOUNT}(?:of)?{_PAYMENT}"),
         ("amount", f"{_AMOUNT}(?:paid|charged|{_UNIT})|paid{_AMOUNT}|value|gross|المبلغ|مبلغالعملية"),
         ("amount", f"(?:domestic|local|source|src|auth|aed|sar|qar|kwd|bhd|omr|usd|eur|gbp|inr){_AMOUNT}{_UNIT}"),
@@ -97,7 +98,8 @@ def is_header(cells: list[str]) -> bool:
 
 def is_record(header: list[str], cells: list[str]) -> bool:
     positions = (position for _, position, field in _spelled(header) if field in IDENTIFIERS and position < len(cells))
-    return any(LIKE_AN_IDENTIFIER.fullmatch(cleaned(cells[position])) for position in positions)
+    texts = [cleaned(cells[position]) for position in positions]
+    return any(map(LIKE_AN_IDENTIFIER.fullmatch, texts)) and not totals.is_labelled(texts)
 
 
 LAYOUT = Layout(is_header, is_record)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from apps.core.spreadsheets import Table
 from apps.core.spreadsheets.cells import BadCell
-from apps.core.spreadsheets.dates import Order, zone_in
+from apps.core.spreadsheets.dates import Order, order_stated, zone_in, zone_stated
 from apps.domains.payments.disputes.amounts import AmountColumn, currency_in
 from apps.domains.payments.disputes.cells import SCIENTIFIC, cleaned, identifier, last_four
 from apps.domains.payments.disputes.dates import DateColumn
@@ -90,7 +90,9 @@ class Requests:
             for field, position in columns.items()
             if field == "time" or field not in STANDS_IN_FOR
         }
-        self._dates = DateColumn(self._texts.get("date", ()), order)
+        if "zone" not in columns and "any_zone" in columns:
+            self._texts["zone"] = [zone_stated(f"({text})") for text in self._texts["any_zone"]]
+        self._dates = DateColumn(self._texts.get("date", ()), order or order_stated(self._names.get("date", "")))
         is_minor = bool(MINOR_UNITS.search(self._names.get("amount", "")))
         self.amounts = AmountColumn(self._texts.get("amount", ()), in_minor_units=is_minor)
 
@@ -98,7 +100,7 @@ class Requests:
         amounts = AmountColumn(in_minor_units=True) if in_minor_units else self.amounts
         stating = self._names.get("date", ""), self._names.get("time", ""), *TITLE_ON_TIMES.findall(self._table.title)
         currency = currency_in(" ".join(CAPITALS.findall(self._names.get("amount", ""))))
-        cells = _Cells(self._dates, amounts, zone_in("; ".join(stating)), currency)
+        cells = _Cells(self._dates, amounts, zone_stated("; ".join(stating)), currency)
         columns, width, table = self._texts.items(), len(self._table.header), self._table.rows
         return [cells.given({field: texts[row] for field, texts in columns}, len(table[row]) > width) for row in rows]
 

@@ -42,7 +42,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
         content, name = as_file(columns, keys), f"{len(keys):,} disputes by {label}"
         seconds = in_turns(plan.rounds, {"ours": partial(_answer, content), "join": partial(_join, columns, keys)})
         detail = f"{seconds['ours']:.2f} s against {seconds['join']:.2f} s"
-        yield at_most(f"{name}, against a join", seconds["ours"] / seconds["join"], "times", 3, detail)
+        yield at_most(f"{name}, against a join", seconds["ours"] / seconds["join"], "times", 2, detail)
     (file := plan.folder / "disputes.csv").write_bytes(as_file(["rrn"], keys := some_keys(plan, ["rrn"])))
     command = partial(run_command, plan.large.environment, "trace", "--file", file, "--csv")
     yield noted(f"{len(keys):,} disputes by RRN, the whole command", in_turns(1, {"ours": command})["ours"], "s")
