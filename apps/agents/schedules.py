@@ -17,6 +17,7 @@ from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import About, IncidentStatus
 from apps.agents.models.turns import Turn, TurnState
 from apps.agents.notices.announcing import announce_incidents
+from apps.agents.notices.routes import all_channels
 from apps.agents.notices.sending import DELIVER
 from apps.agents.outcomes.labelling import label_due
 from apps.agents.outcomes.reviews import start_waiting_reviews
@@ -45,6 +46,14 @@ def attend_to_actions() -> None:
 @periodic(every=timedelta(minutes=15))
 def announce_unattended_actions() -> None:
     announcing.send_digests()
+
+
+@periodic(every=timedelta(minutes=1))
+def announce_waiting_actions() -> None:
+    """For those that a maintenance window held back, and for a route that has come on duty since."""
+    if all_channels():
+        for action in Action.objects.awaiting_approval().select_related("incident", "decision").order_by("pk"):
+            announcing.waiting(action)
 
 
 @periodic(every=timedelta(hours=1))

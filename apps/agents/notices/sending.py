@@ -51,11 +51,14 @@ def send_notice(key: str, title: str, body: str, *, path: str = "", incident: In
 
 
 def queue(key: str, message: Message, routes: Iterable[Route], incident: Incident | None) -> bool:
-    queued = False
-    for channel in dict.fromkeys(channel.key for route in routes for channel in route.channels):
+    keys = {digest(key, channel.key): channel.key for route in routes for channel in route.channels}
+    stored, queued = set(Notice.objects.filter(key__in=keys).values_list("key", flat=True)), False
+    for notice_key, channel in keys.items():
+        if notice_key in stored:
+            continue
         with transaction.atomic():
             notice, is_new = Notice.objects.get_or_create(
-                key=digest(key, channel), defaults={"channel": channel, "incident": incident, **message._asdict()}
+                key=notice_key, defaults={"channel": channel, "incident": incident, **message._asdict()}
             )
             if is_new:
                 DELIVER.enqueue(notice.pk)
