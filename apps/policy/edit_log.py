@@ -34,7 +34,7 @@ def _told(field: "AnyField | None", change: Any, action: int) -> str:
     before, after = (_shown(field, str(value)) for value in change)
     if action == LogEntry.Action.UPDATE:
         return f"{before} → {after}"
-    value = after if action == LogEntry.Action.CREATE else before
+    value = before if action == LogEntry.Action.DELETE else after
     is_default = (
         field and field.has_default() and not callable(field.default) and value == _shown(field, str(field.default))
     )
@@ -57,4 +57,5 @@ def _shown(field: "AnyField | None", stored: str) -> str:
 
 def edition_of(row: Model) -> str:
     """It moves with every logged edit, so also when an edit is made and then undone."""
-    return str(LogEntry.objects.get_for_object(row).order_by("-pk").values_list("pk", flat=True).first() or 0)
+    edits = LogEntry.objects.get_for_object(row).exclude(action=LogEntry.Action.ACCESS)  # a login is no edit
+    return str(edits.order_by("-pk").values_list("pk", flat=True).first() or 0)
