@@ -85,6 +85,7 @@ class Measure:
     field: str = ""
     where: Sequence[Filter] = ()
     among: Sequence[Filter] = ()
+    parts: Sequence[str] = ()  # measures that add up to it, and that are given beside a total that stands alone
     is_good: bool = False  # more of it is better
     label: str = ""  # if its name, with spaces, will not do
 
@@ -103,6 +104,7 @@ class Dataset:
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
     assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
+    kept_warm: bool = False  # it grows large, so the cache is filled before anyone asks
     looks_ahead: bool = False  # rows later than the clock count too, as deadlines do
     shown: Sequence[str]  # a list's usual columns; the first names the row
     rows: Extract  # from the facts, with a column for each field that has no `via`

@@ -28,6 +28,7 @@ PUSHES = Dataset(
     meaning="Each push of a template to a terminal.",
     words=("config push", "configuration push", "parameter push", "pushed"),
     rows=deployments.pushes,
+    kept_warm=True,
     time="at",
     shown=("serial_number", "at", "template_id", "version", "status", "error"),
     fields=(

@@ -27,6 +27,7 @@ TERMINALS = Dataset(
     meaning="Each terminal in the TMS, as it stands now.",
     words=("device", "machine", "card machine", "pos", "reader", "unit", "fleet", "estate"),
     rows=terminals.TERMINALS,
+    kept_warm=True,
     shown=("serial_number", "status", "mid", "model", "area", "carrier", "firmware", "app_version"),
     fields=(
         replace(fields.SERIAL_NUMBER, told="with serial number {}"),
@@ -120,6 +121,7 @@ DROPS = Dataset(
     meaning="Each time that a terminal went offline.",
     words=("disconnection", "disconnect", "dropout", "go offline", "went offline", "dropped", "drop off"),
     rows=drops.drops,
+    kept_warm=True,
     time="at",
     assumed=where(usual_closing=False),
     shown=("serial_number", "at", "back_at", "minutes", "mid", "area", "carrier"),

@@ -47,6 +47,7 @@ PAYMENTS = Dataset(
     meaning="Each attempt to pay by card or QR. Approved card payments that the switch has purged come from the core.",
     words=("transaction", "txn", "trx", "attempt", "purchase"),
     rows=payments.attempts,
+    kept_warm=True,
     time="at",
     shown=("rrn", "at", "mid", "tid", "channel", "outcome", "amount", "response_code"),
     fields=(

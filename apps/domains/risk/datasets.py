@@ -16,6 +16,7 @@ HITS = Dataset(
     meaning="Each time that a risk rule caught a payment.",
     words=("hit", "risk alert", "fraud alert", "flagged"),
     rows=risk.hits,
+    kept_warm=True,
     time="at",
     shown=("hit_id", "at", "rule_id", "mid", "status", "amount"),
     fields=(

@@ -35,6 +35,7 @@ UPGRADES = Dataset(
     meaning="Each terminal's latest try of each package.",
     words=("update", "install", "installation", "app upgrade", "ota"),
     rows=deployments.upgrades,
+    kept_warm=True,
     time="at",
     shown=("serial_number", "version", "at", "wave", "result", "remark", "model"),
     fields=(

@@ -62,7 +62,9 @@ def figures(statement: Statement, dataset: Dataset, query: Query) -> str:
 
 def _grouped(rows: Rows, query: Query) -> Grouped:
     dataset = rows.dataset
-    measures = [dataset.measure_named(name) for name in dict.fromkeys(query.measures)]
+    is_alone = not (query.group_by or query.per or query.compare)
+    parts = [part for name in query.measures if is_alone for part in dataset.measure_named(name).parts]
+    measures = [dataset.measure_named(name) for name in dict.fromkeys([*query.measures, *parts])]
     has_money = any(each.field and dataset.field_named(each.field).type is Type.MONEY for each in measures)
     names = with_companions(dataset, [*query.group_by, *([CURRENCY] if has_money else [])])
     groups = [(column_of(dataset.field_named(name)), rows.column(name)) for name in names]

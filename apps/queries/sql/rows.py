@@ -11,6 +11,8 @@ from apps.queries.query import BadQuery, Filter, Period, Query, Related
 from apps.queries.sql.filters import condition
 from apps.queries.sql.statement import Statement
 
+UNUSABLE = "not recorded in this estate, or fails a check that `estate_check` names"
+
 
 class Rows:
     """Another extract is joined only if a field of it is named."""
@@ -25,7 +27,7 @@ class Rows:
         field = self.dataset.field_named(name)
         alias = self._alias(self.dataset.reach[name][0], field)
         if name in self._lacking[alias] and not may_lack:  # its nulls would read as "there were none"
-            raise SourceUnavailable(f"This estate does not record the {field.said} of {self.dataset.noun[1]}.")
+            raise SourceUnavailable(f"The {field.said} of {self.dataset.noun[1]} is {UNUSABLE}.")
         return f'{alias}."{name}"'
 
     def local_time(self) -> str:

@@ -48,7 +48,8 @@ class Headline:
             more = f"; the first {self.total:,} are listed" if is_cut and self.total > 1 else ""
             return f"of the {rows}, {leader}{more}"
         if is_cut:
-            return f"these are the first {self.total:,} {self.subject}"
+            many = f"these are the first {self.total:,} {self.subject}"
+            return many if self.total > 1 else f"the first of the {self.subject} has {self._details(first)}"
         return f"{self._counted(1)}: {self._details(first)}" if self.total == 1 else self._counted(self.total)
 
     def _row(self, line: Line, without: str) -> str:
@@ -123,9 +124,11 @@ class Headline:
         measure, query = self.dataset.measure_named(name), self.query
         if all(line[name] is None for line in self.lines) and not query.compare:
             return f"there is no {measure.said}, as there is nothing to work it out from"
-        told = f"{measure.said} came to" if measure.aggregate in TOTALS else f"the {measure.said} was"
+        told = f"the {measure.said} was" if measure.aggregate not in TOTALS else f"{measure.said} came to"
         if not (query.window and query.compare):
-            return f"{told} {self._across(name)}"
+            held = [part for part in measure.parts if any(float(line[part] or 0) for line in self.lines)]
+            shares = wording.listed(f"{self._across(part)} {said(self.dataset, part)}" for part in held)
+            return f"{told} {self._across(name)}{f' ({shares})' if held else ''}"
         now, then = parts.period_told(query.window), parts.period_told(query.compare)
         return (
             f"{told} {self._across(name)} {now}, against {self._across(f'compared:{name}')} {then}{self._change(name)}"

@@ -1,8 +1,10 @@
 """What was settled, and what was paid out."""
 
 from dataclasses import replace
+from typing import get_args
 
-from apps.estate.facts.extracts import payments, settlement
+from apps.estate.facts.extracts import money, payments, settlement
+from apps.estate.facts.money.payouts import PayoutState
 from apps.queries import fields
 from apps.queries.datasets import Aggregate, Dataset, Field, Measure, Type, where
 
@@ -72,6 +74,7 @@ ITEMS = Dataset(
     meaning="Each payment in a day's settlement report (MIS), with its fees.",
     words=("mis item", "settled payment", "settled transaction"),
     rows=settlement.items,
+    kept_warm=True,
     time="settlement_date",
     shown=("rrn", "settlement_date", "mid", "gross", "mdr", "vat", "net"),
     fields=(
@@ -100,25 +103,88 @@ STATEMENTS = Dataset(
     noun=("merchant's statement", "merchants' statements"),
     meaning="Each merchant's total in each MIS, beside what was paid for it.",
     words=("statement", "settlement"),
-    rows=settlement.statements,
+    rows=money.statements,
     time="settlement_date",
-    shown=("mid", "settlement_date", "payments", "gross", "net", "paid", "unpaid"),
+    shown=("mid", "settlement_date", "state", "payments", "gross", "net", "paid"),
     fields=(
         fields.MID,
         fields.SETTLEMENT_DATE,
-        _MIS_STATUS,
+        Field(
+            "state",
+            Type.TEXT,
+            "What became of it, as a trace would say.",
+            values=dict.fromkeys(get_args(PayoutState), ()) | {"missing": ("no payout", "never got a payout")},
+            is_dimension=True,
+            label="payout",
+        ),
         Field("payments", Type.WHOLE, "How many payments it holds."),
         *_AMOUNTS,
-        Field("sent", Type.MONEY, "What went to the bank and has not failed."),
+        Field("sent", Type.MONEY, "What is in payouts that have not failed."),
         Field("paid", Type.MONEY, "What the bank confirmed."),
         Field("unpaid", Type.MONEY, "Net less paid, due yet or not; below zero if overpaid.", ("difference",)),
-        Field("has_payout", Type.FLAG, "A payout was made for it, whatever came of that.", label="in a payout batch"),
+        Field("owed", Type.MONEY, "The part of it that is overdue."),
+        _BATCH_ID,
     ),
     measures=(
         _NET,
-        fields.total("sent_total", "sent", "What went to the bank and has not failed.", label="payouts sent"),
+        fields.total("sent_total", "sent", "What is in payouts that have not failed.", label="payouts sent"),
         fields.total("paid_total", "paid", "What the bank confirmed.", label="payouts confirmed"),
         fields.total("unpaid_total", "unpaid", "Net less paid."),
+        fields.MERCHANT_COUNT,
+    ),
+)
+
+OWED = Dataset(
+    name="owed",
+    noun=("overdue item", "overdue items"),
+    meaning="Money that is overdue to merchants: a payment stuck before any MIS, or a net total that has not arrived.",
+    words=("owe", "owing", "money owed", "unpaid", "outstanding", "arrears"),
+    rows=money.owed,
+    time="settlement_date",
+    kept_warm=True,
+    shown=("mid", "settlement_date", "amount", "cause", "rrn", "since", "reason"),
+    fields=(
+        fields.MID,
+        fields.SETTLEMENT_DATE,
+        Field("amount", Type.MONEY, "A payout's is after fees, and a payment's before.", ("value", "worth")),
+        fields.CURRENCY,
+        Field("cause", Type.TEXT, "Where its trail broke, as a txn.* cause.", is_dimension=True),
+        Field("kind", Type.TEXT, "A payment or a payout.", values={"payment": (), "payout": ()}, is_dimension=True),
+        fields.RRN,
+        fields.TID,
+        Field("since", Type.TIME, "When it fell overdue.", label="start of the delay"),
+        Field("age", Type.NUMBER, "How long it has been overdue.", ("older", "overdue for"), unit="days"),
+        Field("payments", Type.WHOLE, "How many payments it stands for."),
+        Field("reason", Type.TEXT, "Its cause, in a sentence."),
+        Field("doubt", Type.TEXT, "What the estate's rows leave open about it."),
+    ),
+    measures=(
+        Measure(
+            "total",
+            Aggregate.SUM,
+            "All that is overdue.",
+            ("money",),
+            "amount",
+            label="money owed",
+            parts=("in_payouts", "in_payments"),
+        ),
+        Measure(
+            "in_payouts",
+            Aggregate.SUM,
+            "Of payouts.",
+            (),
+            "amount",
+            where(kind="payout"),
+            label="in payouts, after fees",
+        ),
+        Measure(
+            "in_payments",
+            Aggregate.SUM,
+            "Of payments that are in no MIS.",
+            field="amount",
+            where=where(kind="payment"),
+            label="in payments that reached no MIS, before fees",
+        ),
         fields.MERCHANT_COUNT,
     ),
 )
@@ -129,6 +195,7 @@ PAYOUTS = Dataset(
     meaning="Each attempt to pay a merchant its net total in one MIS.",
     words=("pay out", "payout item", "bank transfer", "transfer", "disbursement", "remittance"),
     rows=settlement.payouts,
+    kept_warm=True,
     time="at",
     shown=("mid", "at", "settlement_date", "batch_id", "status", "amount", "bank_reference", "failure_reason"),
     fields=(

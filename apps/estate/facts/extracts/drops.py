@@ -2,21 +2,22 @@
 
 # ruff: noqa: S608
 
-from collections.abc import Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Min, OuterRef, Subquery
 
 from apps.core import clock
 from apps.estate.facts.cohorts import Cohort
-from apps.estate.facts.extracts.shapes import Builder, Computed, Span
+from apps.estate.facts.extracts.shapes import Builder, Computed, Daily, Span, Watch, around
 from apps.estate.facts.extracts.terminals import TERMINALS
-from apps.estate.facts.fleet.offline import drops_between, usual_closings
+from apps.estate.facts.fleet.offline import COMPARED_DAYS, drops_between, usual_closings
 from apps.estate.facts.reading import Call, during, note, present
 from apps.estate.models import StatusLog, Terminal
 
 DAY = timedelta(days=1)
+SETTLES_WITHIN = (2 + max(COMPARED_DAYS)) * DAY  # a closing is known as usual by later days too
 
 
 class Dropped(NamedTuple):
@@ -51,7 +52,21 @@ def _drops(span: Span) -> Iterator[Dropped]:
         start += DAY
 
 
-DROPS = Computed("drops", Dropped, _drops)
+def _is_open(day: date, rows: Sequence[Dropped]) -> bool:
+    return any(not drop.back_at or drop.back_at > clock.at(day) + SETTLES_WITHIN for drop in rows)
+
+
+_LOG = ("serial_number", "status", "logged_at")
+DROPS = Computed(
+    "drops",
+    Dropped,
+    _drops,
+    (
+        Watch(StatusLog, _LOG, "logged_at", around(1 - min(COMPARED_DAYS), 1 + max(COMPARED_DAYS)), settles=True),
+        Watch(Terminal, ("serial_number", "status", "heart"), "heart", around(0, 0)),
+    ),
+    daily=Daily(lambda: clock.local(_records_begin()).date(), SETTLES_WITHIN, _is_open),
+)
 
 
 def drops(sql: Builder, span: Span) -> str:

@@ -5,6 +5,7 @@
 from datetime import timedelta
 
 from apps.core import clock
+from apps.estate.columns import is_named
 from apps.estate.dialect.currency import letters_of, settlement_currency
 from apps.estate.facts.extracts.shapes import Builder, Converted, Copied, Span, in_settlement_currency, same
 from apps.estate.facts.payments.attempts import NO_REPLY, SYSTEM_ERRORS, WALLET_IS_POLLED_FOR, records_begin
@@ -84,20 +85,26 @@ CORE = Copied(
 def _approved(sql: Builder, span: Span) -> str:
     """A completed reversal undoes the payment of its terminal and RRN that it follows closely, or has the amount of.
 
-    It may undo only a part. A repeat of one reversal counts once.
+    It may undo only a part. A repeat of one reversal counts once. A void undoes all.
     """
+    undoing = f"SELECT * FROM {sql.table(_REVERSALS, Span(span.start))} WHERE status = '{COMPLETED}'"
+    if is_named(ApprovedPayment, "payment_type"):
+        soon = Span(span.start, span.end and span.end + NEAR)
+        undoing += f"""
+            UNION ALL BY NAME SELECT tid, rrn, "at", 0 AS amount
+            FROM {sql.table(_APPROVED, soon)} WHERE payment_type = '{Kind.VOID}'"""
     return f"""
         SELECT paid.*, 'card' AS channel,
-            if(last_at >= paid."at" AND (first_at < paid."at" + {sql.bind(NEAR)} OR undone = amount), undone, NULL)
-                AS reversed_amount,
-            if(reversed_amount >= abs(amount) OR reversed_amount = 0, 'reversed', 'approved') AS outcome
+            CASE WHEN last_at >= paid."at" AND (first_at < paid."at" + {sql.bind(NEAR)} OR undone = amount)
+                AND payment_type IS DISTINCT FROM '{Kind.VOID}'
+                THEN if(is_whole OR undone >= abs(amount), amount, undone) END AS reversed_amount,
+            if(reversed_amount = amount, 'reversed', 'approved') AS outcome
         FROM {sql.table(_APPROVED, span)} paid LEFT JOIN (
-            SELECT tid, rrn, min(first_at) AS first_at, max(last_at) AS last_at,
+            SELECT tid, rrn, min(first_at) AS first_at, max(last_at) AS last_at, bool_or(amount = 0) AS is_whole,
                 CAST(sum(abs(amount)) AS DECIMAL(18, 3)) AS undone
             FROM (
                 SELECT tid, rrn, stan, amount, min("at") AS first_at, max("at") AS last_at
-                FROM {sql.table(_REVERSALS, Span(span.start))}
-                WHERE status = '{COMPLETED}' AND "at" <= {sql.bind(clock.now())} GROUP BY ALL
+                FROM ({undoing}) WHERE "at" <= {sql.bind(clock.now())} GROUP BY ALL
             ) GROUP BY ALL
         ) USING (tid, rrn)"""
 

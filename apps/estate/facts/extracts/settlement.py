@@ -59,21 +59,19 @@ def reports(sql: Builder, _: Span) -> str:
         FROM {sql.table(_REPORTS)} WHERE generated_at <= {now}"""
 
 
-def _ids(ids: list[int]) -> Span:
-    return Span(min(ids, default=0), max(ids, default=-1) + 1)
-
-
-def _reports_within(span: Span) -> Span:
+def reports_within(span: Span) -> Span:
+    """By their ids."""
     if span == Span():
         return span
     days = Span(*(edge and clock.local(edge).date() for edge in span))
-    return _ids(list(Mis.objects.filter(days.covering("settlement_date")).values_list("id", flat=True)))
+    ids = list(Mis.objects.filter(days.covering("settlement_date")).values_list("id", flat=True))
+    return Span(min(ids, default=0), max(ids, default=-1) + 1)
 
 
 def items(sql: Builder, span: Span) -> str:
     return f"""
         SELECT *, mdr + vat AS fee, {in_settlement_currency(sql)}
-        FROM {sql.table(_ITEMS, _reports_within(span))} JOIN {sql.table(reports)} USING (mis_id)"""
+        FROM {sql.table(_ITEMS, reports_within(span))} JOIN {sql.table(reports)} USING (mis_id)"""
 
 
 class Sent(NamedTuple):
@@ -114,33 +112,12 @@ def _fates(_: Span) -> Iterator[Fate]:
 _FATES = Computed("payout_fates", Fate, _fates)
 
 
-def _payouts(sql: Builder, of_reports: Span) -> str:
-    return f"""
-        SELECT *, {in_settlement_currency(sql)}
-        FROM {sql.table(_PAYOUTS, of_reports)} LEFT JOIN {sql.table(BATCHES)} USING (batch_id)
-        LEFT JOIN {sql.table(_FATES)} USING (batch_status, item_status) LEFT JOIN {sql.table(reports)} USING (mis_id)"""
-
-
 def payouts(sql: Builder, _: Span) -> str:
     """Of every MIS, since a late payout may be for any."""
-    return _payouts(sql, Span())
-
-
-def statements(sql: Builder, span: Span) -> str:
-    """Each merchant's total in each MIS, beside what was paid for it."""
     return f"""
-        SELECT * EXCLUDE (sent, paid, attempts), coalesce(sent, 0) AS sent, coalesce(paid, 0) AS paid,
-            net - coalesce(paid, 0) AS unpaid, attempts IS NOT NULL AS has_payout
-        FROM (
-            SELECT mis_id, mid, settlement_date, mis_status, currency, count(*) AS payments,
-                sum(gross) AS gross, sum(mdr) AS mdr, sum(vat) AS vat, sum(net) AS net
-            FROM {sql.table(items, span)} GROUP BY ALL
-        ) LEFT JOIN (
-            SELECT mis_id, mid, count(*) AS attempts, sum(amount) FILTER (status = 'paid') AS paid,
-                sum(amount) FILTER (status IN ('paid', 'unconfirmed')) AS sent
-            FROM ({_payouts(sql, _reports_within(span))}) WHERE ("at" <= {sql.bind(clock.now())}) IS NOT FALSE
-            GROUP BY ALL
-        ) USING (mis_id, mid)"""
+        SELECT *, {in_settlement_currency(sql)}
+        FROM {sql.table(_PAYOUTS)} LEFT JOIN {sql.table(BATCHES)} USING (batch_id)
+        LEFT JOIN {sql.table(_FATES)} USING (batch_status, item_status) LEFT JOIN {sql.table(reports)} USING (mis_id)"""
 
 
 class Deadline(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from types import NoneType
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, get_args, get_type_hints
 from django.db import models
 from django.db.models import Q, QuerySet
 
+from apps.estate import standing
 from apps.estate.columns import missing_fields
 from apps.estate.dialect.currency import settlement_currency
 from apps.estate.facts.reading import present
@@ -69,9 +70,7 @@ class Copied:
         return {name: each.kind for name, each in self.columns.items()}
 
     def lacking(self) -> set[str]:
-        wanted = {name: self.columns[name].field for name in self.optional}
-        missing = missing_fields(self.model, wanted.values())
-        return {name for name, field in wanted.items() if field in missing}
+        return {name for name in self.optional if not is_usable(self.model, self.columns[name].field)}
 
     def fields(self) -> list[str]:
         """Those that are read."""
@@ -86,20 +85,38 @@ class Copied:
         return Converted(name, as_it_is, next((kind for of, kind in _KINDS.items() if isinstance(field, of)), str))
 
 
+def around(days_before: int, days_after: int) -> Callable[[Span], Span]:
+    return lambda day: Span(day.start - timedelta(days=days_before), day.end + timedelta(days=days_after))
+
+
 class Watch(NamedTuple):
+    """Columns of the estate on which an extract depends."""
+
     model: type[EstateModel]
     fields: tuple[str, ...]
+    time: str = ""
+    reach: Callable[[Span], Span] | None = None  # from a day, to the rows by `time` that bear on it
+    settles: bool = False  # later rows too may close what a day left open
+
+
+class Daily(NamedTuple):
+    """For rows that can be worked out, and kept, a business day at a time."""
+
+    first_day: Callable[[], date]
+    settles_within: timedelta  # of a day's start; after that, time alone changes only a day that is open
+    is_open: Callable[[date, Sequence[Any]], bool]  # given its rows
 
 
 @dataclass(frozen=True, eq=False)
 class Computed:
-    """Rows that facts work out. If they depend on nothing but the columns that it `watches`, they can be kept whole."""
+    """Rows that facts work out. They can be kept if they depend on nothing but what it `watches`, or are `daily`."""
 
     name: str
     shape: type[tuple[Any, ...]]  # a NamedTuple
     rows: Callable[[Span], Iterable[Sequence[Any]]]
-    watches: tuple[Watch, ...] = ()
+    watches: tuple[Watch, ...] = ()  # the largest table first
     lacking: Callable[[], set[str]] = set  # the columns that this estate cannot fill
+    daily: Daily | None = None
 
     @cached_property
     def kinds(self) -> dict[str, type]:
@@ -121,6 +138,18 @@ Derived = Callable[[Builder, Span], str]
 Extract = Copied | Computed | Derived
 
 
+def is_usable(model: type[EstateModel], field: str) -> bool:
+    """A column that fails a check spoils only the queries that name it."""
+    try:
+        with standing.watching():
+            if missing_fields(model, [field]) or standing.emptiness(model, field):
+                return False
+            standing.require(model, [field])
+    except standing.Unsound as error:
+        return isinstance(error, standing.Stale)
+    return True
+
+
 def as_it_is(value: Any) -> Any:
     return value
 
@@ -137,7 +166,7 @@ def read(rows: QuerySet[Any], needed: Sequence[str], optional: Sequence[str] = (
 
 def lacking(model: type[EstateModel], **fields: str) -> Callable[[], set[str]]:
     """For a Computed, given the model's field behind each optional column."""
-    return lambda: {name for name, field in fields.items() if missing_fields(model, [field])}
+    return lambda: {name for name, field in fields.items() if not is_usable(model, field)}
 
 
 def in_settlement_currency(sql: Builder) -> str:
