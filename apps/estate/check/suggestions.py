@@ -101,7 +101,8 @@ def _clock(draft: Draft, fault: Fault) -> None:
     east = (clock.local(clock.now()).utcoffset() or timedelta()) // timedelta(minutes=1)
     has_zone = bool((given := mapping.of(models_by_own_name()[fault.table][0])) and given.time_zone != "UTC")
     if minutes and east and abs(minutes - east) <= NEAR_ENOUGH and not has_zone:
-        draft.set(fault.table, ("time_zone",), settings.TIME_ZONE, "its times fit the business's zone")
+        doubt = "" if is_sure else "a guess: "
+        draft.set(fault.table, ("time_zone",), settings.TIME_ZONE, f"{doubt}its times fit the business's zone")
         return
     offset = (
         f" They run about {wording.duration(timedelta(minutes=abs(minutes)))} {'ahead' if minutes > 0 else 'behind'}."
