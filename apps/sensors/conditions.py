@@ -20,6 +20,7 @@ class SubjectType(TextChoices):
     JOB = "job"  # an Oban job's id
     QUEUE = "queue"  # an Oban queue's name
     ALERT = "alert"  # a fingerprint of its labels
+    QUERY = "query"  # a watched query's id
     METRIC = "metric"  # a gauge's name and instance
     SOURCE = "source"  # an estate database's alias
 
@@ -69,6 +70,8 @@ class Kind(TextChoices):
     # A source, by table, column and check: check, table, text
     SOURCE_STALE = "source.stale", "Source has stopped"
     SOURCE_UNSOUND = "source.unsound", "Source fails a check"
+
+    THRESHOLD = "query.threshold", "Past its threshold"  # a watched query: name, condition, severity, domain, headline
 
     # Events about a terminal, which nothing clears
     PUSH_ANSWER = "mqtt.push_answer", "Answer to a push"
