@@ -77,6 +77,7 @@ CASES = {
     "wide and empty": (lambda: "rrn" + ",a" * 199 + "\n1" * 19_000, "more than 1,000,000 cells"),
     "one huge cell": (lambda: f'rrn,note\n1,"{"a" * 1_900_000}"\n2,b', "2 rows of 2. A cell of more than 32,767"),
     "open quotation marks": (lambda: "rrn,note\n" + '1,a","\n' * 2000, "2000 rows of 2. A stray quotation mark"),
+    "a page for each row": (lambda: "rrn,note\n,5.50\n,1.25\n" * 9000, "18000 rows of 2."),
     "spans in a page": (lambda: "<table><tr><td>rrn" + "<tr><td colspan=9999999>1" * 9000, "1,000,000 cells"),
 }
 

@@ -94,6 +94,13 @@ def test_what_stands_around_the_rows_is_named_and_not_traced(content):
     assert (disputes.tally(), "Passed over" in disputes.notes[0]) == ([("txn.paid", 2)], True)
 
 
+@pytest.mark.parametrize(("cells", "named"), [("10000009,1", "TID"), ("10000001,9", "auth code")])
+def test_a_mistyped_terminal_or_code_is_no_missing_payment(cells, named):
+    [row] = answered(f"TID,Auth,STAN,Date,Amount\n{cells},101,2031-03-10,100.00").rows
+    assert (row.answer.status, row.answer.rrn) == ("contradicted", RRNS[0])
+    assert f"The {named} given does not fit" in row.answer.message
+
+
 def test_an_amount_alone_does_not_overrule_an_rrn():
     [row] = answered("RRN,TID,Date,Amount\n000300000091,10000001,2031-03-10,100.00").rows
     assert row.answer.outcome == "txn.not_found"
@@ -138,6 +145,15 @@ def test_sheets_with_different_columns_come_back_as_one_table():
     assert [(row.line, row.answer.rrn) for row in disputes.rows] == [(2, RRNS[0]), (2, RRNS[1])]
     assert list(disputes.rows[1].cells.values()) == ["", "", "10000002", "2"]
     assert [secret for secret in (CARD, "739") if secret in repr(disputes)] == []
+
+
+@pytest.mark.parametrize("column", ["ARN", "Acquirer Reference Number", "Acquirer Ref. No.", "Reference (ARN)"])
+def test_finances_references_come_back_whole_and_no_card_data_does(column):
+    reference = "24543216320816711661098"
+    [row] = answered(f"RRN,{column},CVV (3 digits)\n{RRNS[0]},{reference},739").rows
+    assert list(row.cells.values())[:2] == [RRNS[0], reference]
+    assert "739" not in repr(row)
+    assert CARD not in repr(answered(f"{column}\n{CARD}\n{CARD}2912739"))
 
 
 def test_a_second_list_beside_the_first_is_named():

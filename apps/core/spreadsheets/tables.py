@@ -142,6 +142,7 @@ class _Finder:
         return self.tables[-1]
 
     def _read_under(self, table: Table, rows: Iterable[tuple[int, list[str]]]) -> None:
+        page_start = 0
         for line, cells in rows:
             width = len(table.header)
             if len(cells) != width:
@@ -150,14 +151,15 @@ class _Finder:
                 cells.extend([""] * (width - len(cells)))
             if not NUMBER.search("".join(cells)) or cells[0] == table.header[0] != "":
                 if (names := _names(cells)) == table.header:
-                    self._close(table)  # a page
+                    self._close(table, page_start)
+                    page_start = len(table.rows)
                 if names == table.header or totals.is_rule(cells):
                     self._noted[REPEATED].append(line)
                     continue
                 if self._starts_a_table(names, table):
                     self._close(table)
                     self._noted[NEW_HEADER].append(line)
-                    table = self._begin(line, cells, table.sheet, table.title)
+                    table, page_start = self._begin(line, cells, table.sheet, table.title), 0
                     continue
                 if not table.rows and self._finishes_the_header(cells, table):
                     self._noted[SECOND_LINE].append(line)
@@ -193,10 +195,11 @@ class _Finder:
         if self._cells > self._limits.cells:
             raise TooMuch(self._limits.cells, "cells")
 
-    def _close(self, table: Table) -> None:
-        for _ in range(min(len(table.rows), LONGEST_FOOTER)):
+    def _close(self, table: Table, start: int = 0) -> None:
+        """Takes the footer off the table, or off the page of it that begins at `start`."""
+        for _ in range(min(len(table.rows) - start, LONGEST_FOOTER)):
             last = table.rows.pop()
-            if self._layout.is_record(table.header, last) or not totals.is_footer(last, table.rows):
+            if self._layout.is_record(table.header, last) or not totals.is_footer(last, table.rows[start:]):
                 table.rows.append(last)
                 break
             table.title = f"{table.title}; {' '.join(last)}"[:LONGEST_CELL]

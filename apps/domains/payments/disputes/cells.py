@@ -35,6 +35,8 @@ def identifier(field: str, text: str) -> str:
     longest = LONGEST_IDENTIFIER[field]
     if text.isdigit() and text.isascii() and len(text) <= longest:
         return text
+    if "***" in text:
+        raise BadCell(f"The {LABELS[field]} looks like a card number, and is masked.")
     text = OWN_LABEL.sub("", text)
     if scientific := SCIENTIFIC.fullmatch(text):
         text = scientific[1] + (scientific[2] or "")

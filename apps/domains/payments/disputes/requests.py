@@ -51,6 +51,11 @@ class Given(NamedTuple):
             yield rest._replace(reference=self.any_reference)
         if values.rrn and values.tid and (values.cents is not None or values.auth_number):
             yield values._replace(tid=None, reference=None)
+        if rest.auth_number and not is_numbered:
+            if rest.tid and self._is_enough(elsewhere := rest._replace(tid=None)):
+                yield elsewhere
+            if rest.start and (rest.stan or rest.invoice_number) and not rest.is_loose:
+                yield rest._replace(auth_number=None)
 
     def _is_enough(self, key: Key) -> bool:
         if key.lead in (None, "start") or (key.lead in BOUND_TO_A_DATE and "date" in self.bad):

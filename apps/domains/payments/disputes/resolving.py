@@ -136,7 +136,7 @@ def _answer(given: Given, trace: Trace | None, requests: Requests, *, unit_in_do
         against.add("amount")
     if requests.amounts_may_be_parts and (trace.key.cents or 0) < (trail.payment.first.cents or 0):
         against.discard("cents")
-    if not against and trace.key.tid == given.values.tid:
+    if not against and (trace.key.tid, trace.key.auth_number) == (given.values.tid, given.values.auth_number):
         return Answer("traced", text, *found)
     return Answer("contradicted", _joined("Check this row.", text, WHICH_UNIT * unit_in_doubt), *found)
 
@@ -158,7 +158,9 @@ def _set_aside(given: Given, key: Key, requests: Requests) -> list[str]:
     said = [f"{problem} That cell was set aside." for problem in given.bad.values()]
     if requests.has_rrns and not values.rrn and "rrn" not in given.bad:
         said.append("The RRN is missing, so that cell was set aside.")
-    passed = ["core_id", "rrn", "tid", "last_four"] + ["reference"] * (key.lead not in ("core_id", "rrn"))
+    passed = ["core_id", "rrn", "tid", "auth_number", "last_four"] + ["reference"] * (
+        key.lead not in ("core_id", "rrn")
+    )
     if unfit := [LABELS[field] for field in passed if getattr(values, field) not in (None, getattr(key, field))]:
         verb = "does not fit this payment, and was" if len(unfit) == 1 else "do not fit this payment, and were"
         said.append(f"The {wording.listed(unfit)} given {verb} set aside.")
