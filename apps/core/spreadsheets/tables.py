@@ -178,7 +178,7 @@ class _Finder:
     def _finishes_the_header(self, cells: list[str], table: Table) -> bool:
         """As the rest of each name, or as the columns' units. If so, it is added to them."""
         names = [f"{name} {cell}".strip() for name, cell in zip(table.header, cells, strict=False)]
-        are_units = all(UNIT.fullmatch(cell.strip()) for cell in cells)
+        are_units = len(cells) > 1 and TOO_LONG not in cells and all(UNIT.fullmatch(cell.strip()) for cell in cells)
         are_words = len(cells) > 1 and all(cell.replace(" ", "").isalpha() for cell in cells)
         if (are_units or are_words) and self._layout.is_header(names):
             table.header = names

@@ -49,8 +49,12 @@ class Given(NamedTuple):
             if len(self.any_reference) <= WIDTHS["rrn"] and self.any_reference.isalnum():
                 yield rest._replace(rrn=self.any_reference)
             yield rest._replace(reference=self.any_reference)
-        if values.rrn and values.tid and (values.cents is not None or values.auth_number):
-            yield values._replace(tid=None, reference=None)
+        yield from self._last_resorts(rest, is_numbered)
+
+    def _last_resorts(self, rest: Key, is_numbered: bool) -> Iterator[Key]:
+        """Without the TID or the auth code, where two other cells can vouch for the payment."""
+        if self.values.rrn and rest.tid and (rest.cents is not None or rest.auth_number):
+            yield self.values._replace(tid=None, reference=None)
         if rest.auth_number and not is_numbered:
             if rest.tid and self._is_enough(elsewhere := rest._replace(tid=None)):
                 yield elsewhere
