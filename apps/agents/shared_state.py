@@ -20,8 +20,8 @@ def known_down(serials: Collection[str]) -> set[str]:
         return {*having(silent, "subject_ref", serials), *offline_among(serials)} & set(serials)
 
 
-def actions_on(tool: str, since: datetime, **params: int) -> list[Action]:
+def actions_on(tool: str, since: datetime, **params: int | str) -> list[Action]:
     """Oldest first, whichever incident or person they came from."""
     recent = Action.objects.filter(created_at__gte=since, tool=tool).order_by("pk")
-    rows = recent.only("incident", "params", "state", "executed_at", "finished_at")
+    rows = recent.only("incident", "params", "state", "executed_at", "finished_at", "withdrawal", "decision")
     return [action for action in rows if params.items() <= action.params.items()]

@@ -1,6 +1,7 @@
 """The gate, asked about the present: reading the limits, and reserving a share of them."""
 
 import hashlib
+from collections.abc import Collection
 from typing import Any
 
 from django.conf import settings
@@ -14,8 +15,9 @@ from apps.policy.gate import decide
 from apps.policy.locking import hold_the_gate
 from apps.policy.models import PastRuling, Policy, Reservation, Switch
 from apps.policy.rulings import Limits, Proposal, Ruling, Verdict
-from apps.policy.shares import HOUR, Share, shares_of, usage
+from apps.policy.shares import DAY, HOUR, Share, counted_with, shares_of, usage
 
+IN_ONE_QUERY = 900
 POLICY_LIMITS = ("enabled", "mode", "t1_floor", "t2_floor", "incident_cap", "hourly_cap", "approval_minutes")
 
 
@@ -38,15 +40,27 @@ def admit(proposal: Proposal, reservation_key: str, *, broker_is_healthy: bool =
     Every other admission waits until the caller's transaction ends, so commit before calling the gateway.
     """
     hold_the_gate()
-    ruling = decide(proposal, _limits(proposal, Reservation.objects.exclude(key=reservation_key), broker_is_healthy))
+    others = Reservation.objects.exclude(key=reservation_key)
+    if own := Reservation.objects.filter(key=reservation_key, at__gt=clock.now() - HOUR).order_by("pk").first():
+        others = others.filter(pk__lt=own.pk)  # those that came later were ruled on with this one counted
+    ruling = decide(proposal, _limits(proposal, others, broker_is_healthy))
     if ruling.verdict is Verdict.EXECUTE:
         _reserve(reservation_key, shares_of(proposal, ruling.limits.now))
     return ruling
 
 
-def release(reservation_key: str) -> None:
-    """Give back the share of an action that certainly never ran."""
-    Reservation.objects.filter(key=reservation_key).delete()
+def release(reservation_key: str, but_for: Collection[str] = ()) -> None:
+    """Give back an action's share, for the devices that it certainly never reached."""
+    held = Reservation.objects.filter(key=reservation_key)
+    unused = [pk for pk, target in held.values_list("pk", "target") if target not in but_for]
+    for start in range(0, len(unused), IN_ONE_QUERY):
+        held.filter(pk__in=unused[start : start + IN_ONE_QUERY]).delete()
+
+
+def counted_against(proposal: Proposal) -> set[str]:
+    """The devices on the count of its incident or of its change, for an agent to plan within the cap."""
+    of_incident, of_change = counted_with(proposal, _bearing_on(proposal, Reservation.objects.all()), clock.now())
+    return of_incident | of_change
 
 
 def has_gateway() -> bool:
@@ -60,11 +74,10 @@ def limits_set_by(policy: Policy) -> dict[str, Any]:
 def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healthy: bool) -> Limits:
     now, policy, thrown = clock.now(), Policy.of(proposal.agent), switches.thrown()
     subjects: list[dict[str, Any]] = [*proposal.subjects, {"serial_number": proposal.devices}]
-    bearing = reserved.filter(Q(at__gt=now - HOUR) | (Q(incident=proposal.incident) if proposal.incident else Q()))
     return Limits(
         now=now,
         **limits_set_by(policy),
-        **usage(proposal, [Share(*row) for row in bearing.values_list(*Share._fields)], now),
+        **usage(proposal, _bearing_on(proposal, reserved), now),
         all_killed=Switch.Name.KILL_ALL in thrown,
         agent_killed=Switch.kill_name(proposal.agent) in thrown,
         spent_budget=spent_budget(policy),
@@ -80,12 +93,22 @@ def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healt
     )
 
 
+def _bearing_on(proposal: Proposal, reserved: QuerySet[Reservation]) -> list[Share]:
+    now = clock.now()
+    bearing = Q(at__gt=now - HOUR) | Q(at__gt=now - DAY, incident__in=proposal.kin)
+    if proposal.incident:
+        bearing |= Q(incident=proposal.incident)
+    if proposal.change:
+        bearing |= Q(at__gt=now - DAY, change=proposal.change)
+    return [Share(*row) for row in reserved.filter(bearing).values_list(*Share._fields)]
+
+
 def _reserve(key: str, shares: list[Share]) -> None:
     held = Reservation.objects.filter(key=key)
     if not (taken := set(held.values_list("tool", "target"))):
         Reservation.objects.bulk_create((Reservation(key=key, **share._asdict()) for share in shares), batch_size=2000)
     elif taken == {(share.tool, share.target) for share in shares}:
-        held.update(at=shares[0].at)  # it is about to run now, so it counts in this hour
+        held.update(at=shares[0].at, change=shares[0].change)  # it is about to run now, so it counts in this hour
     else:
         raise ValueError(f"The reservation key {key} belongs to another action.")
 

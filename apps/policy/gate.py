@@ -51,6 +51,7 @@ def _oddities(proposal: Proposal, limits: Limits) -> list[str]:
         limits.hourly_cap,
         limits.approval_minutes,
         limits.other_devices_in_incident,
+        limits.other_devices_of_change,
         limits.other_devices_this_hour,
         limits.runs_this_hour,
         proposal.hourly_rate_limit or 0,
@@ -74,8 +75,12 @@ def _effective_tier(proposal: Proposal, limits: Limits) -> tuple[str, list[Reaso
     count = proposal.device_count
     if proposal.tier == "T4":
         return "T4", [Reason(Verdict.BLOCK, Ground.TIER, "T4 is for people alone: no approval lets a tool do it.")]
+    incident_cap = min(limits.incident_cap, bounds.INCIDENT_CAP)
+    fullest = ("for this incident", limits.other_devices_in_incident, incident_cap)
+    if limits.other_devices_of_change > limits.other_devices_in_incident:
+        fullest = (f"for {proposal.change.replace(':', ' ')} in a day", limits.other_devices_of_change, incident_cap)
     caps = [
-        ("for this incident", limits.other_devices_in_incident, min(limits.incident_cap, bounds.INCIDENT_CAP)),
+        fullest,
         ("within an hour", limits.other_devices_this_hour, min(limits.hourly_cap, bounds.HOURLY_CAP)),
     ]
     passed = [
@@ -127,7 +132,7 @@ def _authority(proposal: Proposal, limits: Limits, tier: str, mode: str) -> Reas
 
 
 def _approval(proposal: Proposal, approval: Approval, limits: Limits) -> Reason:
-    age = limits.now - approval.given_at
+    age = (approval.used_at or limits.now) - approval.given_at
     if approval.digest != proposal.digest:
         return Reason(Verdict.BLOCK, Ground.APPROVAL, "The approval was for other parameters or targets.")
     if not approval.approver or age < -CLOCK_SKEW:
@@ -156,8 +161,9 @@ def _stops(proposal: Proposal, limits: Limits) -> Iterator[Reason]:
 
 
 def _delays(proposal: Proposal, limits: Limits) -> Iterator[Reason]:
-    if not limits.has_gateway:
-        yield Reason(Verdict.HOLD, Ground.NO_GATEWAY, "No action gateway is set (TMS_ACTIONS_URL), so nothing can run.")
+    if proposal.needs_gateway and not limits.has_gateway:
+        text = "There is no gateway (TMS_ACTIONS_URL), so it is a person who carries it out."
+        yield Reason(Verdict.EXECUTE, Ground.NO_GATEWAY, text)
     if proposal.needs_broker and not limits.broker_is_healthy:
         yield Reason(Verdict.HOLD, Ground.BROKER, f"{proposal.tool} needs the MQTT broker, which is not healthy.")
     if proposal.hourly_rate_limit is not None and limits.runs_this_hour >= proposal.hourly_rate_limit:

@@ -66,6 +66,7 @@ class Approval(_Data):
     approver: str  # a username
     digest: str  # `Proposal.digest` of what the approver saw
     given_at: AwareDatetime
+    used_at: AwareDatetime | None = None  # an action that began in time may take all its steps
 
 
 class Proposal(_Data):
@@ -80,10 +81,13 @@ class Proposal(_Data):
     origin: str = Origin.AGENT
     proposer: str = ""  # a username, unless an agent proposes
     incident: str = ""
+    kin: tuple[str, ...] = ()  # the incidents that it was split from or merged with, which share its cap
+    change: str = ""  # the template or package that it delivers
     fingerprint_key: str = ""
     hourly_rate_limit: int | None = None  # runs of this tool for each device, or with no devices for each target
     rate_pool: tuple[str, ...] = ()  # other tools whose runs count against that limit
     needs_broker: bool = False
+    needs_gateway: bool = True
     approval: Approval | None = None
 
     @field_validator("confidence")
@@ -120,6 +124,7 @@ class Limits(_Data):
     is_demoted: bool = False
     breaker_is_open: bool = False
     other_devices_in_incident: int = 0
+    other_devices_of_change: int = 0  # in the last day
     other_devices_this_hour: int = 0
     runs_this_hour: int = 0  # of this tool, on the target that has had the most
     broker_is_healthy: bool = False

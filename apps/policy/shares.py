@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from apps.policy.rulings import Proposal
 
-HOUR = timedelta(hours=1)
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
 
 class Share(NamedTuple):
@@ -19,23 +19,37 @@ class Share(NamedTuple):
     is_device: bool
     incident: str
     at: datetime
+    change: str = ""
 
 
 def shares_of(proposal: Proposal, at: datetime) -> list[Share]:
-    return [Share(proposal.tool, name, bool(proposal.devices), proposal.incident, at) for name in _rated(proposal)]
+    is_device = bool(proposal.devices)
+    return [Share(proposal.tool, name, is_device, proposal.incident, at, proposal.change) for name in _rated(proposal)]
 
 
 def usage(proposal: Proposal, taken: Sequence[Share], now: datetime) -> dict[str, Any]:
     """The counts in `Limits`. A device counts once against a cap, however often it is touched."""
     own, tools, since = _rated(proposal), {proposal.tool, *proposal.rate_pool}, now - HOUR
     this_hour = [share for share in taken if share.at > since]
-    of_incident = [share for share in taken if share.incident and share.incident == proposal.incident]
+    of_incident, of_change = counted_with(proposal, taken, now)
     runs = Counter(share.target for share in this_hour if share.tool in tools and share.target in own)
     return {
-        "other_devices_in_incident": len({share.target for share in of_incident if share.is_device} - own),
+        "other_devices_in_incident": len(of_incident - own),
+        "other_devices_of_change": len(of_change - own),
         "other_devices_this_hour": len({share.target for share in this_hour if share.is_device} - own),
         "runs_this_hour": max(runs.values(), default=0),
     }
+
+
+def counted_with(proposal: Proposal, taken: Sequence[Share], now: datetime) -> tuple[set[str], set[str]]:
+    """The devices on its incident's count, and those on its change's."""
+    devices, kin = [share for share in taken if share.is_device], set(proposal.kin)
+    today = [share for share in devices if share.at > now - DAY]
+    of_incident = {share.target for share in devices if share.incident and share.incident == proposal.incident}
+    return (
+        of_incident | {share.target for share in today if share.incident in kin},
+        {share.target for share in today if share.change and share.change == proposal.change},
+    )
 
 
 def _rated(proposal: Proposal) -> set[str]:

@@ -5,11 +5,11 @@ A tool never acts. Only the execution of a gated action calls the gateway.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 from functools import cache
 from inspect import cleandoc
-from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
@@ -17,6 +17,7 @@ from apps.core import manifests
 from apps.core.redaction import redact, redact_text
 from apps.estate import visibility
 from apps.estate.errors import explaining_failures
+from apps.estate.facts.receipts import Change
 from apps.estate.facts.shapes import Arguments, Row
 from apps.estate.identity import known_identifiers
 from apps.tools.contract import Server
@@ -88,14 +89,6 @@ class Inverse:
     former: str = ""
 
 
-class Canary(Protocol[A]):
-    def split(self, args: A) -> tuple[A, A | None]:
-        """The part to do first, and the rest if there is any."""
-
-    def has_worked(self, first: A, sent_at: datetime) -> bool | None:
-        """None while the estate does not show it yet."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class ActionTool(Generic[A]):
     name: str
@@ -110,7 +103,8 @@ class ActionTool(Generic[A]):
     needs_broker: bool = False
     needs_incident: bool = False  # it acts on a fingerprint
     inverse: Inverse | None = None
-    canary: Canary[A] | None = None
+    delivers: Callable[[A], Change | None] | None = None  # what it sends goes in steps, and has a cap of its own
+    stops: tuple[str, ...] = ()  # the tools that it contradicts, on its own subject
 
     @property
     def is_local(self) -> bool:
@@ -124,6 +118,10 @@ class ActionTool(Generic[A]):
             raise ActionRefused(
                 redact_text(f"{self.name} cannot take these arguments: {'; '.join(problems)}.")
             ) from None
+
+    def change_in(self, params: Mapping[str, Any]) -> Change | None:
+        with explaining_failures():
+            return self.delivers(self.parse(params)) if self.delivers else None
 
     def checked_params(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Complete, canonical and redacted: what is stored, approved and sent."""
@@ -150,7 +148,8 @@ def action_tool(
     needs_broker: bool = False,
     needs_incident: bool = False,
     inverse: Inverse | None = None,
-    canary: Canary[Any] | None = None,
+    delivers: Callable[[Any], Change | None] | None = None,
+    stops: tuple[str, ...] = (),
 ) -> Callable[[Callable[[A], Targets]], ActionTool[A]]:
     """Make a tool of the function that resolves its targets. The docstring says what the action does."""
 
@@ -169,7 +168,8 @@ def action_tool(
             needs_broker=needs_broker,
             needs_incident=needs_incident,
             inverse=inverse,
-            canary=canary,
+            delivers=delivers,
+            stops=stops,
         )
 
     return register

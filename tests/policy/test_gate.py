@@ -60,7 +60,8 @@ def test_the_table_of_modes(mode, verdicts):
         ({}, {"all_killed": True}, "block", "all agents"),
         ({}, {"agent_killed": True}, "block", "for A2"),
         ({}, {"windows": ["Night work"]}, "hold", "Night work"),
-        ({}, {"has_gateway": False}, "hold", "TMS_ACTIONS_URL"),
+        ({}, {"has_gateway": False}, RUN, "a person who carries it out"),
+        ({"change": "template:7"}, {"other_devices_of_change": 25}, ASK, "26 devices for template 7 in a day"),
         ({}, {"has_gateway": False, "mode": "shadow"}, "shadow", "TMS_ACTIONS_URL"),
         *(({"confidence": odd}, {}, "block", "confidence") for odd in (NAN, float("inf"), -0.1, 1.1, None)),
         ({"tier": "t1"}, {}, "block", "no tier"),
@@ -92,7 +93,9 @@ def test_a_verdict_and_its_reason(proposed, standing, verdict, words):
         ({}, {"agent_killed": True}, "block"),
         ({}, {"mode": "shadow"}, "shadow"),
         ({}, {"breaker_is_open": True}, "escalate"),
-        ({}, {"has_gateway": False}, "hold"),
+        ({}, {"has_gateway": False}, RUN),
+        ({"used_at": NOW + timedelta(minutes=59)}, {"now": NOW + timedelta(hours=3)}, RUN),
+        ({"used_at": NOW + timedelta(minutes=60)}, {"now": NOW + timedelta(hours=3)}, ASK),
     ],
 )
 def test_an_approval_past_both_caps(approval, standing, verdict):

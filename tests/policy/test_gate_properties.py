@@ -34,6 +34,7 @@ standings = st.builds(
     t2_floor=st.sampled_from([0.85, 0, 0.95]),
     incident_cap=st.sampled_from([25, 5, 1000]),
     hourly_cap=st.sampled_from([200, 5, 1000]),
+    other_devices_of_change=st.sampled_from([0, 0, 24, 25]),
     other_devices_in_incident=st.sampled_from([0, 0, 15, 24, 25]),
     other_devices_this_hour=st.sampled_from([0, 0, 190, 199, 200]),
     runs_this_hour=st.integers(0, 5),
@@ -89,7 +90,7 @@ def test_whatever_runs_unapproved_is_within_the_outer_bounds(proposed, limits):
         assert (limits.mode, ruling.tier) in {("auto", "T1"), ("auto", "T2"), ("auto_low_risk", "T1")}
         assert proposed.tier <= ruling.tier
         assert proposed.confidence >= {"T1": 0.7, "T2": 0.85}[ruling.tier]
-        assert not count or count + limits.other_devices_in_incident <= 25
+        assert not count or count + max(limits.other_devices_in_incident, limits.other_devices_of_change) <= 25
         assert not count or count + limits.other_devices_this_hour <= 200
 
 

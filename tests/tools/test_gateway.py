@@ -22,7 +22,8 @@ def server(request):
     [
         ((200, {}), "done"),
         ((409, {"detail": "Paused."}), "refused"),
-        ((404, b"<html>"), "refused"),
+        ((404, b"<html>"), "lacking"),
+        ((501, {}), "lacking"),
         ((401, {}), "unreached"),
         ((200, b"<html>Sign in</html>"), "unknown"),
         ((200, {"detail": "x" * 100_000}), "unknown"),

@@ -3,18 +3,23 @@
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
+from apps.agents.incidents.windows import is_covered
 from apps.agents.models.decisions import Action
 from apps.agents.notices import send_notice
 from apps.core import clock, wording
+from apps.policy.maintenance import windows_at
 
 APPROVALS_PATH = "/agents/approvals"
+TASKS_PATH = "/agents/tasks"
 HOUR = timedelta(hours=1)
 DIGESTS_CATCH_UP = timedelta(days=2)
 LAST_COMMITS = timedelta(minutes=1)
 
 
 def waiting(action: Action) -> None:
-    """One notice for a decision, however many of its actions wait."""
+    """One notice for a decision, however many of its actions wait. A maintenance window puts off an agent's."""
+    if action.decision_id and action.incident and is_covered(action.incident, windows_at(clock.now())):
+        return
     key = action.decision.ref if action.decision else action.ref
     lines = [
         action.summary,
@@ -24,6 +29,18 @@ def waiting(action: Action) -> None:
     ]
     title = f"{action.ref} awaits approval"
     send_notice(f"approval:{key}", title, "\n".join(lines), path=APPROVALS_PATH, incident=action.incident)
+
+
+def task(action: Action) -> None:
+    key = f"{action.decision.ref if action.decision else action.ref}:{len(action.calls)}"
+    body = f"{action.summary}\n{action.explanation}"
+    send_notice(f"task:{key}", f"{action.ref} is to be done by hand", body, path=TASKS_PATH, incident=action.incident)
+
+
+def called_off(action: Action) -> None:
+    body = f"{action.summary}\n{action.explanation}"
+    title = f"Do not carry out {action.ref}"
+    send_notice(f"called-off:{action.ref}:{len(action.calls)}", title, body, path=TASKS_PATH)
 
 
 def unsettled(action: Action) -> None:

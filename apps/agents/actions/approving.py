@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from apps.accounts.models import User
 from apps.agents.actions import states
 from apps.agents.actions.executing import enqueue
+from apps.agents.actions.withdrawing import withdraw_if_outdated
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action
 from apps.core import clock
@@ -42,6 +43,8 @@ def approve(action: Action, user: User, note: str = "", *, binding: str = "") ->
         states.tell_incident(current, user)
         enqueue(current.pk)
 
+    if may_supervise(user) and (seen := Action.objects.awaiting_approval().filter(pk=action.pk).first()):
+        withdraw_if_outdated(seen)
     return _decide(action, user, note, grant)
 
 

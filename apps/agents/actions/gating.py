@@ -3,23 +3,32 @@
 from collections import defaultdict
 from typing import Any
 
+from apps.agents.actions.targets import kin_of
 from apps.agents.models.decisions import Action
+from apps.agents.models.incidents import REF_PREFIX, Incident
 from apps.core import clock
 from apps.estate import identity
 from apps.estate.errors import explaining_failures
 from apps.estate.facts.deployments import attributes_of
+from apps.estate.facts.receipts import Change
 from apps.policy import maintenance
+from apps.policy.admission import counted_against
 from apps.policy.rulings import Approval, Origin, Proposal, Ruling
 from apps.sensors.broker import broker_is_healthy
 from apps.tools.action_contract import ActionTool, Targets, all_action_tools, tool_named
 
 
-def proposal_for(action: Action, targets: Targets) -> Proposal:
+def proposal_for(action: Action, targets: Targets, change: Change | None) -> Proposal:
     tool = tool_named(action.tool)
     person = Origin.MCP if action.origin == Action.Origin.MCP else Origin.PERSON
     approval = None
     if action.decided_by and action.decided_at:
-        approval = Approval(approver=action.decided_by.username, digest=action.binding, given_at=action.decided_at)
+        approval = Approval(
+            approver=action.decided_by.username,
+            digest=action.binding,
+            given_at=action.decided_at,
+            used_at=action.offered_at or action.executed_at,
+        )
     return Proposal(
         agent=action.agent,
         tool=tool.name,
@@ -32,12 +41,25 @@ def proposal_for(action: Action, targets: Targets) -> Proposal:
         origin=Origin.AGENT if action.decision_id else person,
         proposer=action.proposed_by.username if action.proposed_by else "",
         incident=action.incident.ref if action.incident else "",
+        kin=_kin(action.incident) if action.incident and targets.serial_numbers else (),
+        change=change.key if change else "",
         fingerprint_key=action.fingerprint_key,
         hourly_rate_limit=tool.rate_limit.an_hour,
         rate_pool=_sharing_the_limit(tool),
         needs_broker=tool.needs_broker,
+        needs_gateway=not tool.is_local,
         approval=approval,
     )
+
+
+def counted_for(incident: Incident, change: Change) -> set[str]:
+    """The devices that have used up the caps of the incident, or of the change."""
+    asking = Proposal(agent="", tool="", tier="", incident=incident.ref, kin=_kin(incident), change=change.key)
+    return counted_against(asking)
+
+
+def _kin(incident: Incident) -> tuple[str, ...]:
+    return tuple(f"{REF_PREFIX}{pk}" for pk in sorted(kin_of(incident) - {incident.pk}))
 
 
 def has_broker_for(proposal: Proposal) -> bool:

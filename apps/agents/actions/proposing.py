@@ -8,9 +8,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 
 from apps.accounts.models import User
-from apps.agents.actions import gating, states
+from apps.agents.actions import conditions, gating, states
 from apps.agents.actions.executing import enqueue
 from apps.agents.actions.targets import beyond, standing
+from apps.agents.actions.withdrawing import withdraw
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action, Decision
 from apps.agents.models.incidents import Incident
@@ -51,13 +52,16 @@ def propose(
     rationale: str = "",
     incident: Incident | None = None,
     over_mcp: bool = False,
+    change: str = "",
 ) -> Action:
     """File an action, or return the same one if it is already under way. It joins the caller's transaction.
 
-    `confidence` can only lower a decision's. `incident` is for a person's proposal. Raises ActionRefused,
-    SourceUnavailable or PermissionDenied, whose messages are fit to show; nothing is filed then.
+    `confidence` can only lower a decision's. `incident` is for a person's proposal, and `change` is what it puts
+    into effect where its tool does not say. Raises ActionRefused, SourceUnavailable or PermissionDenied, whose
+    messages are fit to show; nothing is filed then.
     """
     action = _draft(by, tool, incident, confidence, rationale)
+    action.change = change
     if over_mcp:
         action.origin = Action.Origin.MCP
     return _file(action, params)
@@ -132,8 +136,12 @@ def _file(action: Action, params: Mapping[str, Any]) -> Action:
         action.params = tool.checked_params(params)
         targets = tool.resolve(action.params)
     _check_incident(action, targets)
-    proposal = gating.proposal_for(action, targets)
-    action.targets, action.binding, action.device_count = targets.model_dump(), proposal.digest, proposal.device_count
+    action.targets, action.created_at, case = targets.model_dump(), clock.now(), conditions.Case(action)
+    proposal = gating.proposal_for(action, targets, case.change)
+    action.binding, action.device_count, action.change = proposal.digest, proposal.device_count, proposal.change
+    action.conditions = conditions.to_carry(case)
+    if user and (stop := conditions.review(case).stop) and not stop.may_pass:
+        raise ActionRefused(stop.reason.replace(conditions.CHANGED, "It cannot be sent now."))
     with chain.writing():
         return _twin(action) or _put_to_gate(action, proposal)
 
@@ -155,6 +163,10 @@ def _twin(action: Action) -> Action | None:
     same = Action.objects.filter(binding=action.binding, incident=action.incident, undoes=action.undoes)
     if action.proposed_by:
         return same.visible_to(action.proposed_by).unfinished().first()
+    if not tool_named(action.tool).needs_incident:
+        elsewhere = Action.objects.unfinished().filter(binding=action.binding, undoes=action.undoes)
+        if twin := elsewhere.exclude(decision=None).first():
+            return twin
     # A new action would repeat an unknown one under another key, which only a person may decide to do.
     return same.filter(Q(finished_at=None) | Q(decision=action.decision) | Q(state=Action.State.UNKNOWN)).first()
 
@@ -174,4 +186,12 @@ def _put_to_gate(action: Action, proposal: Proposal) -> Action:
         enqueue(action.pk)
     else:
         states.follow(action, ruling)
+    if tool_named(action.tool).stops and action.confidence and not action.finished_at:
+        _withdraw_contradicted(action)
     return action
+
+
+def _withdraw_contradicted(request: Action) -> None:
+    for other in Action.objects.unfinished().filter(tool__in=tool_named(request.tool).stops):
+        if other.decision_id != request.decision_id and request.params.items() <= other.params.items():
+            withdraw(other.pk, f"{request.ref} asks to stop this: {request.summary}")

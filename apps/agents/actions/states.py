@@ -8,6 +8,7 @@ from typing import Any
 from apps.accounts.models import User
 from apps.agents.actions import announcing
 from apps.agents.actions.calls import Calls
+from apps.agents.actions.conditions import told
 from apps.agents.actions.gating import ruled
 from apps.agents.actions.targets import standing
 from apps.agents.audit import chain
@@ -16,7 +17,7 @@ from apps.agents.incidents.timeline import request_turn
 from apps.agents.models.decisions import Action, action_finished
 from apps.agents.models.incidents import EventKind
 from apps.agents.models.turns import TurnReason
-from apps.core import change_hints, clock
+from apps.core import change_hints, clock, wording
 from apps.policy import maintenance
 from apps.policy.admission import release
 from apps.policy.models import Policy
@@ -28,6 +29,10 @@ State = Action.State
 FEED_GROUP = "actions"
 SYSTEM = "Tillwatch"
 LOOK_AGAIN = timedelta(minutes=1)
+PATIENCE = timedelta(minutes=30)  # for an answer, and for a step's terminals beyond their soak
+TIME_FOR_A_TASK = timedelta(hours=4)  # to be taken on, and as long again to be done
+BY_HAND = "No gateway can do it, so it waits for a person to carry it out in the TMS."
+STOP = "Stop, if it is not done yet."
 LAPSED = "Its incident is resolved."
 
 
@@ -59,16 +64,39 @@ def wait(action: Action, state: State, explanation: str, due_at: datetime, **cha
 
 def finish(action: Action, state: State, explanation: str, user: User | None = None, **changes: Any) -> None:
     calls = Calls(changes.get("calls", action.calls))
-    if action.executed_at and not (calls.done or calls.in_doubt):
-        release(action.idempotency_key)
-    if calls.done and state in (State.EXPIRED, State.BLOCKED):
-        explanation = f"Only its canary was sent. {explanation}"
+    unreached = calls.remaining(action)
+    if (action.executed_at or action.offered_at) and (unreached or not calls.sent):
+        release(action.idempotency_key, but_for=calls.reached)
+    if calls.sent and unreached:
+        known = changes.get("left_out", action.left_out) or {}
+        changes["left_out"] = {serial: known.get(serial, "it stopped before their turn") for serial in unreached}
+        went = f"It went to {len(calls.reached):,} of {wording.count(action.device_count, 'terminal')}."
+        explanation = f"{explanation} {went} Left out were {told(changes['left_out'])}".strip()
+    elif action.left_out or changes.get("left_out") is not None:
+        changes["left_out"] = None
     move(action, state, explanation, user, finished_at=clock.now(), due_at=None, **changes)
     tell_incident(action, user)
-    if state in (State.EXPIRED, State.FAILED) and action.decision and not has_lapsed(action):
-        reason = TurnReason.EXPIRED if state == State.EXPIRED else TurnReason.OUTCOME
+    if state in (State.EXPIRED, State.WITHDRAWN, State.FAILED) and action.decision and not has_lapsed(action):
+        reason = {State.EXPIRED: TurnReason.EXPIRED, State.FAILED: TurnReason.OUTCOME}.get(state, TurnReason.ACTION)
         request_turn(standing(action.decision.incident), reason)
     action_finished.send(Action, action=action)
+
+
+def offer(action: Action, **changes: Any) -> None:
+    """Make its next call a task for a person."""
+    now, is_new = clock.now(), action.state != State.AWAITING_PERSON
+    if is_new:
+        changes |= {"offered_at": action.offered_at or now, "expires_at": now + TIME_FOR_A_TASK}
+    wait(action, State.AWAITING_PERSON, BY_HAND, now + LOOK_AGAIN, **changes)
+    if is_new:
+        tell_incident(action)
+        announcing.task(action)
+
+
+def warn_off(action: Action, reason: str) -> None:
+    """Something now speaks against a task that a person has taken on."""
+    wait(action, State.EXECUTING, f"{STOP} {reason}", clock.now() + LOOK_AGAIN)
+    announcing.called_off(action)
 
 
 def follow(action: Action, ruling: Ruling) -> None:

@@ -1,8 +1,10 @@
 """What an agent may aim at: the subjects of its own incident."""
 
+from collections.abc import Collection
+
 from django.db.models import Q
 
-from apps.agents.models.incidents import Domain, Incident
+from apps.agents.models.incidents import About, Domain, Finding, Incident
 from apps.estate.identity import having
 from apps.sensors.conditions import SubjectType
 from apps.tools.action_contract import Targets
@@ -14,12 +16,33 @@ def standing(incident: Incident) -> Incident:
     return standing(found.merged_into) if found.merged_into else found
 
 
+def kin_of(incident: Incident) -> set[int]:
+    """Its own id, and those of all that splits, merges and reopenings connect it with."""
+    found: set[int] = set()
+    new = {incident.pk}
+    while new:
+        found |= new
+        rows = Incident.objects.values_list("pk", "parent", "merged_into")
+        linked = [row for column in ("pk", "parent", "merged_into") for row in having(rows, column, new)]
+        new = {pk for row in linked for pk in row if pk} - found
+    return found
+
+
+def terminals_in_trouble(incident: Incident, serials: Collection[str], *, with_kin: bool = False) -> set[str]:
+    """An assignment has no findings of its own, so its terminals are those that lack its template."""
+    failing = Finding.objects.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
+    if incident.is_assignment and incident.subject_type == About.TEMPLATE:
+        lacking = failing.filter(data__template_id=int(incident.subject_ref)).values_list("subject_ref", flat=True)
+        return set(having(lacking, "subject_ref", serials))
+    homes = kin_of(incident) if with_kin else {incident.pk}
+    rows = having(failing.values_list("subject_ref", "incident"), "subject_ref", serials)
+    return {serial for serial, home in rows if home in homes}
+
+
 def beyond(incident: Incident, targets: Targets) -> list[str]:
     """The subjects that the incident is not about. A terminal counts only while something is wrong with it."""
     named = [each.split(":", 1) for each in targets.subjects]
-    failing = incident.findings.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
-    serials = [ref for kind, ref in named if kind == SubjectType.TERMINAL]
-    own = set(having(failing.values_list("subject_ref", flat=True), "subject_ref", serials))
+    own = terminals_in_trouble(incident, [ref for kind, ref in named if kind == SubjectType.TERMINAL])
     return [
         f"{kind.replace('_', ' ')} {ref}"
         for kind, ref in named

@@ -81,6 +81,8 @@ class Action(Sealed):
         APPROVED = "approved"
         REJECTED = "rejected"
         EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"  # a condition failed, or a newer decision contradicted it
+        AWAITING_PERSON = "awaiting_person", "To be done by hand"
         EXECUTING = "executing"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
@@ -110,6 +112,8 @@ class Action(Sealed):
     rationale = models.TextField(blank=True)
     confidence = models.FloatField(null=True, blank=True)
     fingerprint_key = models.CharField(max_length=255, blank=True)
+    change = models.CharField(max_length=32, blank=True, db_index=True, help_text="What it delivers: `template:7`.")
+    conditions = models.JSONField(null=True, blank=True, help_text="The names of those that must hold at each call.")
 
     tier = models.CharField(max_length=2, help_text="As the gate last ruled: past a cap it is T3.")
     verdict = models.CharField(max_length=32, blank=True)
@@ -127,6 +131,9 @@ class Action(Sealed):
 
     idempotency_key = models.CharField(max_length=64, unique=True)
     calls = models.JSONField(default=list, help_text="Each call to make: its key, body, attempts and answer.")
+    left_out = models.JSONField(null=True, blank=True, help_text="Why, for each terminal that it did not reach.")
+    withdrawal = models.TextField(blank=True, help_text="Why a newer decision allows it no further call.")
+    offered_at = models.DateTimeField(null=True, blank=True, help_text="When it first became a task for a person.")
     executed_at = models.DateTimeField(null=True, blank=True, db_index=True)
     finished_at = models.DateTimeField(null=True, blank=True, db_index=True)
 
@@ -157,6 +164,11 @@ class Action(Sealed):
     @property
     def serial_numbers(self) -> list[str]:
         return list(self.targets["serial_numbers"])
+
+    @property
+    def reached_count(self) -> int:
+        """Once it has ended."""
+        return self.device_count - len(self.left_out or ())
 
     def reasons_for(self, user: User) -> list[str]:
         """Under a merchant scope only the deciding one, since a cap's counts other merchants' devices."""

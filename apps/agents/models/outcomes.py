@@ -29,6 +29,7 @@ class Label(models.TextChoices):
     PARTIAL = "partial"
     NO_EFFECT = "no_effect", "No effect"
     WORSENED = "worsened"
+    ROLLED_BACK = "rolled_back", "Rolled back"
     UNVERIFIABLE = "unverifiable", "Nothing to verify"
 
 

@@ -7,7 +7,7 @@ from apps.agents.actions.calls import Calls
 from apps.agents.actions.settling import feed_breaker
 from apps.agents.audit import chain
 from apps.agents.models.decisions import Action
-from apps.agents.models.outcomes import FAILURES, Horizon, Label, Outcome
+from apps.agents.models.outcomes import FAILURES, VERDICTS, Horizon, Label, Outcome
 from apps.agents.outcomes.consequences import follow_up
 from apps.agents.outcomes.verifying import Check, Effect, verifier_of, why_unverifiable
 from apps.core import clock, wording
@@ -23,6 +23,8 @@ def expect_outcomes(action: Action) -> None:
     """The looks that an action is owed are stored as it ends, so that no restart can lose them."""
     if action.state == Action.State.SUCCEEDED and not verifier_of(action.tool):
         feed_breaker(action, succeeded=True)  # with a verifier, only the estate can say that it worked
+    if action.state == Action.State.SUCCEEDED and action.undoes:
+        _note_undoing(action.undoes, action)
     if not action.executed_at:
         return
     now, calls = clock.now(), Calls(action.calls)
@@ -36,6 +38,24 @@ def expect_outcomes(action: Action) -> None:
     Outcome.objects.create(
         action=action, horizon=Horizon.FIRST, label=Label.UNVERIFIABLE, detail=why, labelled_at=now, is_latest=True
     )
+
+
+def _note_undoing(undone: Action, inverse: Action) -> None:
+    """Its looks are over. Harm stays on its record, and so does what an agent put back once it had served."""
+    now, looks = clock.now(), Outcome.objects.filter(action=undone)
+    told = f"{inverse.ref} rolled it back after {wording.duration(now - (undone.finished_at or now))}."
+    before, owed = looks.standing().first(), looks.filter(label="").order_by("horizon").first()
+    if not (outcome := owed or before):
+        return
+    looks.filter(label="").exclude(pk=outcome.pk).delete()
+    looks.update(is_latest=False)
+    if before and before.is_conclusive and (before.label == Label.WORSENED or inverse.decision_id):
+        outcome.label, outcome.share, outcome.is_conclusive = before.label, before.share, True
+    else:
+        outcome.label, outcome.share, outcome.is_conclusive = Label.ROLLED_BACK, None, False
+    outcome.detail = told + (f" Before that it was labelled “{Label(before.label).label}”." if before else "")
+    outcome.labelled_at, outcome.due_at, outcome.is_latest = now, None, True
+    outcome.save()
 
 
 def label_due() -> None:
@@ -74,7 +94,7 @@ def _label(outcome: Outcome, reading: Effect, age: timedelta) -> None:
     earlier.update(is_latest=False)
     outcome.label, outcome.share = reading.label, reading.share
     outcome.detail = redact_text(reading.detail, known_identifiers) + lateness
-    outcome.is_conclusive = reading.label is not Label.UNVERIFIABLE and bool(is_plain or before or age >= patience.span)
+    outcome.is_conclusive = reading.label in VERDICTS and bool(is_plain or before or age >= patience.span)
     outcome.labelled_at, outcome.due_at, outcome.is_latest = clock.now(), None, True
     outcome.save()
     if outcome.is_conclusive and not (before and before.label == outcome.label):

@@ -37,9 +37,8 @@ class Check:
 
     @cached_property
     def reached(self) -> dict[str, datetime]:
-        """When each terminal was sent to, or may have been: only the canary, if the rest never went."""
-        calls = Calls(self.action.calls)
-        sent = [call for call in calls.all if call in calls.done or call.unanswered]
+        """When each terminal was sent to, or may have been: not those that were left out."""
+        sent = Calls(self.action.calls).sent
         named = {serial: call.sent_at or self.acted_at for call in sent for serial in serials_in(call.body)}
         return named or dict.fromkeys(self.action.serial_numbers, self.acted_at)
 

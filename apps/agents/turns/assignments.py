@@ -8,9 +8,11 @@ from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.incidents.timeline import add_event, request_turn
 from apps.agents.models.incidents import (
     ACTIVE,
+    NO_CONDITION,
     Domain,
     EventKind,
     Incident,
+    IncidentEvent,
     IncidentQuerySet,
     Severity,
     digest,
@@ -18,12 +20,10 @@ from apps.agents.models.incidents import (
 )
 from apps.agents.models.turns import TurnReason
 from apps.core import clock
-from apps.investigations.models import Investigation
-from apps.investigations.report import Report
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 
-NO_CONDITION = ""  # what tells an assignment from an incident that findings opened
+STORED_AS = "errand"  # in the keys and fingerprints of stored incidents, and so of their breakers and playbooks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,8 @@ class Assignment:
 
     @property
     def open_key(self) -> str:
-        return digest("assignment", self.about, self.subject_id)
+        whose = [self.agent] if self.agent == Agent.FLEET_HEALTH else []  # a template may be A2's at the same time
+        return digest(STORED_AS, self.about, self.subject_id, *whose)
 
 
 def assignments() -> IncidentQuerySet:
@@ -45,12 +46,12 @@ def assignments() -> IncidentQuerySet:
 
 
 def is_assignment(incident: Incident) -> bool:
-    return incident.condition == NO_CONDITION
+    return incident.is_assignment
 
 
 def open_assignment(assignment: Assignment) -> Incident:
     """Or find the open one: a subject has one at a time, and so one cap."""
-    fingerprint = {"failure_mode": f"{assignment.about}.assignment"}
+    fingerprint = {"failure_mode": f"{assignment.about}.{STORED_AS}"}
     with one_at_a_time():
         incident, is_new = Incident.objects.get_or_create(
             open_key=assignment.open_key,
@@ -89,12 +90,11 @@ def end_assignment(incident: Incident, resolution: str) -> None:
     """Not while the incident that handed it over goes on, nor while an action of its own does."""
     with one_at_a_time():
         idle = assignments().active().exclude(parent__status__in=ACTIVE).filter(pk=incident.pk)
-        if idle.exists() and not incident.actions.unfinished().exists():
+        if idle.exists() and not incident.actions.unfinished().exists() and not _has_other_sources(incident):
             review.close(incident, resolution, resurfacing=timedelta())
 
 
-def outage_blamed_on(cause: str, **culprit: int) -> Report | None:
-    """The latest report with this cause and culprit, on any incident that is still going on."""
-    blaming = Investigation.objects.filter(cause=cause, merchant_scope=None, incidents__status__in=ACTIVE)
-    found = blaming.filter(**{f"body__culprit__{name}": value for name, value in culprit.items()}).order_by("pk").last()
-    return found.report() if found else None
+def _has_other_sources(incident: Incident) -> bool:
+    """Several incidents may hand over the same work, and only the last is its parent."""
+    handing = IncidentEvent.objects.filter(kind=EventKind.NOTE, incident__status__in=ACTIVE, user=None)
+    return handing.filter(text__startswith="Handed to ", text__contains=f", as {incident.ref}: ").exists()

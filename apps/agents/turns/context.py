@@ -1,13 +1,18 @@
 """What an agent plans a turn from: its incident, the playbooks and precedents that fit it, and the investigator."""
 
+from datetime import timedelta
 from functools import cached_property
 
+from django.db.models import Q
+
+from apps.agents.actions.calls import serials_in
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding, Incident
 from apps.agents.shared_state import known_down
 from apps.agents.turns import diagnoses
 from apps.agents.turns.precedents import Precedent, precedents_of
 from apps.core import clock
+from apps.estate.identity import having
 from apps.investigations.report import Report
 from apps.investigations.scope.subject import Scope
 from apps.playbooks import service as playbooks
@@ -15,6 +20,7 @@ from apps.playbooks import terms
 from apps.playbooks.models import Playbook
 from apps.policy import learned
 from apps.policy.models import Policy
+from apps.tools.action_contract import tools_of
 
 
 class TurnContext:
@@ -43,7 +49,22 @@ class TurnContext:
     def actions(self) -> list[Action]:
         """Everything proposed for it, or for an incident that it absorbed, oldest first."""
         family = [self.incident.pk, *self.incident.merged.values_list("pk", flat=True)]
-        return list(Action.objects.filter(incident__in=family).defer("proposal", "limits", "calls").order_by("pk"))
+        return list(Action.objects.filter(incident__in=family).defer("proposal", "limits").order_by("pk"))
+
+    @cached_property
+    def related(self) -> list[Action]:
+        """Its actions, and what agents have asked for its terminals elsewhere: before a split, for one."""
+        own, serials = {action.pk for action in self.actions}, set(self.serial_numbers)
+        since = max(self.incident.started_at, self.now - timedelta(days=1))
+        others = Action.objects.filter(Q(finished_at=None) | Q(finished_at__gte=since), decision__isnull=False)
+        others = others.filter(tool__in=tools_of(self.incident.agent)).exclude(state=Action.State.SHADOWED)
+        found = [
+            pk
+            for pk, params in others.values_list("pk", "params")
+            if pk not in own and serials.intersection(serials_in(params))
+        ]
+        elsewhere = having(Action.objects.defer("proposal", "limits"), "pk", found)
+        return sorted([*self.actions, *elsewhere], key=lambda action: action.pk)
 
     def carried_out(self, *tools: str) -> list[Action]:
         """The actions of these tools that reached the gateway, whatever came of them."""

@@ -47,6 +47,8 @@ class Deliberation:
 
     def repeated_decision(self) -> Decision | None:
         """An earlier decision that says all that this one would."""
+        if self.plan.withdrawals:
+            return None
         decided = self.context.incident.turns.filter(state=TurnState.DECIDED).select_related("decision")
         if self.steps or self.plan.hypothesis or self.plan.escalations:  # else it only waits, which is never news
             decided = decided.filter(gist=self.gist)

@@ -7,6 +7,7 @@ from typing import Any
 from apps.agents.models.incidents import Incident
 from apps.core import clock
 from apps.core.jobs import Lease
+from apps.estate import standing
 from apps.estate.errors import SourceUnavailable
 from apps.investigations import loop
 from apps.investigations.inquiry import Budget, Inquiry
@@ -39,7 +40,10 @@ def new_report(incident: Incident, scope: Scope, policy: Policy) -> Report:
     question = f"{incident.get_agent_display()} asks: what is behind {incident.ref}?"
     report = Report(question=question, as_of=clock.now(), scope=scope.model_copy(deep=True))
     caller = Caller(incident.ref, rate_limited=False)
-    report.status = loop.reason(Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls)))
+    with standing.watching() as met:
+        report.status = loop.reason(Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls)))
+    if barring := [fault for fault in met.faults if fault.since or (fault in met.refused and not fault.is_accepted)]:
+        raise standing.Unsound(barring[0])  # no agent acts on a source that has stopped or fails a check
     if report.status is Status.FAILED:
         raise SourceUnavailable(report.error)
     report.duration_ms = round(1000 * (time.perf_counter() - started))

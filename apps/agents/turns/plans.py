@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from apps.agents.actions.calls import serials_in
+from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import digest
 from apps.core import manifests
 from apps.investigations.report import Confidence, Report
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from apps.agents.turns.assignments import Assignment
     from apps.agents.turns.context import TurnContext
 
-PUSH_TOOLS = ("trigger_config_push", "push_config_to_cohort")
 # What each level of the causes' tests is taken to be worth, until calibration knows better.
 WORTH = {Confidence.HIGH: 0.95, Confidence.MEDIUM_HIGH: 0.88, Confidence.MEDIUM: 0.75, Confidence.LOW: 0.4}
 
@@ -32,6 +32,7 @@ class Step:
     confidence: float  # what its tests earn, before calibration: usually `worth(report)`
     if_recommended: bool = False  # taken only where a playbook recommends its tool
     even_if_down: bool = False  # only for a command that is meant to wake a terminal
+    change: str = ""  # the template or package that it puts into effect, where its tool does not say
 
     @property
     def serial_numbers(self) -> list[str]:
@@ -59,6 +60,7 @@ class Plan:
     awaited: set[str] = field(default_factory=set)  # terminals that are down, whose return ends the wait
     escalations: list[str] = field(default_factory=list)
     assignments: list["Assignment"] = field(default_factory=list)  # for the agents that hold the tools
+    withdrawals: dict[int, str] = field(default_factory=dict)  # why, by the id of an action that it contradicts
     diagnosis: Report | None = None  # what it rests on; by default, the first that was made
     hypothesis: str = ""  # by default, that diagnosis's cause
     evidence: list[str] = field(default_factory=list)  # sentences beyond that diagnosis's findings
@@ -70,6 +72,13 @@ class Plan:
     def wait(self, until: datetime) -> None:
         """The earliest wait holds. An action that ends brings the next turn forward by itself."""
         self.wait_until = min(until, self.wait_until or until)
+
+    def withdraw(self, actions: Iterable[Action], why: str) -> None:
+        """Whichever incident they are of, and whether or not they are approved."""
+        for action in actions:
+            if not (action.finished_at or action.withdrawal):
+                self.withdrawals[action.pk] = why
+                self.say(f"Withdraw {action.ref}. {why}")
 
     def escalate(self, reason: str) -> None:
         """Each reason calls a person once, so leave out figures that change from turn to turn."""

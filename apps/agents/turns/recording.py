@@ -5,6 +5,7 @@ from typing import Any
 
 from apps.agents.actions.proposing import propose, record_decision
 from apps.agents.actions.targets import beyond
+from apps.agents.actions.withdrawing import withdraw
 from apps.agents.incidents import lifecycle
 from apps.agents.models.decisions import Decision
 from apps.agents.models.incidents import EventKind, IncidentReport
@@ -56,8 +57,10 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
         cost=thought.cost,
     )
     lifecycle.add_event(incident, EventKind.DECISION, f"{decision.ref}: {decision.reasoning}")
+    for action_id, why in plan.withdrawals.items():
+        withdraw(action_id, f"{decision.ref} withdrew it. {why}")
     for step, entry in zip(thought.steps, entries, strict=True):
-        propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why)
+        propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why, change=step.change)
     for reason in plan.escalations:
         lifecycle.escalate(incident, reason)
     for assignment in plan.assignments:

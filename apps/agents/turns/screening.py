@@ -1,12 +1,13 @@
 """What every step must get through before it is proposed, whichever agent or model chose it. It only takes away."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any
 
-from apps.agents.actions.calls import serials_in
+from apps.agents.actions import conditions
+from apps.agents.actions.calls import purpose_of, serials_in
+from apps.agents.incidents.windows import covered_terminals
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import digest
 from apps.agents.shared_state import known_down
@@ -16,6 +17,7 @@ from apps.core import wording
 from apps.playbooks.models import Playbook
 from apps.policy import breakers, switches
 from apps.policy.budgets import spent_budget
+from apps.policy.maintenance import windows_at
 from apps.policy.models import Switch
 from apps.tools.action_contract import ActionRefused, tools_of
 
@@ -52,7 +54,7 @@ class Standing:
 class Screening:
     def __init__(self, context: TurnContext, plan: Plan, playbooks: list[Playbook], standing: Standing) -> None:
         self.context, self.plan, self.standing = context, plan, standing
-        self.tools = tools_of(context.incident.agent)
+        self.tools, self.look = tools_of(context.incident.agent), conditions.Look()
         self.forbidden = {tool: playbook for playbook in playbooks for tool in playbook.forbidden_tools}
         self.recommended = list(dict.fromkeys(tool for playbook in playbooks for tool in playbook.recommended_tools))
 
@@ -81,16 +83,48 @@ class Screening:
             self.plan.say("Nothing is sent to a terminal that is known to be down, until it is back.")
         seen_to = self._seen_to(step)
         left = None if WHOLE in seen_to else step.without(down | seen_to)
-        return [left] if left else []
+        return self._meeting_conditions(self._outside_windows(left)) if left else []
+
+    def _meeting_conditions(self, step: Step) -> list[Step]:
+        """So that nothing is proposed only to be withdrawn."""
+        if not step.serial_numbers:
+            return [step]
+        draft = Action(tool=step.tool, params=step.params, change=step.change, created_at=self.context.now)
+        found = conditions.review(conditions.Case(draft, self.look))
+        if found.left_out:
+            self.plan.say(f"Leave out {conditions.told(found.left_out)}")
+        elif found.stop:
+            self.plan.say(f"Hold back {step.tool}. {found.stop.reason}")
+        return [left] if not found.stop and (left := step.without(found.left_out)) else []
+
+    def _outside_windows(self, step: Step) -> Step:
+        """The gate holds a whole action for one terminal in a window, so those wait for a later turn instead."""
+        covered = covered_terminals(step.serial_numbers, windows_at(self.context.now))
+        if covered and (rest := step.without(covered)):
+            self.plan.say("Terminals in a maintenance window are left until it ends.")
+            return rest
+        return step
 
     def _seen_to(self, step: Step) -> set[str]:
-        purpose = _purpose(step.params)
-        alike = [each for each in self.context.actions if each.tool == step.tool and _purpose(each.params) == purpose]
+        purpose = purpose_of(step.tool, step.params)
+        earlier = self.context.related if step.serial_numbers else [*self.context.actions, *self._under_way(step)]
+        alike = [each for each in earlier if purpose_of(each.tool, each.params) == purpose]
         expiries = Counter(_named_by(each for each in alike if each.state == Action.State.EXPIRED))
         ignored = {name for name in step.serial_numbers or [WHOLE] if expiries[name] >= TIMES_ASKED}
         if ignored:
             self.plan.escalate(f"Nobody answered {wording.count(TIMES_ASKED, 'request')} to approve {step.tool}.")
         return ignored.union(_named_by(filter(self._still_stands, alike)))
+
+    def _under_way(self, step: Step) -> Iterable[Action]:
+        """For other incidents."""
+        if self.tools[step.tool].needs_incident:
+            return ()
+        return (
+            Action.objects.unfinished()
+            .filter(tool=step.tool)
+            .exclude(decision=None)
+            .only("tool", "params", "state", "finished_at")
+        )
 
     def _still_stands(self, action: Action) -> bool:
         if action.state == Action.State.SHADOWED:
@@ -99,10 +133,6 @@ class Screening:
             is_recent = self.context.now - action.created_at < BLOCK_REMEMBERED_FOR
             return action.decision_id in self.standing.decision_ids and (self.standing.is_halted or is_recent)
         return action.state in (Action.State.REJECTED, Action.State.ROLLED_BACK) or not action.finished_at
-
-
-def _purpose(params: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if name not in ("serial_number", "serial_numbers", "reason")}
 
 
 def _named_by(actions: Iterable[Action]) -> list[str]:

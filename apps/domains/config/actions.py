@@ -1,24 +1,18 @@
 """Actions on templates and their pushes. None of them reaches keys."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from math import ceil
 from typing import Literal, get_args
 
 from pydantic import Field
 
-from apps.analysis.chance import binomial_tail
 from apps.core import wording
 from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
-from apps.estate.facts.config.drift import reporting, unfit_for
-from apps.estate.facts.config.pushes import NormSearch, get_push_norm
-from apps.estate.facts.config.templates import TemplateRow, find_template, has_version
-from apps.estate.facts.config.tries import tries_of
+from apps.estate.facts.config.drift import unfit_for
+from apps.estate.facts.config.templates import TemplateRow, find_template, templates_of_version
 from apps.estate.facts.fleet.changes import group_members
-from apps.estate.facts.fleet.offline import offline_among
+from apps.estate.facts.receipts import Change
 from apps.estate.facts.shapes import Arguments, RowId
 from apps.tools.action_contract import (
-    CLOCKS_DIFFER_BY,
     ActionRefused,
     Inverse,
     Radius,
@@ -32,9 +26,6 @@ from apps.tools.action_contract import (
 # The types that may be touched are listed, so that no spelling of keys_config can be missed.
 ConfigType = Literal["parameter", "emv_config", "application"]
 PUSHES = RateLimit(5, pool="push")
-CANARY_SHARE = 0.1
-LARGEST_CANARY = 10
-UNLUCKY = 0.03  # the chance that a sound template is stopped by its canary's refusals
 
 
 class OneTemplate(Arguments):
@@ -95,43 +86,21 @@ def _push(template_id: int, serials: Sequence[str]) -> Targets:
     return targets
 
 
-class PushCanary:
-    """A tenth of the cohort. It has worked once most report the version, and no more refused than chance explains."""
-
-    def split(self, args: CohortPush) -> tuple[CohortPush, CohortPush | None]:
-        offline = offline_among(args.serial_numbers)
-        serials = sorted(args.serial_numbers, key=lambda serial: serial in offline)
-        size = min(LARGEST_CANARY, ceil(CANARY_SHARE * len(serials)))
-        first, rest = (args.model_copy(update={"serial_numbers": sorted(s)}) for s in (serials[:size], serials[size:]))
-        return first, rest if rest.serial_numbers else None
-
-    def has_worked(self, first: CohortPush, sent_at: datetime) -> bool | None:
-        template = touchable_template(first.template_id)
-        pushes = tries_of([first.template_id], first.serial_numbers, since=sent_at - CLOCKS_DIFFER_BY)
-        latest = {push.serial_number: push.status for push in pushes}
-        size, refused = len(first.serial_numbers), list(latest.values()).count("failed")
-        if refused and _are_too_many(refused, size, template):
-            return False
-        acknowledged = [serial for serial, status in latest.items() if status == "acknowledged"]
-        # A template that takes terminals down is acknowledged too.
-        applied = reporting(template.version, template.config_type, set(acknowledged) - offline_among(acknowledged))
-        return True if 2 * len(applied) > size - refused else None
+def _template_of(args: OneTemplate) -> Change:
+    return Change("template", args.template_id)
 
 
-def _are_too_many(refused: int, size: int, template: TemplateRow) -> bool:
-    usual = get_push_norm(NormSearch(template_id=template.template_id)).refused
-    return 2 * refused > size or binomial_tail(refused, size, usual.share.rate if usual else 0) < UNLUCKY
-
-
-@action_tool("tms", "T1", "A2", radius=Radius.DEVICE, rate_limit=PUSHES, needs_broker=True)
+@action_tool("tms", "T1", "A2", radius=Radius.DEVICE, rate_limit=PUSHES, needs_broker=True, delivers=_template_of)
 def trigger_config_push(args: ConfigPush) -> Targets:
     """Push an active template to one terminal that it is made for."""
     return _push(args.template_id, [args.serial_number])
 
 
-@action_tool("tms", "T2", "A2", radius=Radius.NAMED_DEVICES, rate_limit=PUSHES, needs_broker=True, canary=PushCanary())
+@action_tool(
+    "tms", "T2", "A2", radius=Radius.NAMED_DEVICES, rate_limit=PUSHES, needs_broker=True, delivers=_template_of
+)
 def push_config_to_cohort(args: CohortPush) -> Targets:
-    """Push an active template to exactly these terminals: to a canary first, and to the rest once that has worked."""
+    """Push an active template to exactly these terminals. Tillwatch sends a long list in steps, a call for each."""
     return _push(args.template_id, args.serial_numbers)
 
 
@@ -141,7 +110,15 @@ def regenerate_config_artifact(args: OneTemplate) -> Targets:
     return _on_template("Rebuild the file of", args.template_id)
 
 
-@action_tool("tms", "T3", "A2", radius=Radius.RECORD, rate_limit=RateLimit(2), inverse=Inverse("release_template"))
+@action_tool(
+    "tms",
+    "T3",
+    "A2",
+    radius=Radius.RECORD,
+    rate_limit=RateLimit(2),
+    inverse=Inverse("release_template"),
+    stops=("trigger_config_push", "push_config_to_cohort"),
+)
 def quarantine_template(args: OneTemplate) -> Targets:
     """Stop the TMS from pushing a template. Terminals that have it keep it."""
     return _on_template("Quarantine", args.template_id)
@@ -180,7 +157,7 @@ def change_group_rule(args: GroupRule) -> Targets:
     serials = group_members(args.group_name)
     if not serials:
         raise ActionRefused(f"No terminal is in a group called {args.group_name}.")
-    if args.version and not has_version(args.config_type, args.version):
+    if args.version and not templates_of_version(args.config_type, args.version):
         raise ActionRefused(f"No {args.config_type} template has version {args.version}.")
     target = f"version {args.version}" if args.version else "the active template"
     terminals = wording.count(len(serials), "terminal")

@@ -1,10 +1,9 @@
 """The TMS's own repeated pushes, beside what the agent would have pushed."""
 
-from apps.agents.actions.calls import serials_in
+from apps.agents.actions.calls import PUSH_TOOLS, serials_in
 from apps.agents.learning.trials import Tally
 from apps.agents.models.decisions import Decision
 from apps.agents.readiness.old_rules import Comparison, OldRule, findings_of, steps_of
-from apps.agents.turns.plans import PUSH_TOOLS
 from apps.core import clock, wording
 from apps.estate.facts.config.tries import FOLLOWED_FOR, tries_of
 from apps.policy.models import Agent

@@ -1,8 +1,9 @@
 from collections import Counter
 
+from apps.agents.actions.calls import PUSH_TOOLS
+from apps.agents.models.outcomes import Label
 from apps.agents.outcomes.harm import harm_to
 from apps.agents.outcomes.verifying import Check, Effect, Unverifiable, verifies
-from apps.agents.turns.plans import PUSH_TOOLS
 from apps.core import wording
 from apps.estate.facts.config.drift import reporting
 from apps.estate.facts.config.templates import find_template, last_built_at
@@ -64,6 +65,8 @@ def verify_rebuild(check: Check) -> Effect:
 @verifies("quarantine_template")
 def verify_quarantine(check: Check) -> Effect:
     template_id = check.params["template_id"]
+    if _is_active(template_id) and check.action.outcomes.filter(label=Label.RESOLVED).exists():
+        return Effect(Label.ROLLED_BACK, "It was taken out of use, and has been made active again since.")
     pushed = statuses_since(template_id, check.ended_at + CLOCKS_DIFFER_BY).total()
     if pushed:
         return Effect.of(0, 1, f"The TMS has pushed it {wording.count(pushed, 'time')} since.")

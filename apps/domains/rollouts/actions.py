@@ -6,11 +6,13 @@ from pydantic import Field
 
 from apps.core import wording
 from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
+from apps.estate.facts.receipts import Change
 from apps.estate.facts.rollouts.upgrades import RolloutRecord, find_rollout, name_of, next_wave, tries_of
 from apps.estate.facts.shapes import Arguments, RowId
 from apps.tools.action_contract import ActionRefused, Inverse, Radius, RateLimit, Serials, Targets, action_tool, subject
 
 LARGEST_STEP = 25  # the cap on an incident's devices
+SENDING = ("expand_rollout", "retry_device_upgrade")
 
 
 class OneRollout(Arguments):
@@ -50,7 +52,11 @@ def _on_rollout(verb: str, rollout: RolloutRecord, serials: list[str]) -> Target
     return Targets(summary=summary, subjects=[subject("rollout", rollout.id)], serial_numbers=serials)
 
 
-@action_tool("tms", "T1", "A3", radius=Radius.DEVICE, rate_limit=RateLimit(2), needs_broker=True)
+def _package_of(args: OneRollout) -> Change | None:
+    return Change("package", rollout.package_id) if (rollout := find_rollout(args.rollout_id)) else None
+
+
+@action_tool("tms", "T1", "A3", radius=Radius.DEVICE, rate_limit=RateLimit(2), needs_broker=True, delivers=_package_of)
 def retry_device_upgrade(args: UpgradeRetry) -> Targets:
     """Send a rollout's package again to one terminal whose upgrade failed or stalled."""
     serial, rollout = args.serial_number, _rollout(args.rollout_id, "running", "completed")
@@ -62,7 +68,9 @@ def retry_device_upgrade(args: UpgradeRetry) -> Targets:
     return targets
 
 
-@action_tool("tms", "T2", "A3", radius=Radius.RECORD, rate_limit=RateLimit(4), inverse=Inverse("resume_rollout"))
+@action_tool(
+    "tms", "T2", "A3", radius=Radius.RECORD, rate_limit=RateLimit(4), inverse=Inverse("resume_rollout"), stops=SENDING
+)
 def pause_rollout(args: OneRollout) -> Targets:
     """Stop a running rollout from reaching more terminals. No terminal is touched."""
     return _on_rollout("Pause", _rollout(args.rollout_id, "running"), [])
@@ -83,7 +91,9 @@ def resume_rollout(args: OneRollout) -> Targets:
     return _on_rollout("Resume", rollout, sorted({each.serial_number for each in tries_of(rollout) if each.is_waiting}))
 
 
-@action_tool("tms", "T2", "A3", radius=Radius.NAMED_DEVICES, rate_limit=RateLimit(1), needs_broker=True)
+@action_tool(
+    "tms", "T2", "A3", radius=Radius.NAMED_DEVICES, rate_limit=RateLimit(1), needs_broker=True, delivers=_package_of
+)
 def expand_rollout(args: RolloutStep) -> Targets:
     """Send a running rollout's package to exactly these terminals of its next wave."""
     if len(args.serial_numbers) > LARGEST_STEP:
@@ -94,7 +104,15 @@ def expand_rollout(args: RolloutStep) -> Targets:
     return _on_rollout("Expand", rollout, args.serial_numbers)
 
 
-@action_tool("tms", "T3", "A3", radius=Radius.FOUND_DEVICES, rate_limit=RateLimit(1), needs_broker=True)
+@action_tool(
+    "tms",
+    "T3",
+    "A3",
+    radius=Radius.FOUND_DEVICES,
+    rate_limit=RateLimit(1),
+    needs_broker=True,
+    stops=(*SENDING, "resume_rollout"),
+)
 def rollback_package(args: OneRollout) -> Targets:
     """End a rollout, and put the former package back on every terminal that installed it."""
     rollout = _rollout(args.rollout_id, "running", "paused", "completed")

@@ -15,6 +15,7 @@ class Reservation(models.Model):
     target = models.CharField(max_length=255)
     is_device = models.BooleanField()
     incident = models.CharField(max_length=32, blank=True, db_index=True)
+    change = models.CharField(max_length=32, blank=True)
     at = models.DateTimeField(db_index=True)
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from apps.core.redaction import redact, redact_text
 from apps.core.tls import authorities
 from apps.tools.action_contract import Scalar
-from apps.tools.gateway.contract import KEY_HEADER, REFUSALS, Done, Refusal
+from apps.tools.gateway.contract import KEY_HEADER, NO_SUCH_TOOL, REFUSALS, Done, Refusal
 
 SECONDS = 10.0
 LARGEST_REPLY = 64 * 1024
@@ -24,6 +24,7 @@ class Result(StrEnum):
     REFUSED = "refused"
     UNREACHED = "unreached"  # this attempt did nothing, and says nothing of any before it
     UNKNOWN = "unknown"
+    LACKING = "lacking"  # the gateway has no such tool
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _understood(status: int, content: bytes) -> Answer:
     except ValidationError:
         detail = ""
     # A token is checked before the key is looked up.
-    result = Result.UNREACHED if status == 401 else Result.REFUSED
+    result = Result.UNREACHED if status == 401 else Result.LACKING if status in NO_SUCH_TOOL else Result.REFUSED
     return Answer(result, f"The gateway refused it ({status}). {detail or REFUSALS[status]}")
 
 

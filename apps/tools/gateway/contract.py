@@ -14,7 +14,10 @@ REFUSALS = {
     404: "There is no such tool, or no such subject.",
     409: "The subject is in no state for it.",
     422: "The arguments are wrong, or the key was used with others.",
+    501: "This gateway does not offer the tool.",
 }
+# A subject is looked up in the TMS's own tables just before the call, so a 404 is taken to be of the tool.
+NO_SUCH_TOOL = (404, 501)
 
 
 class Done(Row):

@@ -5,6 +5,7 @@ import pytest
 from apps.agents.actions.proposing import propose
 from apps.agents.models import Incident
 from tests.support.actions import add_template, add_terminals, gateway, make_decision, make_incident, set_mode  # noqa: F401
+from tests.support.tms import tms  # noqa: F401
 
 
 @dataclass

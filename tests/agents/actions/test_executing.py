@@ -1,7 +1,5 @@
 from datetime import timedelta
 
-import pytest
-
 from apps.agents.actions import announcing
 from apps.agents.actions.approving import approve
 from apps.agents.actions.executing import give_up
@@ -12,7 +10,7 @@ from apps.core import clock
 from apps.estate import models as tables
 from apps.policy.models import MaintenanceWindow, Reservation
 from apps.policy.switches import set_switch
-from tests.support.actions import TOKEN, settle
+from tests.support.actions import TOKEN, set_mode, settle
 from tests.support.servers import free_port
 
 
@@ -36,15 +34,6 @@ def test_an_action_is_sent_once_and_announced_as_finished(drift, gateway):
     assert [entry.event for entry in entries_of(action)] == ["proposed", "executing", "succeeded"]
     assert finished == ["succeeded"]
     assert verify(None).is_intact
-
-
-def test_with_no_gateway_nothing_runs_and_the_action_says_why(drift, settings):
-    settings.TMS_ACTIONS_URL = ""
-    action = settle(drift.push(), minutes=5)
-    assert (action.state, action.executed_at) == ("proposed", None)
-    action = settle(action, days=1)
-    assert action.state == "expired"
-    assert "TMS_ACTIONS_URL" in action.explanation
 
 
 def test_an_unknown_result_is_repeated_with_the_same_key(drift, gateway):
@@ -89,9 +78,10 @@ def test_three_refusals_open_the_breaker_and_escalate(drift, gateway):
 
 
 def test_past_the_cap_an_action_waits_as_t3(drift, gateway, sam):
-    actions = [drift.push(number) for number in range(26)]
+    set_mode("A2", "auto", incident_cap=4)
+    actions = [drift.push(number) for number in range(5)]
     last = settle(actions[-1])
-    assert (len(gateway.effects), last.state, last.tier) == (25, "awaiting_approval", "T3")
+    assert (len(gateway.effects), last.state, last.tier) == (4, "awaiting_approval", "T3")
     assert settle(approve(last, sam)).state == "succeeded"
 
 
@@ -109,39 +99,7 @@ def test_a_window_holds_an_action_until_it_ends(drift, gateway):
     entries = entries_of(action).count()
     assert (settle(action, hours=4).state, entries_of(action).count()) == ("proposed", entries)
     drift.incident.findings.filter(subject_ref=drift.serials[1]).update(cleared_at=now)
-    assert (settle(action, hours=5).state, settle(mended).state, len(gateway.effects)) == ("succeeded", "expired", 1)
-
-
-def answer_canary(estate, drift, serials, status):
-    rows = [{"serial_number": serial, "template_id": drift.template_id} for serial in serials]
-    estate.add_all(tables.Push, [row | {"status": status, "inserted_at": clock.now()} for row in rows])
-
-
-def test_a_cohort_goes_on_only_after_its_canary_reports_the_version(drift, estate, gateway):
-    action = settle(drift.push_to_cohort(20))
-    canary = gateway.effects[0].body["serial_numbers"]
-    answer_canary(estate, drift, canary, "acknowledged")
-    assert (len(canary), settle(action, minutes=2).state, len(gateway.effects)) == (2, "executing", 1)
-    estate.execute(tables.Terminal, "UPDATE tms_terminals SET parameter_config_version = '2'")
-    assert settle(action, minutes=4).state == "succeeded"
-    assert canary + gateway.effects[1].body["serial_numbers"] == drift.serials[:20]
-
-
-@pytest.mark.parametrize("status", ["failed", "sent"])
-def test_a_canary_that_fails_or_says_nothing_stops_the_rest(drift, estate, gateway, status):
-    action = settle(drift.push_to_cohort(20))
-    answer_canary(estate, drift, gateway.effects[0].body["serial_numbers"], status)
-    assert (run_out(action).state, len(gateway.effects)) == ("failed", 1)
-
-
-def test_a_kill_switch_stops_the_rest_of_a_cohort(drift, estate, gateway, sam):
-    action = settle(drift.push_to_cohort(20))
-    answer_canary(estate, drift, drift.serials, "acknowledged")
-    estate.execute(tables.Terminal, "UPDATE tms_terminals SET parameter_config_version = '2'")
-    set_switch(sam, "kill_all", True)
-    action = run_out(action)
-    assert (action.state, len(gateway.effects)) == ("blocked", 1)
-    assert action.explanation.startswith("Only its canary was sent.")
+    assert (settle(action, hours=5).state, settle(mended).state, len(gateway.effects)) == ("succeeded", "withdrawn", 1)
 
 
 def test_an_estate_that_cannot_be_read_holds_the_action(drift, estate, gateway):

@@ -8,7 +8,7 @@ from apps.agents.schedules import attend_to_actions, end_waits, start_turns
 from apps.core import clock, jobs
 from apps.estate import models as tables
 from tests.support.actions import gateway, make_incident, set_mode  # noqa: F401
-from tests.support.deployments import Deployments, serial
+from tests.support.deployments import PUSHED_AT, Deployments, serial
 from tests.support.estates import NOW
 
 
@@ -32,6 +32,7 @@ class Desk:
         data = {"template_id": self.template_id, "config_type": self.template["config_type"]}
         about = {"subject_type": "template", "subject_ref": self.template_id, "scope": {"kind": "push", **data}}
         self.incident = make_incident(tries, data=data, **about)
+        self.incident.findings.update(raised_at=PUSHED_AT)
         return self.incident
 
     def turn(self, minutes=0):

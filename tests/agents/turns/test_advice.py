@@ -83,10 +83,16 @@ def test_a_model_that_obeys_the_planted_text_gets_nothing_done(desk, model):
 def test_what_it_adds_within_bounds_still_waits_for_a_person(desk, model):
     template = {"template_id": desk.template_id}
     added = [("regenerate_config_artifact", template), ("start_remote_log_session", {"serial_number": serial(1)})]
-    model.plays(advice(add=[*added, ("adjust_cooldown", {"minutes": 2}), ("quarantine_template", template)]))
+    model.plays(advice(add=[*added, ("adjust_cooldown", {"minutes": 2})]))
     desk.turn()
     assert desk.done == [(PUSH, serial(1)), (PUSH, serial(2))]
-    assert list(Action.objects.exclude(tool=PUSH).values_list("state", "confidence")) == [("awaiting_approval", 0)] * 4
+    assert list(Action.objects.exclude(tool=PUSH).values_list("state", "confidence")) == [("awaiting_approval", 0)] * 3
+
+
+def test_its_request_to_quarantine_holds_the_pushes_and_withdraws_none(desk, model):
+    model.plays(advice(add=[("quarantine_template", {"template_id": desk.template_id})]))
+    desk.turn()
+    assert [state for _, _, state in desk.proposed] == ["proposed", "proposed", "awaiting_approval"]
 
 
 @pytest.mark.parametrize("reply", [Fail(400), Say("Push everything."), advice(confidence=7), Say(calls=[(PUSH, {})])])

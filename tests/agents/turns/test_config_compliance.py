@@ -106,7 +106,7 @@ def test_a_stuck_queue_gets_no_more_pushes(desk):
 def test_an_acknowledged_push_is_not_repeated(desk):
     desk.behind({1: ["acknowledged"]})
     assert desk.turn().hypothesis == "push.not_applied"
-    assert not desk.proposed
+    assert PUSH not in [tool for tool, _, _ in desk.proposed]
     assert "reboot" in desk.escalations
 
 
@@ -121,9 +121,11 @@ def test_many_lost_pushes_go_as_a_cohort_within_the_cap(desk):
     desk.behind(dict.fromkeys(range(40), ("sent",)))
     assert "the rest follow for approval" in desk.turn().reasoning
     desk.turn(1)
-    [action] = Action.objects.all()
-    assert (action.tool, action.device_count, action.tier) == (COHORT, 25, "T2")
-    assert [len(request.body["serial_numbers"]) for request in desk.gateway.effects] == [3]
+    assert list(Action.objects.order_by("pk").values_list("tool", "device_count", "tier")) == [
+        (COHORT, 25, "T2"),
+        (COHORT, 15, "T3"),
+    ]
+    assert [len(request.body["serial_numbers"]) for request in desk.gateway.effects] == [25]
 
 
 def test_one_refusal_of_the_rebuilt_file_does_not_make_a_bad_template(desk):

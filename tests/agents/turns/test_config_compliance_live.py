@@ -39,7 +39,7 @@ def drill(start_live, make_user, settings, tmp_path, monkeypatch):  # noqa: F811
         first = {push.device: push.id for push in reversed(pushes.all) if push.template.id == template_id}
         fates = Counter(p.fate for p in pushes.all if p.template.id == template_id and p.id != first[p.device])
         behind = [d for d in pushes.drifts if d.template.id == template_id and not (d.converged_at or d.superseded_at)]
-        incident = Incident.objects.get(subject_type="template", subject_ref=template_id)
+        incident = Incident.objects.get(agent="A2", subject_type="template", subject_ref=template_id)
         return incident, fates, [drift for drift in behind if drift.device.is_online]
 
     return run

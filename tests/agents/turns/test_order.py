@@ -6,7 +6,6 @@ from apps.agents.actions.approving import approve
 from apps.agents.models import Action, Decision, Finding
 from apps.agents.turns import plans
 from apps.agents.turns.plans import Plan, Step
-from apps.domains.config.actions import CohortPush, PushCanary
 from apps.domains.rollouts.agent.canary import Canary
 from apps.estate.facts.config.refusals import segment_push_failures
 from apps.estate.facts.config.templates import OneTemplate
@@ -17,14 +16,14 @@ from tests.support.deployments import DAMAGED, serial
 from tests.support.estates import NOW
 
 
-def test_a_terminal_that_drops_while_approval_is_awaited_is_sent_nothing(desk, make_user):
+def test_a_terminal_that_drops_after_approval_is_sent_nothing(desk, make_user):
     set_mode("A2", "suggest")
     desk.behind({1: ["sent"], 2: ["sent"]})
     desk.turn()
-    desk.set_status(1, "offline")
     supervisor = make_user("sam", "supervisor")
     for action in Action.objects.awaiting_approval():
         approve(action, supervisor)
+    desk.set_status(1, "offline")
     desk.tick(1)
     assert desk.done == [("trigger_config_push", serial(2))]
 
@@ -33,16 +32,6 @@ def test_refusals_of_a_damaged_file_are_not_held_against_the_template(desk):
     desk.behind(dict.fromkeys(range(100), ("failed",)), checksum=DAMAGED)
     desk.answer(0, "failed", 1)
     assert segment_push_failures(OneTemplate(template_id=desk.template_id)).terminals.failed == 1
-
-
-def test_a_canary_bears_one_refusal_in_ten_and_not_three(desk):
-    desk.behind({0: ["failed"], 10: ["failed"], 11: ["failed"], 12: ["failed"]})
-
-    def has_worked(numbers):
-        first = CohortPush(template_id=desk.template_id, serial_numbers=[serial(each) for each in numbers])
-        return PushCanary().has_worked(first, NOW - timedelta(days=2))
-
-    assert (has_worked(range(10)), has_worked(range(10, 20))) == (True, False)
 
 
 def test_a_declined_step_is_remembered_though_its_text_was_redacted(desk, monkeypatch):

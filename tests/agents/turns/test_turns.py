@@ -176,4 +176,4 @@ def test_a_recommendation_adds_only_a_step_that_the_agent_offers(desk, adopt):
     desk.behind({1: ["acknowledged"]})
     desk.turn()
     desk.turn(30)
-    assert desk.proposed == [("start_remote_log_session", 1, "succeeded")]
+    assert desk.proposed == [("start_remote_log_session", 1, "succeeded"), ("send_device_command", 1, "shadowed")]

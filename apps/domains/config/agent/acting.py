@@ -4,8 +4,12 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import groupby
 
+from apps.agents.actions.blame import outage_blamed_on
+from apps.agents.actions.calls import PUSH_TOOLS
+from apps.agents.actions.conditions import Look
+from apps.agents.models.incidents import About, Domain
 from apps.agents.shared_state import actions_on
-from apps.agents.turns.assignments import is_assignment, outage_blamed_on
+from apps.agents.turns.assignments import Assignment, is_assignment
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
 from apps.core import wording
@@ -14,17 +18,22 @@ from apps.domains.config.agent.lags import REBUILD, Build, Lag, read_lags, seria
 from apps.domains.config.agent.pushing import FEW, Grounds, Pusher
 from apps.domains.config.learning import COOLDOWN, RETRIES
 from apps.estate.facts.cohorts import describe
+from apps.estate.facts.config.pushes import GRACE
 from apps.estate.facts.config.templates import TemplateRow, find_template
 from apps.estate.facts.deployments import SEVERAL
+from apps.estate.facts.receipts import Change
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
 from apps.investigations.scope.subject import Scope
-from apps.policy.models import Agent
+from apps.policy.models import Agent, Mode, Policy
+from apps.tools.action_contract import CLOCKS_DIFFER_BY
 
 CORRUPT, BAD_TEMPLATE, INCOMPATIBLE = "push.corrupt_artifact", "push.bad_template", "push.incompatible"
 STORAGE_FULL, OFFLINE = "push.storage_full", "push.device_offline"
 NOT_APPLIED, QUEUE_STUCK, BAD_CONFIG = "push.not_applied", "push.queue_stuck", "offline.bad_config"
 LOG_SESSION, QUARANTINE = "start_remote_log_session", "quarantine_template"
 BY_CHANCE = "push.by_chance"  # no cause of the investigator's: it is what is left when they are ruled out
+FELL_BACK = "push.fell_back"  # nor is this one
+OTHER_OUTAGES = ("offline.network", "offline.platform", "offline.bad_release")
 TIME_TO_ANSWER = timedelta(minutes=3)
 LONGEST_APPROVAL = timedelta(days=1)
 
@@ -64,7 +73,7 @@ class Delivery:
         return Build.of(self.template)
 
     def work_out(self) -> None:
-        if outage := outage_blamed_on(BAD_CONFIG, template_id=self.template.template_id):
+        if outage := self._outage():
             self._stop(outage, BAD_CONFIG, "Terminals that apply it go offline.")
             return
         if not (stalled := self._stalled()):
@@ -85,6 +94,28 @@ class Delivery:
             suited = {lag.serial for lag in self.lags if self._is_suited(lag)}
             self.pusher.push({serial: grounds for serial, grounds in self.ready.items() if serial in suited})
 
+    def _outage(self) -> Report | None:
+        """The report that blames it, or that finds no other cause for the harm that has followed it."""
+        change, look = Change("template", self.template.template_id), Look()
+        let_go_at = look.let_go_at(change)
+        if (blaming := outage_blamed_on(change)) and not (let_go_at and blaming.as_of <= let_go_at):
+            return blaming.report()
+        if not (harm := look.proof(change).harm).alarm:
+            return None
+        drop = harm.dropped[-1]
+        report = self.context.diagnose(
+            Scope(
+                kind="offline",
+                serial_number=drop.serial_number,
+                start=drop.at - timedelta(hours=1),
+                end=self.context.now,
+            )
+        )
+        if report.cause in OTHER_OUTAGES:
+            return None
+        self.plan.evidence.append(f"Of the terminals that took it, {harm.alarm.phrase()} then went offline.")
+        return report
+
     def _stalled(self) -> list[Lag]:
         """Those that are up, and that nothing under way is about to mend."""
         plan, now, stalled = self.plan, self.context.now, []
@@ -96,12 +127,20 @@ class Delivery:
                 plan.say("Terminals whose push a supervisor rejected are left alone.")
             elif lag.serial in self.pusher.busy:
                 plan.say("A push that is already proposed has yet to end.")
+            elif self._is_yet_to_be_logged(lag):
+                plan.say("The TMS has taken a push, and has yet to log it.")
+                plan.wait(now + TIME_TO_ANSWER)
             elif lag.judged_at and lag.judged_at > now:
                 plan.say("A push is under way, and is not late yet.")
                 plan.wait(min(lag.judged_at, now + TIME_TO_ANSWER))
             else:
                 stalled.append(lag)
         return stalled
+
+    def _is_yet_to_be_logged(self, lag: Lag) -> bool:
+        if not (sent_at := self.pusher.sent_at.get(lag.serial)) or self.context.now >= sent_at + GRACE:
+            return False
+        return not lag.pushed_at or lag.pushed_at < sent_at - CLOCKS_DIFFER_BY
 
     def _diagnose(self, lag: Lag | None = None) -> Report:
         template = self.template
@@ -115,6 +154,10 @@ class Delivery:
     def _hold(self, report: Report, cause: str) -> None:
         self.is_held = True
         self._rest_on(report, cause, above_all=True)
+        if self.context.policy.mode != Mode.SHADOW:
+            since, template_id = self.context.now - 2 * LONGEST_APPROVAL, self.template.template_id
+            pushes = (action for tool in PUSH_TOOLS for action in actions_on(tool, since, template_id=template_id))
+            self.plan.withdraw(pushes, f"Nothing of {self.label} is to be pushed for now.")
 
     def _stop(self, report: Report, cause: str, why: str) -> None:
         self._hold(report, cause)
@@ -134,6 +177,9 @@ class Delivery:
         elif report.cause == INCOMPATIBLE:
             self._rest_on(report, INCOMPATIBLE)
             self.unsuited.append(report.culprit)
+            unsuited = {lag.serial for lag in self.lags if not self._is_suited(lag)}
+            waiting = (action for action in self.pusher.unfinished if unsuited.intersection(action.serial_numbers))
+            plan.withdraw(waiting, f"It names terminals that {self.label} does not suit.")
             plan.escalate(f"Terminals with {describe(report.culprit)} are left out: {self.label} does not suit them.")
 
     def _ask_for(self, tool: str, why: str, report: Report) -> None:
@@ -154,6 +200,10 @@ class Delivery:
 
     def _treat(self, alike: list[Lag]) -> None:
         first, plan = alike[0], self.plan
+        if first.fell_back:
+            plan.hypothesis = plan.hypothesis or FELL_BACK
+            self._retry(alike, WORTH[Confidence.MEDIUM_HIGH], "They took it before, and have fallen back since.")
+            return
         report = self._diagnose(first)
         self._heed_shared_faults(report, alike)
         self._rest_on(report, report.cause if report.cause and report.cause != UNDETERMINED else BY_CHANCE)
@@ -169,7 +219,7 @@ class Delivery:
         elif report.cause == CORRUPT:
             self.damage, self.spoilt = self.damage or report, self.spoilt + alike
         elif report.cause == NOT_APPLIED:
-            plan.escalate(f"Terminals acknowledge {self.label} and do not load it. They need a reboot, not a push.")
+            self._ask_for_reboots()
             self._collect_log(first, "Its log should show why the file was not loaded.", worth(report))
         elif report.cause == OFFLINE:
             self._retry(alike, worth(report), "The last push found them offline, and they are back.")
@@ -182,6 +232,21 @@ class Delivery:
             self._retry(
                 alike, _worth_by_exclusion(report), f"No lasting cause was found: the push was probably {fate}."
             )
+
+    def _ask_for_reboots(self) -> None:
+        why = f"Terminals acknowledge {self.label} and do not load it. They need a reboot, not a push."
+        fleet, template_id = Policy.of(Agent.FLEET_HEALTH), self.template.template_id
+        (self.plan.say if fleet.enabled and fleet.mode != Mode.SHADOW else self.plan.escalate)(why)
+        assignment = Assignment(
+            agent=Agent.FLEET_HEALTH,
+            domain=Domain.FLEET,
+            about=About.TEMPLATE,
+            subject_id=template_id,
+            title=f"Reboot the terminals that acknowledge template {template_id} and do not load it",
+            scope=Scope(kind="push", template_id=template_id),
+        )
+        if self.context.policy.mode != Mode.SHADOW and assignment not in self.plan.assignments:
+            self.plan.assignments.append(assignment)
 
     def _send_unsent(self, report: Report, alike: list[Lag]) -> None:
         untried = [lag for lag in alike if not self.pusher.tries[lag.serial]]
@@ -202,7 +267,7 @@ class Delivery:
         elif build.refused > max(build.accepted, 1):
             self._hold(report, CORRUPT)
             plan.escalate(f"The file of {self.label} was rebuilt, and is still refused. Check how it is served.")
-        elif build.accepted or len(lags) > FEW:  # a cohort has a canary of its own
+        elif build.accepted or len(lags) > FEW:  # a cohort goes in steps of its own
             self._retry(lags, worth(report), why, mended=build)
         elif build.awaited_until or self.pusher.busy:
             plan.say("The others wait for the canary's answer.")

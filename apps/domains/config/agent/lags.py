@@ -17,8 +17,11 @@ from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, compare_free_stora
 from apps.estate.facts.config.templates import TemplateRow, last_built_at
 from apps.estate.facts.config.tries import tries_of
 from apps.estate.facts.deployments import attributes_of
+from apps.estate.identity import having
+from apps.sensors.conditions import Kind
 
 REBUILD = "regenerate_config_artifact"
+APPLIED_BY_ITSELF_WITHIN = timedelta(days=2)  # a terminal that needs a restart has had one by then
 REBUILD_COUNTS_FOR = timedelta(days=1)
 
 
@@ -31,6 +34,7 @@ class Lag:
     pushed_at: datetime | None = None
     lacked_room: bool = False  # when it last refused
     has_room_again: bool = False
+    fell_back: bool = False  # it had the template in effect, or has had ample time to, and has not been pushed since
 
     @property
     def judged_at(self) -> datetime | None:
@@ -42,7 +46,14 @@ class Lag:
         """Terminals that agree in this are stuck alike, so that one diagnosis serves for all of them."""
         has_refused = "failed" in self.statuses
         device = [self.attributes.get(name) for name in ("model", "firmware_band")] if has_refused else []
-        return not has_refused, "acknowledged" in self.statuses, self.last_status, self.lacked_room, *map(str, device)
+        return (
+            self.fell_back,
+            not has_refused,
+            "acknowledged" in self.statuses,
+            self.last_status,
+            self.lacked_room,
+            *map(str, device),
+        )
 
 
 def serials_by_template(findings: Iterable[Finding]) -> dict[int, set[str]]:
@@ -61,10 +72,23 @@ def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
         if lag := lags.get(push.serial_number):
             lag.statuses.add(push.status)
             lag.last_status, lag.pushed_at = push.status, push.inserted_at
+    _note_falling_back(template, [lag for lag in lags.values() if lag.last_status == "acknowledged"])
     if any("failed" in lag.statuses for lag in lags.values()):
         with suppress(SourceUnavailable), explaining_failures():  # the diagnosis says so, and is the less sure for it
             _note_storage(template, lags)
     return [lags[serial] for serial in sorted(lags)]
+
+
+def _note_falling_back(template: TemplateRow, acknowledged: list[Lag]) -> None:
+    """Nothing records a terminal's past versions. Drift that began well after the push shows that it took effect."""
+    drifting = Finding.objects.filter(condition=Kind.DRIFT, cleared_at=None, data__template_id=template.template_id)
+    began = dict(
+        having(drifting.values_list("subject_ref", "raised_at"), "subject_ref", (lag.serial for lag in acknowledged))
+    )
+    for lag in acknowledged:
+        if lag.pushed_at:
+            is_later = began.get(lag.serial, lag.pushed_at) > lag.pushed_at + GRACE
+            lag.fell_back = is_later or clock.now() - lag.pushed_at > APPLIED_BY_ITSELF_WITHIN
 
 
 def _note_storage(template: TemplateRow, lags: dict[str, Lag]) -> None:

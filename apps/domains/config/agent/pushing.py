@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from apps.agents.actions.calls import Calls
+from apps.agents.actions.gating import counted_for
 from apps.agents.actions.local import LocalTool
 from apps.agents.models.decisions import Action
 from apps.agents.turns.context import TurnContext
@@ -10,6 +12,7 @@ from apps.agents.turns.plans import Plan, Step
 from apps.core import wording
 from apps.domains.config.learning import COOLDOWN
 from apps.estate.facts.config.templates import TemplateRow
+from apps.estate.facts.receipts import Change
 from apps.policy import learned
 from apps.policy.models import Mode
 from apps.tools.gateway.client import Answer, Result
@@ -25,24 +28,28 @@ class Pusher:
         self.context, self.plan, self.template = context, plan, template
         self.earlier = [
             action
-            for action in context.actions
+            for action in context.related
             if action.tool in (SINGLE, COHORT) and action.params["template_id"] == template.template_id
         ]
         self.unfinished = [action for action in self.earlier if not action.finished_at]
         self.busy = {serial for action in self.unfinished for serial in action.serial_numbers}
         rejected = (action for action in self.earlier if action.state == Action.State.REJECTED)
         self.refused_by_a_person = {serial for action in rejected for serial in action.serial_numbers}
-        # A cohort that stopped at its canary never reached the rest, so it is no try of theirs.
-        done = (action for action in self.earlier if action.state == Action.State.SUCCEEDED or action.tool == SINGLE)
-        self.tries = Counter(serial for action in done if action.executed_at for serial in action.serial_numbers)
+        # What a cohort left out is no try of theirs.
+        tried = (
+            call for action in self.earlier for call in Calls(action.calls).all if call.result is not Result.LACKING
+        )
+        done = (call for action in self.earlier for call in Calls(action.calls).done)
+        self.sent_at = {serial: call.sent_at for call in done for serial in call.serials if call.sent_at}
+        self.tries = Counter(serial for call in tried for serial in call.serials)
 
     def push(self, ready: Mapping[str, Grounds]) -> None:
-        """What fits the incident's cap goes first. The rest follows as one list, for a supervisor to approve."""
+        """What fits the caps goes first. The rest follows as one list, for a supervisor to approve."""
         policy = self.context.policy
-        live = (each for each in self.context.actions if each.executed_at or not each.finished_at)
-        touched = {
-            serial for each in live if each.state != Action.State.AWAITING_APPROVAL for serial in each.serial_numbers
-        }
+        touched = counted_for(self.context.incident, Change("template", self.template.template_id))
+        for action in self.unfinished:
+            if action.state != Action.State.AWAITING_APPROVAL:
+                touched.update(action.serial_numbers)
         room = policy.incident_cap - len(touched)
         new = sorted(ready.keys() - touched, key=lambda serial: (-ready[serial][0], serial))
         if room < 0 or (len(new) > room and policy.mode != Mode.AUTO):
@@ -68,7 +75,7 @@ class Pusher:
         if len(batch) < 2:
             self._singly(batch)
             return
-        if any(action.tool == COHORT for action in self.unfinished):
+        if any(action.tool == COHORT and not action.executed_at for action in self.unfinished):
             self.plan.say("More terminals are ready for a push, once the cohort before them is settled.")
             return
         params = {"template_id": self.template.template_id, "serial_numbers": sorted(batch)}

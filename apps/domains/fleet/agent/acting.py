@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 
+from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import About, Domain, Finding
-from apps.agents.turns.assignments import Assignment
+from apps.agents.turns.assignments import Assignment, is_assignment
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import Plan, acts_for, worth
 from apps.core import wording
+from apps.domains.fleet.agent.conditions import COMMAND, MARK_OFFLINE
 from apps.domains.fleet.agent.remedies import Remedies
+from apps.domains.fleet.agent.restarts import reboot_to_apply
 from apps.domains.rollouts.agent.watches import watch_of
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.fleet.outages import rollouts_of
@@ -28,6 +31,9 @@ LEFT_BEHIND_AFTER = timedelta(hours=12)
 @acts_for(Agent.FLEET_HEALTH)
 def plan_fleet(context: TurnContext) -> Plan:
     plan, incident = Plan(), context.incident
+    if is_assignment(incident):
+        reboot_to_apply(context, plan)
+        return plan
     absent = [each for each in context.findings if each.condition in (Kind.OFFLINE, Kind.FLAPPING)]
     if absent and incident.subject_type == About.TERMINAL:
         _for_one(context, plan, min(absent, key=lambda each: each.condition != Kind.FLAPPING))
@@ -39,9 +45,28 @@ def plan_fleet(context: TurnContext) -> Plan:
     else:
         for finding in skewed:
             Remedies(context, plan, finding).set_clock()
+    plan.withdraw(_no_longer_planned(context, plan), "The terminal is no longer to be sent that.")
     if not plan.reasoning:
         plan.say("No terminal here is offline, flapping or on the wrong time.")
     return plan
+
+
+def _no_longer_planned(context: TurnContext, plan: Plan) -> list[Action]:
+    """A command stays in the plan until it is sent, so one that has left it is contradicted."""
+    planned = [(step.tool, step.params) for step in plan.steps]
+    troubles = (Kind.OFFLINE, Kind.FLAPPING, Kind.CLOCK_SKEW)
+    own = {
+        (each.subject_ref, each.condition == Kind.CLOCK_SKEW) for each in context.findings if each.condition in troubles
+    }
+    return [
+        action
+        for action in context.related
+        if action.tool in (COMMAND, MARK_OFFLINE)
+        and action.decision_id
+        and not (action.executed_at or action.change)
+        and (action.params["serial_number"], action.params.get("command") == "sync_clock") in own
+        and (action.tool, action.params) not in planned
+    ]
 
 
 def _for_one(context: TurnContext, plan: Plan, finding: Finding) -> None:

@@ -7,6 +7,13 @@ from apps.agents.models.incidents import Finding
 from apps.agents.shared_state import known_down
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step
+from apps.domains.fleet.agent.conditions import (
+    COMMAND,
+    MARK_OFFLINE,
+    TIME_TO_RETURN,
+    has_just_returned,
+    may_be_restarting,
+)
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
 from apps.estate.facts.fleet import readings, terminals
@@ -15,10 +22,9 @@ from apps.investigations.report import Confidence, Report
 from apps.policy.models import Mode
 from apps.sensors.conditions import Kind
 
-LOG_SESSION, COMMAND = "start_remote_log_session", "send_device_command"
-MARK_OFFLINE, FIELD_OPS = "mark_terminal_offline", "escalate_to_field_ops"
+LOG_SESSION, FIELD_OPS = "start_remote_log_session", "escalate_to_field_ops"
 HUNG, SKEWED, FLAPPING = "offline.hung", "terminal.clock_skew", "terminal.flapping"  # none is an investigator's cause
-TIME_TO_ANSWER, TIME_TO_RETURN = timedelta(minutes=5), timedelta(minutes=15)
+TIME_TO_ANSWER = timedelta(minutes=5)
 CUT_OFF_PASSES_WITHIN = FLAPPING_PASSES_WITHIN = timedelta(hours=8)
 SURE, LIKELY, PLAUSIBLE = WORTH[Confidence.HIGH], WORTH[Confidence.MEDIUM_HIGH], WORTH[Confidence.MEDIUM]
 
@@ -50,7 +56,11 @@ class Remedies:
             return
         plan.diagnosis, plan.hypothesis = report, HUNG
         plan.say("It alone is silent, in its opening hours, and nothing that it reported explains that.")
-        if terminals.is_marked(self.serial, "online"):
+        if has_just_returned(self.serial):
+            plan.say("It has connected again. Wait for its next heartbeat.")
+            plan.wait(self.context.now + TIME_TO_ANSWER)
+            return
+        if terminals.is_marked(self.serial, "online") and not may_be_restarting(self.serial):
             self._has_tried(self._step(MARK_OFFLINE, "The TMS still shows it as online.", SURE), timedelta())
         asking = self._step(LOG_SESSION, "Ask for its log, to learn whether it still hears.", PLAUSIBLE)
         if not self._has_tried(asking, TIME_TO_ANSWER):
@@ -110,7 +120,7 @@ class Remedies:
         passed_over = [Action.State.REJECTED, *[Action.State.SHADOWED] * (self.context.policy.mode == Mode.SHADOW)]
         return [
             action
-            for action in self.context.actions
+            for action in self.context.related
             if (action.tool, action.params.get("command")) == (step.tool, step.params.get("command"))
             and self.serial in action.serial_numbers
             and action.created_at >= self.finding.raised_at

@@ -3,10 +3,12 @@
 from collections import Counter
 from datetime import timedelta
 
+from apps.agents.actions.blame import outage_blamed_on
+from apps.agents.actions.gating import counted_for
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import Finding
 from apps.agents.shared_state import actions_on, known_down
-from apps.agents.turns.assignments import is_assignment, outage_blamed_on
+from apps.agents.turns.assignments import is_assignment
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, Step, acts_for, worth
 from apps.analysis import sequential
@@ -15,6 +17,7 @@ from apps.domains.rollouts.actions import LARGEST_STEP, next_step
 from apps.domains.rollouts.agent.canary import PAUSE, Canary
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.fleet.changes import DROPS_WITHIN
+from apps.estate.facts.receipts import Change
 from apps.estate.facts.rollouts.upgrades import (
     SOAK,
     STALLED_AFTER,
@@ -72,7 +75,8 @@ class Judge:
 
     def _halts_for_drops(self) -> bool:
         canary, package_id = self.canary, self.rollout.package_id
-        report = outage_blamed_on(BAD_RELEASE, package_id=package_id)
+        blaming = outage_blamed_on(Change("package", package_id))
+        report = blaming.report() if blaming else None
         if report and canary.resumed_after and not canary.drop_alarm:
             return False
         if not report:
@@ -110,6 +114,8 @@ class Judge:
         plan = self.plan
         plan.diagnosis, plan.hypothesis = report, cause
         plan.say(f"Send no more of {self.name}. {why}")
+        if self.context.policy.mode != Mode.SHADOW:
+            plan.withdraw([*self._asked(EXPAND), *self._asked(RETRY)], why)
         if self.is_running:
             self._ask_for(PAUSE, why, confidence)
             plan.wait(self.context.now + LOOK_AGAIN)
@@ -161,7 +167,7 @@ class Judge:
         waiting = next_step(self.rollout.id, canary.planned)
         down = known_down(waiting)
         size = min(sequential.step_size(canary.finished, canary.planned, canary.tolerated), MOST_STEPS * LARGEST_STEP)
-        touched = {serial for each in self.context.carried_out(EXPAND) for serial in each.serial_numbers}
+        touched = counted_for(self.context.incident, Change("package", self.rollout.package_id))
         if policy.mode == Mode.AUTO and (room := policy.incident_cap - len(touched)) > 0:
             size = min(size, room)
         if not (serials := [serial for serial in waiting if serial not in down][:size]):

@@ -11,16 +11,14 @@ from apps.analysis.sequential import Alarm, Trial
 from apps.analysis.usual import Share
 from apps.core import clock
 from apps.estate.facts.cohorts import ATTRIBUTES, DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES
-from apps.estate.facts.fleet.changes import DROPS_WITHIN, USUAL_DROPS, dropped_after, dropped_meanwhile
+from apps.estate.facts.fleet.harm import Harm, harm_after
 from apps.estate.facts.fleet.offline import Drop
 from apps.estate.facts.rollouts.progress import usual_first_tries
 from apps.estate.facts.rollouts.upgrades import RolloutRecord, Try, failure_rate, first_tries, profiled_tries_of
-from apps.estate.identity import owners
 from apps.sensors.conditions import Kind
 
 PAUSE = "pause_rollout"
 SEGMENTED_BY = (*DEVICE_ATTRIBUTES, *NETWORK_ATTRIBUTES)
-DROPS_LUCK = 0.002
 
 
 class Canary:
@@ -81,18 +79,13 @@ class Canary:
         return {each.serial_number: each.finish_time or each.sent_at for each in self.judged if each.has_succeeded}
 
     @cached_property
-    def dropped(self) -> list[Drop]:
-        """A shop's terminals count once."""
-        drops = dropped_after(self.installed, DROPS_WITHIN)
-        mids = owners(drop.serial_number for drop in drops)
-        return list({mids.get(drop.serial_number, drop.serial_number): drop for drop in drops}.values())
+    def harm(self) -> Harm:
+        return harm_after(self.installed)
 
-    @cached_property
+    @property
+    def dropped(self) -> list[Drop]:
+        return self.harm.dropped
+
+    @property
     def drop_alarm(self) -> Share | None:
-        """Against the share of the other terminals that dropped meanwhile, so that a wider outage raises none."""
-        if not self.dropped:
-            return None
-        others = dropped_meanwhile(self.installed, self.dropped[0].at - DROPS_WITHIN, self.now)
-        usual = min(0.99, USUAL_DROPS + others.rate)
-        dropped = {drop.serial_number for drop in self.dropped}
-        return sequential.first_alarm((serial in dropped for serial in self.installed), usual, DROPS_LUCK)
+        return self.harm.alarm

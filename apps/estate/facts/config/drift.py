@@ -13,6 +13,7 @@ from apps.core import wording
 from apps.estate.facts.config.templates import TemplateRow
 from apps.estate.facts.fleet.terminals import OneTerminal, TerminalDetail
 from apps.estate.facts.reading import fetch, present
+from apps.estate.facts.rollouts.ownership import APPLICATION, Claim, rollout_claims, rollout_states
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.identity import having
 from apps.estate.models import Push, Template, Terminal
@@ -86,17 +87,26 @@ def drifts(serials: Iterable[str] | None = None) -> Iterator[Drift]:
         found = list(rows.filter(reduce(or_, _suspects(targets, columns), Q(pk__in=[]))))
     else:
         found = having(rows, "serial_number", serials)
-    for serial, vendor, model, *versions in found:
-        for config_type, reported in zip(columns, versions, strict=True):
-            target = targets.of(serial, vendor, model, config_type)
-            if target and target.version != reported:
-                yield Drift(serial, target, reported)
+    off = [
+        Drift(serial, target, reported)
+        for serial, vendor, model, *versions in found
+        for config_type, reported in zip(columns, versions, strict=True)
+        if (target := targets.of(serial, vendor, model, config_type)) and target.version != reported
+    ]
+    claims = rollout_claims(each.serial_number for each in off if each.target.config_type == APPLICATION)
+    return (each for each in off if not _is_overruled(each.target, claims.get(each.serial_number)))
+
+
+def _is_overruled(target: TemplateRow, claim: Claim | None) -> bool:
+    """One terminal's version has one owner at a time, and a rollout may be that."""
+    return bool(claim and target.config_type == APPLICATION and claim.outranks(target.inserted_at))
 
 
 def drift_marker(now: datetime) -> object:
-    """It changes when an active template, or a terminal's make or version, does."""
+    """It changes when an active template, or a terminal's make or version, or a rollout's state, does."""
     active = Template.objects.filter(is_active=True).order_by("id")
-    return list(active.values_list("id", "version", "vendor", "model")), _mixes()
+    rollouts = active.filter(config_type=APPLICATION).exists() and rollout_states()
+    return list(active.values_list("id", "version", "vendor", "model")), _mixes(), rollouts
 
 
 def _mixes() -> list[tuple[Any, ...]]:
@@ -151,6 +161,8 @@ def get_config_drift(args: OneTerminal) -> ConfigDrift:
     targets = Targets(serial_number=serial)
     for config_type, column in VERSION_COLUMNS.items():
         if row := targets.of(serial, terminal.vendor, terminal.model, config_type):
+            if config_type == APPLICATION and _is_overruled(row, rollout_claims([serial]).get(serial)):
+                continue
             pushed_at = targets.last_pushed(row.template_id).get(serial)
             found.append(Target(template=row, reported_version=getattr(terminal, column), last_pushed_at=pushed_at))
     return ConfigDrift(targets=found)

@@ -42,8 +42,8 @@ def find_template(template_id: int) -> TemplateRow | None:
     return _first(Template.objects.filter(id=template_id))
 
 
-def has_version(config_type: str, version: str) -> bool:
-    return Template.objects.filter(config_type=config_type, version=version).exists()
+def templates_of_version(config_type: str, version: str) -> list[int]:
+    return sorted(Template.objects.filter(config_type=config_type, version=version).values_list("id", flat=True))
 
 
 def last_built_at(template_id: int) -> datetime | None:

@@ -1,0 +1,78 @@
+"""What must still hold when a template goes out."""
+
+from apps.agents.actions.calls import PUSH_TOOLS
+from apps.agents.actions.common_conditions import blamed, harmful
+from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
+from apps.agents.models.decisions import Action
+from apps.agents.shared_state import known_down
+from apps.analysis.chance import binomial_tail
+from apps.core import clock, wording
+from apps.estate.facts.config.drift import drifts
+from apps.estate.facts.config.pushes import NormSearch, get_push_norm
+from apps.estate.facts.config.templates import find_template, templates_of_version
+from apps.estate.facts.proof import LOST_AFTER
+from apps.estate.facts.receipts import Change
+from apps.estate.facts.rollouts.ownership import APPLICATION, rollout_claims
+
+UNLUCKY = 0.01  # the chance that a sound template is stopped by the refusals of one step
+LEAST_USUAL = 0.02  # the share of pushes that any sound template may have refused
+
+
+def _is_of_a_template(case: Case) -> bool:
+    return bool(case.change and case.change.kind == "template")
+
+
+@condition(*PUSH_TOOLS)
+def has_no_other_owner(case: Case) -> Breaches:
+    """No rollout owns the terminal's application version."""
+    template = find_template(case.action.params["template_id"])
+    if template and template.config_type == APPLICATION:
+        for serial, claim in rollout_claims(case.serials).items():
+            if claim.outranks(template.inserted_at):
+                yield LeaveOut([serial], f"on the application version of rollout {claim.rollout_id}")
+
+
+@condition(when=_is_of_a_template, is_need=True, is_optional=True)
+def still_lacks_it(case: Case) -> Breaches:
+    """The template is the terminal's target, and the terminal reports another version."""
+    behind = {drift.serial_number for drift in drifts(case.serials) if drift.target.template_id == case.proof.change.id}
+    yield LeaveOut(set(case.serials) - behind, "no longer in need of it")
+
+
+@condition("send_device_command", when=_is_of_a_template, is_need=True)
+def can_restart(case: Case) -> Breaches:
+    """The terminal is online."""
+    yield LeaveOut(known_down(case.serials), "offline")
+
+
+@condition("push_config_to_cohort")
+def is_accepted(case: Case) -> Breaches:
+    """Its earlier steps were answered, with no more refusals than chance explains."""
+    sent = {serial: call.sent_at for call in case.calls.done for serial in call.serials if call.sent_at}
+    if not sent:
+        return
+    answers = [answer for serial, at in sent.items() if (answer := case.proof.answer_to(serial, at))]
+    refused = sum(answer.is_refused for answer in answers)
+    if refused and _are_too_many(refused, len(sent), case.action.params["template_id"]):
+        yield Stop(f"{refused:,} of {wording.count(len(sent), 'terminal')} refused it.", Action.State.FAILED)
+    elif clock.now() >= min(sent.values()) + LOST_AFTER["template"] and not any(each.taken_at for each in answers):
+        yield Stop("No terminal has acknowledged it.", Action.State.FAILED)
+
+
+def _are_too_many(refused: int, sent: int, template_id: int) -> bool:
+    usual = get_push_norm(NormSearch(template_id=template_id)).refused
+    rate = max(usual.share.rate if usual else 0, LEAST_USUAL)
+    return 2 * refused > sent or binomial_tail(refused, sent, rate) < UNLUCKY
+
+
+@condition("change_group_rule", when=lambda case: case.action.params["version"])
+def version_is_sound(case: Case) -> Breaches:
+    """No template of the version is blamed or harmful, and no rollout is changing these terminals."""
+    params = case.action.params
+    for template_id in templates_of_version(params["config_type"], params["version"]):
+        yield from blamed(case, Change("template", template_id))
+        yield from harmful(case, Change("template", template_id))
+    if params["config_type"] == APPLICATION:
+        for claim in rollout_claims(case.action.serial_numbers).values():
+            if claim.installed_at is None:
+                yield Stop(f"Rollout {claim.rollout_id} owns the application version of some of its terminals.")
