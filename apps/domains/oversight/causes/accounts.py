@@ -57,7 +57,7 @@ def account_of(action: ActionRow, source: Evidence[Actions]) -> Account:
 
 
 def _why_it_ran(action: ActionRow) -> tuple[str, str]:
-    if action.state in ("failed", "unknown", "blocked", "expired"):
+    if action.state in ("failed", "unknown", "blocked", "expired", "withdrawn"):
         return "failed", f"{action.ref} was started, and did not succeed. {action.explanation}"
     approval = f"{action.approver} approved it" if action.approver else "the gate let it run unattended"
     if not action.decision:
@@ -77,6 +77,10 @@ def _why_not(action: ActionRow) -> tuple[str, str]:
         return "rejected", f"{ref} did not run because {action.approver} rejected it."
     if action.state == "expired":
         return "expired", f"{ref} expired before it could run. {action.explanation}"
+    if action.state == "withdrawn":
+        return "withdrawn", f"{ref} was withdrawn before it could run. {action.explanation}"
+    if action.state == "awaiting_person":
+        return "held", f"{ref} has not run because no gateway can do it, and nobody has done it by hand yet."
     if action.state == "awaiting_approval":
         if cap := next((reason for reason in action.reasons if PAST_A_CAP in reason), None):
             return "cap", f"{ref} awaits a supervisor's approval, and is past a cap. {cap}"

@@ -36,6 +36,7 @@ CAUSES = {
     "awaiting_approval": "The action awaits approval",
     "rejected": "A supervisor rejected it",
     "expired": "It expired before it could run",
+    "withdrawn": "It was withdrawn, since its reason no longer held",
     "held": "It is queued, or held by a window, a rate limit, the broker or the gateway",
     "blocked": "It was blocked for another reason",
     "chose_not_to_act": "The agent decided to wait, or to call a person",
