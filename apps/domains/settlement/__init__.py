@@ -7,7 +7,7 @@ MANIFEST: Manifest = {
     "read_tools": ["tools"],
     "question_kinds": ["question_kinds"],
     "causes": ["causes"],
-    "sweeps": ["sweeps.runs", "sweeps.jobs", "sweeps.exceptions"],
+    "sweeps": ["sweeps.runs", "sweeps.jobs", "sweeps.exceptions", "sweeps.payouts"],
     "actions": ["actions"],
     "agent": ["agent"],
     "verifiers": ["verifiers"],
