@@ -9,6 +9,7 @@ from django.db.models import Q
 from apps.agents.actions import announcing, states
 from apps.agents.actions.approving import expire_if_over
 from apps.agents.actions.executing import RUNNABLE, enqueue, queued
+from apps.agents.actions.withdrawing import withdraw_outdated
 from apps.agents.audit import chain, head
 from apps.agents.incidents.triage import triage
 from apps.agents.learning.nightly import learn_tonight
@@ -43,6 +44,9 @@ def attend_to_actions() -> None:
                     enqueue(action_id)
 
 
+WITHDRAW_OUTDATED = periodic(every=timedelta(minutes=1))(withdraw_outdated)
+
+
 @periodic(every=timedelta(minutes=15))
 def announce_unattended_actions() -> None:
     announcing.send_digests()
@@ -64,7 +68,7 @@ def announce_audit_head() -> None:
 @periodic(every=timedelta(minutes=5))
 def end_template_assignments() -> None:
     for incident in assignments().active().filter(subject_type=About.TEMPLATE):
-        end_assignment(incident, "The outage that was blamed on it is over.")
+        end_assignment(incident, "The incident that handed it over has ended.")
 
 
 LEARN_TONIGHT = periodic(every=timedelta(minutes=15))(learn_tonight)
