@@ -104,6 +104,8 @@ class Dataset:
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
     assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
+    loose_words: Words = ()  # said of its rows, but not enough to pick it from other datasets
+    assumed_unless: Words = ()  # other fields whose mention lifts `assumed`
     kept_warm: bool = False  # it grows large, so the cache is filled before anyone asks
     looks_ahead: bool = False  # rows later than the clock count too, as deadlines do
     shown: Sequence[str]  # a list's usual columns; the first names the row
