@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import Any
+from urllib.parse import urlencode
 
 from django.urls import NoReverseMatch, reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from apps.domains.search import Hit
 from apps.investigations.rendering.labels import inert
 from apps.investigations.report import Report
 
@@ -18,6 +21,7 @@ PAGES = {
     **dict.fromkeys(("payment", "rrn"), "payment"),
     **dict.fromkeys(("package", "package_id"), "rollout"),
     **dict.fromkeys(("settlement_day", "settlement_date", "settlement_dates"), "settlement_day"),
+    **dict.fromkeys(("payout", "bank_reference"), "payout"),
     "report": "report",
 }
 NAMED_IN_PROSE = ("terminal", "merchant", "payment")
@@ -34,6 +38,19 @@ def subject_url(kind: str, key: object) -> str:
         return reverse(PAGES[kind], args=[key])
     except NoReverseMatch:
         return ""
+
+
+def payment_url(rrn: str | None, tid: str | None, day: date | None) -> str:
+    """An RRN recurs, so the address names the terminal and the day too."""
+    known = {name: value for name, value in {"tid": tid, "day": day}.items() if value}
+    url = subject_url("payment", rrn)
+    return f"{url}?{urlencode(known)}" if url and known else url
+
+
+def hit_url(hit: Hit) -> str:
+    if hit.kind == "area":
+        return reverse("area", args=[hit.key])
+    return payment_url(hit.key, hit.tid, hit.day) if hit.kind == "payment" else subject_url(hit.kind, hit.key)
 
 
 def link(url: str, text: object) -> SafeString:

@@ -11,11 +11,12 @@ from pydantic import BaseModel
 from apps.accounts.models import User
 from apps.core import clock
 from apps.domains.config.tools import get_config_drift, get_push_history
-from apps.domains.payments.tools import trace_transaction
+from apps.domains.payments.tools import get_latest_payments, trace_transaction
 from apps.domains.rollouts.tools import get_device_upgrade_history, get_rollout_status, segment_rollout_failures
 from apps.domains.settlement.tools import (
     get_exception_clusters,
     get_merchant_settlement_summary,
+    get_money_owed,
     get_recon_exceptions,
     get_settlement_jobs,
     get_settlement_timeline,
@@ -26,9 +27,12 @@ from apps.estate.facts.config import pushes
 from apps.estate.facts.config.drift import ConfigDrift
 from apps.estate.facts.fleet import terminals
 from apps.estate.facts.merchants import identities, profiles
+from apps.estate.facts.money.totals import MoneyOwed
+from apps.estate.facts.payments.latest import LatestPayments
 from apps.estate.facts.rollouts import progress
 from apps.estate.facts.settlement import exceptions, runs
 from apps.estate.facts.settlement import merchants as merchant_settlement
+from apps.estate.facts.shapes import ROW_CAP
 from apps.estate.facts.tracing.results import TraceResult
 from apps.tools import boundary
 from apps.tools.contract import A, R, ReadTool
@@ -55,13 +59,13 @@ class NoSuchSubject(Exception):
 class Reader:
     """One page's reads."""
 
-    def __init__(self, user: User) -> None:
-        self._caller = boundary.Caller.of(user, "portal")
+    def __init__(self, user: User, row_cap: int | None = ROW_CAP) -> None:
+        self._caller, self._row_cap = boundary.Caller.of(user, "portal"), row_cap
         self.unavailable: list[str] = []
 
     def read(self, tool: ReadTool[A, R], **arguments: Any) -> R | None:
         try:
-            result = boundary.read(tool, arguments, self._caller).result
+            result = boundary.read(tool, arguments, self._caller, self._row_cap).result
         except boundary.BadArguments:
             raise NoSuchSubject from None
         except SourceUnavailable as failure:
@@ -90,6 +94,7 @@ class TerminalProfile(Profile):
     drift: ConfigDrift | None = None
     push_history: pushes.PushHistory | None = None
     upgrades: progress.UpgradeHistory | None = None
+    payments: LatestPayments | None = None
 
 
 def terminal(serial_number: str, user: User) -> TerminalProfile:
@@ -108,6 +113,7 @@ def terminal(serial_number: str, user: User) -> TerminalProfile:
         drift=reader.read(get_config_drift, **key),
         push_history=reader.read(get_push_history, **key),
         upgrades=reader.read(get_device_upgrade_history, **key),
+        payments=reader.read(get_latest_payments, tid=identity.tid) if identity and identity.tid else None,
         unavailable=reader.unavailable,
     )
 
@@ -118,15 +124,23 @@ class MerchantProfile(Profile):
     fleet: terminals.Terminals | None
     payouts: merchant_settlement.SettlementSummary | None
     open_exceptions: exceptions.Exceptions | None
+    owed: MoneyOwed | None
+    payments: LatestPayments | None
 
 
-def merchant(mid: str, user: User) -> MerchantProfile:
+def require_merchant(mid: str, user: User, reader: Reader) -> str | None:
+    """Returns its name, if that can be read."""
     if user.mids is not None and mid not in user.mids:
         raise NoSuchSubject
-    reader = Reader(user)
     identity = reader.read(resolve_identity, mid=mid)
     if identity and not identity.mid:
         raise NoSuchSubject
+    return identity.name if identity else None
+
+
+def merchant(mid: str, user: User) -> MerchantProfile:
+    reader = Reader(user)
+    require_merchant(mid, user, reader)
     days = _last_days(MERCHANT_DAYS) | {"mid": mid}
     return MerchantProfile(
         standing=reader.read(get_merchant_risk_profile, mid=mid),
@@ -134,17 +148,32 @@ def merchant(mid: str, user: User) -> MerchantProfile:
         fleet=reader.read(find_terminals, mid=mid),
         payouts=reader.read(get_merchant_settlement_summary, **days),
         open_exceptions=reader.read(get_recon_exceptions, unresolved_only=True, **days),
+        owed=reader.read(get_money_owed, mid=mid),
+        payments=reader.read(get_latest_payments, mid=mid),
         unavailable=reader.unavailable,
     )
+
+
+class AreaProfile(Profile):
+    fleet: terminals.Terminals | None
+
+
+def area(name: str, user: User) -> AreaProfile:
+    reader = Reader(user)
+    fleet = reader.read(find_terminals, area=name)
+    if fleet and not fleet.total:
+        raise NoSuchSubject
+    return AreaProfile(fleet=fleet, unavailable=reader.unavailable)
 
 
 class PaymentProfile(Profile):
     trace: TraceResult | None
 
 
-def payment(rrn: str, user: User) -> PaymentProfile:
+def payment(rrn: str, user: User, tid: str | None = None, day: date | None = None) -> PaymentProfile:
     reader = Reader(user)
-    trace = reader.read(trace_transaction, rrn=rrn)
+    start, end = clock.day_bounds(day) if day else (None, None)
+    trace = reader.read(trace_transaction, rrn=rrn, tid=tid, start=start, end=end)
     if trace and not (trace.payment or trace.candidates) and trace.searched_everywhere:
         raise NoSuchSubject
     return PaymentProfile(trace=trace, unavailable=reader.unavailable)

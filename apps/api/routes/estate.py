@@ -16,7 +16,9 @@ router = Routes(tags=["estate"])
 class Sought(Body):
     model_config = example(q="Quay Bakery")
 
-    q: str = Field(description="A serial number, RRN, TID, MID, merchant's name, date or report's ref.")
+    q: str = Field(
+        description="A key or reference of any kind, a merchant's name, an area, a date, or an amount and day."
+    )
 
 
 @router.post("/search", response=Found)
@@ -33,7 +35,7 @@ def get_terminal(request: UserRequest, serial_number: Path[Key]) -> profiles.Ter
 
 @router.get("/merchants/{path:mid}", response=profiles.MerchantProfile)
 def get_merchant(request: UserRequest, mid: Path[Key]) -> profiles.MerchantProfile:
-    """Its standing, rates, terminals, payouts and open exceptions."""
+    """Its standing, rates, terminals, payouts, latest payments, open exceptions, and what it is owed."""
     return profiles.merchant(mid, request.user)
 
 

@@ -17,7 +17,6 @@ from apps.core.redaction import redact
 from apps.estate.errors import explaining_failures
 from apps.estate.facts import gauges
 from apps.estate.facts.settlement.exceptions import open_groups
-from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.llm.models import ModelCall
 from apps.policy.models import Agent
 from apps.sensors.models import Observation, StandingCondition
@@ -61,8 +60,8 @@ def _rollouts() -> Iterator[Metric]:
 
 
 def _exceptions() -> Iterator[Metric]:
-    rows = [(group.exception_type, group.unresolved) for group in open_groups(clock.today() - LONGEST_WINDOW)]
-    yield _gauge("open_exceptions", "Unresolved exceptions of the last 90 days.", ["exception_type"], rows)
+    rows = [(group.exception_type, group.unresolved) for group in open_groups()]
+    yield _gauge("open_exceptions", "Unresolved exceptions, however old.", ["exception_type"], rows)
 
 
 def _agents() -> Iterator[Metric]:

@@ -1,6 +1,7 @@
 """Links to subjects' pages, and buttons that investigate them."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from typing import Any
 
 from django import template
@@ -9,11 +10,15 @@ from django.utils.safestring import SafeString
 
 from apps.console import links
 from apps.console.scopes import sealed
+from apps.core import clock
+from apps.domains.search import Hit
+from apps.estate.facts.money.currency import priced
 from apps.investigations.scope.subject import Scope
 
 register = template.Library()
 register.simple_tag(links.subject_url)
 register.filter(sealed)
+register.filter(priced)
 
 READINGS = {
     "battery_pct": "Battery, %",
@@ -38,10 +43,13 @@ TONES = {
         "good",
     ),
     **dict.fromkeys(
-        ("offline", "missed", "failed", "rejected", "rolled_back", "discarded", "missing", "wrong_amount"), "bad"
+        ("offline", "missed", "failed", "rejected", "rolled_back", "discarded", "missing", "wrong_amount", "stuck"),
+        "bad",
     ),
     **dict.fromkeys(("critical", "high", "suspended", "terminated"), "bad"),
-    **dict.fromkeys(("paused", "retryable", "unconfirmed", "not_approved", "expired", "medium"), "warn"),
+    **dict.fromkeys(
+        ("paused", "retryable", "unconfirmed", "not_approved", "expired", "medium", "declined", "reversed"), "warn"
+    ),
     **dict.fromkeys(("running", "on_its_way"), "accent"),
 }
 
@@ -50,6 +58,17 @@ TONES = {
 def subject_link(kind: str, key: object, text: object = "") -> SafeString:
     """`kind` is an incident's or a finding's `subject_type`, or a field's name. With no page, it is plain text."""
     return links.link(links.subject_url(kind, key), text or key or "—")
+
+
+@register.simple_tag
+def payment_link(rrn: str | None, tid: str | None, when: date | None, text: str = "") -> SafeString:
+    day = clock.local(when).date() if isinstance(when, datetime) else when
+    return links.link(links.payment_url(rrn, tid, day), text or rrn or "—")
+
+
+@register.simple_tag
+def hit_link(hit: Hit) -> SafeString:
+    return links.link(links.hit_url(hit), hit.label)
 
 
 @register.inclusion_tag("subjects/_investigate.html", takes_context=True)

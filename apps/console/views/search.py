@@ -5,7 +5,7 @@ from django.views.decorators.http import require_http_methods
 
 from apps.accounts.access import UserRequest, for_readers
 from apps.agents.models import Incident
-from apps.console.links import subject_url
+from apps.console.links import hit_url
 from apps.console.views.investigations import answer
 from apps.domains.search import Found
 from apps.domains.search import search as find
@@ -26,7 +26,7 @@ def search(request: UserRequest) -> HttpResponse:
         return render(request, "subjects/search.html", {"refusal": str(refusal)}, status=422)
     if incident := _incident(found.text, request):
         return redirect(incident.path)
-    if len(found.hits) == 1 and (url := subject_url(found.hits[0].kind, found.hits[0].key)):
+    if len(found.hits) == 1 and (url := hit_url(found.hits[0])):
         return redirect(url)
     if is_post and found.is_question and request.user.may_ask:
         return answer(request, found.text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
@@ -38,7 +39,7 @@ class Question(NamedTuple):
 @for_readers
 @require_safe
 def terminal(request: UserRequest, ref: str) -> HttpResponse:
-    profile, now = _profile(profiles.terminal, ref, request), clock.now()
+    profile, now = profile_of(profiles.terminal, ref, request), clock.now()
     kinds = ["offline", "payments", "push", "rollout", "changes"]
     is_online = profile.terminal and profile.terminal.status == "online"
     if is_online and profile.drift and not all(target.is_met for target in profile.drift.targets):
@@ -51,36 +52,53 @@ def terminal(request: UserRequest, ref: str) -> HttpResponse:
         "questions": _questions(kinds, f"terminal {ref}", serial_number=ref, tid=tid),
         "incidents": _incidents(request, _about(About.TERMINAL, ref)),
     }
-    return _page(request, "terminal", profile, context, ref)
+    return subject_page(request, "terminal", profile, context, ref)
 
 
 @for_readers
 @require_safe
 def merchant(request: UserRequest, ref: str) -> HttpResponse:
-    profile = _profile(profiles.merchant, ref, request)
+    profile = profile_of(profiles.merchant, ref, request)
     kinds = ["payments", "offline", "lookup.settlement", "risk", "changes"]
     context = {
         "questions": _questions(kinds, f"MID {ref}", mid=ref),
         "incidents": _incidents(request, Q(mid=ref) | Q(subject_type=About.MERCHANT, subject_ref=ref)),
     }
-    return _page(request, "merchant", profile, context, ref)
+    return subject_page(request, "merchant", profile, context, ref)
 
 
 @for_readers
 @require_safe
 def payment(request: UserRequest, ref: str) -> HttpResponse:
-    profile = _profile(profiles.payment, ref, request)
+    try:
+        day = date.fromisoformat(request.GET["day"]) if "day" in request.GET else None
+    except ValueError:
+        raise Http404 from None
+    tid = request.GET.get("tid") or None
+    if (tid and service.fault_in(tid)) or (day and not 1971 <= day.year < 2200):
+        raise Http404
+    profile = profile_of(partial(profiles.payment, tid=tid, day=day), ref, request)
+    meant = profile.trace.payment if profile.trace and (tid or day) else None
+    narrowed = {"tid": meant.tid, "settlement_date": meant.day} if meant else {}
     context = {
         "hops": Hops(profile.trace) if profile.trace and profile.trace.payment else None,
-        "questions": _questions(["txn"], f"with RRN {ref}", rrn=ref),
+        "questions": _questions(["txn"], f"with RRN {ref}", rrn=ref, **narrowed),
     }
-    return _page(request, "payment", profile, context, ref)
+    return subject_page(request, "payment", profile, context, ref)
+
+
+@for_readers
+@require_safe
+def area(request: UserRequest, ref: str) -> HttpResponse:
+    profile = profile_of(profiles.area, ref, request)
+    questions = _questions(["offline", "payments", "changes"], f"terminals in {ref}", segment={"area": ref})
+    return subject_page(request, "area", profile, {"questions": questions}, ref)
 
 
 @for_readers
 @require_safe
 def rollout(request: UserRequest, number: int) -> HttpResponse:
-    profile = _profile(profiles.rollout, number, request)
+    profile = profile_of(profiles.rollout, number, request)
     question = f"Is the rollout of package {number} failing, and why?"
     context = {
         "waves": profile.package and by_wave(profile.package),
@@ -88,13 +106,13 @@ def rollout(request: UserRequest, number: int) -> HttpResponse:
         "questions": [Question("", question, Scope(kind="rollout", package_id=number))],
         "incidents": _incidents(request, Q(subject_type=About.PACKAGE, subject_ref=str(number))),
     }
-    return _page(request, "rollout", profile, context, str(number))
+    return subject_page(request, "rollout", profile, context, str(number))
 
 
 @for_readers
 @require_safe
 def rollouts(request: UserRequest) -> HttpResponse:
-    return _page(request, "rollouts", profiles.recent_rollouts(request.user), {})
+    return subject_page(request, "rollouts", profiles.recent_rollouts(request.user), {})
 
 
 @for_readers
@@ -104,7 +122,7 @@ def settlement_day(request: UserRequest, ref: str) -> HttpResponse:
         day = date.fromisoformat(ref)
     except ValueError:
         raise Http404 from None
-    profile = _profile(profiles.settlement_day, day, request)
+    profile = profile_of(profiles.settlement_day, day, request)
     question = f"Was the settlement run for {wording.day(day)} late, and why?"
     context = {
         "day": day,
@@ -114,7 +132,7 @@ def settlement_day(request: UserRequest, ref: str) -> HttpResponse:
         "questions": [Question("", question, Scope(kind="sla", settlement_date=day))],
         "incidents": _incidents(request, _about(About.SETTLEMENT_DAY, day.isoformat())),
     }
-    return _page(request, "settlement_day", profile, context)
+    return subject_page(request, "settlement_day", profile, context)
 
 
 @for_readers
@@ -126,10 +144,10 @@ def settlement_days(request: UserRequest) -> HttpResponse:
         steps = {row.checkpoint: row for row in rows}
         days.append((day, [steps.get(name) for name in CHECKPOINT_TITLES]))
     context = {"days": days[::-1], "titles": CHECKPOINT_TITLES.values()}
-    return _page(request, "settlement_days", profile, context)
+    return subject_page(request, "settlement_days", profile, context)
 
 
-def _profile(read: Callable[..., P], key: object, request: UserRequest) -> P:
+def profile_of(read: Callable[..., P], key: object, request: UserRequest) -> P:
     try:
         if isinstance(key, str) and service.fault_in(key):
             raise Http404
@@ -138,7 +156,7 @@ def _profile(read: Callable[..., P], key: object, request: UserRequest) -> P:
         raise Http404 from None
 
 
-def _page(
+def subject_page(
     request: UserRequest, name: str, profile: profiles.Profile, context: dict[str, Any], key: str = ""
 ) -> HttpResponse:
     """`key` came in the address, and while the estate is down nothing vouches that it is no card number."""

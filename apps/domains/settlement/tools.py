@@ -1,7 +1,8 @@
 """The read tools on settlement, and the TMS's jobs."""
 
+from apps.domains.settlement import kept
 from apps.estate.facts import jobs
-from apps.estate.facts.money import balance, fees, totals, transfers
+from apps.estate.facts.money import balance, fees, transfers
 from apps.estate.facts.settlement import exceptions, merchants, runs
 from apps.tools.contract import read_tool
 
@@ -9,7 +10,7 @@ get_recon_exceptions = read_tool("settlement")(exceptions.get_recon_exceptions)
 get_exception_clusters = read_tool("settlement")(exceptions.get_exception_clusters)
 get_exception_volume = read_tool("settlement")(exceptions.get_exception_volume)
 get_merchant_settlement_summary = read_tool("settlement")(merchants.get_merchant_settlement_summary)
-get_money_owed = read_tool("settlement", scans_fleet=True)(totals.get_money_owed)
+get_money_owed = read_tool("settlement", scans_fleet=True)(kept.get_money_owed)
 get_payouts = read_tool("settlement")(transfers.get_payouts)
 find_payout = read_tool("settlement")(transfers.find_payout)
 get_settlement_balance = read_tool("settlement", scans_fleet=True)(balance.get_settlement_balance)

@@ -7,6 +7,7 @@ from apps.agents.turns.context import TurnContext
 from apps.agents.turns.plans import WORTH, Plan, acts_for
 from apps.core import wording
 from apps.domains.settlement.agent.exceptions import work_exceptions
+from apps.domains.settlement.agent.finding import UNPAID, next_step_for
 from apps.domains.settlement.agent.retries import failed_jobs, report_orphans, retry_in_queue, retry_in_run
 from apps.domains.settlement.agent.runs import Run
 from apps.domains.settlement.causes.sentences import CHECKPOINT_NAMES, dump_name, sentence
@@ -36,14 +37,28 @@ def plan_settlement(context: TurnContext) -> Plan:
         retry_in_queue(context, plan)
     else:
         run = Run(date.fromisoformat(context.incident.subject_ref), context, plan)
-        if conditions - ON_EXCEPTIONS:
+        if conditions - ON_EXCEPTIONS - UNPAID.keys():
             _see_to_run(run)
         if conditions & ON_EXCEPTIONS:
             work_exceptions(run)
+        _hand_over_payouts(run)
     report_orphans(context, plan)
     if not plan.reasoning:
         plan.say("Nothing here needs an action at present.")
     return plan
+
+
+def _hand_over_payouts(run: Run) -> None:
+    """No tool moves money, and to retry a payout's job could pay twice. So this is always a person's."""
+    for finding in run.context.findings:
+        if finding.condition in UNPAID:
+            cause, mid = UNPAID[finding.condition][1], finding.data.get("mid")
+            report = run.context.diagnose(Scope(kind="payout", settlement_date=run.day, mid=mid))
+            run.plan.hypothesis = run.plan.hypothesis or cause.value
+            if report.cause == cause:
+                run.plan.diagnosis = run.plan.diagnosis or report
+                run.plan.say(report.headline)
+            run.plan.escalate(next_step_for(finding.condition))
 
 
 def _see_to_run(run: Run) -> None:

@@ -1,4 +1,4 @@
-"""A4: each settlement day's run, its exceptions, and jobs that fail."""
+"""A4: each settlement day's run, its exceptions, its payouts, and jobs that fail."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,6 +8,8 @@ from apps.agents.incidents.finders import Case, Finder
 from apps.agents.incidents.queues import scope_of_queue
 from apps.agents.models.incidents import About, Domain, Finding, Severity
 from apps.core import wording
+from apps.domains.payments.causes.txn.explanations import EXPLANATIONS
+from apps.estate.facts.tracing.findings import Cause
 from apps.investigations.scope.subject import Scope
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
@@ -22,18 +24,29 @@ MEANINGS: Mapping[str, tuple[str, Severity, str]] = {
     Kind.EXCEPTION_CLUSTER: (EXCEPTIONS, Severity.MEDIUM, "Reconciliation for {day} raised unusually many exceptions"),
     Kind.EXCEPTIONS_AGEING: (AGEING, Severity.LOW, "Exceptions from {day} are falling due"),
 }
+# Each is an incident of its own.
+UNPAID: Mapping[str, tuple[str, Cause]] = {
+    Kind.PAYOUT_UNCONFIRMED: ("The bank has not confirmed the payouts for {day}", Cause.PAYOUT_UNCONFIRMED),
+    Kind.PAYOUT_FAILED: ("A payout for {day} has failed", Cause.PAYOUT_FAILED),
+    Kind.PAYOUT_MISSING: ("A merchant was left out of the payouts for {day}", Cause.PAYOUT_MISSING),
+    Kind.PAYOUT_WRONG: ("A payout for {day} is for the wrong amount", Cause.AMOUNT_MISMATCH),
+}
 
 
 class Settlement(Finder):
     agent, domain = Agent.SETTLEMENT, Domain.SETTLEMENT
     # Oban retries by itself, and most failed jobs pass at the next attempt.
-    waits = dict.fromkeys(MEANINGS, timedelta()) | {Kind.JOB_FAILED: timedelta(minutes=5)}
+    waits = dict.fromkeys([*MEANINGS, *UNPAID], timedelta()) | {Kind.JOB_FAILED: timedelta(minutes=5)}
 
     def describe(self, findings: Sequence[Finding]) -> Case:
         lead = self.leading(findings)
         if not (day := _day_of(lead)):
             return _of_queue(findings, lead)
+        if lead.condition in UNPAID:
+            return _of_payouts(findings, lead, day)
         family, severity, title = MEANINGS[lead.condition]
+        if lead.data.get("is_overdue"):
+            severity, title = Severity.MEDIUM, "Exceptions from {day} are overdue"
         if _is_orphan(lead):
             title = "A settlement job for {day} has been executing for too long"
         return Case(
@@ -57,6 +70,24 @@ def _day_of(finding: Finding) -> date | None:
     with suppress(ValueError):
         return date.fromisoformat(str(written))
     return None
+
+
+def next_step_for(condition: str) -> str:
+    return EXPLANATIONS[UNPAID[condition][1]].actions[0].description
+
+
+def _of_payouts(findings: Sequence[Finding], lead: Finding, day: date) -> Case:
+    return Case(
+        findings=findings,
+        condition=lead.condition,
+        family=lead.condition,
+        about=About.SETTLEMENT_DAY,
+        subject_ref=day.isoformat(),
+        severity=Severity.HIGH if lead.data.get("merchants", 1) > 1 else Severity.MEDIUM,
+        title=UNPAID[lead.condition][0].format(day=wording.day(day)),
+        scope=Scope(kind="payout", settlement_date=day, mid=lead.data.get("mid")),
+        next_step=next_step_for(lead.condition),
+    )
 
 
 def _of_queue(findings: Sequence[Finding], lead: Finding) -> Case:

@@ -33,17 +33,12 @@ class DayBalance(Row):
         return self.brought_forward - self.carried_forward
 
 
-class Overpayment(PayoutRow):
-    excess: Decimal
-    is_repeat: bool = Field(description="made more than once")
-
-
 class Balance(Result):
     currency: str | None
     unbalanced_days: int
     gaps: list[str] = Field(description="What could not be read, and so may be in a remainder.")
     days: list[DayBalance]
-    overpayments: list[Overpayment]
+    overpayments: list[PayoutRow] = Field(description="One with several `items` was made more than once.")
 
     def summary(self) -> str:
         balanced = f"{len(self.days) - self.unbalanced_days:,} of {wording.count(len(self.days), 'day')} balance."
@@ -59,16 +54,13 @@ def get_settlement_balance(args: PayoutDays) -> Balance:
     books, days, overpaid = Books(visible(args.mid)), list[DayBalance](), list[MerchantPayout]()
     for stretch in books.stretches(*args.dates):
         days += _balances(books, stretch)
-        overpaid += [one for one in stretch.payouts if one.sent > max(one.net, 0)]
+        overpaid += [one for one in stretch.payouts if one.excess]
     return Balance(
         currency=settlement_currency(),
         unbalanced_days=sum(bool(day.remainder) for day in days),
         gaps=books.gaps,
         days=days,
-        overpayments=[
-            Overpayment(**dict(row), excess=row.sent - max(row.net, 0), is_repeat=row.items > 1)
-            for row in payout_rows(overpaid)
-        ],
+        overpayments=payout_rows(overpaid),
     )
 
 

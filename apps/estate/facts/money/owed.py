@@ -38,21 +38,20 @@ class Owed(NamedTuple):
 
 def owed_between(first: date, last: date, mid: str | None = None) -> list[Owed]:
     """Raises SourceUnavailable unless every table that it rests on can be read."""
-    owed, gaps = owed_as_far_as_known((first, last), mid)
+    owed, gaps = owed_as_far_as_known(first, last, mid)
     if gaps:
         raise SourceUnavailable(" ".join(gaps))
     return owed
 
 
-def owed_as_far_as_known(days: tuple[date, date] | None = None, mid: str | None = None) -> tuple[list[Owed], list[str]]:
+def owed_as_far_as_known(
+    first: date | None = None, last: date | None = None, mid: str | None = None
+) -> tuple[list[Owed], list[str]]:
     """For all time, unless days are given. With it comes what could not be read: nothing is owed on its word."""
-    books, days = Books(visible(mid)), days or days_on_record()
-    owed = [
-        item
-        for stretch in (books.stretches(*days) if days else ())
-        for item in (*_payouts(stretch.payouts), *map(_payment, stretch.stuck))
-    ]
-    return sorted(owed, key=lambda item: (item.settlement_date, item.mid or "", item.rrn or "")), books.gaps
+    books, (earliest, today) = Books(visible(mid)), days_on_record() or (date.max, date.min)
+    stretches = books.stretches(max(earliest, first or earliest), min(today, last or today))
+    owed = [item for stretch in stretches for item in (*_payouts(stretch.payouts), *map(_payment, stretch.stuck))]
+    return owed, books.gaps
 
 
 def _payouts(payouts: list[MerchantPayout]) -> Iterator[Owed]:

@@ -1,13 +1,16 @@
 """What each merchant was due for each MIS, and how much of it has arrived, is on its way or is overdue."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from django.db.models import Count, Max
+
 from apps.core import clock
+from apps.estate import models
 from apps.estate.facts.money.reading import amount_of, require, visible
 from apps.estate.facts.tracing import findings as found
 from apps.estate.facts.tracing import rows as tables
@@ -67,6 +70,11 @@ class MerchantPayout(NamedTuple):
     bank_reference: str | None
     failure_reason: str | None
 
+    @property
+    def excess(self) -> Decimal:
+        """Sent beyond what was due."""
+        return max(self.sent - max(self.net, Decimal()), Decimal())
+
 
 @dataclass(slots=True)
 class _Totals:
@@ -80,6 +88,30 @@ def payouts_between(first: date, last: date, mid: str | None = None) -> list[Mer
     payouts = list(payouts_of(tracer, first, last, visible(mid)))
     require(tracer.reader, tables.PAYOUTS, tables.BATCHES)
     return payouts
+
+
+def payouts_on(days: Iterable[date]) -> Iterator[MerchantPayout]:
+    """As `payouts_between`, for days that need not follow one another."""
+    tracer = Tracer()
+    for day in days:
+        payouts = list(payouts_of(tracer, day, day, visible()))
+        require(tracer.reader, tables.PAYOUTS, tables.BATCHES)
+        yield from payouts
+
+
+def settled_days() -> list[date]:
+    return sorted({mis.settlement_date for mis in reports_between(Tracer(), date.min, date.max)})
+
+
+def payouts_version(since: date) -> object:
+    """Cheap, and different whenever a payout item is added, a batch moves on, or one for a day since then changes."""
+    recent = list(models.Mis.objects.filter(settlement_date__gte=since).order_by("id").values_list("id", "status"))
+    items = models.PayoutItem.objects.filter(settlement_mis_id__in=[mis_id for mis_id, _ in recent])
+    tallies = [
+        list(rows.values_list("status").annotate(Count("id")).order_by("status"))
+        for rows in (items, models.PayoutBatch.objects)
+    ]
+    return recent, tallies, models.PayoutItem.objects.aggregate(last=Max("id"))
 
 
 def reports_between(tracer: Tracer, first: date, last: date) -> list[Mis]:

@@ -6,13 +6,12 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from apps.core import clock, wording
 from apps.estate.facts.merchants.names import names_of
-from apps.estate.facts.money.books import days_on_record
 from apps.estate.facts.money.currency import priced, settlement_currency
-from apps.estate.facts.money.owed import Owed, owed_as_far_as_known
+from apps.estate.facts.money.owed import Owed
 from apps.estate.facts.settlement.days import SettlementDate
 from apps.estate.facts.shapes import Arguments, Result, Row
 
@@ -52,6 +51,11 @@ class OwedItem(Row):
     payments: int
     reason: str
     doubt: str
+
+    @field_validator("since")
+    @classmethod
+    def _in_utc(cls, moment: datetime) -> datetime:
+        return clock.as_utc(moment)
 
 
 class Total(Row):
@@ -100,21 +104,12 @@ class MoneyOwed(Result):
         return sum(total.items for total in self.totals)
 
 
-def get_money_owed(args: OwedFilter) -> MoneyOwed:
-    """Money that is overdue to merchants, however old: by cause, age and merchant, and item by item.
-
-    An item is a merchant's net total in one MIS that has not arrived, or a payment that is stuck before any MIS.
-    """
-    first, last = days_on_record() or (date.max, date.min)
-    days = max(first, args.first_date or first), min(last, args.last_date or last)
-    return added_up(*owed_as_far_as_known(days, args.mid))
-
-
 def age_of(since: datetime) -> str:
     return next(name for name, limit in AGES.items() if clock.now() - since < limit)
 
 
 def added_up(owed: Sequence[Owed], gaps: list[str]) -> MoneyOwed:
+    owed = sorted(owed, key=lambda item: (item.settlement_date, item.mid or "", item.rrn or "", item.amount))
     names = names_of({item.mid for item in owed if item.mid})
     by_age = [Group(name=name, **dict(total)) for name, total in _sums(owed, lambda item: age_of(item.since))]
     totals = [total for _, total in _sums(owed, lambda item: "")]

@@ -28,6 +28,7 @@ class PayoutRow(Row):
     sent: Decimal
     paid: Decimal = Field(description="confirmed by the bank")
     owed: Decimal = Field(description="overdue")
+    excess: Decimal = Field(description="sent beyond what was due")
     state: PayoutState
     cause: Cause
     since: datetime | None
@@ -45,7 +46,7 @@ class PayoutRow(Row):
 
 def payout_rows(payouts: list[MerchantPayout]) -> list[PayoutRow]:
     names = names_of({one.mid for one in payouts})
-    return [PayoutRow(**one._asdict(), merchant=names.get(one.mid)) for one in payouts]
+    return [PayoutRow(**one._asdict(), excess=one.excess, merchant=names.get(one.mid)) for one in payouts]
 
 
 class PayoutDays(Days):
@@ -92,7 +93,7 @@ def get_payouts(args: PayoutDays) -> PayoutsOfDays:
             merchants=len({row.mid for row in some}),
             net=sum((row.net for row in some), Decimal()),
             owed=sum((row.owed for row in some), Decimal()),
-            excess=sum((max(Decimal(), row.sent - max(row.net, Decimal())) for row in some), Decimal()),
+            excess=sum((row.excess for row in some), Decimal()),
             largest=some[0],
         )
         for (day, cause), some in alike.items()

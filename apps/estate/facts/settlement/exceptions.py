@@ -1,7 +1,8 @@
 """Reconciliation exceptions: which are open, how they cluster, and whether a day had too many."""
 
-from collections.abc import Collection
+from collections import defaultdict
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import Count, F, Min, Q, QuerySet
@@ -9,17 +10,22 @@ from pydantic import Field
 
 from apps.analysis.bursts import usual_rate
 from apps.core import clock, wording
-from apps.estate import visibility
+from apps.estate import identity, visibility
 from apps.estate.facts.reading import fetch, present, sample
 from apps.estate.facts.settlement.days import Days, OneDay, days_around
 from apps.estate.facts.shapes import Result, Row
-from apps.estate.models import Checkpoint, ReconException
+from apps.estate.models import Checkpoint, CoreTransaction, QrDumpRecord, ReconException, SwitchDumpRecord
 
 SPIKE_CHANCE = 1e-4
 SMALLEST_CLUSTER = 5
 CLUSTERS_FORM_WITHIN = timedelta(days=3)
 FALLING_DUE_WITHIN = timedelta(hours=12)
 LONGEST_LAG = timedelta(days=31)  # from a settlement date to its exceptions; it keeps a query on that index
+AMOUNTS_IN: dict[str, Any] = {
+    "core_transaction_id": CoreTransaction,
+    "switch_dump_record_id": SwitchDumpRecord,
+    "qr_dump_record_id": QrDumpRecord,
+}
 
 
 def is_open(status: str, resolved_at: datetime | None) -> bool:
@@ -200,8 +206,9 @@ class OpenGroup(Row):
     first_due_at: datetime | None
 
 
-def open_groups(since: date, also: Collection[date] = ()) -> list[OpenGroup]:
-    rows = _raised().filter(Q(settlement_date__gte=since) | Q(settlement_date__in=also), _open())
+def open_groups() -> list[OpenGroup]:
+    """However old."""
+    rows = _raised().filter(_open())
     groups = rows.values("settlement_date", "exception_type").annotate(
         unresolved=Count("id"),
         falling_due=Count("id", filter=_due_before(clock.now() + FALLING_DUE_WITHIN)),
@@ -211,6 +218,31 @@ def open_groups(since: date, also: Collection[date] = ()) -> list[OpenGroup]:
     return [
         OpenGroup(**row | {"exception_type": row["exception_type"] or ""}) for row in ordered if row["settlement_date"]
     ]
+
+
+def money_falling_due() -> dict[date, tuple[Decimal, int]]:
+    """By day, the payments behind the exceptions that are overdue or soon to be, and how many merchants they are of.
+
+    A payment with several exceptions counts once, at its amount in the core, or else in the dump.
+    """
+    links = present(ReconException, *AMOUNTS_IN)
+    due = _raised().filter(_due_before(clock.now() + FALLING_DUE_WITHIN))
+    rows = list(due.values_list("settlement_date", "merchant_mid", *links))
+    amounts = [
+        dict(
+            identity.having(
+                AMOUNTS_IN[link].unscoped.values_list("id", "amount"), "id", {row[place] for row in rows} - {None}
+            )
+        )
+        for place, link in enumerate(links, 2)
+    ]
+    payments: dict[date, dict[tuple[int, int], Decimal]] = defaultdict(dict)
+    mids = defaultdict(set)
+    for day, mid, *ids in rows:
+        mids[day].update([mid] if mid else [])
+        known = [((table, key), amounts[table][key]) for table, key in enumerate(ids) if amounts[table].get(key)]
+        payments[day].update(known[:1])
+    return {day: (sum(payments[day].values(), Decimal()), len(mids[day])) for day in mids}
 
 
 def closed_since(day: date, raised_by: datetime, since: datetime) -> tuple[int, int]:

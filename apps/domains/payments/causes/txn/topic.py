@@ -53,10 +53,15 @@ def orient(inquiry: Inquiry) -> Traced | NothingUnusual:
     return Traced(claims=claims, confidence=confidence, evidence=evidence, deciding=deciding)
 
 
-def _arguments(scope: Scope) -> dict[str, Any]:
+def key_in(scope: Scope) -> dict[str, Any]:
     given = {name: getattr(scope, name) for name in PaymentKey.model_fields}
     if scope.start is None and scope.settlement_date:
         given["start"], given["end"] = clock.day_bounds(scope.settlement_date)
+    return given
+
+
+def _arguments(scope: Scope) -> dict[str, Any]:
+    given = key_in(scope)
     if PaymentKey.model_construct(**given).key().lead is None:
         raise NeedsInput(f"Which payment? Give {WHAT_FINDS_A_PAYMENT}.")
     return given
