@@ -42,6 +42,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "config.allauth.Factors",
+    "config.allauth.Providers",
     "auditlog",
     "django_htmx",
     "django_q",
@@ -125,6 +129,8 @@ LOGIN_REDIRECT_URL = "home"
 CSRF_FAILURE_VIEW = "apps.console.views.errors.stale_form"
 SESSION_COOKIE_AGE = 12 * 3600
 
+from config.signing_in import *  # noqa: E402, F403 - after `.env` has been read
+
 BEHIND_TLS_PROXY: bool = env.bool("BEHIND_TLS_PROXY", False)
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS_PROXY
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_TLS_PROXY else None
@@ -139,8 +145,10 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "apps.accounts.access.bearer_token_middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "apps.accounts.signing_in.middleware.session_middleware",
+    "apps.accounts.access.bearer_token_middleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "apps.console.middleware.browser_policy_middleware",

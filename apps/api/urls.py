@@ -23,10 +23,12 @@ from apps.api.routes import (
     incidents,
     investigations,
     measures,
+    money,
     observations,
     overview,
     playbooks,
     policies,
+    queries,
     restraints,
     traces,
 )
@@ -64,8 +66,10 @@ for kind in (Exception, Http404, AuthenticationError, HttpError, ValidationError
 for module in (
     overview,
     investigations,
+    queries,
     traces,
     estate,
+    money,
     incidents,
     measures,
     observations,

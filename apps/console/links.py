@@ -22,7 +22,7 @@ PAGES = {
     **dict.fromkeys(("package", "package_id"), "rollout"),
     **dict.fromkeys(("settlement_day", "settlement_date", "settlement_dates"), "settlement_day"),
     **dict.fromkeys(("payout", "bank_reference"), "payout"),
-    "report": "report",
+    **{name: name for name in ("report", "incident")},
 }
 NAMED_IN_PROSE = ("terminal", "merchant", "payment")
 SHORTEST_IN_PROSE = 6  # a shorter key may be a count

@@ -1,28 +1,23 @@
-from django.contrib.auth import views as auth
-from django.urls import include, path, reverse_lazy
+from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
-from apps.accounts.login import ThrottledLoginForm
 from apps.console.views import (
     approvals,
     audit,
     decisions,
     disputes,
+    explore,
     health,
     home,
     incident_changes,
     incidents,
     investigations,
     measures,
+    money,
     readiness,
     risk,
     search,
     subjects,
-)
-
-login = auth.LoginView.as_view(template_name="accounts/login.html", authentication_form=ThrottledLoginForm)
-change_password = auth.PasswordChangeView.as_view(
-    template_name="accounts/password.html", success_url=reverse_lazy("home")
 )
 
 agents = [
@@ -33,8 +28,14 @@ agents = [
     path("investigations/<slug:ref>/rating", investigations.rate, name="rate"),
     path("investigations/<slug:ref>/report.md", investigations.markdown, name="markdown"),
     path("investigations/<slug:ref>/affected.csv", investigations.affected, name="affected"),
+    re_path(r"^investigations/(?P<ref>[-\w]+)/rows\.(?P<form>csv|xlsx)$", investigations.rows, name="report-rows"),
     path("investigations/history/filter", investigations.filter_history, name="filter_history"),
     path("investigations/<slug:ref>/actions/<int:number>", investigations.file_action, name="file_suggestion"),
+    path("explore", explore.explore, name="explore"),
+    re_path(r"^explore/rows\.(?P<form>csv|xlsx)$", explore.rows, name="explore-rows"),
+    path("explore/saved", explore.save, name="save-query"),
+    path("explore/saved/<int:number>", explore.saved, name="saved-query"),
+    path("explore/saved/<int:number>/delete", explore.forget, name="forget-query"),
     path("", home.home, name="home"),
     *(path(f"panels/{name}", home.panel, {"name": name}, name=f"panel-{name}") for name in home.PANELS),
     path("incidents", incidents.incidents, name="incidents"),
@@ -56,6 +57,9 @@ agents = [
     path("actions/ACT-<int:number>/roll-back", approvals.roll_back, name="roll-back"),
     path("decisions", decisions.decisions, name="decisions"),
     path("decisions/DEC-<int:number>", decisions.decision, name="decision"),
+    path("owed", money.owed, name="owed"),
+    path("owed.csv", money.owed_csv, name="owed_csv"),
+    path("owed/balance", money.balance, name="balance"),
     path("risk", risk.queue, name="risk"),
     path("risk/<int:number>", risk.decide, name="decide-risk"),
     path("audit", audit.record, name="audit"),
@@ -75,6 +79,9 @@ estate = [
     path("terminals/<path:ref>", subjects.terminal, name="terminal"),
     path("merchants/<path:ref>", subjects.merchant, name="merchant"),
     path("payments/<path:ref>", subjects.payment, name="payment"),
+    path("statements/<path:ref>", money.statement, name="statement"),
+    path("payouts/<path:ref>", money.payout, name="payout"),
+    path("areas/<path:ref>", subjects.area, name="area"),
     path("disputes", disputes.home, name="disputes"),
     path("disputes/<int:number>", disputes.detail, name="dispute_file"),
     path("disputes/<int:number>/answers.csv", disputes.answers, name="dispute_answers"),
@@ -84,9 +91,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="home")),
     path("healthz", health.healthz, name="healthz"),
     path("metrics", health.metrics, name="metrics"),
-    path("accounts/login/", login, name="login"),
-    path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
-    path("accounts/password/", change_password, name="password"),
+    path("accounts/", include("apps.accounts.urls")),
     path("search", search.search, name="search"),
     path("agents/", include(agents)),
     path("estate/", include(estate)),

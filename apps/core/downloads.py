@@ -19,6 +19,10 @@ def download(filename: str, kind: str, text: str = "") -> HttpResponse:
     return HttpResponse(mark + text, headers=_headers(filename, kind))
 
 
+def file_download(filename: str, kind: str, content: bytes) -> HttpResponse:
+    return HttpResponse(content, headers=_headers(filename, kind) | {"Content-Type": kind})
+
+
 def csv_download(filename: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> HttpResponse:
     response = download(filename, "text/csv")
     csv.writer(response).writerows(map(csv_cell, row) for row in (columns, *rows))

@@ -43,7 +43,9 @@ def robot(seeded, make_user):
 async def call_every_tool(name, client):
     async with client:
         listed = [tool for tool in (await client.list_tools()).tools if tool.name not in all_action_tools()]
-        assert [tool.name for tool in listed] == [tool.name for tool in all_tools().values() if tool.server == name]
+        assert [tool.name for tool in listed] == [
+            tool.name for tool in all_tools().values() if tool.server == name or tool.name == "run_query"
+        ]
         for tool in listed:
             assert (tool.annotations.read_only_hint, tool.annotations.destructive_hint) == (True, False)
             assert tool.description
@@ -58,6 +60,7 @@ async def call_every_tool(name, client):
 
 def assert_every_tool_was_recorded():
     served = {("robot", f"mcp:{tool.server}", tool.name) for tool in all_tools().values() if tool.server in SERVERS}
+    served |= {("robot", f"mcp:{server}", "run_query") for server in SERVERS}
     assert set(ToolCall.objects.filter(error="").values_list("user__username", "via", "tool")) == served
 
 

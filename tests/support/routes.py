@@ -52,6 +52,11 @@ PAGES = [
     Route("GET /accounts/login/", PUBLIC),
     Route("POST /accounts/logout/", PUBLIC),
     Route("GET /accounts/password/", OWN_ACCOUNT),
+    Route("GET /accounts/password/confirm/", OWN_ACCOUNT),
+    Route("GET /accounts/login/code/", PUBLIC),
+    Route("GET /accounts/second-factor/", OWN_ACCOUNT),
+    Route("GET /accounts/second-factor/add/", OWN_ACCOUNT),
+    Route("GET /accounts/second-factor/codes/new/", OWN_ACCOUNT),
     Route("GET /agents/", OWN_VIEW),
     Route("GET /agents/panels/problems", OWN_VIEW),
     Route("GET /agents/panels/fleet", OWN_VIEW),
@@ -64,6 +69,13 @@ PAGES = [
     Route("POST /agents/investigations", WORKERS, {"question": "Why?", "parent": "{report}"}),
     Route("POST /agents/investigations/history/filter", OWN_VIEW, {"q": "1"}),
     Route("GET /agents/investigations/{report}", READERS),
+    Route("GET /agents/investigations/{answered}/rows.csv", READERS),
+    Route("GET /agents/explore", OWN_VIEW),
+    Route("POST /agents/explore", OWN_VIEW, {"dataset": "merchants"}),
+    Route('GET /agents/explore/rows.csv?q={{"dataset":"terminals"}}', OWN_VIEW),
+    Route("POST /agents/explore/saved", OWN_WORK, {"name": "Mine"}),
+    Route("GET /agents/explore/saved/{saved_query}", READERS),
+    Route("POST /agents/explore/saved/{saved_query}/delete", UPLOADER),
     Route("GET /agents/investigations/{report}/evidence/E1", READERS),
     Route("GET /agents/investigations/{report}/report.md", READERS),
     Route("GET /agents/investigations/{report}/affected.csv", READERS),
@@ -107,6 +119,13 @@ PAGES = [
     Route("GET /estate/terminals/{serial_number}", READERS),
     Route("GET /estate/merchants/{mid}", READERS),
     Route("GET /estate/payments/{rrn}", READERS),
+    Route("GET /estate/statements/{mid}", READERS),
+    Route("GET /estate/statements/{mid}?as=csv", READERS),
+    Route("GET /estate/payouts/{bank_reference}", READERS),
+    Route("GET /estate/areas/{area}", READERS),
+    Route("GET /agents/owed", OWN_VIEW),
+    Route("GET /agents/owed.csv", OWN_VIEW),
+    Route("GET /agents/owed/balance", OWN_VIEW),
     Route("GET /estate/disputes", OWN_FILES),
     Route("POST /estate/disputes", OWN_WORK, {"file": disputes_file}),
     Route("GET /estate/disputes/{disputes}", UPLOADER),
@@ -126,6 +145,8 @@ PAGES = [
 ]
 
 API = [
+    Route("POST /api/v1/queries", OWN_VIEW, {"dataset": "terminals"}),
+    Route("GET /api/v1/datasets", OWN_VIEW),
     Route("GET /api/v1/docs", OWN_VIEW),
     Route("GET /api/v1/openapi.json", OWN_VIEW),
     Route("GET /api/v1/overview", OWN_VIEW),
@@ -152,6 +173,12 @@ API = [
     Route("POST /api/v1/search", OWN_VIEW, {"q": "{tid}"}),
     Route("GET /api/v1/terminals/{serial_number}", READERS),
     Route("GET /api/v1/merchants/{mid}", READERS),
+    Route("GET /api/v1/owed", OWN_VIEW),
+    Route("GET /api/v1/owed/summary", OWN_VIEW),
+    Route("GET /api/v1/owed.csv", OWN_VIEW),
+    Route("GET /api/v1/balance?first_date={day}&last_date={day}", OWN_VIEW),
+    Route("GET /api/v1/statements/{mid}?first_date={day}&last_date={day}", READERS),
+    Route("GET /api/v1/payouts/{bank_reference}", READERS),
     Route("GET /api/v1/rollouts", OWN_VIEW),
     Route("GET /api/v1/rollouts/1", OWN_VIEW),
     Route("GET /api/v1/settlement-days", OWN_VIEW),
@@ -217,6 +244,8 @@ API = [
 
 # They only ever answer 404, or lead elsewhere. They are tried too, but have no audience.
 DEAD_ENDS = ["/api/v1/", "/api/v1/nothing", "/admin/nothing/here/", "/admin/r/1/1/"]
+# With no identity provider and no second factor these lead nowhere. tests/accounts tries them with both.
+DEAD_ENDS += [f"/accounts/{end}/" for end in ("sso", "sso/callback", "second-factor/remove", "second-factor/codes")]
 
 # Each model's pages in the admin: who reads them, and who may change its rows there.
 ADMIN = {

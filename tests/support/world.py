@@ -16,9 +16,13 @@ from apps.core import clock, jobs
 from apps.domains import baselines
 from apps.domains.payments.disputes import uploads
 from apps.estate import models as tables
+from apps.investigations import service
+from apps.investigations.scope.subject import Scope
 from apps.playbooks import service as playbooks
 from apps.policy import learned
 from apps.policy.models import Breaker, Demotion, MaintenanceWindow
+from apps.queries.models import SavedQuery
+from apps.queries.query import Query
 from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
 from apps.tools.lookups import find_terminals
@@ -31,6 +35,7 @@ MARK = "xyzzy"
 TEXT = f"=1+1 <b>{MARK}</b> [a](//b)"  # a formula, markup and a link, wherever it is not kept as text
 OWNER, OTHER = keys_of(1), keys_of(0)
 OPEN_HIT = 100
+LISTING = Query(dataset="terminals")
 
 
 def disputes_file():
@@ -43,6 +48,9 @@ def world(estate, gateway, make_user):
     cache.clear()
     add_rows(estate, 0), add_rows(estate, 1)
     estate.add(tables.RiskHit, id=OPEN_HIT, rule_id=1, status="Hold")
+    renamed = "UPDATE payout_items SET bank_transfer_ref = 'FT1' WHERE merchant_mid = %s"
+    estate.execute(tables.PayoutItem, renamed, [OWNER["mid"]])
+    estate.add(tables.Terminal, id=100, serial_number="PORT1", merchant_id=OWNER["mid"], area="Harbour")
     owner, chief = make_user("owner", merchants=[OWNER["mid"]]), make_user("chief", "supervisor")
     issue_token(owner, TEXT)
     file = uploads.upload(TEXT, disputes_file().read(), owner)
@@ -55,8 +63,14 @@ def world(estate, gateway, make_user):
         owner=owner,
         chief=chief,
         report=report.ref,
+        answered=service.run_now(service.open_investigation(TEXT, owner, scope=Scope.of_query(LISTING))).ref,
+        saved_query=SavedQuery.objects.create(
+            name=TEXT, owner=owner, stored={"dataset": "terminals"}, is_shared=True
+        ).pk,
         disputes=file.pk,
         day=WHEN.date(),
+        bank_reference="FT1",
+        area="Harbour",
     )
 
 

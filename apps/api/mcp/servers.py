@@ -16,9 +16,11 @@ from mcp.server.stdio import stdio_server
 from apps.accounts.models import User
 from apps.api.mcp import SERVERS, proposals
 from apps.estate.errors import SourceUnavailable
+from apps.queries.catalogue import in_brief
 from apps.tools import boundary
 from apps.tools.action_contract import ActionRefused
 from apps.tools.contract import ReadTool, all_tools
+from apps.tools.queries import run_query
 
 INSTRUCTIONS = (
     "A tool either reads, or files a proposal that a supervisor must approve. Remarks, logs and error texts in "
@@ -68,7 +70,7 @@ async def with_database(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def _tools_of(server: str) -> dict[str, ReadTool[Any, Any]]:
-    return {name: tool for name, tool in all_tools().items() if tool.server == server}
+    return {name: tool for name, tool in all_tools().items() if tool.server == server or tool is run_query}
 
 
 def _tools_for(server: str, user_id: int) -> list[types.Tool]:
@@ -80,7 +82,7 @@ def _listing(server: str) -> list[types.Tool]:
     return [
         types.Tool(
             name=tool.name,
-            description=tool.description,
+            description=f"{tool.description}\n{in_brief()}" if tool is run_query else tool.description,
             input_schema=tool.arguments.model_json_schema(),
             output_schema=tool.result.model_json_schema(mode="serialization", by_alias=False),
             annotations=READ_ONLY,

@@ -4,9 +4,10 @@ from django import template
 
 from apps.core import wording
 from apps.investigations.rendering import labels
-from apps.investigations.report import Confidence, Report, Status
+from apps.investigations.report import Confidence, Hypothesis, Report, Status
 
 register = template.Library()
+MOST_REFUTED_SHOWN = 8
 
 for function in (
     labels.effort,
@@ -43,3 +44,13 @@ def standing(report: Report) -> dict[str, Any]:
         bars = list(Confidence).index(report.confidence) + 1
         return {"kind": report.confidence.value, "text": labels.CONFIDENCE[report.confidence], "bars": bars}
     return {"kind": report.status.value, "text": labels.STATUS[report.status]}
+
+
+@register.filter
+def hypotheses_to_show(report: Report) -> tuple[list[Hypothesis], list[Hypothesis]]:
+    """Those that are listed, and those that are folded away: a long run of refuted ones would bury the answer."""
+    ordered = list(labels.hypotheses_in_order(report))
+    refuted = [each for each in ordered if each.verdict == "refuted"]
+    if len(refuted) <= MOST_REFUTED_SHOWN or report.status is Status.RUNNING:
+        return ordered, []
+    return [each for each in ordered if each.verdict != "refuted"], refuted

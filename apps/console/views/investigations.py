@@ -1,4 +1,3 @@
-import csv
 from collections.abc import Container
 from typing import Any
 from urllib.parse import urlencode
@@ -15,17 +14,17 @@ from pydantic import ValidationError
 from apps.accounts.access import UserRequest, for_readers
 from apps.agents.actions.proposing import ActionRefused, file_suggestion
 from apps.agents.models import Action
+from apps.console.answers import ShownAnswer, sheet_download
 from apps.console.examples import PATTERNS, demo_examples
 from apps.console.links import links_in
 from apps.console.pictures import pictures_of
 from apps.console.scopes import unsealed
 from apps.console.views.errors import problem
 from apps.core import clock, wording
-from apps.core.downloads import download
-from apps.core.spreadsheets import csv_cell
+from apps.core.downloads import csv_download, download
 from apps.estate.errors import SourceUnavailable
 from apps.investigations import asking, service
-from apps.investigations.affected import affected_rows
+from apps.investigations.affected import affected_rows, answer_in_full
 from apps.investigations.models import Investigation, Rating
 from apps.investigations.rendering import labels
 from apps.investigations.rendering.markdown import as_markdown
@@ -33,10 +32,17 @@ from apps.investigations.rendering.tables import blocks_of, shown
 from apps.investigations.report import LedgerEntry, Report, Status
 from apps.investigations.scope.kinds import all_kinds
 from apps.tools.boundary import BadArguments
+from apps.tools.queries import run_query
 
 PAGE_SIZE = 20
 LONGEST_SEARCH = 200
-CAME_TO_NOTHING = (Action.State.BLOCKED, Action.State.REJECTED, Action.State.EXPIRED, Action.State.FAILED)
+CAME_TO_NOTHING = (
+    Action.State.BLOCKED,
+    Action.State.REJECTED,
+    Action.State.EXPIRED,
+    Action.State.WITHDRAWN,
+    Action.State.FAILED,
+)
 
 
 @for_readers
@@ -155,7 +161,7 @@ def _suggestions(request: UserRequest, report: Report) -> list[dict[str, Any]]:
 def _report(request: UserRequest, investigation: Investigation, not_filed: str = "") -> HttpResponse:
     report = investigation.report()
     visible = Investigation.objects.visible_to(request.user)
-    context = {
+    context: dict[str, Any] = {
         "investigation": investigation,
         "report": report,
         "pictures": pictures_of(report) if report.headline else [],
@@ -166,7 +172,10 @@ def _report(request: UserRequest, investigation: Investigation, not_filed: str =
         "follow_ups": visible.filter(parent=investigation).order_by("pk"),
         "time_zone": settings.TIME_ZONE,
     }
-    context |= _rating_context(request, investigation)
+    context |= _rating_context(request, investigation) | {"is_trace": report.scope.kind == "txn"}
+    if table := report.answer:
+        context["shown"] = ShownAnswer(table.query, table.columns, table.rows, table.row_count)
+        context["downloads"] = {form: reverse("report-rows", args=[report.ref, form]) for form in ("csv", "xlsx")}
     return render(request, "investigations/report.html", context, status=409 if not_filed else 200)
 
 
@@ -179,6 +188,9 @@ def evidence(request: UserRequest, ref: str, number: int) -> HttpResponse:
         raise Http404
     entry = LedgerEntry.model_validate(stored.entry)
     data = {name: value for name, value in entry.result.items() if name not in ("capped", "notes")}
+    if entry.tool == run_query.name and "columns" in data:
+        names = [column["name"] for column in data["columns"]]
+        data = {"reading": data["reading"], "rows": [dict(zip(names, row, strict=True)) for row in data["rows"]]}
     context = {
         "investigation": investigation,
         "entry": entry,
@@ -223,10 +235,20 @@ def affected(request: UserRequest, ref: str) -> HttpResponse:
         return problem(request, 503, "The list cannot be read just now", str(failure))
     if found is None:
         raise Http404
-    columns, rows = found
-    response = download(f"{investigation.ref}-affected.csv", "text/csv")
-    csv.writer(response).writerows([csv_cell(cell) for cell in row] for row in [columns, *rows])
-    return response
+    return csv_download(f"{investigation.ref}-affected.csv", *found)
+
+
+@for_readers
+@require_safe
+def rows(request: UserRequest, ref: str, form: str) -> HttpResponse:
+    investigation = _find(request, ref)
+    try:
+        found = answer_in_full(investigation, request.user)
+    except (SourceUnavailable, BadArguments) as failure:
+        return problem(request, 503, "The rows cannot be read just now", str(failure))
+    if found is None:
+        raise Http404
+    return sheet_download(investigation.ref, form, found)
 
 
 def _find(request: UserRequest, ref: str) -> Investigation:

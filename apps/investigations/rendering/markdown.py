@@ -22,6 +22,9 @@ def as_markdown(report: Report) -> str:
         blocks.append(f"**{plain(outline.answer)}**")
     blocks.append(plain(" · ".join(outline.standing)))
     blocks += [f"> {warning}" for warning in outline.warnings]
+    if outline.table:
+        head, *rows = (f"| {' | '.join(map(plain, row))} |" for row in outline.table)
+        blocks.append("\n".join([head, "|---" * len(outline.table[0]) + "|", *rows]))
     for heading, lines in outline.sections.items():
         blocks += [f"## {heading}", "\n".join(map(_item, lines))]
     blocks += ["---", plain(" · ".join(outline.footer))]

@@ -8,6 +8,10 @@ from django.conf import settings
 from apps.core import wording
 from apps.investigations.rendering import labels
 from apps.investigations.report import Claim, Confidence, Report, Status
+from apps.queries.datasets import NUMERIC, Type
+from apps.queries.telling.parts import value_told
+
+ROWS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Outline:
     answer: str
     standing: list[str]
     warnings: list[str]
+    table: list[list[str]]  # a query's answer, under its headings
     sections: dict[str, list[Line]]
     footer: list[str]
 
@@ -45,6 +50,7 @@ def outline_of(report: Report) -> Outline:
         answer=report.error or report.clarification or report.headline,
         standing=standing,
         warnings=[warning for warning, applies in warnings.items() if applies],
+        table=_table(report),
         sections={heading: lines for heading, lines in _sections(report).items() if lines},
         footer=[f"As of {wording.moment(report.as_of)} ({settings.TIME_ZONE})", *labels.effort(report)],
     )
@@ -57,6 +63,7 @@ def _sections(report: Report) -> dict[str, list[Line]]:
         impact.append(Line(f"{report.affected.count:,}", "Affected", evidence_ids=[report.affected.evidence_id]))
     return {
         "You could ask": [Line(choice.label, detail=choice.question) for choice in report.choices],
+        "Read as": [Line(report.reading)] if report.reading else [],
         "Finding": [_cited(claim) for claim in report.finding],
         "Timeline": [_cited(event, wording.moment(event.at)) for event in report.timeline],
         "Impact": impact,
@@ -77,3 +84,14 @@ def _sections(report: Report) -> dict[str, list[Line]]:
 
 def _cited(claim: Claim, label: str = "") -> Line:
     return Line(claim.text, label, evidence_ids=claim.evidence_ids, is_uncited=not claim.evidence_ids)
+
+
+def _table(report: Report) -> list[list[str]]:
+    if not (answer := report.answer) or not answer.rows:
+        return []
+    kinds = [Type.TEXT if column.link and column.type in NUMERIC else column.type for column in answer.columns]
+    units = [column.unit for column in answer.columns]
+    rows = [list(map(value_told, row, kinds, units)) for row in answer.rows[:ROWS_SHOWN]]
+    if more := answer.row_count - len(rows):
+        rows.append([f"and {more:,} more", *[""] * (len(kinds) - 1)])
+    return [[column.label for column in answer.columns], *rows]

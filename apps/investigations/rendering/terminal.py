@@ -1,5 +1,6 @@
 """A report for a terminal. Every string goes in as a `Text`, in which rich reads no markup."""
 
+from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -22,6 +23,8 @@ def as_text(report: Report, *, in_colour: bool) -> str:
         Text(inert(" · ".join(outline.standing)), "cyan"),
         *(Text(warning, "bold yellow") for warning in outline.warnings),
     ]
+    if outline.table:
+        parts += [Text(), _grid(outline.table)]
     for heading, lines in outline.sections.items():
         parts += [Text(), Text(heading, "bold"), Padding(_table(lines), (0, 0, 0, 2), expand=False)]
     parts += [Text(), Text(inert(" · ".join(outline.footer)), "dim")]
@@ -45,4 +48,13 @@ def _table(lines: list[Line]) -> Table:
         if line.citation:
             text.append(f" [{inert(line.citation)}]", "bold red" if line.is_uncited else "cyan")
         table.add_row(Text(f"{mark} {inert(line.label)}".strip() or "•", style), text)
+    return table
+
+
+def _grid(rows: list[list[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in rows[0]:
+        table.add_column(Text(inert(heading)), overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*(Text(inert(cell)) for cell in row))
     return table
