@@ -10,7 +10,7 @@ from apps.estate.errors import SOURCE_NAMES
 from apps.policy.admission import has_gateway
 
 MOST_NAMED = 4
-NO_GATEWAY = "No action gateway is set (TMS_ACTIONS_URL), so nothing that is approved can run."
+NO_GATEWAY = "No action gateway is set (TMS_ACTIONS_URL), so what is approved becomes a task for a person."
 BLIND_SPOTS = "Tillwatch is not working fully just now, so these pages may be behind."
 UNCHECKED = "The check of workers, sweeps and the broker did not finish in time. It will be tried again."
 OUTAGES = {
