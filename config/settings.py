@@ -73,6 +73,7 @@ MANIFESTS = [
     "apps.tools",
     "apps.sensors",
     "apps.investigations",
+    "apps.domains.sources",
     "apps.domains.fleet",
     "apps.domains.config",
     "apps.domains.rollouts",
