@@ -83,6 +83,7 @@ MANIFESTS = [
     "apps.domains.infra",
     "apps.domains.oversight",
     "apps.agents",
+    "apps.domains.overview",
     "apps.console",
 ]
 ESTATE_DIRECTORY = "apps.estate.facts.coverage.EstateDirectory"

@@ -37,6 +37,7 @@ SECTIONS = [
     Section("Explore", "explore", "wide"),
     Section("Estate", "estate", "wide"),
     Section("Money", "owed", "wide"),
+    Section("Brief", "brief"),
     Section("Decisions", "decisions", is_for=_sees_everything),
     Section("Readiness", "readiness", is_for=_sees_everything),
     Section("Measures", "measures", is_for=_sees_everything),

@@ -10,7 +10,7 @@ from apps.accounts.models import User
 from apps.accounts.tokens import issue_token
 from apps.agents.actions import approving, proposing
 from apps.agents.incidents import lifecycle
-from apps.agents.models import Recommendation
+from apps.agents.models import NoticeRoute, Recommendation
 from apps.agents.outcomes.feedback import judge
 from apps.core import clock, jobs
 from apps.domains import baselines
@@ -129,6 +129,7 @@ def _limits(chief):
     playbooks.activate(chief, playbooks.draft(chief, "pushes", title=TEXT, domain="config", body=TEXT))
     learned.override_value(chief, "push_retries", "", 2)
     now = clock.now()
+    NoticeRoute.objects.create(name=TEXT, channels=["pager"])
     return {
         "playbook": playbooks.draft(chief, "pushes", body=f"{TEXT} again").pk,
         "baseline": baselines.take(chief, MARK, baselines.window_of(days=7)).name,

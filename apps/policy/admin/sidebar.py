@@ -11,6 +11,7 @@ HEADINGS = {
     "Control": {
         "Policy": "tune",
         "MaintenanceWindow": "construction",
+        "NoticeRoute": "alt_route",
         "Breaker": "electric_bolt",
         "Playbook": "menu_book",
     },
