@@ -19,7 +19,7 @@ from apps.simulator.isolation import ChildFailed
 from apps.simulator.world.world import TERMINAL_LIMITS
 
 # In the order in which they run, on one portal that fills as they go.
-SUITES = ("investigations", "disputes", "start", "sweeps", "asking", "alerts", "pages", "mqtt", "memory")
+SUITES = ("investigations", "queries", "disputes", "start", "sweeps", "asking", "alerts", "pages", "mqtt", "memory")
 FULL = {"terminals": 100_000, "rounds": 3, "soak": 1200}
 QUICK = {"terminals": 5000, "rounds": 1, "soak": 15}
 
