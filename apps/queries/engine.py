@@ -44,27 +44,28 @@ def table_of(query: Query, most: int = MOST_ROWS) -> tuple[list[Column], list[li
     rows, total = database.run(statement, most)
     columns = statement.columns
     place = next((place for place, each in enumerate(columns) if each.name == CURRENCY), None)
-    units = {letters: _unit(letters) for letters in ({row[place] for row in rows} if place is not None else [None])}
     cells = []
     for row in rows:
-        unit = units[None if place is None else row[place]]
-        cells.append([_cell(column.type, value, unit) for column, value in zip(columns, row, strict=True)])
+        letters = None if place is None else row[place]
+        cells.append([_cell(column.type, value, letters) for column, value in zip(columns, row, strict=True)])
     return columns, cells, total
 
 
-def _unit(letters: str | None) -> Decimal:
-    is_settled = letters in (None, currency.settlement_currency())
-    decimals = currency.decimals() if is_settled else max(currency.USUAL_DECIMALS, currency.exponent_of(letters))
-    return Decimal(1).scaleb(-decimals)
+def _amount(value: Any, letters: str | None) -> str:
+    """To its currency's minor unit, or finer where the estate's own amounts are."""
+    usual = max(currency.USUAL_DECIMALS, currency.exponent_of(letters)) if letters else currency.decimals()
+    finest = max(usual, currency.decimals())
+    text = str(Decimal(str(value)).quantize(Decimal(1).scaleb(-finest), ROUND_HALF_UP))
+    return text.removesuffix("0") if finest > usual else text
 
 
-def _cell(kind: Type, value: Any, unit: Decimal) -> Cell:
+def _cell(kind: Type, value: Any, letters: str | None) -> Cell:
     if isinstance(value, datetime):
         return clock.local(value.replace(tzinfo=UTC)).isoformat()
     if isinstance(value, date):
         return value.isoformat()
     if value is not None and kind is Type.MONEY:
-        return str(Decimal(str(value)).quantize(unit, ROUND_HALF_UP))
+        return _amount(value, letters)
     if value is not None and kind in (Type.NUMBER, Type.RATE):
         return round(float(value), 2)
     cell: Cell = value

@@ -117,6 +117,7 @@ class Query(Arguments):
     per: Step | None = Field(default=None, description="Also groups by time, in the business time zone.")
     having: Filters = Field(default=[], description="Filters on measures.")
     share: Filters = Field(default=[], description="Adds the part of the first measure for which these hold.")
+    share_of_total: bool = Field(default=False, description="Adds each group's share of the first measure's total.")
     compare: Period | None = Field(
         default=None, description="Adds `compared:`, `change:` and `change_percent:` of each measure, for this window."
     )
@@ -137,6 +138,8 @@ class Query(Arguments):
             raise ValueError("compare needs a window to compare with")
         if (self.empty_groups or self.count_groups or self.average_groups) and not (self.group_by or self.per):
             raise ValueError("empty_groups, count_groups and average_groups need group_by or per")
-        if self.average_groups and (self.count_groups or self.compare or self.share):
-            raise ValueError("average_groups goes with none of count_groups, compare and share")
+        if self.average_groups and (self.count_groups or self.compare or self.share or self.share_of_total):
+            raise ValueError("average_groups goes with none of count_groups, compare and the shares")
+        if self.share_of_total and (self.share or not (self.group_by or self.per)):
+            raise ValueError("share_of_total needs group_by or per, and no other share")
         return self

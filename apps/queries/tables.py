@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from django.db.models import QuerySet
 
 from apps.core.redaction import redact
 from apps.estate.errors import SourceUnavailable
@@ -16,7 +17,7 @@ from apps.estate.identity import known_identifiers
 from apps.queries.datasets import IDENTIFIERS
 
 BATCH = 25_000
-MOST_HELD = 1_500_000  # rows of one extract, in memory
+MOST_HELD = 400_000  # rows of one extract, in memory
 STORED_AS = {
     str: pa.string(),
     int: pa.int64(),
@@ -34,24 +35,39 @@ def schema_of(extract: Copied | Computed) -> pa.Schema:
 
 def read_afresh(extract: Copied | Computed, span: Span) -> pa.Table:
     if isinstance(extract, Copied):
-        rows = extract.rows(span).values_list(*extract.fields())[: MOST_HELD + 1].iterator(BATCH)
-        return held(extract, (copied(extract, batch) for batch in _batches(rows)))
-    return held(extract, (_computed(extract, batch) for batch in _batches(extract.rows(span))))
+        return copied(extract, extract.rows(span)[: MOST_HELD + 1])
+    return computed(extract, extract.rows(span))
 
 
-def held(extract: Copied | Computed, pieces: Iterable[pa.Table]) -> pa.Table:
+def copied(extract: Copied, rows: QuerySet[Any]) -> pa.Table:
+    fields = extract.fields()
+    return _held(
+        extract, (_converted(extract, fields, batch) for batch in _batches(rows.values_list(*fields).iterator(BATCH)))
+    )
+
+
+def computed(extract: Computed, rows: Iterable[Sequence[Any]]) -> pa.Table:
+    columns = (dict(zip(extract.kinds, zip(*batch, strict=True), strict=True)) for batch in _batches(rows))
+    return _held(extract, (_table(extract, each) for each in columns))
+
+
+def redacted(texts: list[str]) -> list[str]:
+    return list(redact(texts, known_identifiers))
+
+
+def _held(extract: Copied | Computed, pieces: Iterable[pa.Table]) -> pa.Table:
     found, rows = [schema_of(extract).empty_table()], 0
     for piece in pieces:
         found.append(piece)
         if (rows := rows + len(piece)) > MOST_HELD:
-            raise SourceUnavailable(f"This needs over {MOST_HELD:,} rows at once. Ask about a shorter time.")
+            raise SourceUnavailable(
+                f"Without the cache, a query reads {MOST_HELD:,} rows at most. Ask about a shorter time."
+            )
     return pa.concat_tables(found)
 
 
-def copied(extract: Copied, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    """From rows of its `fields`."""
-    fields = extract.fields()
-    stored = dict(zip(fields, list(zip(*rows, strict=True)) or [()] * len(fields), strict=True))
+def _converted(extract: Copied, fields: list[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
+    stored = dict(zip(fields, zip(*rows, strict=True), strict=True))
     columns: dict[str, Sequence[Any]] = {}
     for name, (field, convert, _) in extract.columns.items():
         columns[name] = values = stored.get(field, [None] * len(rows))
@@ -59,10 +75,6 @@ def copied(extract: Copied, rows: Sequence[Sequence[Any]]) -> pa.Table:
             meanings = {value: convert(value) for value in set(values)}
             columns[name] = list(map(meanings.__getitem__, values))
     return _table(extract, columns)
-
-
-def _computed(extract: Computed, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    return _table(extract, dict(zip(extract.kinds, zip(*rows, strict=True), strict=True)))
 
 
 def _batches(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
@@ -90,5 +102,5 @@ def _text(name: str, values: Sequence[Any]) -> pa.Array:
         return array
     distinct = pc.unique(array).drop_null()
     written = distinct.filter(pc.invert(pc.match_substring_regex(distinct, r"^\d{0,12}$"))).to_pylist()
-    hidden = {old: new for old, new in zip(written, redact(written, known_identifiers), strict=True) if old != new}
+    hidden = {old: new for old, new in zip(written, redacted(written), strict=True) if old != new}
     return pa.array([hidden.get(value, value) for value in array.to_pylist()], pa.string()) if hidden else array

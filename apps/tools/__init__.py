@@ -4,5 +4,5 @@ from apps.core.manifests import Manifest
 
 MANIFEST: Manifest = {
     "read_tools": ["lookups", "queries"],
-    "schedules": ["schedules"],
+    "schedules": ["schedules", "queries"],
 }

@@ -27,6 +27,7 @@ STEPS = {
 }
 ADDS_UP = (Aggregate.COUNT, Aggregate.DISTINCT, Aggregate.SUM)
 PERIOD = Column(name="period", label="Period", type=Type.TEXT)
+SHARE = Column(name="share", label="Share", type=Type.RATE, is_measure=True)
 LONGEST_FILLED_DAYS = 3660
 
 
@@ -73,6 +74,8 @@ def _grouped(rows: Rows, query: Query) -> Grouped:
     found = [Figure(measure_column(dataset, each), _figure(rows, each), _of_no_rows(each)) for each in measures]
     if query.share:
         found += _share(rows, measures[0], query.share)
+    if query.share_of_total:
+        found.append(_share_of_total(rows, measures[0], found[0]))
     selected = ", ".join(f'{sql} AS "{column.name}"' for column, sql, *_ in (*groups, *found))
     places = ", ".join(str(place + 1) for place in range(len(groups)))
     text = f"SELECT {selected} {rows.where(*rows.asked_for(query))} {places and f'GROUP BY {places}'}"
@@ -115,8 +118,15 @@ def _share(rows: Rows, measure: Measure, filters: Sequence[Filter]) -> list[Figu
         raise BadQuery(f"A share is of a count or a sum, which {measure.name} is not.")
     part = _figure(rows, measure, filters)
     column = measure_column(rows.dataset, measure).model_copy(update={"name": "part", "label": "Of which"})
-    share = Column(name="share", label="Share", type=Type.RATE, is_measure=True)
-    return [Figure(column, part, "0"), Figure(share, f"100 * {part} / nullif({_figure(rows, measure)}, 0)", "NULL")]
+    return [Figure(column, part, "0"), Figure(SHARE, f"100 * {part} / nullif({_figure(rows, measure)}, 0)", "NULL")]
+
+
+def _share_of_total(rows: Rows, measure: Measure, figure: Figure) -> Figure:
+    """Of all the groups, before any is left out for `having` or a limit."""
+    if measure.aggregate not in (Aggregate.COUNT, Aggregate.SUM):
+        raise BadQuery(f"A share of the total is of a count or a sum, which {measure.name} is not.")
+    alike = f"PARTITION BY {rows.column(CURRENCY)}" if figure.column.type is Type.MONEY else ""
+    return Figure(SHARE, f"100 * {figure.sql} / nullif(sum({figure.sql}) OVER ({alike}), 0)", "0")
 
 
 def _with_empty_groups(rows: Rows, query: Query, text: str, names: list[str], found: list[Figure]) -> str:

@@ -26,6 +26,8 @@ def reading_of(query: Query, names: Names | None = None) -> str:
         parts.append(f"and the share {filters_told(dataset, query.share, names)}")
     if groups := groups_told(query):
         parts.append(f"by {groups}{', with those that have none' * query.empty_groups}")
+    if query.share_of_total:
+        parts.append("with each one's share of the total")
     if query.compare:
         parts.append(f"against the same {period_told(query.compare)}")
     if query.having:

@@ -18,6 +18,7 @@ from apps.estate.facts.extracts.shapes import (
     read,
     same,
 )
+from apps.estate.facts.reading import once
 from apps.estate.facts.settlement.days import by_now
 from apps.estate.facts.settlement.exceptions import ExceptionRow
 from apps.estate.facts.settlement.runs import checkpoints
@@ -59,12 +60,17 @@ def reports(sql: Builder, _: Span) -> str:
         FROM {sql.table(_REPORTS)} WHERE generated_at <= {now}"""
 
 
+@once
+def _report_days() -> list[tuple[int, date]]:
+    return list(Mis.objects.exclude(settlement_date=None).values_list("id", "settlement_date"))
+
+
 def reports_within(span: Span) -> Span:
     """By their ids."""
     if span == Span():
         return span
-    days = Span(*(edge and clock.local(edge).date() for edge in span))
-    ids = list(Mis.objects.filter(days.covering("settlement_date")).values_list("id", flat=True))
+    first, end = (clock.local(edge).date() if edge else limit for edge, limit in zip(span, EVER, strict=True))
+    ids = [key for key, day in _report_days() if first <= day < end]
     return Span(min(ids, default=0), max(ids, default=-1) + 1)
 
 

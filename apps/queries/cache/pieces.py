@@ -1,0 +1,165 @@
+"""An extract's pieces: those that still hold are reused, and the rest are read again."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from apps.core import clock
+from apps.estate import standing
+from apps.estate.facts.extracts import changes
+from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Daily, Span, Watch, is_usable
+from apps.estate.facts.reading import Call, during, note
+from apps.estate.facts.settlement.days import days_touched
+from apps.queries import progress, tables
+from apps.queries.cache.folder import Folder, Piece
+from apps.queries.cache.survey import TRUSTED_FOR, TRUSTED_UNWRITTEN_FOR, Survey
+
+WORTH_WAITING_FOR = 2.0  # seconds of work; beyond it, days that were worked out lately are used as they are
+RECENT_DAY_STANDS_FOR = timedelta(minutes=10)
+OLDER_DAY_STANDS_FOR = timedelta(seconds=TRUSTED_FOR)
+UNCHANGED_DAY_STANDS_FOR = timedelta(seconds=TRUSTED_UNWRITTEN_FOR)
+
+
+class Keeper:
+    """For one question, or one round of warming. Raises OSError if the cache cannot be written."""
+
+    def __init__(self, haste: float = 1) -> None:
+        self.unconfirmed_since: datetime | None = None  # edits to older rows since then may be missing
+        self.worked_out_at: datetime | None = None  # some days are as they stood then
+        self._haste = haste
+        self._surveys: dict[tuple[Any, ...], Survey] = {}
+
+    def files_of(self, extract: Copied | Computed, span: Span) -> list[Path]:
+        if isinstance(extract, Copied):
+            return self._stretches(extract, span)
+        watches = [_as_it_can_be_read(watch) for watch in extract.watches]
+        folder = Folder(extract.name, [watch.fields for watch in watches])
+        if extract.daily:
+            return self._days(extract, extract.daily, watches, folder, span)
+        key = [self._survey(watch, ALL_TIME).digest() for watch in watches]
+        piece = folder.find("all")
+        if not piece or piece.about["key"] != key:
+            progress.report(f"Reading {extract.name.replace('_', ' ')}.")
+            piece = _work_out(extract, folder, "all", ALL_TIME, {"key": key})
+        return _paths([piece])
+
+    def _survey(self, watch: Watch, span: Span) -> Survey:
+        if (key := watch[:3]) not in self._surveys:
+            standing.require(watch.model, watch.fields)
+            self._surveys[key] = Survey(watch, self._haste).bring_up_to_date()
+        if since := self._surveys[key].unconfirmed_since(span):
+            moments = (self.unconfirmed_since, datetime.fromtimestamp(since, UTC))
+            self.unconfirmed_since = min(filter(None, moments))
+        return self._surveys[key]
+
+    def _stretches(self, extract: Copied, span: Span) -> list[Path]:
+        watch, span = watch_of(extract), span if extract.time else ALL_TIME
+        survey, folder = self._survey(watch, span), Folder(extract.name, watch.fields)
+        named = {f"to_{stretch.last}": stretch for stretch in survey.stretches if stretch.rows}
+        found = {name: folder.find(name) for name, stretch in named.items() if stretch.within(span)}
+        outdated = [
+            name for name, piece in found.items() if not piece or piece.about["key"] != named[name].within(ALL_TIME)
+        ]
+        for name in progress.through(outdated[::-1], f"Reading {extract.name.replace('_', ' ')}"):
+            rows = changes.rows_between(extract.model, named[name].after, named[name].last)
+            found[name] = folder.keep(name, tables.copied(extract, rows), {"key": named[name].within(ALL_TIME)})
+        folder.discard(lambda name: name not in named)
+        return _paths(found.values())
+
+    def _days(self, extract: Computed, daily: Daily, watches: list[Watch], folder: Folder, span: Span) -> list[Path]:
+        earliest = daily.first_day()
+        first, last = days_touched(span.start or clock.at(earliest), span.end or clock.now() + timedelta.resolution)
+        days = list(_from_newest(max(first, earliest), min(last, clock.today())))
+        if not days:
+            return []
+        whole = Span(clock.at(days[-1]), clock.day_bounds(days[0])[1])
+        surveyed = [(watch, self._survey(watch, _reach(watch, whole))) for watch in watches]
+        keys = {day: _keys(surveyed, day) for day in days}
+        found = {day: folder.find(str(day)) for day in days}
+        outdated = {day: piece for day, piece in found.items() if not (piece and _holds(piece, daily, day, keys[day]))}
+        standing_in = {
+            day: piece for day, piece in outdated.items() if piece and self._can_stand_in(piece, daily, day, keys[day])
+        }
+        if sum(piece.about["seconds"] for piece in standing_in.values()) <= WORTH_WAITING_FOR and self._haste == 1:
+            standing_in = {}
+        wanted = [day for day in outdated if day not in standing_in]
+        for day in progress.through(wanted, f"Working out {extract.name}, day by day"):
+            found[day] = _work_out(extract, folder, str(day), Span(*clock.day_bounds(day)), keys[day], day)
+        moments = [self.worked_out_at, *map(_made_at, standing_in.values())]
+        self.worked_out_at = min(filter(None, moments), default=None)
+        folder.discard(lambda name: name < str(earliest))  # what the estate has purged is kept no longer
+        return _paths(found.values())
+
+    def _can_stand_in(self, piece: Piece, daily: Daily, day: date, keys: dict[str, list[str]]) -> bool:
+        age = (clock.now() - _made_at(piece)) * self._haste
+        if not _is_settled(piece, daily, day):
+            longest = RECENT_DAY_STANDS_FOR if (clock.today() - day).days < 2 else OLDER_DAY_STANDS_FOR
+        elif piece.about["own"] != keys["own"]:
+            return False
+        else:
+            longest = UNCHANGED_DAY_STANDS_FOR if piece.about["later"] == keys["later"] else OLDER_DAY_STANDS_FOR
+        return timedelta() <= age < longest
+
+
+def watch_of(extract: Copied) -> Watch:
+    return Watch(extract.model, tuple(extract.fields()), extract.time)
+
+
+def _as_it_can_be_read(watch: Watch) -> Watch:
+    """A column that comes or goes changes the folder, and so has everything worked out again."""
+    return watch._replace(fields=tuple(field for field in watch.fields if is_usable(watch.model, field)))
+
+
+def _reach(watch: Watch, days: Span) -> Span:
+    return watch.reach(days) if watch.reach else ALL_TIME
+
+
+def _keys(surveyed: Sequence[tuple[Watch, Survey]], day: date) -> dict[str, list[str]]:
+    """Digests of the rows that bear on a day, and of the later ones that may close what it left open."""
+    bounds = Span(*clock.day_bounds(day))
+    spans = [(watch, survey, _reach(watch, bounds)) for watch, survey in surveyed]
+    return {
+        "own": [survey.digest(span) for _, survey, span in spans],
+        "later": [survey.digest(Span(span.start)) for watch, survey, span in spans if watch.settles],
+    }
+
+
+def _holds(piece: Piece, daily: Daily, day: date, keys: dict[str, list[str]]) -> bool:
+    about = piece.about
+    if about["own"] != keys["own"] or (about["is_open"] and about["later"] != keys["later"]):
+        return False
+    is_beyond_time = _is_settled(piece, daily, day) and not about["is_open"]
+    return _made_at(piece) == clock.now() or (is_beyond_time and _made_at(piece) < clock.now())
+
+
+def _is_settled(piece: Piece, daily: Daily, day: date) -> bool:
+    return _made_at(piece) >= clock.at(day) + daily.settles_within
+
+
+def _made_at(piece: Piece) -> datetime:
+    return datetime.fromisoformat(piece.about["made_at"])
+
+
+def _work_out(
+    extract: Computed, folder: Folder, name: str, span: Span, keys: dict[str, Any], day: date | None = None
+) -> Piece:
+    folder.require_room()
+    began = time.monotonic()
+    with during(call := Call(None)), clock.stopped_at(None):
+        rows = list(extract.rows(span))
+        is_open = bool(day and extract.daily and extract.daily.is_open(day, rows))
+        about = keys | {"is_open": is_open, "made_at": clock.now().isoformat(), "notes": tables.redacted(call.notes)}
+    return folder.keep(name, tables.computed(extract, rows), about | {"seconds": time.monotonic() - began})
+
+
+def _paths(pieces: Iterable[Piece | None]) -> list[Path]:
+    found = list(filter(None, pieces))
+    for text in dict.fromkeys(text for piece in found for text in piece.about.get("notes", ())):
+        note(text)
+    return [piece.path for piece in found]
+
+
+def _from_newest(first: date, last: date) -> Iterable[date]:
+    return (last - timedelta(days=back) for back in range((last - first).days + 1))

@@ -1,0 +1,57 @@
+"""Filling the cache before anyone asks."""
+
+import logging
+import time
+from contextlib import suppress
+
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied
+from apps.estate.facts.reading import Call, during
+from apps.queries import progress
+from apps.queries.cache import folder
+from apps.queries.cache.pieces import Keeper
+from apps.queries.cache.sources import is_worth_keeping
+from apps.queries.datasets import all_datasets
+from apps.queries.sql.statement import Statement
+
+log = logging.getLogger(__name__)
+
+HASTE = 2  # what would be due for a question in an hour is done after half of one
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def warm(seconds: float | None = None) -> bool:
+    """Whether it finished. What it did in that time is kept, and the next round goes on from there."""
+
+    def stop_if_late(_: str) -> None:
+        if seconds is not None and time.monotonic() > began + seconds:
+            raise _OutOfTime
+
+    began, keeper = time.monotonic(), Keeper(HASTE)
+    folder.tidy()
+    try:
+        with progress.reported(stop_if_late, every=0), during(Call(None)):
+            for extract in _wanted():
+                with suppress(SourceUnavailable), explaining_failures():
+                    if is_worth_keeping(extract):
+                        keeper.files_of(extract, ALL_TIME)
+    except _OutOfTime:
+        return False
+    except OSError as error:
+        log.warning("The cache cannot be written. %s", error)
+        return False
+    return True
+
+
+def _wanted() -> list[Copied | Computed]:
+    """Those that are worked out day by day come last, being the slowest."""
+    statement = Statement()
+    for dataset in all_datasets().values():
+        joined = [field.via.rows for _, field in dataset.reach.values() if field.via]
+        for rows in dict.fromkeys([dataset.rows, *joined]) if dataset.kept_warm else ():
+            with suppress(SourceUnavailable), explaining_failures():
+                statement.table(rows)
+    return sorted(dict.fromkeys(statement.used), key=lambda each: isinstance(each, Computed) and bool(each.daily))
