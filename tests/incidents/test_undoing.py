@@ -5,11 +5,14 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from apps.agents.actions.proposing import propose
+from apps.agents.actions.targets import kin_of
 from apps.agents.incidents import lifecycle, reports
 from apps.agents.models import Finding, Incident, IncidentReport, Turn
 from apps.agents.turns.assignments import open_assignment
 from apps.domains.rollouts.agent.watches import watch_of
 from apps.sensors.conditions import Kind
+from tests.support.actions import add_terminals, make_decision, make_incident
 
 PASSING = {"updated_at", "review_at", "has_worsened", "wants_notice"}  # what only says that triage should look
 
@@ -92,3 +95,11 @@ def test_a_watch_outlasts_what_it_joined_and_what_joined_it(feed, olive):
     feed.alert("Full", clears=True)
     assert feed.after(1, 30) == [first, second]
     assert Turn.objects.filter(waiting_for=first.pk).exists()
+
+
+def test_undoing_a_merge_earns_no_new_cap(estate, olive):
+    part, whole = (make_incident([serial], agent="A1") for serial in add_terminals(estate, 2))
+    lifecycle.merge(part, whole, olive)
+    propose(make_decision(whole), "start_remote_log_session", {"serial_number": whole.serial_numbers()[0]})
+    lifecycle.unmerge(part, olive)
+    assert kin_of(part) == {part.pk, whole.pk}

@@ -1,14 +1,19 @@
 """How incidents are sized, ranked, found and put into words."""
 
+import pytest
+from django.db.models import QuerySet
+
+from apps.agents.actions.proposing import propose
 from apps.agents.incidents import feed as feeds
 from apps.agents.incidents import lifecycle
 from apps.agents.incidents.exporting import as_markdown
 from apps.agents.incidents.lines import lines_of
-from apps.agents.models import Incident
+from apps.agents.models import Action, Incident
 from apps.agents.turns.assignments import open_assignment
 from apps.core import clock
 from apps.domains.rollouts.agent.watches import watch_of
 from apps.sensors.conditions import Kind
+from tests.support.actions import add_terminals, make_decision, make_incident
 from tests.support.incidents import FindingFactory, IncidentFactory
 from tests.support.reports import full_report, stored
 from tests.support.users import logged_in, with_token
@@ -71,6 +76,15 @@ def test_a_row_gives_the_cause_and_the_next_step_but_not_to_a_merchant(estate, m
     assert (line_of(incident).next_step, line_of(incident).needs_person) == ("Shop 2 has the same.", True)
     theirs = line_of(incident, make_user("owner", merchants=["M1"]))
     assert (theirs.cause, "Shop 2" in theirs.next_step) == ("Not investigated.", False)
+
+
+@pytest.mark.parametrize(("state", "step"), [("awaiting_approval", "A supervisor"), ("awaiting_person", "Carry out")])
+def test_an_action_that_waits_for_a_person_is_the_next_step_and_lifts_its_incident(estate, state, step):
+    serials = add_terminals(estate, 2)
+    incident, _ = (make_incident([serial], agent="A1") for serial in serials)
+    action = propose(make_decision(incident), "start_remote_log_session", {"serial_number": serials[0]})
+    QuerySet(Action).filter(pk=action.pk).update(state=state, finished_at=None)
+    assert (line_of(incident).next_step.startswith(step), feeds.feed(None)[0]) == (True, incident)
 
 
 def test_a_merged_ref_and_a_serial_in_lower_case_are_found(estate, make_user):

@@ -13,6 +13,7 @@ STATUSES = {
     IncidentStatus.OPEN: [IncidentStatus.OPEN],
     IncidentStatus.RESOLVED: [IncidentStatus.RESOLVED],
 }
+FOR_A_PERSON = (Action.State.AWAITING_APPROVAL, Action.State.AWAITING_PERSON)
 GRAVITY = {Severity.LOW: 1.0, Severity.MEDIUM: 20.0, Severity.HIGH: 200.0, Severity.CRITICAL: 200.0}
 UNSIZED = 10.0  # an alert, say, ranks as so many terminals would
 NEED = 3.0  # a call for a person multiplies by this, and an acknowledgement divides
@@ -51,8 +52,8 @@ def worst_first(incidents: IncidentQuerySet) -> IncidentQuerySet:
 
 
 def needing_a_person() -> Q:
-    """Somebody has called for one and nobody has answered, or an action awaits approval."""
-    asked = Action.objects.awaiting_approval().annotate(whole=Coalesce("incident__merged_into", "incident"))
+    """Somebody has called for one and nobody has answered, or an action waits for one."""
+    asked = Action.objects.filter(state__in=FOR_A_PERSON).annotate(whole=Coalesce("incident__merged_into", "incident"))
     is_called = Q(status=IncidentStatus.OPEN, escalated_at__isnull=False)
     return is_called | Q(pk__in=asked.exclude(incident=None).values("whole"))
 

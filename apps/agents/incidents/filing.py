@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from django.db.models import Max
+
 from apps.accounts.models import User
 from apps.agents.incidents.bulk import update_all
 from apps.agents.incidents.finders import Case, finders
 from apps.agents.incidents.timeline import add_event, save
+from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import (
     ACTIVE,
     LONGEST_SUBJECT,
@@ -96,6 +99,7 @@ def fold(source: Incident, target: Incident, reason: str, user: User | None = No
     source.refresh_from_db()
     target.refresh_from_db()
     before: dict[str, object] = {"wants_report": source.wants_report, "wants_notice": source.wants_notice}
+    before["last_action"] = Action.objects.aggregate(last=Max("pk"))["last"]
     if user:
         before["pinned"] = list(source.findings.filter(is_pinned=True).values_list("pk", flat=True))
         source.findings.update(is_pinned=True)

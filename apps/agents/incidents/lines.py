@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 
 from apps.accounts.models import User
 from apps.agents.incidents import impact
+from apps.agents.incidents.feed import FOR_A_PERSON
 from apps.agents.incidents.filing import ROSE
 from apps.agents.models.decisions import Action, Decision
 from apps.agents.models.incidents import EventKind, Incident, IncidentEvent, IncidentReport, IncidentStatus
@@ -49,7 +50,7 @@ def lines_of(incidents: Iterable[Incident], viewer: Viewer) -> list[Line]:
     for incident in listed:
         diagnosis, action, call = found.get(incident.pk), actions.get(incident.pk), calls.get(incident.pk, "")
         cause = _cause(incident, diagnosis)
-        is_asked = action is not None and action.state == Action.State.AWAITING_APPROVAL
+        is_asked = action is not None and action.state in FOR_A_PERSON
         is_called = incident.status == IncidentStatus.OPEN and incident.escalated_at is not None
         lines.append(
             Line(
@@ -93,10 +94,10 @@ def diagnoses(ids: Sequence[int], viewer: Viewer) -> dict[int, Diagnosis]:
 
 
 def _actions(ids: Sequence[int]) -> dict[int, Action]:
-    """The oldest that awaits approval, or else the oldest that is under way."""
+    """The oldest that waits for a person, or else the oldest that is under way."""
     unfinished = Action.objects.unfinished().filter(Q(incident__in=ids) | Q(incident__merged_into__in=ids))
     actions = unfinished.annotate(whole=Coalesce("incident__merged_into", "incident")).only("state", "targets")
-    ranked = sorted(actions, key=lambda action: (action.state == Action.State.AWAITING_APPROVAL, -action.pk))
+    ranked = sorted(actions, key=lambda action: (action.state in FOR_A_PERSON, -action.pk))
     return {action.whole: action for action in ranked}
 
 
@@ -123,6 +124,8 @@ def _why_unexplained(incident: Incident, diagnosis: Diagnosis | None) -> str:
 def _next_step(incident: Incident, diagnosis: Diagnosis | None, action: Action | None, call: str) -> str:
     if action and action.state == Action.State.AWAITING_APPROVAL:
         return f"A supervisor decides on {action.ref}: {action.summary}"
+    if action and action.state == Action.State.AWAITING_PERSON:
+        return f"Carry out {action.ref} by hand: {action.summary}"
     if incident.reach == 0 and not incident.open_count:
         return "None: it has recovered, and closes by itself."
     if call and incident.status == IncidentStatus.OPEN:

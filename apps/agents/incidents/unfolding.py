@@ -29,6 +29,9 @@ def unfold(part: Incident, whole: Incident) -> None:
     status = IncidentStatus.ACKNOWLEDGED if part.acknowledged_at else IncidentStatus.OPEN
     wants = {name: before.get(name, False) for name in ("wants_report", "wants_notice")}
     save(part, status=status, merged_into=None, joined=None, before_merge={}, **wants)
+    acted = whole.actions.filter(pk__gt=before.get("last_action") or 0)
+    if not part.parent_id and acted.exists():  # caps follow parents, so that undoing a merge earns no new one
+        save(part, parent=whole)
     rest = [each for each in family if each not in branch]
     for incident in rest:
         _take_back(incident, _branch(incident, rest))
@@ -52,7 +55,7 @@ def _overrule_triage(part: Incident, whole: Incident) -> None:
     drawn.update(incident=part, brought_by=part)
     part.findings.filter(home=part, brought_by=part).update(is_consequence=False)
     part.findings.update(is_pinned=True)
-    save(part, parent=whole, kept_apart=True)
+    save(part, parent=part.parent or whole, kept_apart=True)
     own = list(part.findings.filter(home=part, condition=part.condition))
     if own and not part.open_key:
         save(part, open_key=if_free(finders()[part.condition].describe(own).open_key))

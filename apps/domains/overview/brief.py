@@ -127,6 +127,9 @@ def _waiting_for_supervisors() -> Iterator[Item]:
         text = f"{wording.count(asked['count'], 'action awaits', 'actions await')} approval"
         text += f"; the first expires at {wording.moment(asked['soonest'])}." if asked["soonest"] else "."
         yield Item(text=text, path="/agents/approvals", is_worrying=True)
+    if tasks := Action.objects.filter(state=Action.State.AWAITING_PERSON).count():
+        text = f"{wording.count(tasks, 'approved action is', 'approved actions are')} to be done by hand."
+        yield Item(text=text, path="/agents/tasks", is_worrying=True)
     if held := Recommendation.objects.waiting().count():
         text = f"{wording.count(held, 'held payment waits', 'held payments wait')} in the risk queue."
         yield Item(text=text, path="/agents/risk", is_worrying=True)

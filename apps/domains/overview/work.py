@@ -22,6 +22,7 @@ class Workload(BaseModel):
     unacknowledged: int
     assigned_to_me: int
     approvals: int
+    tasks: int = Field(description="Approved actions that a person is to carry out by hand.")
     recommendations: int
 
     @property
@@ -42,6 +43,7 @@ def workload(user: User) -> Workload:
         unacknowledged=counts["unacknowledged"],
         assigned_to_me=counts["mine"],
         approvals=Action.objects.visible_to(user).awaiting_approval().count(),
+        tasks=Action.objects.visible_to(user).filter(state=Action.State.AWAITING_PERSON).count(),
         recommendations=Recommendation.objects.visible_to(user).waiting().count(),
     )
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from apps.agents.actions import approving
@@ -91,6 +92,23 @@ def test_three_days(address, case, estate, gateway, make_user):
     assert visitor.faults == []
 
 
+def test_a_comment_survives_an_ended_session(address, make_user):
+    make_user(password="secret")
+    incident = IncidentFactory()
+    with browser_page() as page:
+        page.route_web_socket("**/changes", lambda socket: None)  # the page learns of it only by sending
+        log_in(page, address, "olive", "secret", incident.path)
+        page.get_by_label("Your comment").fill("The mast is back.")
+        Session.objects.all().delete()
+        page.get_by_role("button", name="Comment").click()
+        page.get_by_label("Username").fill("olive")
+        page.get_by_label("Password").fill("secret")
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Your comment")).to_have_value("The mast is back.")
+        page.get_by_role("button", name="Comment").click()
+        expect(page.locator("#events")).to_contain_text("The mast is back.")
+
+
 def an_operators_day(olive, case, colleague):
     page = olive.page
     olive.arrive("olive", DESKTOP, "light")
@@ -119,8 +137,18 @@ def an_operators_day(olive, case, colleague):
     expect(page.get_by_role("checkbox").first).to_be_checked()
     page.get_by_role("link", name="Next").click()
     olive.sees("16 to 30 of 30")
+    page.get_by_role("checkbox").first.check()
+    page.get_by_role("link", name="Previous").click()
+    olive.sees("1 to 15 of 30")
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(1)
+    with page.expect_navigation():
+        olive.press("Split off")
+    olive.sees("with 2 findings")
+    page.goto(olive.address + case.incident.path)
+    expect(page.get_by_label("Your comment")).to_have_value("Half a thought")
     olive.press("Comment")
     olive.sees("Half a thought", "#events")
+    page.reload()
     expect(page.get_by_label("Your comment")).to_have_value("")
 
     page.get_by_text("Assign", exact=True).click()
