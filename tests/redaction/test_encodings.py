@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import textwrap
 import uuid
 from decimal import Decimal
 from hashlib import sha256
@@ -38,6 +39,9 @@ REDACTED = {
     "&lt;field id=%2214%22 value=%223312%22/&gt;": "&lt;field id=%2214%22 value=%22[removed]%22/&gt;",
     f"DE14=3312 F052: {PIN_BLOCK} F39: 05 [014] [3312]": "DE14=[removed] F052: [removed] F39: 05 [014] [[removed]]",
     "5F24=331231, tag 5F24 03 33 12 31, 9F02=000000001250": "5F24=[removed], tag 5F24 [removed], 9F02=000000001250",
+    "Tag: 5F24, Length: 3, Value: 331231": "Tag: 5F24, Length: 3, Value: [removed]",
+    f"<b>{CARD[:4]}</b> <span>{CARD[4:]}</span>": f"<b>{MASKED}</span>",
+    "\0".join(CARD): MASKED,
     "5F20: DOE/JANE": "5F20: [removed]",
     "icc 9F02060000000012505F24033312319F2701 ok": "icc [removed] ok",
     f"sent {payment_message(CARD, 'packed')!r} ok": "sent b'[removed]' ok",
@@ -126,6 +130,13 @@ def test_a_dump_of_a_payment_is_removed_whole(number, coding, header, form, newl
 def test_a_dump_that_is_logged_a_line_at_a_time_is_removed(coding):
     lines = hex_dump(payment_message(CARD, coding)).splitlines()
     assert set(redact(lines[:-1])) == {"[removed]"}
+
+
+@pytest.mark.parametrize("width", range(8, 41))
+def test_a_message_that_is_only_wrapped_is_removed(width):
+    as_text = payment_message(CARD)[12:-8].decode()
+    for digits in (payment_message(CARD).hex(), payment_message(CARD, "packed").hex(), as_text):
+        assert redact_text("\n".join(["sent:", *textwrap.wrap(digits, width), "ok"])) == "sent:\n[removed]\nok"
 
 
 def test_a_dump_whose_line_breaks_were_lost_is_removed():

@@ -26,6 +26,9 @@ _PACKED_CARD = re.compile(
 _PACKED_SECRET = re.compile(rf"\d{{13}}d{_DATE}[125679][024][0-7]|5f2403{_DATE}[0-3]\d")
 
 _HEX = re.compile(r"(?<![0-9A-Fa-f])(?:[0-9A-Fa-f]{18,}+|5[Ff]2403[0-9]{6})")
+_WRAPPED_HEX = re.compile(
+    r"(?<![0-9A-Fa-f])[0-9A-Fa-f][0-9A-Fa-f=]{7,200}+(?:\r?\n[ \t]{0,8}[0-9A-Fa-f=]++(?![^\r\n]))++"
+)
 _LETTERS = "[A-Za-z0-9+/_-]"
 # A next line belongs to it if it holds nothing else, or if this one is as long as a wrapped line.
 _NEXT_LINES = rf"(?:(?<={_LETTERS}{{60}})\r?\n{_LETTERS}++|\r?\n[ \t]{{0,8}}{_LETTERS}++(?![ \t]*+[^\s=\"'<]))"
@@ -40,6 +43,7 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 _CLASSES = classes(w=_LETTERS)
 _HEX_CLASSES = classes(h="[0-9A-Fa-f]", w="h")
+_WRAPPED_HINT = re.compile(r"\n[ \t]{0,8}[0-9A-Fa-f=]++(?!\S)")
 _WHOLE_LINE = re.compile(rb"\nw{4,15}(?:[\r\n=]|\Z)")
 
 
@@ -47,6 +51,12 @@ def remove_encoded(text: str, holds_secret: HoldsSecret, is_spared: IsSpared) ->
     for pattern, readings in _forms_in(text):
         text = pattern.sub(partial(_removed, readings, holds_secret, is_spared), text)
     return text
+
+
+def remove_wrapped(text: str, holds_secret: HoldsSecret, is_spared: IsSpared) -> str:
+    if not _WRAPPED_HINT.search(text):
+        return text
+    return _WRAPPED_HEX.sub(partial(_removed, _from_wrapped_hex, holds_secret, is_spared), text)
 
 
 def _forms_in(text: str) -> list[tuple[re.Pattern[str], Readings]]:
@@ -88,8 +98,13 @@ def _from_hex(written: str) -> Iterator[bytes]:
     # Digits alone are a number, unless they are the codes of digits; a track is left to its own rule.
     if is_digest(written) or (written.isdigit() and not re.search(r"(?:3\d(?:20|00)?){13}", written)):
         return
-    for start in range(len(written) % 2 + 1):
+    for start in (0, 1):
         yield bytes.fromhex(written[start : start + (len(written) - start) // 2 * 2])
+
+
+def _from_wrapped_hex(written: str) -> Iterator[bytes]:
+    """Lines of any width. A message's digits as plain text read like packed ones, but for the track's separator."""
+    return _from_hex("".join(written.split()).replace("=", "D"))
 
 
 def _from_base64(written: str) -> Iterator[bytes]:

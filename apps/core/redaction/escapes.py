@@ -22,7 +22,8 @@ _ESCAPES = [
     _one_character(r"\\x"),
     r"[%\\]u[0-9A-Fa-f]{4}|\\U000[0-9A-Fa-f]{5}|\\[0-3][0-7]{2}|\\[nrt\"'/\\]",
     r"&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[A-Za-z][A-Za-z0-9]{1,24};|nbsp)",
-    f"[{_UNSEEN}{_LOOK_ALIKE}]",
+    r"(?<=\d)(?: ?</?(?:b|i|u|em|strong|span|wbr|font|mark)(?: [^<>\d]{0,80})?/?>){1,6}+(?= ?\d)",
+    f"[\0{_UNSEEN}{_LOOK_ALIKE}]",
 ]
 # Quoted-printable looks like any `name=20`, so it needs a sign of its own, and only some of its bytes are read.
 _IS_MAIL = re.compile(r"=(?:(?<=\d=)(?:2[0DEF]|09|0[AD]|A0)[\d=]|3D|\r?\n|[C-E][0-9A-F]=[89AB]|3\d=3\d)")
@@ -70,11 +71,14 @@ def _says(spelt: str, kept: str) -> bool:
 def _escape_in(text: str) -> re.Pattern[str] | None:
     if "=" in text and _IS_MAIL.search(text):
         return _ESCAPE_IN_MAIL
-    return _ESCAPE if "%" in text or "&" in text or "\\" in text or not text.isascii() else None
+    has_sign = "%" in text or "&" in text or "\\" in text or "<" in text or "\0" in text or not text.isascii()
+    return _ESCAPE if has_sign else None
 
 
 def _meaning(escape: str) -> str:
     sign, kind = escape[0], escape[1:2]
+    if sign in "< \0":  # markup between digits, or half a character of UTF-16
+        return " " * (sign == " " or "> " in escape)
     if not kind:
         return _plain_form(sign)
     if sign == "&":

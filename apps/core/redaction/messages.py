@@ -16,12 +16,13 @@ _NUMBER = f"0{{0,2}}(?:{'|'.join(map(str, SECRET_FIELDS))})"
 FIELD_NAME = (
     rf"(?<![a-z0-9])(?:(?:de|f|fld|field|bit)[ _.-]?{_NUMBER}|(?:tag[ _-]?)?(?:{_TAG})|tag[ _-]?(?:{_SHORT_TAG}))"
 )
-TELLING_KEYS = frozenset({"2", "002", "35", "035", "mti", "MTI", "0", "5A", "5a", "57", "9F26", "tag"})
+TELLING_KEYS = frozenset({"2", "002", "35", "035", "mti", "MTI", "0", "5A", "5a", "57", "9F26", "52", "tag"})
 
 _ID = rf"""\b(?:id|tag|num|number|name) ?= ?["'](?:(?:55\.)?(?:0x)?(?:{_TAG}|{_SHORT_TAG})|{_NUMBER})["']"""
 _ELEMENT = rf"<(?:field|isofield|tag|tlv|element)\b(?=[^<>]{{0,200}}?{_ID})"
 _NOT_DONE = rf"(?!{re.escape(REMOVED)})"
-_IS = r"""["'\])]?(?: ?\([\w ,.-]{1,40}\))?[ \t]{0,8}(?:=>|[:=])?[ \t]{0,8}"""
+_LENGTH = r"(?:,?[ \t]{1,8}(?:len|length|l)[ :=]{1,3}\d{1,3})?(?:,?[ \t]{1,8}(?:value|val|v)\b)?"
+_IS = rf"""["'\])]?(?: ?\([\w ,.-]{{1,40}}\))?{_LENGTH}[ \t]{{0,8}}(?:=>|[:=])?[ \t]{{0,8}}"""
 _HEX_VALUE = (
     r"(?=[a-f]{0,8}\d)(?:[0-9a-f]{2}(?: [0-9a-f]{2}(?!\w))++(?: [0-9a-f]{4,}+)?|(?:[0-9a-f]{2} )?[0-9a-f=]{4,}+)"
 )
@@ -57,6 +58,12 @@ def without_secret_fields(data: dict[Any, Any]) -> dict[Any, Any]:
         return data | {"value": REMOVED}
     kind = data.get("mti") or data.get("MTI") or data.get("0")
     has_card = any(_LONG_VALUE.match(str(data[key])) for key in TELLING_KEYS.intersection(data))
-    if not (has_card or "9F26" in data or (isinstance(kind, str) and re.fullmatch(r"[012][1-8][0-3]\d", kind))):
+    has_pin_block = re.fullmatch("[0-9A-Fa-f]{16}", str(data.get("52")))
+    if not (
+        has_card
+        or has_pin_block
+        or "9F26" in data
+        or (isinstance(kind, str) and re.fullmatch(r"[012][1-8][0-3]\d", kind))
+    ):
         return data
     return {key: REMOVED if _SECRET_KEY.fullmatch(str(key)) else value for key, value in data.items()}

@@ -86,6 +86,8 @@ class Walk:
             return text
         if text.startswith(("{", "[")):
             text = self._as_json(text)
+        if len(text) >= encoded.SHORTEST and "\n" in text:
+            text = encoded.remove_wrapped(text, self._holds_secret, self._is_spared)
         if (plain := escapes.unescaped(text)) != text and (hidden := self._decoded(plain)) != plain:
             text = escapes.respelt(hidden, text)
         digits = len(text.encode().translate(None, _NOT_DIGITS)) if text.isascii() else len(text)  # at most
