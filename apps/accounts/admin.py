@@ -6,14 +6,21 @@ Users are for superusers alone: whoever may edit one can make a second superviso
 from datetime import timedelta
 from typing import Any
 
+import allauth.account.admin  # each registers pages that are removed below
+import allauth.mfa.admin
+import allauth.socialaccount.admin  # noqa: F401
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
@@ -30,10 +37,16 @@ from apps.accounts import tokens
 from apps.accounts.access import UserRequest, has_bearer
 from apps.accounts.models import ApiToken, User, validate_merchants
 from apps.accounts.roles import Role
+from apps.accounts.signing_in import factors
+from apps.accounts.users import refuse_unknown
 from apps.core import wording
 from apps.core.record_admin import RecordAdmin
 
 admin.site.unregister(Group)  # the roles are fixed
+# allauth's pages would show secrets, and let an outside identity be tied to any user.
+admin.site.unregister([EmailAddress, SocialAccount, SocialApp, SocialToken, Authenticator])
+
+ISSUED = "token_requests"  # in the session: digests of the latest forms that were answered with a token
 
 
 class ScopedUserForm(UserChangeForm):  # type: ignore[misc]
@@ -55,10 +68,22 @@ class ScopedUserForm(UserChangeForm):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         mids = self.instance.merchants
         self.initial |= {"reach": "estate" if mids is None else "listed", "listed_mids": "\n".join(mids or [])}
+        for name in ("groups", "reach", "listed_mids", "is_superuser") if self.instance.is_from_provider else ():
+            if name in self.fields:
+                self.fields[name].disabled = True  # the next login would undo it
+
+    def clean(self) -> Any:
+        asked = super().clean()
+        stays = asked.get("is_superuser") and asked.get("is_active") and asked.get("reach") == "estate"
+        superusers = User.objects.select_for_update().filter(is_superuser=True, is_active=True)
+        if not stays and [user.pk for user in superusers if user.mids is None] == [self.instance.pk]:
+            raise forms.ValidationError("This is the last superuser of the whole estate. Make another one first.")
+        return asked
 
     def clean_listed_mids(self) -> list[str]:
         mids = sorted(set(self.cleaned_data["listed_mids"].replace(",", " ").split()))
         validate_merchants(mids)
+        refuse_unknown([mid for mid in mids if mid not in (self.instance.mids or ())])
         if mids and self.cleaned_data.get("reach") == "estate":
             raise forms.ValidationError("Empty this list to show the whole estate, or choose only these merchants.")
         return mids
@@ -73,7 +98,8 @@ class ScopedUserForm(UserChangeForm):  # type: ignore[misc]
 @admin.register(User)
 class UserAdmin(ModelAdmin, DjangoUserAdmin):  # type: ignore[misc, type-arg]
     form, add_form, change_password_form = ScopedUserForm, UserCreationForm, AdminPasswordChangeForm
-    list_display = ["username", "role_names", "sees", "is_active", "last_login"]
+    list_display = ["username", "role_names", "sees", "logs_in_by", "is_active", "last_login"]
+    actions = ["reset_second_factor"]
     list_filter = ["groups", "is_active"]
     add_fieldsets = DjangoUserAdmin.add_fieldsets
     fieldsets = [
@@ -96,6 +122,16 @@ class UserAdmin(ModelAdmin, DjangoUserAdmin):  # type: ignore[misc, type-arg]
 
     def sees(self, user: User) -> str:
         return "the whole estate" if user.mids is None else wording.count(len(user.mids), "merchant")
+
+    def logs_in_by(self, user: User) -> str:
+        return (
+            "single sign-on" if user.is_from_provider else "password and code" if factors.has_app(user) else "password"
+        )
+
+    @admin.action(description="Reset the second factor of the selected users", permissions=["change"])
+    def reset_second_factor(self, request: UserRequest, chosen: QuerySet[User]) -> None:
+        done = sum(factors.reset(user, request, by=request.user) for user in chosen)
+        self.message_user(request, f"Reset the second factor of {wording.count(done, 'user')}.")
 
 
 class TokenForm(forms.Form):
@@ -142,6 +178,12 @@ class ApiTokenAdmin(RecordAdmin):
             raise PermissionDenied
         form, token = TokenForm(request.POST or None, request.user), ""
         if form.is_valid():
+            # A reload sends the very same form. A new one differs, in the mask of its CSRF token.
+            digest, issued = tokens.digest_of(request.POST.urlencode()), request.session.get(ISSUED, [])
+            if digest in issued:
+                self.message_user(request, "That token has been issued, and is not shown again.", messages.WARNING)
+                return redirect("admin:accounts_apitoken_changelist")
+            request.session[ISSUED] = [*issued[-19:], digest]
             asked = form.cleaned_data
             with transaction.atomic():
                 token = tokens.issue_token(asked["user"], asked["label"], timedelta(days=asked["days"]))

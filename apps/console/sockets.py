@@ -12,12 +12,14 @@ from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.routing import URLRouter
 from channels.security.websocket import AllowedHostsOriginValidator, WebsocketDenier
+from django.contrib.sessions.backends.db import SessionStore
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import Error
 from django.template.loader import render_to_string
 from django.urls import path, re_path
 
 from apps.accounts.models import User
+from apps.accounts.signing_in import sessions
 from apps.agents.models.incidents import FEED_GROUP, Incident
 from apps.console import revisions
 from apps.core import change_hints
@@ -76,9 +78,10 @@ class Follower(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
     @database_sync_to_async  # type: ignore[untyped-decorator]
     def _ask(self, question: Callable[..., Any], *arguments: object) -> Any:
-        """The user is read anew at each look, since an account can be closed or narrowed while its socket is open."""
+        """User and session are read anew at each look, since either can end or narrow while the socket is open."""
         user = User.objects.get(pk=self.scope["user"].pk)
-        if not user.may_read:
+        session = SessionStore(self.scope["session"].session_key)
+        if not user.may_read or sessions.has_lapsed(session) or sessions.owes_second_factor(session, user):
             raise User.DoesNotExist
         return question(*arguments, user, **self.scope["url_route"]["kwargs"])
 

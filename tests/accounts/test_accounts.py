@@ -7,9 +7,10 @@ from django.core.exceptions import ValidationError
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from apps.accounts.login import MEMORY
 from apps.accounts.models import ApiToken, LoginAttempt, User
+from apps.accounts.signing_in.guesses import MEMORY
 from apps.accounts.tokens import issue_token, user_for_token
+from apps.estate.models import AcquirerMerchant
 from tests.support.users import logged_in
 
 pytestmark = pytest.mark.django_db
@@ -112,3 +113,13 @@ def test_the_admins_own_login_form_is_not_a_way_round(client, make_user):
     make_user(role="supervisor", password="right")
     assert client.post("/admin/login/", {"username": "olive", "password": "right"}).url == "/accounts/login/"
     assert "_auth_user_id" not in client.session
+
+
+def test_a_mid_that_the_estate_does_not_know_is_refused(estate, make_user):
+    estate.add(AcquirerMerchant, mid="A1")
+    with pytest.raises(CommandError, match="no merchant with the MID Z9"):
+        last_line("adduser", "sam", "--role=operator", "--merchant=A1", "--merchant=Z9")
+    user, admin = make_user(merchants=["GONE"]), logged_in(User.objects.create_superuser("root"))
+    url, form = f"/admin/accounts/user/{user.pk}/change/", {"username": "olive", "is_active": "on", "reach": "listed"}
+    assert "no merchant with the MID Z9" in admin.post(url, form | {"listed_mids": "GONE Z9"}).text
+    assert admin.post(url, form | {"listed_mids": "GONE A1"}).status_code == 302

@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 
 from apps.accounts.commands import PortalCommand
 from apps.accounts.roles import Role
-from apps.accounts.users import add_user
+from apps.accounts.users import add_user, refuse_unknown
 from apps.core import wording
 
 
@@ -21,6 +21,7 @@ class Command(PortalCommand):
 
     def handle(self, **options: Any) -> None:
         try:
+            refuse_unknown(options["merchant"] or [])
             user, password = add_user(options["name"], Role(options["role"]), options["merchant"])
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
