@@ -34,6 +34,9 @@ class Provider(OpenIDConnectProvider):  # type: ignore[misc]
             raise ProviderException("The ID token is missing, or names another user than the profile does.")
         return sha256(ascii((token["iss"], token["sub"])).encode()).hexdigest()
 
+    def extract_common_fields(self, data: dict[str, Any]) -> dict[str, Any]:
+        return {}
+
     def extract_email_addresses(self, data: dict[str, Any]) -> list[Any]:
         return []  # an address must never lead to an account
 
@@ -61,9 +64,6 @@ class Admission(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
         return True  # to those whom a claim has admitted
-
-    def populate_user(self, request: HttpRequest, sociallogin: SocialLogin, data: dict[str, Any]) -> Any:
-        return sociallogin.user
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: Any = None) -> User:
