@@ -8,10 +8,12 @@ from typing import Any
 from apps.core import clock
 from apps.estate.dialect import currency
 from apps.estate.facts.reading import shown
+from apps.queries import doubts
 from apps.queries.answers import Answer, Cell, Column, Vouched
-from apps.queries.datasets import CURRENCY, IDENTIFIERS, KEYS, MERCHANTS, Type
+from apps.queries.datasets import CURRENCY, IDENTIFIERS, KEYS, MERCHANTS, NUMERIC, Type
 from apps.queries.query import Filter, Op, Query
 from apps.queries.sql.building import statement_of
+from apps.queries.sql.statement import Statement
 from apps.queries.telling.headline import Headline
 from apps.queries.telling.parts import MOST_VALUES_TOLD
 from apps.queries.telling.reading import reading_of
@@ -21,12 +23,16 @@ MOST_ROWS = 200_000  # even of a download
 
 def answer_to(query: Query) -> Answer:
     """Raises BadQuery, and SourceUnavailable."""
-    columns, rows, total = table_of(query, shown().stop - 1 if shown().stop else MOST_ROWS)
-    names = _merchants_named(query)
+    statement = statement_of(query)
+    columns, (rows, total) = statement.columns, _run(statement, shown().stop - 1 if shown().stop else MOST_ROWS)
+    names, caveats = _merchants_named(query), [doubts.outside_the_records(query, statement)]
+    figures = [place for place, each in enumerate(columns) if each.is_measure and each.type in NUMERIC]
+    if not rows or (figures and not any(float(row[place] or 0) for row in rows for place in figures)):
+        caveats += doubts.unknown_values(query, _rows_of)
     whole = [place for place, each in enumerate(columns) if each.name in IDENTIFIERS or each.type is not Type.TEXT]
     return Answer(
         query=query,
-        headline=str(Headline(query, columns, rows, total, names)),
+        headline=f"{'; '.join(filter(None, [str(Headline(query, columns, rows, total, names)), *caveats]))}.",
         reading=reading_of(query, names),
         columns=columns,
         rows=rows,
@@ -36,11 +42,20 @@ def answer_to(query: Query) -> Answer:
     )
 
 
-def table_of(query: Query, most: int = MOST_ROWS) -> tuple[list[Column], list[list[Cell]], int]:
-    """Its columns, its first rows, and how many rows there are."""
+def table_of(query: Query) -> tuple[list[Column], list[list[Cell]], int]:
+    """For another tool: the columns, the first MOST_ROWS rows, and how many there are."""
+    statement = statement_of(query)
+    return statement.columns, *_run(statement, MOST_ROWS)
+
+
+def _rows_of(query: Query) -> list[list[Cell]]:
+    return table_of(query)[1]
+
+
+def _run(statement: Statement, most: int) -> tuple[list[list[Cell]], int]:
+    """Its first rows, and how many rows there are."""
     from apps.queries import database  # DuckDB and Arrow take longer to load than a trace takes
 
-    statement = statement_of(query)
     rows, total = database.run(statement, most)
     columns = statement.columns
     place = next((place for place, each in enumerate(columns) if each.name == CURRENCY), None)
@@ -48,7 +63,7 @@ def table_of(query: Query, most: int = MOST_ROWS) -> tuple[list[Column], list[li
     for row in rows:
         letters = None if place is None else row[place]
         cells.append([_cell(column.type, value, letters) for column, value in zip(columns, row, strict=True)])
-    return columns, cells, total
+    return cells, total
 
 
 def _amount(value: Any, letters: str | None) -> str:
@@ -77,7 +92,7 @@ def _merchants_named(query: Query) -> dict[str, str]:
     named = [each for each in filters_of(query) if each.field == key and each.op in (Op.IS, Op.IS_NOT)]
     if not (mids := [mid for each in named for mid in each.values[:MOST_VALUES_TOLD]]):
         return {}
-    _, rows, _ = table_of(Query(dataset=MERCHANTS, fields=[key], filters=[Filter(field=key, values=mids)]))
+    rows = _rows_of(Query(dataset=MERCHANTS, fields=[key], filters=[Filter(field=key, values=mids)]))
     return {str(mid): str(name) for mid, name in rows if name}
 
 

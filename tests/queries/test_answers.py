@@ -79,6 +79,16 @@ def test_what_comes_after_the_clock_has_not_happened(shops):
         assert ask("payments", measures=["sales"]).rows == [["AED", "10.00"]]
 
 
+def test_a_zero_says_when_it_rests_on_no_records_or_an_unknown_value(shops):
+    def headline(**query):
+        return ask("payments", measures=["count"], **query).headline
+
+    assert headline(window=days_ago(60, 30)).endswith("; the records go back only to 17 Mar 2031.")
+    assert headline(window=days_ago(-1, -2)).endswith("; that time has not come yet.")
+    assert headline(filters=[where("area", "Nroth")]).endswith("; “Nroth” is no known area.")
+    assert headline(filters=[where("mid", MIDS[3])]) == f"There are no payments of Shop 3 (MID {MIDS[3]})."
+
+
 def test_a_cut_list_counts_all_of_its_rows(shops):
     answer = ask("terminals", row_cap=5)
 

@@ -22,6 +22,7 @@ class Rows:
         self._aliases: dict[Hashable, str] = {}
         self._lacking: dict[str, set[str]] = {}  # by alias, the columns that this estate cannot fill
         self._from = self._source(dataset.name, dataset.rows, self._span())
+        statement.own = statement.own or [*statement.used]
 
     def column(self, name: str, *, may_lack: bool = False) -> str:
         field = self.dataset.field_named(name)

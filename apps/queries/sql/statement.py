@@ -20,6 +20,7 @@ class Statement:
     tables: dict[tuple[Copied | Computed, Span], str] = field(default_factory=dict)  # with each one's name in `text`
     columns: list[Column] = field(default_factory=list)
     used: list[Copied | Computed] = field(default_factory=list)  # each time that one was asked for
+    own: list[Copied | Computed] = field(default_factory=list)  # those behind the rows of the query's own dataset
 
     def bind(self, value: Any) -> str:
         name = f"p{len(self.params)}"

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from apps.core import wording
 from apps.queries.answers import Cell, Column
-from apps.queries.datasets import CURRENCY, KEYS, MERCHANTS, NUMERIC, Aggregate, Type, dataset_named
+from apps.queries.datasets import (
+    ADJECTIVE,
+    CURRENCY,
+    KEYS,
+    MERCHANTS,
+    NUMERIC,
+    TERMINALS,
+    Aggregate,
+    Type,
+    dataset_named,
+)
 from apps.queries.query import Order, Query
 from apps.queries.sql.columns import heading
 from apps.queries.telling import parts
@@ -27,8 +37,8 @@ class Headline:
 
     def __str__(self) -> str:
         if not self.query.measures:
-            return f"{heading(self._list())}."
-        return f"{heading(self._groups() if self.query.group_by or self.query.per else self._figures())}."
+            return heading(self._list())
+        return heading(self._groups() if self.query.group_by or self.query.per else self._figures())
 
     def _there_are(self, number: int, what: str) -> str:
         verb = ("were", "was") if self.query.window else ("are", "is")
@@ -82,7 +92,7 @@ class Headline:
             return label if value else f"not {label}"
         if not field:
             return {"week": f"the week of {told}", "hour_of_day": f"{value:0>2}:00"}.get(name, told)
-        told = told if label.lower() in told.lower() else f"{label} {told}"
+        told = told if label.split()[-1].lower() in told.lower() or field.told == ADJECTIVE else f"{label} {told}"
         return f"{told} ({wording.printable(str(companion))})" if companion else told
 
     def _cell(self, line: Line, name: str) -> str:
@@ -107,8 +117,8 @@ class Headline:
         query, measures = self.query, list(dict.fromkeys(self.query.measures))
         if not self.lines:
             return f"the {self.subject} are not {having_told(query)}"
-        if measures == [Aggregate.COUNT] and not (query.share or query.compare):
-            return self._counted(int(self.lines[0][Aggregate.COUNT] or 0))
+        if len(measures) == 1 and not query.compare and (whole := self._headcount(measures[0])):
+            return whole
         figures = wording.listed(self._figure(name) for name in measures)
         if query.share:
             part, share = self._across("part"), self._across("share")
@@ -119,6 +129,23 @@ class Headline:
         window = parts.window_told(self.dataset, query.window)
         is_plain = subject == f"{self.dataset.noun[1]} {window}" and not window.startswith("with ")
         return f"{window}, {figures}" if is_plain else f"for {subject}, {figures}"
+
+    def _headcount(self, name: str) -> str:
+        """A count of the rows, or of their terminals or merchants, perhaps with a share of it."""
+        measure, line = self.dataset.measure_named(name), self.lines[0]
+        noun = {**dict.fromkeys((KEYS[TERMINALS], "tid"), "terminal"), KEYS[MERCHANTS]: "merchant"}.get(measure.field)
+        if name != Aggregate.COUNT and not (noun and measure.aggregate is Aggregate.DISTINCT):
+            return ""
+        number = int(line[name] or 0)
+        told = (
+            self._there_are(number, f"{noun}{'s' * (number != 1)} with {self.subject}")
+            if noun
+            else self._counted(number)
+        )
+        if not (self.query.share and number):
+            return told
+        those = parts.filters_told(self.dataset, self.query.share, self.names)
+        return f"{told}, {self._cell(line, 'part')} of them ({self._cell(line, 'share')}) {those}"
 
     def _figure(self, name: str) -> str:
         measure, query = self.dataset.measure_named(name), self.query
@@ -155,7 +182,8 @@ class Headline:
         if query.count_groups or (query.having and not query.limit) or (query.having and not self.lines):
             number = int(self.lines[0]["groups"] or 0) if query.count_groups else self.total
             passing = f" {having_told(query)}" if query.having else ""
-            return f"among {self.subject}, {self._there_are(number, self._kind(number))}{passing}"
+            among = "" if self.subject == self.dataset.noun[1] and passing else f"among {self.subject}, "
+            return f"{among}{self._there_are(number, self._kind(number))}{passing}"
         if not self.lines or self.lines[0].get("groups") == 0:
             return self._counted(0)
         if query.average_groups:

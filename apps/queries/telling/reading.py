@@ -2,7 +2,7 @@
 
 from apps.core import wording
 from apps.queries.datasets import Aggregate, Dataset, Field, Type, dataset_named
-from apps.queries.query import Filter, Order, Query
+from apps.queries.query import Filter, Op, Order, Query
 from apps.queries.sql.columns import heading
 from apps.queries.sql.filters import typed
 from apps.queries.telling.parts import OPS, Names, filters_told, period_told, rows_told, value_told
@@ -60,7 +60,7 @@ def groups_told(query: Query) -> str:
 def group_said(dataset: Dataset, name: str) -> str:
     """A key goes by what it is the key of."""
     field = dataset.reach[name][1] if name in dataset.reach else None
-    return said(dataset, field.shown_with if field and field.shown_with in dataset.reach else name)
+    return said(dataset, field.shown_with if field and field.shown_with in dataset.reach and not field.is_key else name)
 
 
 def having_told(query: Query) -> str:
@@ -74,6 +74,8 @@ def _threshold_told(dataset: Dataset, wanted: Filter) -> str:
     kind = Type.RATE if is_rate else Type.NUMBER if name == "part" else dataset.type_of(dataset.measure_named(name))
     values = [typed(Field(name, kind, ""), value) for value in wanted.values]
     told = [value_told(value, Type.NUMBER if kind is Type.MONEY else kind) for value in values]
+    if kind is Type.WHOLE and told and wanted.op not in (Op.IS, Op.IS_NOT) and ":" not in wanted.field:
+        return f"{OPS[wanted.op]} {' and '.join(told)} {said(dataset, wanted.field)}"
     return f"{said(dataset, wanted.field)} {OPS[wanted.op].removeprefix('is ')} {' and '.join(told)}".strip()
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, get_args, get_type_hints
 from django.db import models
 from django.db.models import Q, QuerySet
 
+from apps.core import clock
 from apps.estate import standing
 from apps.estate.columns import missing_fields
 from apps.estate.dialect.currency import settlement_currency
@@ -58,7 +59,7 @@ class Copied:
     model: type[EstateModel]
     needed: Mapping[str, str | Converted]  # by column, the model's field
     optional: Mapping[str, str | Converted]  # null where the estate lacks them
-    time: str = ""  # the model's field to which a span applies: a time, or the id of something that has one
+    time: str = ""  # the model's field to which a span applies: a time, or the id of an MIS
 
     @cached_property
     def columns(self) -> dict[str, Converted]:
@@ -79,6 +80,15 @@ class Copied:
 
     def rows(self, span: Span = ALL_TIME) -> QuerySet[Any]:
         return self.model.objects.filter(span.covering(self.time) if self.time else Q())
+
+    def begins(self) -> datetime | None:
+        """The time of its first row, by id, since its time may have no index."""
+        if not self.time:
+            return None
+        field = self.model._meta.get_field(self.time)
+        first = (field.related_model or self.model).unscoped.order_by("id")  # type: ignore[union-attr]
+        found = first.values_list("settlement_date" if field.is_relation else self.time, flat=True).first()
+        return found if isinstance(found, datetime | None) else clock.at(found)
 
     def _plain(self, name: str) -> Converted:
         field = self.model._meta.get_field(name)
@@ -122,6 +132,9 @@ class Computed:
     def kinds(self) -> dict[str, type]:
         hints = get_type_hints(self.shape)
         return {name: next(k for k in get_args(hint) or [hint] if k is not NoneType) for name, hint in hints.items()}
+
+    def begins(self) -> datetime | None:
+        return clock.at(self.daily.first_day()) if self.daily else None
 
 
 class Builder(Protocol):

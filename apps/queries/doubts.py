@@ -1,0 +1,59 @@
+"""Why an answer may be smaller than its asker thinks, so that "none" is not read as "nothing happened"."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from apps.core import clock, wording
+from apps.estate import standing, visibility
+from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts.extracts.shapes import Computed, Copied
+from apps.queries.answers import Cell
+from apps.queries.datasets import KEYS, Dataset, Field, Type, dataset_named
+from apps.queries.query import Filter, Op, Query
+from apps.queries.sql.statement import Statement
+
+SLACK = timedelta(days=1)  # between a window's start and the first row, as over a quiet night
+
+
+def outside_the_records(query: Query, statement: Statement) -> str:
+    """A clause for the headline, if a window reaches back before the estate's oldest row or lies ahead of the clock."""
+    dataset, windows = dataset_named(query.dataset), [each for each in (query.window, query.compare) if each]
+    if not (starts := [each.start for each in windows if each.start and each.field in (None, dataset.time)]):
+        return ""
+    if max(starts) > clock.now() and not dataset.looks_ahead:
+        return "that time has not come yet"
+    begin = min(filter(None, map(_begin_of, statement.own)), default=None)
+    if not begin or begin - min(starts) <= SLACK:
+        return ""
+    return f"the records go back only {'part of the way' if visibility.is_limited() else f'to {wording.day(begin)}'}"
+
+
+def _begin_of(extract: Copied | Computed) -> datetime | None:
+    with suppress(SourceUnavailable), standing.watching(), explaining_failures():
+        return extract.begins()
+    return None
+
+
+def unknown_values(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -> Iterator[str]:
+    """Of the values by which terminals or merchants were picked, those that none of them has."""
+    dataset = dataset_named(query.dataset)
+    for wanted in query.filters:
+        holder, field = dataset.reach[wanted.field]
+        register = _register_of(holder, field)
+        if not register or wanted.op is not Op.IS or field.type is not Type.TEXT or field.values:
+            continue
+        among = [Filter(field=field.name, values=wanted.values)]
+        found = rows_of(Query(dataset=register.name, filters=among, measures=["count"], group_by=[field.name]))
+        known = {str(row[0]).lower() for row in found}
+        if missing := [str(value) for value in wanted.values if str(value).lower() not in known]:
+            values = wording.listed((f"“{wording.printable(value)}”" for value in missing[:3]), "or")
+            yield f"{values} is no known {field.said}"
+
+
+def _register_of(holder: Dataset, field: Field) -> Dataset | None:
+    """The terminals or the merchants, if the field is theirs, even where another dataset borrows it."""
+    if keyed := next((name for name, key in KEYS.items() if key == field.name), None):
+        return dataset_named(keyed)
+    candidates = map(dataset_named, KEYS) if field.via and holder.name not in KEYS else [holder]
+    return next((each for each in candidates if each.name in KEYS and field.name in each.own), None)
