@@ -113,4 +113,5 @@ def test_queries_do_not_grow_with_a_list(operator, shops):
     few = queries()
     shops.add_all(tables.Terminal, [{"serial_number": f"X{n}", "merchant_id": "M000002"} for n in range(30)])
     IncidentFactory.create_batch(5, mid="M000002")
+    queries()  # new rows make a test estate forget its samples and checks
     assert queries() == few

@@ -86,7 +86,8 @@ def _attempts(reader: Reader, made: Condition, undone: Collection[str | None]) -
         payment = Payment(row)
         if row.seen is not Seen.FAILED:
             core = copies.pop((row.channel, row.id, row.tid), None) or copies.pop((row.channel, row.rrn, row.tid), None)
-            payment.cores = (core,) if core else ()
+            if core:
+                payment.add(core)
         yield from _attempt(whole.get(row, payment))
     alone = list(copies.values())
     elsewhere = _links_with_a_row(reader, alone)  # made just before midnight, and counted on that day

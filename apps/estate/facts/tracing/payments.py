@@ -21,7 +21,18 @@ def day_of(row: Sighting) -> date | None:
 class Payment:
     """`first` is its earliest hop that still has a row: the switch, else the core, else the dump."""
 
-    __slots__ = ("cores", "day", "declined", "declines", "dumps", "first", "namesakes", "repeats", "reversals")
+    __slots__ = (
+        "cores",
+        "day",
+        "declined",
+        "declines",
+        "dumps",
+        "first",
+        "namesakes",
+        "repeats",
+        "reversals",
+        "stated_kind",
+    )
 
     def __init__(self, first: Sighting) -> None:
         self.first, self.day, self.declined = first, day_of(first), is_decline(first)
@@ -31,10 +42,15 @@ class Payment:
         self.declines: tuple[Sighting, ...] = ()  # earlier attempts
         self.repeats: tuple[Sighting, ...] = ()  # the switch's own duplicates of `first`
         self.namesakes: tuple[Payment, ...] = ()  # others with its RRN on its terminal, such as its refund
+        self.stated_kind = stated_kind(first)  # by the first of its rows that says
 
-    @property
-    def stated_kind(self) -> Kind | None:
-        return next(filter(None, map(stated_kind, (self.first, *self.cores, *self.dumps))), None)
+    def add(self, row: Sighting) -> None:
+        """Its row in the core, or in a dump."""
+        if row.seen is Seen.CORE:
+            self.cores += (row,)
+        else:
+            self.dumps += (row,)
+        self.stated_kind = self.stated_kind or stated_kind(row)
 
     @property
     def is_kind_stated(self) -> bool:
@@ -135,13 +151,13 @@ class _Sorter:
             possible = [one for one in self._namesakes(row) if one.first.seen is not Seen.FAILED and one.is_near(row)]
             payment = max(possible, key=lambda one: (not one.declined, _likeness(one, row)), default=None)
         if payment:
-            payment.cores += (row,)
+            payment.add(row)
         self._by_core[row.id, row.tid] = payment or self._begin(row)
 
     def add_dump(self, row: Sighting) -> None:
         payment = self._by_core.get((row.link, row.tid or None)) or self._presented(row)
         if payment:
-            payment.dumps += (row,)
+            payment.add(row)
             payment.day = payment.day or row.settlement_date
         else:
             self._begin(row)
