@@ -45,6 +45,8 @@ def test_a_partial_reversal_leaves_the_rest_to_pay(estate, reversed_, cause, lef
     assert report.cause == f"txn.{cause}"
     assert ("nothing to pay out" in report.merchant_message) == (left is None)
     assert owed() == ([(Decimal(left), None)] if left else [])
+    at_stake = investigate(kind="lookup.settlement", mid="M1", settlement_date=DAY).money_at_stake
+    assert (at_stake and str(at_stake.amount)) == left
 
 
 @pytest.mark.parametrize(("settled", "confidence"), [(80, "high"), (100, "medium")])

@@ -34,6 +34,7 @@ ABSENCES: dict[Absence, str] = {
     "not_due": "not yet due to be settled",
     "other_date": "settled under another date",
     "reversed": "reversed, so not owed",
+    "no_sale": "a refund, a void, a pre-authorisation or a check of a card, so not owed",
 }
 WITHHELD = ("risk_hold", "exception", "no_reason")
 SHOWN = 3

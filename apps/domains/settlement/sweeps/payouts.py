@@ -32,11 +32,11 @@ def _look(look: Look) -> None:
         if payout.state in ("on_its_way", "unknown"):  # it may have been sent again, but it has not arrived
             look.keep(Key(kind, payout.settlement_date.isoformat()) for kind in KINDS.values())
     for key, some in alike.items():
-        amount, mids = sum(amount for _, amount in some), {payout.mid for payout, _ in some}
-        data = {"amount": str(amount), "currency": settlement_currency() or "", "merchants": len(mids)}
+        total, mids = sum(amount for _, amount in some), {payout.mid for payout, _ in some}
+        data = {"amount": str(total), "currency": settlement_currency() or "", "merchants": len(mids)}
         since = min(payout.since or look.now for payout, _ in some)
         whose = {"mid": min(mids)} if len(mids) == 1 else {}
-        look.find(Condition(key, SubjectType.SETTLEMENT_DAY, since, data | whose, stage=str(amount)))
+        look.find(Condition(key, SubjectType.SETTLEMENT_DAY, since, data | whose, stage=str(total)))
 
 
 def _wrongs(payout: MerchantPayout) -> Iterator[tuple[Kind, Decimal]]:

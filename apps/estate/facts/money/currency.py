@@ -23,4 +23,4 @@ def priced(amount: Decimal | float, currency: str | None = None) -> str:
 
 def in_minor_units(amount: Decimal) -> int:
     """The tracer's "cents"."""
-    return round(amount * 10 ** decimals())
+    return round(amount.scaleb(decimals()))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from apps.core import clock
 from apps.estate import identity
-from apps.estate.facts.money.reading import ONE_DAY, columns, each_day, made_on, require
+from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.kinds import APPROVALS, KINDS, Kind
 from apps.estate.facts.tracing.reader import Condition, among, between, joined
@@ -56,11 +56,17 @@ class Sieve:
     def _read_cores(self) -> dict[int, Core]:
         require(self._reader, tables.CORE, having=["at", "cents"])
         names = " ".join(Core._fields[:-1])
-        return {
-            row[0]: Core._make((*row, day))
-            for day in each_day(self._first, self._last)
-            for row in columns(self._reader, tables.CORE, names, made_on(day, day, self._mids))
-        }
+        cores, day = dict[int, Core](), self._first
+        while day <= self._last:
+            rows = columns(self._reader, tables.CORE, names, made_on(day, day, self._mids))
+            cores |= {row[0]: Core._make((*row, day)) for row in rows}
+            day = day + ONE_DAY if rows else self._next_with_payments(day + ONE_DAY)
+        return cores
+
+    def _next_with_payments(self, first: date) -> date:
+        """So that one row with a wild date does not cost a query for each day since."""
+        rows = self._reader.where(tables.CORE, made_on(first, self._last, self._mids), "ORDER BY {at} LIMIT 1")
+        return max(first, clock.local(rows[0].at).date()) if rows and rows[0].at else date.max
 
     def _sift_origins(self, channel: str) -> None:
         source, made = tables.ORIGINS[channel], made_on(self._first, self._last, self._mids)

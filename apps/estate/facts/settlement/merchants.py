@@ -16,14 +16,17 @@ from apps.estate.facts.settlement.days import Amount, Days
 from apps.estate.facts.settlement.exceptions import count_open_without_payment
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.facts.tracing import narration
+from apps.estate.facts.tracing.amounts import due_cents, reversed_cents
+from apps.estate.facts.tracing.figures import as_amount
 from apps.estate.facts.tracing.keys import Key
+from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.reader import Reader
 from apps.estate.facts.tracing.rows import CORE, RECON_CASES
 from apps.estate.facts.tracing.tracer import Tracer
-from apps.estate.facts.tracing.trails import with_obstacles
+from apps.estate.facts.tracing.trails import Trail, with_obstacles
 from apps.estate.models import CoreTransaction, Mis, MisItem
 
-Absence = Literal["risk_hold", "exception", "not_due", "no_reason", "reversed", "other_date"]
+Absence = Literal["risk_hold", "exception", "not_due", "no_reason", "reversed", "other_date", "no_sale"]
 
 
 class MerchantDays(Days):
@@ -114,26 +117,34 @@ def _left_out(args: MerchantDays, reports: list[int]) -> list[LeftOut]:
     payments = CoreTransaction.objects.filter(merchant_mid=args.mid, transaction_at__gte=start, transaction_at__lt=end)
     absent = payments.filter(~Exists(items.filter(settlement_mis_id__in=reports))).annotate(listed=Exists(items))
     rows = list(absent.values_list("id", "amount", "transaction_at", "listed"))
-    obstacles, cleared = _obstacles([core_id for core_id, *_, is_listed in rows if not is_listed])
+    trails = _trails([core_id for core_id, *_, is_listed in rows if not is_listed])
+    cleared = {core_id for core_id, trail in trails.items() if narration.cleared(trail)}
     due_before = clock.day_bounds(reported_through)[1] if reported_through else start
     found: dict[Absence, dict[int, Decimal]] = defaultdict(dict)
     for core_id, amount, at, is_listed in rows:
         otherwise: Absence = "other_date" if is_listed else "not_due" if at >= due_before else "no_reason"
-        found[obstacles.get(core_id, otherwise)][core_id] = amount
+        trail = trails.get(core_id)
+        is_cut = trail and reversed_cents(trail.payment)
+        left = as_amount(due_cents(trail.payment)) if trail and is_cut else None
+        found[(_obstacle(trail) if trail else None) or otherwise][core_id] = left or amount
     return [
         LeftOut(reason=why, payments=len(some), gross=sum(some.values(), Decimal()), cleared=len(some.keys() & cleared))
         for why, some in sorted(found.items())
     ]
 
 
-def _obstacles(core_ids: list[int]) -> tuple[dict[int, Absence], set[int]]:
-    """What keeps each payment out of the MIS, as a trace of it would say; and which no longer are kept out."""
-    reader, found, freed = Reader(), dict[int, Absence](), set[int]()
-    for trail in with_obstacles([Key(core_id=core_id) for core_id in core_ids], reader):
-        if trail.is_reversed or trail.is_held or trail.open_cases:
-            why: Absence = "reversed" if trail.is_reversed else "risk_hold" if trail.is_held else "exception"
-            found |= {core.id: why for core in trail.payment.cores}
-        elif narration.cleared(trail):
-            freed.update(core.id for core in trail.payment.cores)
+def _trails(core_ids: list[int]) -> dict[int, Trail]:
+    reader = Reader()
+    trails = with_obstacles([Key(core_id=core_id) for core_id in core_ids], reader)
     require(reader, CORE, RECON_CASES)
-    return {core_id: found[core_id] for core_id in core_ids if core_id in found}, freed
+    found = {core.id: trail for trail in trails for core in trail.payment.cores}
+    return {core_id: found[core_id] for core_id in core_ids if core_id in found}
+
+
+def _obstacle(trail: Trail) -> Absence | None:
+    """What keeps a payment out of the MIS, as a trace of it would say."""
+    if trail.is_reversed:
+        return "reversed"
+    if trail.payment.kind is not Kind.SALE:
+        return "no_sale"
+    return "risk_hold" if trail.is_held else "exception" if trail.open_cases else None
