@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 from apps.core import clock
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.money.reading import ONE_DAY, amount_of, columns, each_day, made_on, require, visible
+from apps.estate.facts.payments.attempts import WALLET_IS_POLLED_FOR
 from apps.estate.facts.tracing import findings as found
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.amounts import due_cents, is_undone
 from apps.estate.facts.tracing.gathering import gather_around
-from apps.estate.facts.tracing.hops import WALLET_POLLED_FOR, refusal_of
+from apps.estate.facts.tracing.hops import refusal_of
 from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.reader import Condition, Reader, among, between, joined
@@ -151,5 +152,5 @@ def _outcome(payment: Payment, at: datetime) -> Outcome:
     if is_undone(payment, payment.cores[0].status if payment.cores else None):
         return "reversed"
     if payment.origin and payment.first.status == "pending":
-        return "stuck" if clock.now() - at > WALLET_POLLED_FOR else "pending"
+        return "stuck" if clock.now() - at > WALLET_IS_POLLED_FOR else "pending"
     return "approved"

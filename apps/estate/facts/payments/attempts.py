@@ -1,7 +1,7 @@
 """Card and QR payments in one shape, so that one analysis of failures serves both."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
 from django.db.models import Case, Q, QuerySet, Value, When
@@ -12,13 +12,13 @@ from apps.core import clock
 from apps.estate import identity
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.shapes import Window
-from apps.estate.facts.tracing.hops import WALLET_POLLED_FOR
 from apps.estate.models import ApprovedPayment, FailedPayment, QrPayment, Terminal
 
 Channel = Literal["card", "qr"]
 
 # A failure's outcome is its response code, or one of these.
 NO_REPLY, STUCK, DECLINED, BY_RULE = "none", "stuck", "declined", "rule:"
+WALLET_IS_POLLED_FOR = timedelta(minutes=2)
 
 # ISO 8583 codes that tell of a broken or silent system, and not of a refusal.
 SYSTEM_ERRORS = frozenset({"06", "19", "68", "90", "91", "92", "96", NO_REPLY})
@@ -54,7 +54,7 @@ def attempts_by(channel: Channel) -> Attempts:
         failed = FailedPayment.objects.all()
         coded = failed.annotate(outcome=Coalesce(NullIf("response_code", Value("")), Value(NO_REPLY)))
         return Attempts(coded, (ApprovedPayment.objects.all(), failed), "created_at", "s_tid", "s_mid", "total_amount")
-    stuck = Q(status="pending", inserted_at__lte=clock.now() - WALLET_POLLED_FOR)
+    stuck = Q(status="pending", inserted_at__lte=clock.now() - WALLET_IS_POLLED_FOR)
     outcome = Case(
         When(status="pending", then=Value(STUCK)),
         When(decline_rule__gt="", then=Concat(Value(BY_RULE), "decline_rule")),

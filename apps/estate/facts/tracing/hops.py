@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from apps.core import clock
+from apps.estate.facts.payments.attempts import WALLET_IS_POLLED_FOR
 from apps.estate.facts.tracing import findings as found
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.amounts import due_cents, is_explained, reversed_cents, tip_cents
@@ -16,7 +17,6 @@ from apps.estate.facts.tracing.reader import Reader
 from apps.estate.facts.tracing.rows import CARD, Source
 from apps.estate.facts.tracing.trails import Trail
 
-WALLET_POLLED_FOR = timedelta(minutes=2)
 CORE_COPIED_WITHIN = timedelta(minutes=15)
 
 
@@ -56,7 +56,7 @@ class Walker:
         if trail.is_reversed:
             return found.VOIDED if payment.voids else found.REVERSED
         if first.status == "pending" and payment.origin:
-            return found.QR_STUCK if self._is_older(first.at, WALLET_POLLED_FOR) else found.QR_POLLING
+            return found.QR_STUCK if self._is_older(first.at, WALLET_IS_POLLED_FOR) else found.QR_POLLING
         if payment.kind not in (Kind.SALE, Kind.REFUND) and not trail.item:
             return found.MOVES_NO_MONEY
         if reversed_cents(payment):
