@@ -7,6 +7,7 @@ from apps.domains.fleet.causes.orientation import offline
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_cohort_changes, get_outage_curve, get_outage_impact, segment_outage
 from apps.domains.shared.suggestions import suggest
+from apps.estate.facts.money.currency import priced
 from apps.investigations.inquiry import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected, Money
 from apps.investigations.subjects import mention_standing
@@ -36,7 +37,7 @@ def impact(inquiry: Inquiry, outage: Outage) -> None:
         inquiry.mark(hit.last_back_at, cite("The last terminal is back" if outage.together else "It is back", found))
     if hit.usual_takings:
         takes = "these terminals take" if outage.together else "this terminal takes"
-        claim = cite(f"On other days, {takes} about {wording.money(hit.usual_takings)} in those hours.", found)
+        claim = cite(f"On other days, {takes} about {priced(hit.usual_takings)} in those hours.", found)
         report.money_at_stake = Money(amount=hit.usual_takings, **claim.model_dump())
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from apps.agents.turns.plans import WORTH, worth
 from apps.core import clock, wording
+from apps.estate.facts.money.currency import priced
 from apps.estate.facts.risk import CONFIRMED, HOLD_AGES_AFTER, RELEASED, Hit, held_and_decided
 from apps.investigations.report import Confidence, Report
 
@@ -52,7 +53,7 @@ class Ledger:
         return self.flood.report.culprit.get("merchant_id", hit.merchant_mid) == hit.merchant_mid
 
     def _advice(self, hit: Hit) -> Advice:
-        amount = f"{wording.money(hit.amount)} at " if hit.amount is not None else "At "
+        amount = f"{priced(hit.amount)} at " if hit.amount is not None else "At "
         facts = f"{amount}MID {hit.merchant_mid}, held since {wording.moment(hit.hit_at)}."
         if self.flood and self._is_of_flood(hit):
             advice, why, confidence = self._in_flood(self.flood.report)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from apps.core import clock, wording
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_stats
+from apps.estate.facts.money.currency import priced
 from apps.estate.facts.risk import (
     CERTAIN,
     DOUBTFUL,
@@ -151,7 +152,7 @@ def aftermath(inquiry: Inquiry, hits: Hits) -> None:
     report, spread = inquiry.report, flood.spread.data
     report.affected = Affected(count=spread.merchant_count, evidence_id=flood.spread.id, field="merchants")
     if spread.on_hold:
-        held = f"{wording.money(spread.held_amount)} is on hold, in {wording.count(spread.on_hold, 'payment')}."
+        held = f"{priced(spread.held_amount)} is on hold, in {wording.count(spread.on_hold, 'payment')}."
         report.money_at_stake = Money(amount=spread.held_amount, text=held, evidence_ids=[flood.spread.id])
     if clock.now() - flood.peak.ended_at > max(
         FLOOD_OVER_AFTER, 10 * (flood.peak.end - flood.peak.start) / flood.peak.hits

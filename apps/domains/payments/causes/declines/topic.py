@@ -8,6 +8,7 @@ from apps.analysis.chance import binomial_tail
 from apps.core import wording
 from apps.domains.payments.causes.declines.sentences import CHANNEL_NAMES, burst_told, subject_name
 from apps.domains.payments.tools import get_payment_failure_segments, get_qr_payment_stats, get_response_code_stats
+from apps.estate.facts.money.currency import priced
 from apps.estate.facts.payments.attempts import Channel
 from apps.estate.facts.payments.failures import Burst, FailureStats
 from apps.estate.facts.payments.segments import CERTAIN, DOUBTFUL, FailureSegments
@@ -189,7 +190,7 @@ def aftermath(inquiry: Inquiry, failures: Failures) -> None:
     if not (storm := failures.storm):
         return
     report, burst = inquiry.report, storm.burst
-    text = f"The failed payments came to {wording.money(burst.failed_amount)}; some may have been tried again."
+    text = f"The failed payments came to {priced(burst.failed_amount)}; some may have been tried again."
     report.money_at_stake = Money(amount=burst.failed_amount, text=text, evidence_ids=[storm.stats.id])
     since = f"{burst.failed_after:,} of the next {wording.count(burst.payments_after, 'payment')} failed in that way"
     if burst.has_recovered:
