@@ -76,7 +76,8 @@ def _grouped(rows: Rows, query: Query) -> Grouped:
         found += _share(rows, measures[0], query.share)
     if query.share_of_total:
         found.append(_share_of_total(rows, measures[0], found[0]))
-    selected = ", ".join(f'{sql} AS "{column.name}"' for column, sql, *_ in (*groups, *found))
+    every = [*groups, *((each.column, each.sql) for each in found)]
+    selected = ", ".join(f'{sql} AS "{column.name}"' for column, sql in every)
     places = ", ".join(str(place + 1) for place in range(len(groups)))
     text = f"SELECT {selected} {rows.where(*rows.asked_for(query))} {places and f'GROUP BY {places}'}"
     if query.empty_groups or (names == [CURRENCY] and not (query.per or query.group_by)):

@@ -1,7 +1,7 @@
 import csv
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -38,7 +38,7 @@ class Command(PortalCommand):
             return
         answer = self._answer(options)
         if options["csv"]:
-            rows = ([column.name for column in answer.columns], *answer.rows)
+            rows: list[Sequence[object]] = [[column.name for column in answer.columns], *answer.rows]
             csv.writer(self.stdout, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
         elif options["json"]:
             self.stdout.write(json.dumps(answer.model_dump(mode="json") | {"row_count": answer.all_rows}))

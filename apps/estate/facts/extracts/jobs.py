@@ -40,4 +40,4 @@ def _jobs(span: Span) -> Iterator[Work]:
         yield from map(_work, fetch(ObanJob.objects.filter(id__among=ids[start : start + PAGE]), Job))
 
 
-JOBS = Computed("jobs", Work, _jobs)
+JOBS = Computed("jobs", Work, _jobs, oldest=(ObanJob, "scheduled_at"))

@@ -24,7 +24,7 @@ from apps.estate.facts.settlement.exceptions import ExceptionRow
 from apps.estate.facts.settlement.runs import checkpoints
 from apps.estate.facts.tracing.payouts import BANK_CONFIRMS_WITHIN, Payouts
 from apps.estate.facts.tracing.rows import Batch, Payout
-from apps.estate.models import DumpFile, Mis, MisItem, PayoutBatch, PayoutItem, ReconException
+from apps.estate.models import Checkpoint, DumpFile, Mis, MisItem, PayoutBatch, PayoutItem, ReconException
 
 EVER = date(1971, 1, 1), date(2200, 1, 1)
 
@@ -62,7 +62,7 @@ def reports(sql: Builder, _: Span) -> str:
 
 @once
 def _report_days() -> list[tuple[int, date]]:
-    return list(Mis.objects.exclude(settlement_date=None).values_list("id", "settlement_date"))
+    return list(Mis.objects.filter(settlement_date__isnull=False).values_list("id", "settlement_date"))
 
 
 def reports_within(span: Span) -> Span:
@@ -139,7 +139,7 @@ def _deadlines(_: Span) -> Iterator[Deadline]:
     return (Deadline(**each.model_dump(include=set(Deadline._fields))) for each in checkpoints(EVER))
 
 
-CHECKPOINTS = Computed("checkpoints", Deadline, _deadlines)
+CHECKPOINTS = Computed("checkpoints", Deadline, _deadlines, oldest=(Checkpoint, "due_at"))
 
 
 class Case(NamedTuple):
@@ -173,6 +173,7 @@ _CASES = Computed(
     "exceptions",
     Case,
     _cases,
+    oldest=(ReconException, "inserted_at"),
     lacking=lacking(ReconException, resolved_at="resolved_at", source="dump_source", mid="merchant_mid", rrn="rrn"),
 )
 

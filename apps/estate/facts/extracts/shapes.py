@@ -16,7 +16,7 @@ from apps.estate import standing
 from apps.estate.columns import missing_fields
 from apps.estate.dialect.currency import settlement_currency
 from apps.estate.facts.reading import present
-from apps.estate.models import EstateModel
+from apps.estate.models import EstateModel, Mis
 
 _KINDS: dict[type, type] = {
     models.BooleanField: bool,
@@ -82,13 +82,10 @@ class Copied:
         return self.model.objects.filter(span.covering(self.time) if self.time else Q())
 
     def begins(self) -> datetime | None:
-        """The time of its first row, by id, since its time may have no index."""
-        if not self.time:
-            return None
-        field = self.model._meta.get_field(self.time)
-        first = (field.related_model or self.model).unscoped.order_by("id")  # type: ignore[union-attr]
-        found = first.values_list("settlement_date" if field.is_relation else self.time, flat=True).first()
-        return found if isinstance(found, datetime | None) else clock.at(found)
+        related = self.model._meta.get_field(self.time).related_model if self.time else None
+        if related:
+            return _first(Mis, "settlement_date")
+        return _first(self.model, self.time) if self.time else None
 
     def _plain(self, name: str) -> Converted:
         field = self.model._meta.get_field(name)
@@ -127,6 +124,7 @@ class Computed:
     watches: tuple[Watch, ...] = ()  # the largest table first
     lacking: Callable[[], set[str]] = set  # the columns that this estate cannot fill
     daily: Daily | None = None
+    oldest: tuple[type[EstateModel], str] | None = None  # the table and the time that say how far back it goes
 
     @cached_property
     def kinds(self) -> dict[str, type]:
@@ -134,7 +132,9 @@ class Computed:
         return {name: next(k for k in get_args(hint) or [hint] if k is not NoneType) for name, hint in hints.items()}
 
     def begins(self) -> datetime | None:
-        return clock.at(self.daily.first_day()) if self.daily else None
+        if self.daily:
+            return clock.at(self.daily.first_day())
+        return _first(*self.oldest) if self.oldest else None
 
 
 class Builder(Protocol):
@@ -149,6 +149,12 @@ class Builder(Protocol):
 
 Derived = Callable[[Builder, Span], str]
 Extract = Copied | Computed | Derived
+
+
+def _first(model: type[EstateModel], time: str) -> datetime | None:
+    """By id, since the time may have no index."""
+    found = model.unscoped.order_by("id").values_list(time, flat=True).first()
+    return found if isinstance(found, datetime | None) else clock.at(found)
 
 
 def is_usable(model: type[EstateModel], field: str) -> bool:

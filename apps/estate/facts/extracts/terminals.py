@@ -4,10 +4,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apps.core import clock
 from apps.estate import identity
@@ -145,7 +145,7 @@ def _megabytes(written: str | None) -> float | None:
 
 
 # By item, its column and what its text means. No text is kept, since a device may write anything there.
-_GAUGES = {
+_GAUGES: dict[str, tuple[str, Callable[[Any], float | None]]] = {
     "battery_pct": ("battery", partial(readings.level, "battery_pct")),
     "signal_dbm": ("signal", partial(readings.level, "signal_dbm")),
     "free_storage_mb": ("free_storage", _megabytes),
