@@ -17,8 +17,7 @@ from apps.estate import models as tables
 from apps.estate import standing
 from apps.estate.facts.extracts import changes
 from apps.queries import progress
-from apps.queries.cache import folder, pieces, sources, survey
-from apps.queries.cache.warming import warm
+from apps.queries.cache import folder, pieces, sources, survey, warming
 from tests.support.cards import CARD
 from tests.support.estates import NOW
 from tests.support.trading import MIDS, add_payment, add_trade, ask, days_ago, serial_of
@@ -33,6 +32,7 @@ def small_pieces(settings, tmp_path, monkeypatch):
     settings.TILLWATCH_HOME.mkdir()
     monkeypatch.setattr(survey, "STRETCH", 20)
     monkeypatch.setattr(sources, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(warming, "FEWEST_ROWS", 1)
 
 
 @pytest.fixture
@@ -195,8 +195,8 @@ def test_warming_goes_on_where_it_stopped_and_keeps_no_card_number(trade):
     edit(trade, f"UPDATE pos_transaction SET masked_card_no = '{CARD}'")
     trade.execute(tables.Push, f"UPDATE parameter_push_logs SET error_message = 'card {CARD}'")
 
-    assert not warm(seconds=0)
-    assert warm()
+    assert not warming.warm(seconds=0)
+    assert warming.warm()
     with reads_of('"pos_transaction"') as reads:
         ask(**TOTAL)
     assert reads == []

@@ -14,7 +14,7 @@ from apps.core import wording
 from apps.estate import standing, visibility
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts import changes
-from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Span, as_it_is
+from apps.estate.facts.extracts.shapes import Computed, Copied, Span, as_it_is
 from apps.estate.facts.reading import note
 from apps.estate.visibility import WHOLE_ESTATE, Owner
 from apps.queries import tables
@@ -74,19 +74,16 @@ class Sources:
 
     def _kept(self, extract: Copied | Computed, span: Span) -> Kept | None:
         scope = _scope_of(extract)
-        if scope is None or not is_worth_keeping(extract) or _is_quicker_afresh(extract, span):
+        if scope is None or size_of(extract) < FEWEST_ROWS or _is_quicker_afresh(extract, span):
             return None
         with visibility.limited_to(WHOLE_ESTATE):
             return scope._replace(files=self._keeper.files_of(extract, span))
 
 
-def is_worth_keeping(extract: Copied | Computed) -> bool:
+def size_of(extract: Copied | Computed) -> int:
+    """About how many rows its largest table has; none if it cannot be kept."""
     if isinstance(extract, Computed) and not extract.watches:
-        return False
-    return _size(extract) >= FEWEST_ROWS
-
-
-def _size(extract: Copied | Computed) -> int:
+        return 0
     ids = changes.id_range(extract.model if isinstance(extract, Copied) else extract.watches[0].model)
     return ids[1] - ids[0] + 1 if ids else 0
 
@@ -97,7 +94,7 @@ def _is_quicker_afresh(extract: Copied | Computed, span: Span) -> bool:
         return False
     if isinstance(extract, Computed):
         return bool(extract.daily) and span.end - span.start < PART_OF_A_DAY
-    if span == ALL_TIME or Survey(watch_of(extract)).stretches or _size(extract) < SLOW_TO_SURVEY:
+    if Survey(watch_of(extract)).stretches or size_of(extract) < SLOW_TO_SURVEY:
         return False
     return not extract.rows(span).values_list("id")[2 * STRETCH : 2 * STRETCH + 1]
 

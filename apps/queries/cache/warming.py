@@ -10,12 +10,13 @@ from apps.estate.facts.reading import Call, during
 from apps.queries import progress
 from apps.queries.cache import folder
 from apps.queries.cache.pieces import Keeper
-from apps.queries.cache.sources import is_worth_keeping
+from apps.queries.cache.sources import size_of
 from apps.queries.datasets import all_datasets
 from apps.queries.sql.statement import Statement
 
 log = logging.getLogger(__name__)
 
+FEWEST_ROWS = 100_000  # a smaller table is soon read by the first question that needs it
 HASTE = 2  # what would be due for a question in an hour is done after half of one
 
 
@@ -36,7 +37,7 @@ def warm(seconds: float | None = None) -> bool:
         with progress.reported(stop_if_late, every=0), during(Call(None)):
             for extract in _wanted():
                 with suppress(SourceUnavailable), explaining_failures():
-                    if is_worth_keeping(extract):
+                    if size_of(extract) >= FEWEST_ROWS:
                         keeper.files_of(extract, ALL_TIME)
     except _OutOfTime:
         return False

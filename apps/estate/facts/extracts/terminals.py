@@ -149,7 +149,7 @@ _GAUGES: dict[str, tuple[str, Callable[[Any], float | None]]] = {
     "battery_pct": ("battery", partial(readings.level, "battery_pct")),
     "signal_dbm": ("signal", partial(readings.level, "signal_dbm")),
     "free_storage_mb": ("free_storage", _megabytes),
-    "clock_offset_s": ("clock_offset", readings._seconds),
+    "clock_offset_s": ("clock_offset", readings.seconds_off),
 }
 _ITEMS = Copied(
     "readings",

@@ -34,7 +34,7 @@ def newest_reading_id() -> int | None:
 
 def clock_offsets() -> dict[str, int | None]:
     """Each terminal's, in seconds, by its latest reading. None if that is missing or no number."""
-    return {serial: _seconds(written) for serial, written in _latest_clocks("item_value")}
+    return {serial: seconds_off(written) for serial, written in _latest_clocks("item_value")}
 
 
 def clocks_read_at(serials: list[str]) -> dict[str, datetime]:
@@ -44,7 +44,7 @@ def clocks_read_at(serials: list[str]) -> dict[str, datetime]:
 def clock_offsets_between(serial: str, start: datetime, end: datetime) -> list[int | None]:
     """After `start` and up to `end`, oldest first."""
     rows = _clock_readings().filter(serial_number=serial, reported_at__gt=start, reported_at__lte=end)
-    return list(map(_seconds, rows.order_by("reported_at", "id").values_list("item_value", flat=True)))
+    return list(map(seconds_off, rows.order_by("reported_at", "id").values_list("item_value", flat=True)))
 
 
 def _clock_readings() -> QuerySet[StatusItem]:
@@ -58,5 +58,5 @@ def _latest_clocks(column: str) -> QuerySet[Terminal, tuple[str, object]]:
     return Terminal.objects.values_list("serial_number", Subquery(own.order_by("-reported_at").values(column)[:1]))
 
 
-def _seconds(written: object) -> int | None:
+def seconds_off(written: object) -> int | None:
     return round(float(number[1])) if (number := _SECONDS.fullmatch(str(written))) else None
