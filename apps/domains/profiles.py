@@ -32,7 +32,7 @@ from apps.estate.facts.payments.latest import LatestPayments
 from apps.estate.facts.rollouts import progress
 from apps.estate.facts.settlement import exceptions, runs
 from apps.estate.facts.settlement import merchants as merchant_settlement
-from apps.estate.facts.shapes import ROW_CAP
+from apps.estate.facts.shapes import ROW_CAP, WINDOW_DAYS
 from apps.estate.facts.tracing.results import TraceResult
 from apps.tools import boundary
 from apps.tools.contract import A, R, ReadTool
@@ -128,14 +128,12 @@ class MerchantProfile(Profile):
     payments: LatestPayments | None
 
 
-def require_merchant(mid: str, user: User, reader: Reader) -> str | None:
-    """Returns its name, if that can be read."""
+def require_merchant(mid: str, user: User, reader: Reader) -> None:
     if user.mids is not None and mid not in user.mids:
         raise NoSuchSubject
     identity = reader.read(resolve_identity, mid=mid)
     if identity and not identity.mid:
         raise NoSuchSubject
-    return identity.name if identity else None
 
 
 def merchant(mid: str, user: User) -> MerchantProfile:
@@ -147,7 +145,7 @@ def merchant(mid: str, user: User) -> MerchantProfile:
         rates=reader.read(get_merchant_mdr_profile, mid=mid),
         fleet=reader.read(find_terminals, mid=mid),
         payouts=reader.read(get_merchant_settlement_summary, **days),
-        open_exceptions=reader.read(get_recon_exceptions, unresolved_only=True, **days),
+        open_exceptions=reader.read(get_recon_exceptions, unresolved_only=True, mid=mid, **_last_days(WINDOW_DAYS)),
         owed=reader.read(get_money_owed, mid=mid),
         payments=reader.read(get_latest_payments, mid=mid),
         unavailable=reader.unavailable,

@@ -59,10 +59,13 @@ def terminal(request: UserRequest, ref: str) -> HttpResponse:
 @require_safe
 def merchant(request: UserRequest, ref: str) -> HttpResponse:
     profile = profile_of(profiles.merchant, ref, request)
+    payouts = Finding.objects.filter(subject_type=About.SETTLEMENT_DAY.value, data__mid=ref)
     kinds = ["payments", "offline", "lookup.settlement", "risk", "changes"]
     context = {
         "questions": _questions(kinds, f"MID {ref}", mid=ref),
-        "incidents": _incidents(request, Q(mid=ref) | Q(subject_type=About.MERCHANT, subject_ref=ref)),
+        "incidents": _incidents(
+            request, Q(mid=ref) | Q(subject_type=About.MERCHANT, subject_ref=ref) | Q(pk__in=payouts.values("incident"))
+        ),
     }
     return subject_page(request, "merchant", profile, context, ref)
 

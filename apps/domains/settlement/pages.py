@@ -16,6 +16,7 @@ from apps.estate.facts.money.fees import FeeDifferences
 from apps.estate.facts.money.totals import MoneyOwed
 from apps.estate.facts.money.transfers import Transfers
 from apps.estate.facts.settlement.merchants import SettlementSummary
+from apps.tools.lookups import get_merchant_risk_profile
 
 
 class OwedProfile(Profile):
@@ -50,8 +51,10 @@ class Statement(Profile):
 
 def statement(mid: str, first: date, last: date, user: User) -> Statement:
     reader, wanted = Reader(user, row_cap=None), {"mid": mid, "first_date": first, "last_date": last}
+    require_merchant(mid, user, reader)
+    standing = reader.read(get_merchant_risk_profile, mid=mid)
     return Statement(
-        name=require_merchant(mid, user, reader),
+        name=standing.name if standing else None,
         settled=reader.read(get_merchant_settlement_summary, **wanted),
         held_back=reader.read(get_money_owed, **wanted),
         fees=reader.read(get_fee_differences, **wanted),
