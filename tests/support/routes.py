@@ -52,7 +52,6 @@ PAGES = [
     Route("GET /accounts/login/", PUBLIC),
     Route("POST /accounts/logout/", PUBLIC),
     Route("GET /accounts/password/", OWN_ACCOUNT),
-    Route("GET /accounts/password/confirm/", OWN_ACCOUNT),
     Route("GET /accounts/login/code/", PUBLIC),
     Route("GET /accounts/second-factor/", OWN_ACCOUNT),
     Route("GET /accounts/second-factor/add/", OWN_ACCOUNT),
@@ -250,7 +249,8 @@ API = [
 
 # They only ever answer 404, or lead elsewhere. They are tried too, but have no audience.
 DEAD_ENDS = ["/api/v1/", "/api/v1/nothing", "/admin/nothing/here/", "/admin/r/1/1/"]
-# With no identity provider and no second factor these lead nowhere. tests/accounts tries them with both.
+# With no identity provider, password or second factor these lead nowhere. tests/accounts tries them with each.
+DEAD_ENDS += ["/accounts/password/confirm/"]
 DEAD_ENDS += [f"/accounts/{end}/" for end in ("sso", "sso/callback", "second-factor/remove", "second-factor/codes")]
 
 # Each model's pages in the admin: who reads them, and who may change its rows there.
