@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from apps.accounts.models import User
@@ -100,3 +101,9 @@ def test_progress_still_arrives_when_redis_dies(hints, redis, make_user):
 
     _, second = messages_around(socket_to(investigation, make_user()), finish_without_redis, 0.2)
     assert '"finished": true' in second["text"]
+
+
+def test_a_socket_closes_with_its_session(make_user):
+    investigation = stored(full_report(status="running"), user := make_user())
+    _, last = messages_around(socket_to(investigation, user), lambda: Session.objects.all().delete())
+    assert last["type"] == "websocket.close"

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.views import LoginView, redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.http import require_GET
 from requests import RequestException
@@ -34,11 +34,11 @@ class Login(LoginView):
         return response
 
 
-def for_local_users(view: View) -> View:
+def for_local_users(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Passwords and factors are changed in person, so not with a token."""
 
     @wraps(view)
-    def guarded(request: HttpRequest) -> HttpResponse:
+    def guarded(request: HttpRequest) -> HttpResponseBase:
         if not isinstance(request.user, User):
             return redirect_to_login(request.get_full_path())
         if has_bearer(request):
