@@ -2,15 +2,21 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib import import_module
+from types import SimpleNamespace
 from typing import Literal
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from pydantic import BaseModel, ConfigDict, Field
 
 from apps.llm.conversation import ATTEMPTS, Conversation
 from apps.llm.errors import LimitReached, ModelError
-from apps.llm.messages import Brief, ModelChoice, Provider, Stop, ToolResult, ToolSpec, Usage
+from apps.llm.messages import DEFAULT_MODELS, Brief, ModelChoice, Provider, Stop, ToolResult, ToolSpec, Usage
+from apps.llm.models import Price
 from apps.llm.schemas import plain_schema
+from apps.queries.query import Query
 from tests.support.providers import INPUT, KEYS, OUTPUT, PROVIDERS, BreakOff, Fail, Say, Stall
 
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
@@ -206,3 +212,35 @@ class TestLocalOnly:
 def test_no_sdk_is_imported_until_it_is_used():
     code = "import sys, apps.llm.conversation; print(*{'anthropic', 'openai', 'ollama'} & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", code]) == b""
+
+
+def test_openais_commentary_is_no_part_of_its_answer_and_goes_back_with_its_phase(providers):
+    providers.plays(Say('{"text": "done"}', commentary="Let me think."))
+    conversation = converse("openai")
+    assert conversation.send("Why?").text == '{"text": "done"}'
+    conversation.send("Sure?")
+    assert [item["phase"] for item in providers.requests[1].history if "phase" in item] == [
+        "commentary",
+        "final_answer",
+    ]
+
+
+def test_a_querys_nested_arguments_reach_ollama(providers):
+    providers.plays(Say("Hello"))
+    brief = Brief("", (ToolSpec("run_query", "", plain_schema(Query, is_strict=False)),), {})
+    Conversation(ModelChoice(Provider.OLLAMA, "a-model"), brief, Guard(), 30).send("How many?")
+    sent = providers.requests[0].body["tools"][0]["function"]["parameters"]["properties"]
+    assert sent["filters"]["items"]["properties"]["values"]["items"] == {"type": "string"}
+    assert sent["having"]["items"]["description"] == "Shaped as filters[]."
+    assert '"from_time"' in sent["window"]["description"]
+
+
+def test_the_default_model_is_priced_and_an_owners_price_is_kept(db):
+    price = import_module("apps.llm.migrations.0002_default_price").price_the_default_model
+    choice = ModelChoice(Provider.ANTHROPIC, DEFAULT_MODELS[Provider.ANTHROPIC])
+    Price.objects.all().delete()
+    price(apps, SimpleNamespace(connection=connection))
+    assert Price.of(choice).cents(Usage(*[1_000_000] * 4)) == 500 + 50 + 625 + 2500
+    Price.objects.update(input=4)
+    price(apps, SimpleNamespace(connection=connection))
+    assert Price.of(choice).input == 4

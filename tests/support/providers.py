@@ -26,6 +26,7 @@ class Say:
     text: str = ""
     calls: list = field(default_factory=list)
     stop: str = ""
+    commentary: str = ""  # OpenAI's alone
 
 
 @dataclass
@@ -112,9 +113,12 @@ def openai_reply(seen, say):
         for n, (tool, arguments) in enumerate(say.calls)
     ]
     part = {"type": "output_text", "text": say.text, "annotations": []}
+    message = {"type": "message", "id": "m", "role": "assistant", "status": "completed"}
+    if say.commentary:
+        output.append(message | {"phase": "commentary", "content": [part | {"text": say.commentary}]})
     if say.text or say.stop == "refusal":
         content = [{"type": "refusal", "refusal": "No."} if say.stop == "refusal" else part]
-        output.append({"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": content})
+        output.append(message | {"phase": "final_answer", "content": content})
     cached = {"cached_tokens": CACHE_READ, "cache_write_tokens": CACHE_WRITE}
     usage = {"input_tokens": INPUT, "input_tokens_details": cached, "output_tokens": OUTPUT}
     ending = {"status": "completed"}

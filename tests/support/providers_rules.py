@@ -37,6 +37,8 @@ def check_tools(tools, schema_key):
     require(len(set(names)) == len(names) <= 128, "tool names must be unique, and 128 at most")
     require(all(re.fullmatch(r"[\w-]{1,64}", name) for name in names), "bad tool name")
     require(all(tool[schema_key]["type"] == "object" for tool in tools), "a tool takes an object")
+    fields = [field for tool in tools for field in tool[schema_key]["properties"].values()]
+    require(all(isinstance(field, dict) for field in fields), "a property's schema must be an object")
 
 
 def check_anthropic(body):
@@ -81,7 +83,7 @@ def check_openai(body):
         if item.get("type") == "reasoning":
             require(item.get("encrypted_content") == signature(item["id"]), "reasoning is not stored")
         if item.get("type") in {"function_call", "message"}:
-            require(before.get("type") in {"reasoning", "function_call"}, "an item came without its reasoning")
+            require(before.get("type") in {"reasoning", "function_call", "message"}, "an item lacks its reasoning")
 
 
 def check_ollama(body):

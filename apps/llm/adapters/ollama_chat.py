@@ -1,6 +1,7 @@
 """Ollama's chat API."""
 
 import ipaddress
+import json
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -97,11 +98,11 @@ def _refuse_relayed_model(response: httpx.Response) -> None:
 
 
 def _flat(tool: ToolSpec) -> dict[str, Any]:
-    """The client keeps only a property's type, items, description and enum, so a format goes in the description."""
-    properties = {
-        name: field | {"description": f"{field.get('description', '')} ({field['format']})".strip()}
-        if "format" in field
-        else field
-        for name, field in tool.parameters.get("properties", {}).items()
-    }
+    properties = {name: _described(field) for name, field in tool.parameters.get("properties", {}).items()}
     return {"type": "function", "function": vars(tool) | {"parameters": tool.parameters | {"properties": properties}}}
+
+
+def _described(field: dict[str, Any]) -> dict[str, Any]:
+    """The client keeps only a property's type, items, description and enum, so the rest goes in the description."""
+    lost = json.dumps(field["properties"], separators=(",", ":")) if "properties" in field else field.get("format")
+    return field | {"description": f"{field.get('description', '')} ({lost})".strip()} if lost else field

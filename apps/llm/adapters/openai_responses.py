@@ -41,7 +41,7 @@ class OpenAIResponses(Adapter):
             for item in response.output
             if item.type == "function_call"
         )
-        return Reply(Stop.WANTS_TOOLS if requests else stop, usage, response.output_text, requests)
+        return Reply(Stop.WANTS_TOOLS if requests else stop, usage, _answer_in(response), requests)
 
     def close(self) -> None:
         self._client.close()
@@ -80,6 +80,12 @@ def _stop(response: Response) -> Stop:
         return Stop.UNKNOWN
     parts = [part for item in response.output if item.type == "message" for part in item.content]
     return Stop.REFUSED if any(part.type == "refusal" for part in parts) else Stop.ANSWERED
+
+
+def _answer_in(response: Response) -> str:
+    """The SDK's `output_text` would join the model's commentary to its answer."""
+    messages = [item for item in response.output if item.type == "message" and item.phase != "commentary"]
+    return "".join(part.text for message in messages for part in message.content if part.type == "output_text")
 
 
 def _usage(response: Response) -> Usage:
