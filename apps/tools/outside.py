@@ -3,15 +3,15 @@
 import json
 import re
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 
 from apps.accounts.models import User
 from apps.core import wording
-from apps.core.redaction import redact_text
+from apps.core.redaction import redact, redact_text
 from apps.estate.errors import SourceUnavailable
-from apps.estate.facts.shapes import ROW_CAP, Arguments, Result
+from apps.estate.facts.shapes import ROW_CAP, VERBATIM, Arguments, Result
 from apps.estate.visibility import OutOfScope, is_limited
 from apps.tools.contract import ReadTool
 from apps.tools.models import OutsideServer
@@ -80,7 +80,7 @@ def _offer(description: str | None, schema: dict[str, Any]) -> Offer:
     parameters = {
         name: Parameter(type=kind, description=_tidied(shape.get("description")), is_required=name in required)
         for name, shape in list(properties.items())[:MOST_ARGUMENTS]
-        if _is_field_name(name) and (kind := _scalar_type(shape))
+        if _is_field_name(name) and not _is_secret(name) and (kind := _scalar_type(shape))
     }
     objection = "" if all(str(name) in parameters for name in required) else "it needs more than plain arguments"
     return Offer(description=_tidied(description), parameters=parameters, objection=objection)
@@ -88,6 +88,11 @@ def _offer(description: str | None, schema: dict[str, Any]) -> Offer:
 
 def _is_field_name(name: str) -> bool:
     return bool(re.fullmatch(r"(?!model_)[A-Za-z][A-Za-z0-9_]{0,63}", name)) and not hasattr(Arguments, name)
+
+
+def _is_secret(name: str) -> bool:
+    """The boundary would remove such an argument's value, as it does a `page_token`'s, before the server saw it."""
+    return bool(redact({name: "value"}) != {name: "value"})
 
 
 def _scalar_type(shape: Any) -> str | None:
@@ -116,10 +121,11 @@ def _name_of(server: OutsideServer, tool: str) -> str:
 def _as_tool(server: OutsideServer, name: str, offer: Offer) -> ReadTool[Any, OutsideResult]:
     fields: dict[str, Any] = {
         field: (
-            SCALARS[parameter.type] if parameter.is_required else SCALARS[parameter.type] | None,
+            SCALARS[parameter.type] if parameter.is_required else Annotated[SCALARS[parameter.type] | None, VERBATIM],
             Field(... if parameter.is_required else None, description=_quoted(parameter.description) or None),
         )
         for field, parameter in sorted(offer.parameters.items())
+        if parameter.is_required or not _is_secret(field)
     }
     return ReadTool(
         name=_name_of(server, name),
