@@ -92,7 +92,7 @@ def read(
 
 def checked_params(tool: ReadTool[A, R], given: Mapping[str, Any]) -> dict[str, Any]:
     """In canonical form, and redacted, so that a tool cannot echo a card number that was given as a key."""
-    params = _validated(tool, given).model_dump(mode="json", exclude_defaults=True)
+    params = _validated(tool, tool.arguments.as_meant(given)).model_dump(mode="json", exclude_defaults=True)
     return dict(redact(params, known_identifiers))
 
 

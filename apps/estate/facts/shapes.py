@@ -1,8 +1,9 @@
 """The types in which facts are asked for and handed up."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -11,6 +12,8 @@ from apps.core import clock
 ROW_CAP = 500
 WINDOW_DAYS = 90
 LONGEST_WINDOW = timedelta(days=WINDOW_DAYS, hours=1)  # 90 calendar days may span a change of clocks
+NO_FILTER = frozenset({"", "null", "NULL", "None", "undefined", "all", "any", "*"})  # as forms and models say it
+VERBATIM = "verbatim"  # annotates an argument of which those words are values like any other
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -34,6 +37,18 @@ class Arguments(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
     )
+
+    @classmethod
+    def as_meant(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the optional arguments that ask for no filter. Taken as values, they would match nothing."""
+        optional = {
+            name for name, field in cls.model_fields.items() if not (field.is_required() or VERBATIM in field.metadata)
+        }
+        return {
+            name: value
+            for name, value in given.items()
+            if not (name in optional and (value is None or (isinstance(value, str) and value.strip() in NO_FILTER)))
+        }
 
 
 class Window(Arguments):

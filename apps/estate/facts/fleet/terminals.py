@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_value
 from apps.estate.facts.fleet.offline import EPOCH, offline_among, status_now, unlogged_drops
 from apps.estate.facts.reading import fetch, note, sample
-from apps.estate.facts.shapes import Arguments, Result, Row, Window
+from apps.estate.facts.shapes import VERBATIM, Arguments, Result, Row, Window
 from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, StatusLog, Terminal
 
 IDLE_AFTER = timedelta(minutes=30)
@@ -187,7 +187,7 @@ def get_status_items(args: ReadingSearch) -> StatusItems:
 
 
 class LogSearch(Window, Cohort):
-    contains: str | None = None
+    contains: Annotated[str | None, VERBATIM] = None
     level: str | None = None
 
 
