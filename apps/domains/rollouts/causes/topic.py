@@ -153,7 +153,7 @@ def _for_group(inquiry: Inquiry, rollout: FailingRollout) -> FailingRollout | An
         if part is None or level > Excess.NONE:
             return rollout
         inquiry.mention(cite(f"The rollout is failing elsewhere. {pattern.data.summary()}", pattern))
-        if part.failed > 1:
+        if part.failed > 1 and "excluding" not in inquiry.scope.segment:
             rollout.confidence = Confidence.MEDIUM
             return rollout
         return _calm(rollout, f"Upgrades to {package.label()} fail no more than usual there.", Confidence.MEDIUM)
