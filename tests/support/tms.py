@@ -87,7 +87,7 @@ class Tms:
         self._work(approver, turns)
         for _ in range(minutes // every):
             self.now += every * MINUTE
-            self._live()
+            self.live()
             self._work(approver, turns)
 
     def _work(self, approver, turns):
@@ -122,7 +122,7 @@ class Tms:
         if self.kills_after:
             self.dying |= dict.fromkeys(serials, self.now + self.kills_after * MINUTE)
 
-    def _live(self):
+    def live(self):
         for serial, at in list(self.dying.items()):
             if at <= self.now:
                 self.set([serial], status="offline", heart=f"{self.dying.pop(serial):%F %T}")

@@ -134,6 +134,10 @@ def carried_by(case: Case) -> list[Condition]:
     ]
 
 
+def words_of(action: Action) -> list[str]:
+    return [each.words for name, each in all_conditions().items() if name in (action.conditions or ())]
+
+
 def review(case: Case) -> Review:
     """How its conditions stand now. Raises SourceUnavailable, so nothing passes on data that cannot be trusted."""
     if case.action.withdrawal:

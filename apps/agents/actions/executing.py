@@ -25,6 +25,7 @@ from apps.tools.gateway import client
 
 State = Action.State
 RUNNABLE = (State.PROPOSED, State.APPROVED, State.AWAITING_PERSON, State.EXECUTING, State.UNKNOWN)
+IN_HAND = "{} is carrying it out by hand."
 
 
 def execute(action_id: int, lease: Lease) -> None:
@@ -90,7 +91,7 @@ def _admit(action: Action, go: Go, person: User | None) -> bool:
             states.follow(action, ruling)
         return False
     if call.by:  # somebody is at it, and nothing speaks against that
-        chain.reschedule(action, now + states.LOOK_AGAIN)
+        states.wait(action, State.EXECUTING, IN_HAND.format(call.by), now + states.LOOK_AGAIN)
         return False
     changes = gating.ruled(ruling) | {"change": go.proposal.change}
     if not (person or calls.in_doubt) and _is_by_hand(action):
@@ -105,7 +106,7 @@ def _admit(action: Action, go: Go, person: User | None) -> bool:
     if go.left_out is not None:
         changes["left_out"] = go.left_out or None
     changes["executed_at"] = action.executed_at or now
-    explanation = f"{person.username} is carrying it out by hand." if person else ""
+    explanation = IN_HAND.format(call.by) if person else ""
     states.move(action, State.EXECUTING, explanation, person, calls=calls.stored(), **changes)
     return True
 

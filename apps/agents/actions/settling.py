@@ -37,7 +37,7 @@ def record(action: Action, answer: Answer) -> None:
         until = now + soak + states.PATIENCE
         states.wait(action, State.EXECUTING, explanation, now + states.LOOK_AGAIN, calls=stored, expires_at=until)
     elif answer.result is Result.LACKING:
-        states.offer(action, calls=stored)
+        states.offer(action, calls=stored, reasons=[*action.reasons, answer.detail])
     elif answer.result is Result.REFUSED or call.attempts >= MOST_ATTEMPTS:
         abandon(action, State.FAILED, answer.detail, calls=stored)
     else:

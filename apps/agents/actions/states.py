@@ -96,7 +96,8 @@ def offer(action: Action, **changes: Any) -> None:
 def warn_off(action: Action, reason: str) -> None:
     """Something now speaks against a task that a person has taken on."""
     wait(action, State.EXECUTING, f"{STOP} {reason}", clock.now() + LOOK_AGAIN)
-    announcing.called_off(action)
+    if reason != LAPSED:  # their own work may have ended it
+        announcing.called_off(action)
 
 
 def follow(action: Action, ruling: Ruling) -> None:

@@ -22,8 +22,8 @@ def kin_of(incident: Incident) -> set[int]:
     new = {incident.pk}
     while new:
         found |= new
-        rows = Incident.objects.values_list("pk", "parent", "merged_into")
-        linked = [row for column in ("pk", "parent", "merged_into") for row in having(rows, column, new)]
+        rows = Incident.objects.filter(Q(pk__in=new) | Q(parent__in=new) | Q(merged_into__in=new))
+        linked = rows.values_list("pk", "parent", "merged_into")
         new = {pk for row in linked for pk in row if pk} - found
     return found
 

@@ -8,13 +8,15 @@ from ninja import Field, FilterLookup, Path, Query, Schema
 
 from apps.accounts.access import UserRequest
 from apps.accounts.models import User
-from apps.agents.actions import approving, proposing, recommendations
+from apps.agents.actions import approving, developments, proposing, recommendations, tasks
+from apps.agents.actions.conditions import Look, words_of
 from apps.agents.models import Action, Decision, Incident, Recommendation
 from apps.agents.models.decisions import ActionRows
 from apps.api.inputs import Body, by_ref, example
 from apps.api.routing import Filters, Ref, Routes, Username, left_to_the_route
 from apps.estate.facts.shapes import Moment
 from apps.policy.models import Agent
+from apps.tools.gateway.effects import effect_of
 
 router = Routes(tags=["actions"])
 ActionRef = Annotated[str, Field(examples=["ACT-1"])]
@@ -55,9 +57,48 @@ class ActionInFull(ActionSummary):
     binding: str = Field(description="A digest of the tool, the parameters and the targets. An approval quotes it.")
     reasons: list[str] = Field(description="The gate's, when it last ruled.")
 
+    conditions: list[str] = Field(description="What must hold at each call.")
+    left_out: dict[str, str] = Field(description="Why, for each device that it did not reach.")
+
     @staticmethod
     def resolve_reasons(action: Action, context: Any) -> list[str]:
         return action.reasons_for(context["request"].user)
+
+    @staticmethod
+    def resolve_conditions(action: Action) -> list[str]:
+        return words_of(action)
+
+    @staticmethod
+    def resolve_left_out(action: Action) -> dict[str, str]:
+        return dict(action.left_out or {})
+
+
+class ActionAsItStands(ActionInFull):
+    changes: list[str] = Field(description="While it awaits approval: what has changed since it was proposed.")
+
+    @staticmethod
+    def resolve_changes(action: Action, context: Any) -> list[str]:
+        if action.state != Action.State.AWAITING_APPROVAL or context["request"].user.mids is not None:
+            return []
+        return developments.in_the_estate(action, Look()) + developments.in_its_incident(action)
+
+
+class Task(ActionInFull):
+    effect: str = Field(description="What should show in the estate's tables once it is done.")
+    taken_by: str | None
+    step: list[str] = Field(description="Once it is taken on: the devices to do it for now, and no others.")
+
+    @staticmethod
+    def resolve_effect(action: Action) -> str:
+        return effect_of(action.tool)
+
+    @staticmethod
+    def resolve_taken_by(action: Action) -> str | None:
+        return call.by if (call := tasks.in_hand(action)) else None
+
+    @staticmethod
+    def resolve_step(action: Action) -> list[str]:
+        return call.serials if (call := tasks.in_hand(action)) else []
 
 
 class AgentWorkFilters(Filters):
@@ -100,6 +141,13 @@ class Approving(Noted):
 
 class Rejecting(Noted):
     binding: str | None = Field(None, pattern=r"^[0-9a-f]{64}$", description="If given, it must be the action's.")
+
+
+class TaskReport(Noted):
+    model_config = example(done=True, note="Pushed from the TMS's console.")
+
+    done: bool
+    previous: str | None = Field(None, max_length=64, description="The value that it replaced, for a rollback.")
 
 
 class RiskAdvice(Schema):
@@ -145,7 +193,7 @@ def list_approvals(request: UserRequest) -> QuerySet[Action]:
     return _actions(request.user).awaiting_approval().order_by("pk")
 
 
-@router.get("/actions/{ref}", response=ActionInFull)
+@router.get("/actions/{ref}", response=ActionAsItStands)
 def get_action(request: UserRequest, ref: Path[ActionRef]) -> Action:
     """With its parameters, its devices and the binding that an approval quotes."""
     return by_ref(_actions(request.user), ref, "ACT-")
@@ -170,6 +218,25 @@ def reject_action(request: UserRequest, ref: Path[ActionRef], word: Rejecting) -
 def roll_back_action(request: UserRequest, ref: Path[ActionRef]) -> Action:
     """Proposes the inverse of an action that succeeded, and returns that. It passes the gate like any other."""
     return proposing.roll_back(request.user, get_action(request, ref))
+
+
+@router.get("/tasks", response=list[Task])
+def list_tasks(request: UserRequest) -> QuerySet[Action]:
+    """The actions that the gate has passed and that no gateway can do, oldest first."""
+    return tasks.open_among(_actions(request.user)).order_by("pk")
+
+
+@router.post("/actions/{ref}/take", response=Task)
+def take_task(request: UserRequest, ref: Path[ActionRef]) -> Action:
+    """Just before you do it. The gate and the conditions are asked again, and `step` names the devices."""
+    return tasks.take(get_action(request, ref), request.user)
+
+
+@router.post("/actions/{ref}/report", response=Task)
+def report_task(request: UserRequest, ref: Path[ActionRef], word: TaskReport) -> Action:
+    """Say whether it was done. Its outcome is then read from the estate."""
+    action = get_action(request, ref)
+    return tasks.report(action, request.user, is_done=word.done, note=word.note, previous=word.previous)
 
 
 @router.get("/recommendations", response=list[RiskAdvice])

@@ -46,16 +46,30 @@ def call(tool: str, body: Mapping[str, Any], key: str) -> Answer:
         return Answer(Result.UNREACHED, "TMS_ACTIONS_URL or TMS_ACTIONS_TOKEN is malformed.")
     except httpx.HTTPError as error:
         return Answer(Result.UNKNOWN, f"The gateway did not answer ({type(error).__name__}).")
-    return _understood(status, content)
+    return understood(status, content)
 
 
-def _post(tool: str, body: Mapping[str, Any], key: str) -> tuple[int, bytes]:
+class Unreachable(Exception):
+    pass
+
+
+def exchange(tool: str, body: Mapping[str, Any], key: str, token: str | None = None) -> tuple[int, bytes]:
+    """The bare status and content, for trying a gateway against the contract."""
+    import httpx
+
+    try:
+        return _post(tool, body, key, token)
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        raise Unreachable(f"The gateway did not answer ({type(error).__name__}). Check TMS_ACTIONS_URL.") from None
+
+
+def _post(tool: str, body: Mapping[str, Any], key: str, token: str | None = None) -> tuple[int, bytes]:
     """The content is empty if it is too long or too slow."""
     import httpx
 
     headers = {KEY_HEADER: key, "Accept": "application/json", "Accept-Encoding": "identity"}
-    if settings.TMS_ACTIONS_TOKEN:
-        headers["Authorization"] = f"Bearer {settings.TMS_ACTIONS_TOKEN}"
+    if token := token or settings.TMS_ACTIONS_TOKEN:
+        headers["Authorization"] = f"Bearer {token}"
     url, deadline, content = f"{settings.TMS_ACTIONS_URL.rstrip('/')}/{tool}", time.monotonic() + SECONDS, b""
     with (
         httpx.Client(timeout=SECONDS, follow_redirects=False, trust_env=False, verify=authorities()) as client,
@@ -68,7 +82,7 @@ def _post(tool: str, body: Mapping[str, Any], key: str) -> tuple[int, bytes]:
         return response.status_code, content
 
 
-def _understood(status: int, content: bytes) -> Answer:
+def understood(status: int, content: bytes) -> Answer:
     if status == 200:
         try:
             done = Done.model_validate_json(content)

@@ -5,12 +5,14 @@ from typing import Any
 
 from apps.tools.action_contract import ActionTool, all_action_tools
 from apps.tools.gateway.contract import KEY_HEADER, REFUSALS, Done, Refusal
+from apps.tools.gateway.effects import BUILD_FIRST, effect_of
 
 RULES = (
     "Tillwatch calls these on the TMS. Store each Idempotency-Key with its answer, in the transaction that does the "
     "work, for a day at least. Answer a repeat with the stored answer and do nothing; answer 503 while the first is "
     "still under way. A listed refusal promises that nothing was done. After any other status, or none, Tillwatch may "
-    "call again with the same key and body."
+    "call again with the same key and body. `x-effect` says what a tool must change in the tables. What you do not "
+    f"offer becomes a task for a person. Build these first: {', '.join(BUILD_FIRST)}."
 )
 
 
@@ -44,6 +46,7 @@ def _operation(tool: ActionTool[Any]) -> dict[str, Any]:
         "operationId": tool.name,
         "description": tool.description + (f" Answer with the former `{former}` in `previous`." if former else ""),
         "x-tier": tool.tier,
+        "x-effect": effect_of(tool.name),
         "parameters": [_ref("parameters", "Key")],
         "requestBody": {"required": True, "content": _json(tool.arguments.model_json_schema())},
         "responses": {"200": _ref("responses", "Done")}

@@ -54,7 +54,7 @@ def test_a_thousand_concurrent_proposals_never_pass_a_cap(estate, gateway):
 
     def propose_and_work(first):
         for number in range(first, 1000, 4):
-            propose(decisions[number // 100], "mark_terminal_offline", {"serial_number": serials[number]})
+            propose(decisions[number // 100], "start_remote_log_session", {"serial_number": serials[number]})
             if number % 100 < 50:  # so that some race to the cap at once, and others after queueing
                 jobs.drain()
         jobs.drain()
@@ -104,7 +104,7 @@ def test_a_worker_killed_at_any_step_repeats_nothing_and_leaves_nothing_stuck(dr
         setattr(owner, name, fatal)
         jobs.drain()
 
-    steps = [(executing, "admit"), (executing, "_begin"), (head, "export"), (client, "call"), (settling, "record")]
+    steps = [(executing, "admit"), (executing, "begin"), (head, "export"), (client, "call"), (settling, "record")]
     deaths = [(*step, is_after) for step in steps for is_after in (False, True)] + [(jobs.Lease, "renew", False)]
     for number, death in enumerate([*deaths, (QuerySet, "delete", False)]):
         action = drift.push(number)

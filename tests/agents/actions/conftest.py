@@ -4,6 +4,7 @@ import pytest
 
 from apps.agents.actions.proposing import propose
 from apps.agents.models import Incident
+from apps.estate import models as tables
 from tests.support.actions import add_template, add_terminals, gateway, make_decision, make_incident, set_mode  # noqa: F401
 from tests.support.tms import tms  # noqa: F401
 
@@ -30,6 +31,10 @@ class Drift:
 @pytest.fixture
 def drift(estate, gateway):  # noqa: F811
     serials, template_id = add_terminals(estate, 30, area="North", group_name="Cafes"), add_template(estate)
+    veterans = [{"serial_number": f"OLD{number}"} for number in range(10)]  # on which it has long run
+    estate.add_all(tables.Terminal, [row | {"status": "online", "parameter_config_version": "2"} for row in veterans])
+    taken = {"template_id": template_id, "config_type": "parameter", "version": "2", "status": "acknowledged"}
+    estate.add_all(tables.Push, [row | taken for row in veterans])
     set_mode("A2", "auto")
     return Drift(serials, template_id, make_incident(serials, data={"template_id": template_id}))
 
