@@ -41,10 +41,5 @@ _EFFECTS = {
 BUILD_FIRST = ("pause_rollout", "quarantine_template", "trigger_config_push")
 
 
-class _Names(dict[str, str]):
-    def __missing__(self, model: str) -> str:
-        return f"`{getattr(tables, model)._meta.db_table}`"
-
-
 def effect_of(tool: str) -> str:
-    return _EFFECTS[tool].format_map(_Names())
+    return _EFFECTS[tool]
