@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from apps.accounts.models import User
+from apps.agents.actions.tasks import open_among
 from apps.agents.audit.reading import may_audit
 from apps.agents.models import Action, Recommendation
 from apps.policy.supervision import may_supervise
@@ -38,6 +39,7 @@ SECTIONS = [
     Section("Estate", "estate", "wide"),
     Section("Money", "owed", "wide"),
     Section("Brief", "brief"),
+    Section("Tasks", "tasks", is_for=_sees_everything, waiting=lambda: open_among(Action.objects.all()).count()),
     Section("Decisions", "decisions", is_for=_sees_everything),
     Section("Readiness", "readiness", is_for=_sees_everything),
     Section("Measures", "measures", is_for=_sees_everything),

@@ -18,6 +18,7 @@ from apps.console.views import (
     risk,
     search,
     subjects,
+    tasks,
 )
 
 agents = [
@@ -52,6 +53,10 @@ agents = [
     path("incidents/<slug:ref>/unmerge", incident_changes.unmerge, name="unmerge"),
     path("incidents/<slug:ref>/split", incident_changes.split, name="split"),
     path("approvals", approvals.queue, name="approvals"),
+    path("approvals/alike", approvals.decide_alike, name="decide-alike"),
+    path("tasks", tasks.queue, name="tasks"),
+    path("actions/ACT-<int:number>/take", tasks.take, name="take-task"),
+    path("actions/ACT-<int:number>/report", tasks.report, name="report-task"),
     path("actions/ACT-<int:number>", approvals.action, name="action"),
     path("actions/ACT-<int:number>/devices.csv", approvals.devices, name="devices"),
     path("actions/ACT-<int:number>/approve", approvals.approve, name="approve"),

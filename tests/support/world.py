@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 from django.core.cache import cache
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import override_settings
 
 from apps.accounts.models import User
 from apps.accounts.tokens import issue_token
-from apps.agents.actions import approving, proposing
+from apps.agents.actions import approving, proposing, tasks
 from apps.agents.incidents import lifecycle
 from apps.agents.models import NoticeRoute, Recommendation
 from apps.agents.outcomes.feedback import judge
@@ -112,10 +113,18 @@ def _incidents(owner, chief, report):
         "finding": findings[0].pk,
         "decision": decision.ref,
         "waiting": waiting.ref,
+        "waiting_id": waiting.pk,
         "binding": waiting.binding,
+        "task": _by_hand(chief, "trigger_gc").ref,
+        "in_hand": tasks.take(_by_hand(chief, "set_log_level", level="debug"), chief).ref,
         "done": done.ref,
         "advice": Recommendation.objects.get(action=advice).pk,
     }
+
+
+def _by_hand(chief, tool, **params):
+    with override_settings(TMS_ACTIONS_URL=""):
+        return settle(approving.approve(proposing.propose(User.objects.get(username="proposer"), tool, params), chief))
 
 
 def _carried_out(chief, tool, **params):
