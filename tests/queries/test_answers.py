@@ -44,6 +44,14 @@ def test_currencies_are_neither_added_nor_ranked_together(shops):
     assert f"Shop 0 (MID {MIDS[0]}) has the highest sales, AED 40.30" in ranking.headline
 
 
+def test_a_ranking_gives_its_leader_and_a_share_its_whole(shops):
+    ranking = ask("payments", measures=["count"], group_by=["mid"], order=[{"by": "count", "descending": True}])
+    share = ask("terminals", measures=["count"], share=[where("status", "online")])
+
+    assert ranking.headline.startswith(f"Of the 2 merchants with payments, Shop 0 (MID {MIDS[0]}) has the most")
+    assert share.headline == "There are 12 terminals, and 9 of them (75.0%) are online."
+
+
 def test_a_comparison_gives_the_difference(shops):
     own = [where("currency", "AED")]
     answer = ask("payments", measures=["sales"], filters=own, window=days_ago(2), compare=days_ago(4, 2))

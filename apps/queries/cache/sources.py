@@ -23,7 +23,7 @@ from apps.queries.cache.survey import STRETCH, Survey
 
 log = logging.getLogger(__name__)
 
-FEWEST_ROWS = 2000  # a smaller table is read afresh as quickly as it is checked
+FEWEST_ROWS = 400  # a smaller table is read afresh as quickly as it is checked
 SLOW_TO_SURVEY = 1_000_000  # rows
 PART_OF_A_DAY = timedelta(hours=12)
 

@@ -41,8 +41,10 @@ class Headline:
         return heading(self._groups() if self.query.group_by or self.query.per else self._figures())
 
     def _there_are(self, number: int, what: str) -> str:
-        verb = ("were", "was") if self.query.window else ("are", "is")
-        return f"there {verb[number == 1]} {f'{number:,}' if number else 'no'} {what}"
+        return f"there {self._are(number)} {f'{number:,}' if number else 'no'} {what}"
+
+    def _are(self, number: Cell) -> str:
+        return (("were", "was") if self.query.window else ("are", "is"))[number == 1]
 
     def _counted(self, number: int) -> str:
         return self._there_are(number, parts.rows_told(self.query, self.names, plural=number != 1))
@@ -145,7 +147,8 @@ class Headline:
         if not (self.query.share and number):
             return told
         those = parts.filters_told(self.dataset, self.query.share, self.names)
-        return f"{told}, {self._cell(line, 'part')} of them ({self._cell(line, 'share')}) {those}"
+        part = f"{self._cell(line, 'part')} of them ({self._cell(line, 'share')})"
+        return f"{told}, and {part} {self._are(line['part'])} {those}"
 
     def _figure(self, name: str) -> str:
         measure, query = self.dataset.measure_named(name), self.query
@@ -192,7 +195,7 @@ class Headline:
             )
             return f"among {self.subject}, {means} for each {groups_told(query)}, over {self._across('groups')}"
         if query.order and self.columns[query.order[0].by].is_measure:
-            return f"among {self.subject}, {self._leader(query.order[0])}"
+            return self._ranking(query.order[0])
         name = query.measures[0]
         start = f"{said(self.dataset, name)} for {self.subject}" if name != Aggregate.COUNT else self.subject
         start = f"{start}, by {groups_told(query)}"
@@ -220,9 +223,17 @@ class Headline:
         plural = f"{noun}es" if noun.endswith(("s", "ch")) else f"{noun[:-1]}ies" if noun[-2:] in ("ty", "ry") else ""
         return noun if number == 1 else plural or f"{noun}s"
 
-    def _leader(self, order: Order) -> str:
+    def _ranking(self, order: Order) -> str:
+        """Its leader; and how many groups there are, unless a limit hides that."""
         ranked = [line for line in self.lines if all(line[name] is not None for name in self.query.group_by)]
         first, *rest = ranked or self.lines
-        level = [line for line in rest if line[order.by] == first[order.by]]
-        tie = f", level with {wording.count(len(level), 'other')}" if level else ""
-        return f"{self._group(first)} has the {self._extreme(order)}, {self._cell(first, order.by)}{tie}"
+        leader = f"{self._group(first)} has the {self._extreme(order)}, {self._cell(first, order.by)}"
+        if level := [line for line in rest if line[order.by] == first[order.by]]:
+            leader += f", level with {wording.count(len(level), 'other')}"
+        elif 0 < len(rest) < MOST_GROUPS_TOLD:
+            leader += f", against {wording.listed(self._entry(line, order.by) for line in rest)}"
+        number = self.total - (len(self.lines) - len(ranked))
+        is_split = len({line.get(CURRENCY) for line in self.lines}) > 1
+        if self.query.limit or self.query.empty_groups or self.query.per or is_split or number < 2:
+            return f"among {self.subject}, {leader}"
+        return f"of the {number:,} {self._kind(number)} with {self.subject}, {leader}"

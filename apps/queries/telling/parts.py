@@ -115,6 +115,8 @@ def rows_told(query: Query, names: Names | None = None, *, plural: bool = True, 
     after = [f"either {' or '.join(either)}"] if len(either) > 1 else either
     after += [related_told(each, names) for each in query.related]
     window = window_told(dataset, query.window) if with_window else ""
+    if window and after and after[-1].endswith(window):
+        after[-1], window = f"{after[-1].removesuffix(window).rstrip()},", f"both {window}"
     return _phrase(dataset, query.filters, names, after, window, plural=plural)
 
 
