@@ -58,7 +58,7 @@ def open_incident(case: Case, **fields: object) -> Incident:
         **_statement(case) | {"open_key": case.open_key} | fields,
         severity=case.severity,
         agent=finder.agent,
-        domain=finder.domain,
+        domain=case.domain or finder.domain,
         subject_type=case.about,
         subject_ref=case.subject_ref[:LONGEST_SUBJECT],
         segment=case.segment,

@@ -29,6 +29,7 @@ class Case:
     scope: Scope
     segment: Mapping[str, str] = field(default_factory=dict)
     failure_mode: str = ""  # where the condition alone says too little
+    domain: str = ""  # if it is not the finder's own
     cause: str = ""  # in words, where the findings themselves say it
     next_step: str = ""  # for a person
     investigate: bool = True  # whether the orchestrator may start a report

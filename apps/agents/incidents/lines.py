@@ -98,7 +98,7 @@ def _actions(ids: Sequence[int]) -> dict[int, Action]:
     unfinished = Action.objects.unfinished().filter(Q(incident__in=ids) | Q(incident__merged_into__in=ids))
     actions = unfinished.annotate(whole=Coalesce("incident__merged_into", "incident")).only("state", "targets")
     ranked = sorted(actions, key=lambda action: (action.state in FOR_A_PERSON, -action.pk))
-    return {action.whole: action for action in ranked}
+    return {action.whole: action for action in ranked}  # type: ignore[attr-defined]
 
 
 def _calls(ids: Sequence[int]) -> dict[int, str]:

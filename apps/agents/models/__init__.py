@@ -16,6 +16,7 @@ from apps.agents.models.incidents import (
 from apps.agents.models.notices import Notice, NoticeRoute
 from apps.agents.models.outcomes import Feedback, Horizon, Label, Lesson, Outcome, OutcomeRows, Review
 from apps.agents.models.turns import Turn, TurnReason, TurnState
+from apps.agents.models.watched import WatchedQuery
 
 __all__ = [
     "About",
@@ -51,4 +52,5 @@ __all__ = [
     "Turn",
     "TurnReason",
     "TurnState",
+    "WatchedQuery",
 ]

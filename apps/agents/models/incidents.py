@@ -73,6 +73,7 @@ class About(models.TextChoices):
     QUEUE = "queue"  # an Oban queue's name
     ALERT = "alert"  # its name
     METRIC = "metric"  # a gauge's name and instance
+    QUERY = "query"  # a watched query's id
     SOURCE = "source"  # an estate database's alias
 
 

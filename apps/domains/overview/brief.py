@@ -17,13 +17,14 @@ from apps.agents.models import Action, Decision, Incident, IncidentQuerySet, Inc
 from apps.agents.models.incidents import Severity
 from apps.core import clock, wording
 from apps.core.models import Routine
-from apps.domains.overview.estate import Overdue
 from apps.domains.overview.shifts import handovers
 from apps.domains.settlement.causes.sentences import CHECKPOINT_NAMES
+from apps.domains.settlement.kept import get_money_owed
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.fleet.status import headcount
+from apps.estate.facts.money.totals import OwedFilter
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.visibility import current_view, is_limited
 from apps.policy.models import Agent
@@ -73,7 +74,7 @@ def brief() -> Brief:
     since, now = handovers()[0], clock.now()
     incidents = Incident.objects.visible_to(current_view()).filter(opened_at__lte=now)
     pressing = incidents.active().filter(needing_a_person() | ~Q(severity=Severity.LOW))
-    blind_spots, estate = list(_unwatched()), []
+    blind_spots, estate = list(_unwatched()), list[Item]()
     for read in ESTATE:
         try:
             with explaining_failures():
@@ -138,14 +139,14 @@ def _waiting_for_supervisors() -> Iterator[Item]:
 
 
 def _money() -> Iterator[Item]:
-    overdue = Overdue.now()
-    if overdue.since:
-        to = wording.count(overdue.merchants, "merchant")
-        text = f"{overdue.amount} is overdue to {to}, the oldest since {wording.moment(overdue.since)}."
-        yield Item(text=text, is_worrying=True)
-    if overdue.unread:
-        raise SourceUnavailable(" ".join(["Not all money owed can be counted.", *overdue.unread]))
-    if not overdue.since:
+    owed = get_money_owed(OwedFilter())
+    if owed.since:
+        to = wording.count(owed.merchant_count, "merchant")
+        text = f"{owed.told} is overdue to {to}, the oldest since {wording.moment(owed.since)}."
+        yield Item(text=text, path="/agents/owed", is_worrying=True)
+    if owed.gaps:
+        raise SourceUnavailable(" ".join(["Not all money owed can be counted.", *owed.gaps]))
+    if not owed.since:
         yield Item(text="No money is overdue to merchants.")
 
 

@@ -1,9 +1,7 @@
 """The estate at a glance, within the user's merchant scope. Each function raises SourceUnavailable."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from decimal import Decimal
 from functools import wraps
 from typing import TypeVar
 
@@ -12,13 +10,14 @@ from pydantic import BaseModel, Field
 
 from apps.accounts.models import User
 from apps.agents.models.incidents import Finding, digest
-from apps.core import clock, wording
+from apps.core import clock
 from apps.domains.rollouts.tools import get_rollout_status
+from apps.domains.settlement.kept import get_money_owed
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import explaining_failures
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.fleet.status import headcount, online_history
-from apps.estate.facts.money.owed import owed_as_far_as_known
+from apps.estate.facts.money.totals import OwedFilter
 from apps.estate.facts.rollouts.progress import PackageStatus
 from apps.estate.facts.rollouts.upgrades import unfinished_rollouts
 from apps.estate.facts.settlement.runs import SettlementTimeline
@@ -76,29 +75,16 @@ def fleet(user: User) -> Fleet:
 
 
 class Overdue(BaseModel):
-    totals: dict[str, Decimal] = Field(description="By currency.")
+    amount: str = Field(description="In words, with its currency.")
     merchants: int
     since: datetime | None = Field(description="When the oldest fell overdue.")
     unread: list[str] = Field(description="What could not be read, so that more may be owed.")
 
-    @classmethod
-    def now(cls) -> "Overdue":
-        """Under the current view."""
-        items, unread = owed_as_far_as_known()
-        totals: dict[str, Decimal] = defaultdict(Decimal)
-        for item in items:
-            totals[item.currency or ""] += item.amount
-        merchants = len({item.mid for item in items} - {None})
-        return cls(totals=totals, merchants=merchants, since=min((i.since for i in items), default=None), unread=unread)
-
-    @property
-    def amount(self) -> str:
-        return wording.listed(f"{code} {wording.money(total)}".strip() for code, total in sorted(self.totals.items()))
-
 
 @_shared_within_a_scope
 def owed(user: User) -> Overdue:
-    return Overdue.now()
+    money = get_money_owed(OwedFilter())
+    return Overdue(amount=money.told, merchants=money.merchant_count, since=money.since, unread=money.gaps)
 
 
 class Rollouts(BaseModel):

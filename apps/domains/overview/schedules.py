@@ -7,6 +7,7 @@ from apps.core import clock, wording
 from apps.core.periodic import periodic
 from apps.domains.overview.shifts import handovers
 from apps.domains.overview.tools import brief_for
+from apps.domains.overview.watching import look_at_all
 
 STILL_NEWS = timedelta(hours=1)
 PATH = "/agents/brief"
@@ -21,3 +22,6 @@ def send_brief() -> None:
     if not Notice.objects.filter(path=PATH, created_at__gte=began).exists():
         title = f"The brief for {wording.moment(began)}"
         send_notice(f"brief {began.isoformat()}", title, brief_for(None).as_text(), path=PATH)
+
+
+WATCH_QUERIES = periodic(every=timedelta(minutes=5), name="agents.watch_queries")(look_at_all)

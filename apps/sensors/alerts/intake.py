@@ -53,7 +53,9 @@ def _compared(alerts: list[Alert], now: datetime) -> tuple[list[Sighting], set[S
         elif before and not alert.resolved:
             repeated.add(before)
     # With no estate to vouch for a doubtful number, it is masked.
-    texts = redact([(alert.labels, alert.annotations) for _, alert, *_ in changes])
+    all_labels = redact([alert.labels for _, alert, *_ in changes])
+    said = [tuple(alert.annotations.items()) for _, alert, *_ in changes]  # a storm says the same of many instances
+    annotations = dict(zip(distinct := list(set(said)), redact(list(map(dict, distinct))), strict=True))
     sightings = [
         Sighting(
             kind=Kind.ALERT,
@@ -63,9 +65,9 @@ def _compared(alerts: list[Alert], now: datetime) -> tuple[list[Sighting], set[S
             clears=after.is_resolved,
             episode=f"after {after.id}, change {number}",
             occurred_at=after.since,
-            data=_data(*text),
+            data=_data(labels, annotations[text]),
         )
-        for (subject, _, after, number), text in zip(changes, texts, strict=True)
+        for (subject, _, after, number), labels, text in zip(changes, all_labels, said, strict=True)
     ]
     return sightings, repeated
 
