@@ -31,6 +31,7 @@ from apps.api.routes import (
     queries,
     restraints,
     traces,
+    watched,
 )
 
 
@@ -71,6 +72,7 @@ for module in (
     estate,
     money,
     incidents,
+    watched,
     measures,
     observations,
     decisions,

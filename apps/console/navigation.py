@@ -40,6 +40,7 @@ SECTIONS = [
     Section("Money", "owed", "wide"),
     Section("Brief", "brief"),
     Section("Tasks", "tasks", is_for=_sees_everything, waiting=lambda: open_among(Action.objects.all()).count()),
+    Section("Watched queries", "watched", is_for=_sees_everything),
     Section("Decisions", "decisions", is_for=_sees_everything),
     Section("Readiness", "readiness", is_for=_sees_everything),
     Section("Measures", "measures", is_for=_sees_everything),

@@ -19,6 +19,7 @@ from apps.console.views import (
     search,
     subjects,
     tasks,
+    watched,
 )
 
 agents = [
@@ -40,6 +41,8 @@ agents = [
     path("", home.home, name="home"),
     *(path(f"panels/{name}", home.panel, {"name": name}, name=f"panel-{name}") for name in home.PANELS),
     path("brief", home.brief, name="brief"),
+    path("watched", watched.watched, name="watched"),
+    path("watched/<int:number>/stop", watched.stop, name="stop-watching"),
     path("incidents", incidents.incidents, name="incidents"),
     path("incidents/<slug:ref>", incidents.incident, name="incident"),
     path("incidents/<slug:ref>/findings.csv", incidents.findings, name="findings"),

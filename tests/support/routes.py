@@ -43,6 +43,7 @@ class Route:
 
 
 WINDOW = {"name": TEXT, "reach": "fleet", "starts_at": "2031-03-21T01:00:00Z", "ends_at": "2031-03-21T03:00:00Z"}
+WATCH = {"name": "Tills", "test": "over", "threshold": 5, "severity": "low", "domain": "fleet"}
 ALERTS = {"alerts": [{"labels": {"alertname": TEXT}, "status": "firing", "startsAt": "2031-03-20T08:00:00Z"}]}
 
 PAGES = [
@@ -58,6 +59,9 @@ PAGES = [
     Route("GET /accounts/second-factor/codes/new/", OWN_ACCOUNT),
     Route("GET /agents/", OWN_VIEW),
     Route("GET /agents/panels/problems", OWN_VIEW),
+    Route("GET /agents/watched", READERS),
+    Route("POST /agents/watched", WORKERS, WATCH | {"saved": "{saved_query}"}),
+    Route("POST /agents/watched/{watched}/stop", SUPERVISORS),
     Route("GET /agents/brief", OWN_VIEW),
     Route("GET /agents/panels/owed", OWN_VIEW),
     Route("GET /agents/panels/fleet", OWN_VIEW),
@@ -156,6 +160,9 @@ API = [
     Route("GET /api/v1/docs", OWN_VIEW),
     Route("GET /api/v1/openapi.json", OWN_VIEW),
     Route("GET /api/v1/overview", OWN_VIEW),
+    Route("GET /api/v1/watched", READERS),
+    Route("POST /api/v1/watched", WORKERS, WATCH | {"saved_id": "{saved_query}"}),
+    Route("DELETE /api/v1/watched/{watched}", SUPERVISORS),
     Route("GET /api/v1/overview/brief", OWN_VIEW),
     Route("GET /api/v1/overview/owed", OWN_VIEW),
     Route("GET /api/v1/overview/fleet", OWN_VIEW),

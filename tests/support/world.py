@@ -11,7 +11,7 @@ from apps.accounts.models import User
 from apps.accounts.tokens import issue_token
 from apps.agents.actions import approving, proposing, tasks
 from apps.agents.incidents import lifecycle
-from apps.agents.models import NoticeRoute, Recommendation
+from apps.agents.models import NoticeRoute, Recommendation, WatchedQuery
 from apps.agents.outcomes.feedback import judge
 from apps.core import clock, jobs
 from apps.domains import baselines
@@ -144,5 +144,6 @@ def _limits(chief):
         "baseline": baselines.take(chief, MARK, baselines.window_of(days=7)).name,
         "breaker": Breaker.objects.create(tool=MARK, failures=3, opened_at=now).pk,
         "demotion": Demotion.objects.create(agent="A1", reason=TEXT, demoted_at=now).pk,
+        "watched": WatchedQuery.objects.create(name=TEXT, headline=TEXT, threshold=1, created_by=chief).pk,
         "window": MaintenanceWindow.objects.create(name=TEXT, starts_at=WHEN.replace(hour=0), ends_at=WHEN).pk,
     }
