@@ -1,19 +1,22 @@
 """How incidents are sized, ranked, found and put into words."""
 
+from datetime import timedelta
+
 import pytest
 from django.db.models import QuerySet
 
 from apps.agents.actions.proposing import propose
 from apps.agents.incidents import feed as feeds
-from apps.agents.incidents import lifecycle
+from apps.agents.incidents import lifecycle, reports
 from apps.agents.incidents.exporting import as_markdown
 from apps.agents.incidents.lines import lines_of
 from apps.agents.models import Action, Incident
 from apps.agents.turns.assignments import open_assignment
-from apps.core import clock
+from apps.core import clock, jobs
 from apps.domains.rollouts.agent.watches import watch_of
 from apps.sensors.conditions import Kind
 from tests.support.actions import add_terminals, make_decision, make_incident
+from tests.support.fleets import NOON
 from tests.support.incidents import FindingFactory, IncidentFactory
 from tests.support.reports import full_report, stored
 from tests.support.users import logged_in, with_token
@@ -111,3 +114,14 @@ def test_an_export_holds_what_a_review_needs_and_its_text_stays_text(feed, outag
     for part in ("120 terminals, 24 merchants", "Resolution: The mast is back.", report.headline, r"olive: \<img"):
         assert part in text
     assert logged_in(olive).get(f"{outage.path}/review.md").text == text
+
+
+def test_an_outage_keeps_its_cause_when_a_larger_one_follows(fleet):
+    fleet.drop(fleet.where(0.8, area="Hillside"), back_after=600)
+    fleet.drop(fleet.where(area="Old Port") + fleet.where(area="Mill Lane"), at=NOON + timedelta(hours=2))
+    scope = {"kind": "offline", "segment": {}}
+    incident = IncidentFactory(subject_type="cohort", scope=scope, started_at=NOON)
+    with jobs.without_workers():
+        reports.investigate(incident)
+        jobs.drain()
+    assert "Hillside" in line_of(incident).cause

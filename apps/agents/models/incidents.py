@@ -232,6 +232,8 @@ class Incident(models.Model):
             scope.end = (self.resolved_at or clock.now()) + timedelta(seconds=1)
             began = max(min(self.started_at, scope.end), scope.end - LONGEST_QUESTION_WINDOW)
             scope.start = began - timedelta(hours=1)
+            if self.condition == Kind.OFFLINE:  # or a later, larger outage in the window would be taken for it
+                scope.focus = began
         return scope
 
     def timeline(self, user: User | View | None) -> models.QuerySet["IncidentEvent"]:
