@@ -115,4 +115,4 @@ def test_an_alert_that_is_never_resolved_lapses(db):
             lapse_alerts()
             triage()
         assert Incident.objects.get().is_active is is_active
-    assert "may still be firing" in Incident.objects.get().resolution
+    assert "ended unseen or is silenced" in Incident.objects.get().resolution

@@ -171,6 +171,21 @@ def test_nothing_is_owed_on_the_word_of_a_source_that_cannot_be_trusted(estate, 
     assert not out.getvalue()
 
 
+def test_risk_hits_are_needed_only_for_a_payment_that_they_may_explain(estate):
+    pay(estate, payout={"status": "failed"})
+    pay(estate, rrn="000300000002", n=2, day=DAY + timedelta(days=1), upto="mis", core={"risk_hold": True})
+    estate.drop(m.RiskHit)
+    estate.drop(m.ReconException)
+    assert {item.cause for item in owed_between(DAY, clock.today())} == {"txn.payout_failed", "txn.risk_hold"}
+    pay(estate, rrn="000300000003", n=3, day=DAY + timedelta(days=2), upto="mis")
+    assert call(get_money_owed).told == "At least 198.00"
+
+
+def test_confirmed_fraud_is_totalled_apart(estate):
+    estate.add(m.RiskHit, core_transaction_id=pay(estate, upto="mis")["core"]["id"], status="Confirmed")
+    assert call(get_money_owed).summary().endswith("Of that, 100.00 is in doubt.")
+
+
 @pytest.mark.parametrize(
     ("fees", "excess", "may_be_old"),
     [

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import Any
 
 from django.db.models import Min
 
 from apps.core import clock
-from apps.estate import identity
+from apps.estate import identity, mapping
 from apps.estate.facts.money.payouts import MerchantPayout, payouts_of, reports_between
 from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
 from apps.estate.facts.money.sieve import Sieve
@@ -18,7 +19,7 @@ from apps.estate.facts.tracing.findings import Cause
 from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.payments import Payment
 from apps.estate.facts.tracing.payouts import in_report
-from apps.estate.facts.tracing.rows import MisItem
+from apps.estate.facts.tracing.rows import MisItem, Source
 from apps.estate.facts.tracing.tracer import Tracer
 from apps.estate.facts.tracing.trails import Trail, furthest_items
 from apps.estate.facts.tracing.verdicts import Verdict, verdict_on
@@ -33,6 +34,9 @@ STUCK = {
     Cause.RECON_EXCEPTION,
     Cause.NOT_IN_MIS,
 }
+# These only give the reason why a payment is in no MIS, so their lack matters only where that decides its cause.
+REASONS = (tables.HITS, tables.RECON_CASES)
+OF_QR = (tables.CLOUD, tables.QR_DUMP)
 
 
 @dataclass(frozen=True)
@@ -80,11 +84,17 @@ class Books:
 
     def __init__(self, mids: Collection[str] | None) -> None:
         self._tracer, self._mids = Tracer(), mids
+        self._is_any_unexplained = False
 
     @property
     def gaps(self) -> list[str]:
-        """Without the estate's own deadlines the usual ones hold, so those are no gap."""
-        return sorted({why for source, why in self._tracer.reader.gaps.items() if source is not tables.DEADLINES})
+        return sorted({self._tracer.reader.gaps[source] for source in self._lacking()})
+
+    def _lacking(self) -> list[Source[Any]]:
+        """Without the estate's own deadlines the usual ones hold, and an estate that takes no QR lacks nothing."""
+        unused = [source for source in OF_QR if (given := mapping.of(source.model)) and given.unused is True]
+        harmless = (tables.DEADLINES, *unused, *(() if self._is_any_unexplained else REASONS))
+        return [source for source in self._tracer.reader.gaps if source not in harmless]
 
     def stretches(self, first: date, last: date) -> Iterator[Stretch]:
         last, reader = min(last, clock.today()), self._tracer.reader
@@ -116,6 +126,8 @@ class Books:
         stretch = Stretch(first, last, list(payouts_of(self._tracer, first, last, self._mids)))
         sieve = Sieve(self._tracer, first, last, self._mids)
         trails = self._tracer.follow(sieve.to_trace)
+        if (unsound := self._tracer.reader.unsound) and set(self._lacking()) - set(REASONS):
+            raise unsound  # a break that was found may be only the result of one that could not be seen
         holders = _holders(
             {tid for trail in trails if not trail.payment.known("mid") and (tid := trail.payment.first.tid)}
         )
@@ -152,6 +164,8 @@ class Books:
         elif verdict.cause in STUCK and Cause.REVERSED not in verdict.untested:
             sums["owed"] += due
             stretch.stuck.append(entry)
+        elif verdict.cause is Cause.UNDETERMINED:
+            self._is_any_unexplained = True
 
     def _place(self, sums: Counter[str], day: date, item: MisItem | None, cents: int) -> None:
         """What is in the day's own MIS is accounted for by its payouts."""

@@ -11,6 +11,7 @@ from apps.estate.facts.money.books import Books, Stuck, days_on_record
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.money.payouts import MerchantPayout
 from apps.estate.facts.money.reading import amount_of, visible
+from apps.estate.facts.risk import CONFIRMED
 from apps.estate.facts.tracing.amounts import due_cents
 from apps.estate.facts.tracing.doubts import of_payment
 from apps.estate.facts.tracing.figures import told
@@ -64,6 +65,8 @@ def _payouts(payouts: list[MerchantPayout]) -> Iterator[Owed]:
 def _payment(stuck: Stuck) -> Owed:
     trail, payment = stuck.trail, stuck.trail.payment
     due, once = due_cents(payment), cleared(trail)
+    is_fraud = any(hit.status == CONFIRMED for hit in trail.holding_hits)
+    fraud = ["It was confirmed as fraud, so it may never be due to the merchant."] if is_fraud else []
     return Owed(
         settlement_date=stuck.day,
         mid=stuck.mid,
@@ -76,7 +79,7 @@ def _payment(stuck: Stuck) -> Owed:
         since=_broken_at(stuck),
         payments=1,
         reason=told(stuck.verdict.deciding, trail) + (f" Earlier, {once}." if once else ""),
-        doubt=" ".join(of_payment(trail, stuck.verdict)),
+        doubt=" ".join([*fraud, *of_payment(trail, stuck.verdict)]),
     )
 
 

@@ -76,6 +76,7 @@ class MerchantTotal(Total):
 
 class MoneyOwed(Result):
     totals: list[Total] = Field(description="One for each currency.")
+    in_doubt: list[Total] = Field(description="The part of them in items that have a doubt, such as confirmed fraud.")
     merchant_count: int
     gaps: list[str] = Field(description="What could not be read. With any, more may be owed than is shown.")
     by_cause: list[Group]
@@ -98,7 +99,9 @@ class MoneyOwed(Result):
         if not self.totals:
             return "What is overdue cannot be told." if self.gaps else "Nothing is overdue."
         items = wording.count(sum(total.items for total in self.totals), "item")
-        return f"{self.told} is overdue to {wording.count(self.merchant_count, 'merchant')}, in {items}."
+        told = f"{self.told} is overdue to {wording.count(self.merchant_count, 'merchant')}, in {items}."
+        doubted = wording.listed(priced(total.amount, total.currency) for total in self.in_doubt)
+        return f"{told} Of that, {doubted} is in doubt." if doubted else told
 
     def row_count(self) -> int:
         return sum(total.items for total in self.totals)
@@ -115,6 +118,7 @@ def added_up(owed: Sequence[Owed], gaps: list[str]) -> MoneyOwed:
     totals = [total for _, total in _sums(owed, lambda item: "")]
     return MoneyOwed(
         totals=sorted(totals, key=lambda total: total.currency != settlement_currency()),
+        in_doubt=[total for _, total in _sums((item for item in owed if item.doubt), lambda item: "")],
         merchant_count=len({item.mid for item in owed}),
         gaps=gaps,
         by_cause=[Group(name=name, **dict(total)) for name, total in _sums(owed, lambda item: item.cause)],

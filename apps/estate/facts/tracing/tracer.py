@@ -64,10 +64,7 @@ class Tracer:
 
     def follow(self, ids: Mapping[Source[Sighting], Collection[int]]) -> list[Trail]:
         """The payments that some rows belong to, and those that share their RRNs. No merchant scope is applied."""
-        trails = self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
-        if self.reader.unsound:  # or a payment would seem to be owed no more
-            raise self.reader.unsound
-        return trails
+        return self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
 
     def _walked(self, payments: Collection[Payment]) -> list[Trail]:
         trails = trails_of(payments, self.reader, self.calendar)
