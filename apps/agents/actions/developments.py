@@ -46,5 +46,5 @@ def pace_of(action: Action, look: Look) -> str:
     except (SourceUnavailable, ActionRefused):
         return ""
     soak = wording.duration(case.proof.soak)
-    start = f"It goes to {wording.count(first, 'terminal')} first" if first else "It waits its turn"
+    start = f"It goes to {wording.count(first, 'terminal')} first" if first else "It goes after earlier steps"
     return f"{start}, and further only as terminals run {case.change} for {soak} and stay online."

@@ -78,10 +78,10 @@ def test_three_refusals_open_the_breaker_and_escalate(drift, gateway):
 
 
 def test_past_the_cap_an_action_waits_as_t3(drift, gateway, sam):
-    set_mode("A2", "auto", incident_cap=4)
-    actions = [drift.push(number) for number in range(5)]
+    set_mode("A2", "auto", incident_cap=7)
+    actions = [drift.push(number) for number in range(8)]
     last = settle(actions[-1])
-    assert (len(gateway.effects), last.state, last.tier) == (4, "awaiting_approval", "T3")
+    assert (len(gateway.effects), last.state, last.tier) == (7, "awaiting_approval", "T3")
     assert settle(approve(last, sam)).state == "succeeded"
 
 

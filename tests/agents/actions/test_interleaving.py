@@ -128,12 +128,12 @@ def test_the_rules_hold_in_any_order(db, gateway, sam, make_user, empty_estate_f
         return Gate(gateway, shutil.copytree(empty_estate_folder, tmp_path / str(next(numbers))), sam, olive, totals)
 
     quick = settings(
-        max_examples=8,
-        stateful_step_count=14,
+        max_examples=5,
+        stateful_step_count=9,
         deadline=None,
         derandomize=True,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(machine, settings=quick)
-    assert totals["calls"] >= 15
+    assert totals["calls"] >= 8

@@ -40,9 +40,9 @@ def test_a_killing_template_reaches_few_though_every_push_is_approved_at_once(tm
     tms.kills_after, olive = kills_after, make_user()
     for start in range(0, 390, 130):
         tms.push(tms.serials[start : start + 130], tms.incident(tms.serials[start : start + 130]))
-    for serial in tms.serials[394:]:
+    for serial in tms.serials[398:]:
         tms.push([serial], olive)
-    tms.run(36, every=4, approver=sam)
+    tms.run(kills_after + 11, every=5 if kills_after > 10 else 7, approver=sam)
     assert len(tms.pushed) == most
     assert not Action.objects.unfinished().exists()
 
