@@ -24,6 +24,7 @@ from apps.queries import tables
 DRAFT = ".draft"
 UNUSED_FOR = 7 * 86400  # seconds, after which a folder goes
 DRAFTS_LAST = 3600
+WRITTEN_AS: dict[str, Any] = {"compression": "lz4", "store_decimal_as_integer": True}  # the quickest to read
 LEAST_FREE_BYTES = 256 * 2**20  # the portal's own database may share the disk
 
 
@@ -80,7 +81,7 @@ class Folder:
     def keep(self, name: str, table: pa.Table, about: Mapping[str, Any]) -> "Piece":
         """In place of any piece of that name."""
         sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata({"about": json.dumps(about)}), sink, compression="lz4")
+        pq.write_table(table.replace_schema_metadata({"about": json.dumps(about)}), sink, **WRITTEN_AS)
         body = sink.getvalue().to_pybytes()
         path = self._write(f"{name}.{zlib.crc32(body):08x}.parquet", body)
         for older in set(self.path.glob(f"{name}.*.parquet")) - {path}:

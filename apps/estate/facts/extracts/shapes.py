@@ -15,7 +15,7 @@ from apps.core import clock
 from apps.estate import standing
 from apps.estate.columns import missing_fields
 from apps.estate.dialect.currency import settlement_currency
-from apps.estate.facts.reading import present
+from apps.estate.facts.reading import once, present
 from apps.estate.models import EstateModel, Mis
 
 _KINDS: dict[type, type] = {
@@ -157,6 +157,7 @@ def _first(model: type[EstateModel], time: str) -> datetime | None:
     return found if isinstance(found, datetime | None) else clock.at(found)
 
 
+@once
 def is_usable(model: type[EstateModel], field: str) -> bool:
     """A column that fails a check spoils only the queries that name it."""
     try:
