@@ -12,9 +12,9 @@ from apps.estate.facts.shapes import Moment
 from apps.estate.visibility import View, limited_to
 from apps.investigations import service
 from apps.investigations.models import Investigation, Rating, scope_key
+from apps.investigations.parsing.parser import parse
 from apps.investigations.report import Status
 from apps.investigations.scope.kinds import all_kinds
-from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import NeedsInput, Scope
 
 STILL_FRESH = timedelta(hours=1)
@@ -62,7 +62,10 @@ def scope_in(question: str, user: User) -> Scope | None:
 
 def _parsed(question: str, kind: str | None, user: User) -> Scope:
     with limited_to(View(user.mids)), explaining_failures():
-        return parse_question(question, as_kind=kind)
+        request = parse(question, as_kind=kind)
+    if request.then:
+        raise NeedsInput("Those are two questions.")
+    return request.scope
 
 
 def _picked_scope(question: str, kind: str, user: User) -> Scope:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from apps.core import clock, wording
+from apps.estate import standing
 from apps.estate.visibility import limited_to
-from apps.investigations import loop
+from apps.investigations import doubts, loop
 from apps.investigations.inquiry import Budget, Inquiry
 from apps.investigations.models import Investigation
 from apps.investigations.report import UNDETERMINED, Confidence, Report, Status
@@ -35,13 +36,14 @@ def answer(
 
     earlier = _thread_before(investigation)
     inquiry = Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls), on_progress)
-    status = loop.reason(inquiry, earlier[-1].scope if earlier else None)
+    status = loop.reason(inquiry, earlier)
     is_insisted_on = bool(earlier or investigation.provider) or policy.consult == Consult.ALWAYS
     if choice and _is_for_a_model(report, status, is_insisted_on):
         from apps.investigations.consultation.dialogue import consult  # most runs need none of it
 
-        with limited_to(caller.view):
-            return consult(inquiry, status, Meter(policy, choice, report.ref), earlier)
+        with limited_to(caller.view), standing.watching() as met:
+            status = consult(inquiry, status, Meter(policy, choice, report.ref), earlier)
+        doubts.qualify(report, [fault for fault in met.faults if fault.text not in report.limitations])
     return status
 
 

@@ -91,14 +91,6 @@ class Table(BaseModel):
     row_count: int
 
 
-class Part(BaseModel):
-    """One part of a reading, such as a filter or the window."""
-
-    role: str
-    text: str
-    without: Query | None = None  # the query with this part removed, where it can be
-
-
 class Report(BaseModel):
     ref: str = ""
     question: str
@@ -106,7 +98,6 @@ class Report(BaseModel):
     as_of: datetime
     scope: Scope = Scope()
     reading: str = ""  # the question as it was understood
-    reading_parts: list[Part] = []
     clarification: str | None = None
     choices: list[Choice] = []
     error: str | None = None

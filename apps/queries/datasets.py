@@ -104,6 +104,8 @@ class Dataset:
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
     assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
+    is_minor: bool = False  # a question is about it only if it says so, by a noun, a measure or a whole phrase
+    opposite_words: Words = ()  # said of a terminal or a merchant that has none of its rows
     loose_words: Words = ()  # said of its rows, but not enough to pick it from other datasets
     assumed_unless: Words = ()  # other fields whose mention lifts `assumed`
     kept_warm: bool = False  # it grows large, so the cache is filled before anyone asks

@@ -20,7 +20,7 @@ MID = Field(
     "mid",
     Type.TEXT,
     "The merchant's id.",
-    ("merchant", "merchant id", "shop", "customer", "business", "retailer"),
+    ("merchant id, who, whom, merchant name",),
     link="merchant",
     shown_with="merchant",
     label="MID",
@@ -30,7 +30,13 @@ RRN = Field("rrn", Type.TEXT, "The retrieval reference number.", ("reference",),
 AUTH_CODE = Field("auth_code", Type.TEXT, "The approval code.", ("approval code", "authorisation code", "auth"))
 CURRENCY = Field("currency", Type.TEXT, "The ISO 4217 letters of the amounts.", is_dimension=True, told="in {}")
 SETTLEMENT_DATE = Field(
-    "settlement_date", Type.DAY, "The day of the payments. Its run is the next morning.", ("settlement day",)
+    "settlement_date",
+    Type.DAY,
+    "The day of the payments. Its run is the next morning.",
+    (
+        "settlement day",
+        "(business|value|trading) (date|day)",
+    ),
 )
 _SCHEMES = {name: () for *_, name in payments.SCHEMES} | {"other": ()}
 CARD = (
@@ -38,12 +44,12 @@ CARD = (
         "scheme",
         Type.TEXT,
         "The card's scheme, by its first digits.",
-        ("card scheme", "card brand", "brand", "card type"),
+        ("card scheme", "card brand", "brand", "card type", "card network"),
         values=_SCHEMES | {"mastercard": ("master card",), "amex": ("american express",), "unionpay": ("union pay",)},
         is_dimension=True,
     ),
-    Field("bin", Type.TEXT, "The card's first six digits.", ("iin", "first six", "issuer"), label="BIN"),
-    Field("last_four", Type.TEXT, "The card's last four digits.", ("last 4", "card ending", "ending in", "ending")),
+    Field("bin", Type.TEXT, "The card's first six digits.", ("iin, first six",), label="BIN"),
+    Field("last_four", Type.TEXT, "The card's last four digits.", ("last (4|four) (digits|)",)),
 )
 
 TERMINAL_COUNT = Measure("terminals", Aggregate.DISTINCT, "How many different terminals.", field="serial_number")

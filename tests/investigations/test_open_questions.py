@@ -1,8 +1,7 @@
 import pytest
 
 from apps.estate.models import Package
-from apps.investigations.scope.parser import parse_question
-from tests.support.inquiries import investigate
+from tests.support.inquiries import investigate, scope_of
 
 NO_SYMPTOM = "Old Port was a mess on 18 March"
 
@@ -34,5 +33,5 @@ def test_a_guess_at_the_kind_of_question_is_never_answered_at_high(fleet):
 
 def test_a_symptom_said_of_a_package_is_about_its_rollout(estate):
     estate.add(Package, name="Till", version="9.1")
-    assert parse_question("package 1 keeps falling over").kind == "rollout"
-    assert parse_question("package 1 made terminals fall over").kind == "offline"
+    assert scope_of("package 1 keeps falling over").kind == "rollout"
+    assert scope_of("package 1 made terminals fall over").kind == "offline"

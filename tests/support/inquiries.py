@@ -1,6 +1,7 @@
 from apps.core import clock
 from apps.investigations import loop
 from apps.investigations.inquiry import Inquiry
+from apps.investigations.parsing.parser import parse
 from apps.investigations.report import Report, Status
 from apps.investigations.scope.subject import Scope
 from apps.tools import boundary
@@ -23,6 +24,11 @@ def investigate(question="", user=None, budget=None, **scope):
             assert claim.evidence_ids
             assert set(claim.evidence_ids) <= {entry.id for entry in report.evidence}
     return report
+
+
+def scope_of(question, *before):
+    """The request that a question becomes, after the earlier requests of its conversation."""
+    return parse(question, [Report(question="", as_of=clock.now(), scope=scope) for scope in before]).scope
 
 
 def verdicts(report):

@@ -1,29 +1,23 @@
-from apps.investigations.scope.cues import DEVICE, PAYMENTS, RUN
+"""How people ask about the servers."""
+
 from apps.investigations.scope.kinds import Kind
 
-SYSTEM = r"tms|mms|jpos|the switch|switchs|beam|erlang|servers?|backend|(?:scrape )?targets?(?! versions?)"
-STRAIN = r"memory|ram|heap|oom\w*|leak\w*|cpu|overload\w*|under load|health\w*|unhealthy"
-# A question that names terminals, payments or a settlement is about those, whatever it suspects.
-OTHER_SUBJECT = (
-    rf"{DEVICE}|{PAYMENTS}|{RUN}|declin\w+|push\w*|roll[ -]?outs?|rules?|risk|fraud|<(?:rule|package|template)>"
-)
-ALONE = rf"^(?!.*(?<![a-z])(?:{OTHER_SUBJECT})(?![a-z])).*?"
+SYSTEM = "tms|mms|jpos|switch|beam|erlang|server|backend|scrape target|target"
+STRAIN = "memory|ram|heap|oom|leak|cpu|overload|under load|health|healthy|unhealthy"
 
+# A question that names terminals, payments or a settlement is about those, whatever it suspects: hence the hints.
 INFRA_KIND = Kind(
     "infra",
     "Servers and alerts",
     "Is the infrastructure healthy?",
-    {
-        (ALONE + rf"(?<![a-z])(?:{cue})"): weight
-        for cue, weight in {
-            r"run[ -]?queues?|(?:reversals?|saf) (?:backlog|queue)|(?:backlog|queue) of reversals"
-            r"|reversals (?:are )?(?:piling|backing|building|queu\w+) up|acquirer (?:links?|connections?)"
-            r"|(?:links?|connections?) (?:to|with) (?:the |an |any )?acquirers?": 8.7,
-            rf"(?:{SYSTEM})(?: \S+){{0,4}} (?:{STRAIN})|(?:{STRAIN})(?: \S+){{0,4}} (?:{SYSTEM})": 8.7,
-            rf"(?:{SYSTEM})(?: (?:is|was|are|were|go|went|still|been|keeps?))* (?:down|up|ok|okay|slow|crash\w*)": 8.1,
-            r"infra(?:structure)?|prometheus|alertmanager|grafana": 8.1,
-            r"alerts?|alarms?": 6.2,
-            r"memory|heap|oom|cpu": 5.5,
-        }.items()
-    },
+    symptoms="""
+        alert (<not>|) fire, (which|what|<is> there) alert,
+        run queue, beam run queue, runqueue, (reversal|saf) (backlog|queue), (backlog|queue) of reversals,
+        reversals (pile|back|build|queue) up, acquirer (link|connection), (link|connection) (to|with) acquirer
+    """,
+    hints=f"""
+        ({SYSTEM}) (run out|run low on|use|high|) ({STRAIN}), ({STRAIN}) (on|in|usage on|) ({SYSTEM}), alert, alarm,
+        ({SYSTEM}) (go|went|) (down|up|ok|okay|slow|crash), infra, infrastructure, prometheus, alertmanager, grafana
+    """,
+    loose_nouns="memory, heap, oom, cpu",
 )

@@ -65,6 +65,7 @@ def _incidents(span: Span) -> Iterator[tuple[Any, ...]]:
 
 INCIDENTS = Dataset(
     name="incidents",
+    is_minor=True,
     noun=("incident", "incidents"),
     meaning="Each incident, but for those that were merged into another.",
     rows=Computed("incidents", _Incident, _incidents),
@@ -128,6 +129,7 @@ def _actions(span: Span) -> Iterator[tuple[Any, ...]]:
 
 ACTIONS = Dataset(
     name="actions",
+    is_minor=True,
     noun=("action", "actions"),
     meaning="Each action that an agent or a person proposed, whatever came of it.",
     words=("proposal", "agent action"),

@@ -1,40 +1,35 @@
+"""How people ask about the agents' own work."""
+
 from apps.investigations.scope.kinds import Kind
 
 NAMES = {
-    "A1": "fleet(?: health)?",
-    "A2": "config(?:uration)?(?: compliance)?|compliance",
+    "A1": "fleet|fleet health",
+    "A2": "config|configuration|config compliance|compliance",
     "A3": "rollout",
     "A4": "settlement",
-    "A5": "risk(?: triage)?",
+    "A5": "risk|risk triage",
     "A6": "investigation",
-    "A7": "orchestrat\\w+",
-    "A8": "infra(?: and switch)?",
+    "A7": "orchestrator|orchestration",
+    "A8": "infra|infra and switch",
 }
-BY_NAME = "|".join(NAMES.values())
-AGENT = rf"a[1-8](?![\d-])s?|(?:the )?(?:{BY_NAME}) agents?|(?:the|our|an|any) agents?|orchestrator|tillwatch"
+AGENT = "|".join([*NAMES, "agent", "orchestrator", "tillwatch"])
 DOING = (
-    r"act(?:ed|ing)?|do|done|doing|decid\w+|propos\w+|(?:re-?)?push\w*|repeat\w*|retr(?:y|ied)|re-?sen[dt]|paus\w+|reboot\w*"
-    r"|quarantin\w+|expand\w*|escalat\w+|ignor\w+|wait\w*|blocked|stopped|perform\w*|fix\w*|roll(?:ed)? back"
+    "act|done|doing|decide|propose|push|repush|re push|repeat|retry|resend|resent|pause|reboot|quarantine"
+    "|expand|escalate"
+    "|ignore|wait|block|perform|fix|roll back|decision|action|outcome|success rate|track record|result|anything|about"
 )
-DID = r"(?:re-?)?pushed|repeated|retried|paused|decided|proposed|quarantined"
-ASKING = r"why|how|what"
-STOPPED = r"blocked|shadowed|rejected|expired?|held|(?:awaiting|waiting for|needs?) approval"
-# Another system's ticket may be called INC-12 too, and a helpdesk has agents: neither is enough alone.
-OWN_REF = r"(?:act|dec)-\d+"
-INCIDENT = r"inc-\d+|incident \d+|<number>"
+STOPPED = "blocked|shadowed|rejected|expired|held|awaiting approval|waiting for approval|need approval"
 
+# Another system's ticket may be called INC-12 too, and a helpdesk has agents: neither is enough alone.
 AGENT_KIND = Kind(
     "agent",
     "What an agent did, and why",
     "How well are the agents doing?",
-    {
-        rf"(?:made|makes|did|didnt|does|doesnt|has|hasnt|have|havent|is|isnt|was|wasnt|are|wont) (?:{AGENT})"
-        rf"(?: (?:not|never|keep|just|still|been|then|only))* (?:{DOING})": 10.5,
-        rf"(?:{AGENT}) (?:decisions?|actions?|outcomes?|success rate|track record|results)": 10.5,
-        rf"(?:{AGENT}) (?:{DID})(?: \S+){{0,12}} why": 10.5,
-        (OWN_REF, ASKING + "|explain|did"): 10.5,
-        rf"(?:acted|act|done|action|decided)(?: \S+)? (?:on|about|for) (?:{INCIDENT})": 10,
-        rf"(?:action|proposal|decision)(?: \S+){{0,3}} (?:{STOPPED})|shadow mode|kill switch": 9,
-        r"^why (?:was|is) (?:this|that|it) (?:blocked|shadowed|awaiting approval)(?: \?)?$": 9,
-    },
+    symptoms=f"""
+        ({AGENT}) (<not>|then|only|) ({DOING}), (what|how|how well) ({AGENT}), <record>, shadow mode, kill switch,
+        (act|done|action|decide) (on|about|for) <incident>, (action|proposal|decision) (<record>|) ({STOPPED}),
+        why (this|that) (blocked|shadowed|awaiting approval)
+    """,
+    loose_nouns=", ".join(NAMES),
+    datasets=("actions", "decisions"),
 )

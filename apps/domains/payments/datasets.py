@@ -7,28 +7,39 @@ from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
 
 _AT = Field("at", Type.TIME, "When it was made.", ("date", "when"), label="time")
-_AMOUNT = Field("amount", Type.MONEY, "Its amount, in its own currency.", ("value", "worth", "ticket", "size"))
+_AMOUNT = Field("amount", Type.MONEY, "Its amount, in its own currency.", ("ticket, ticket (size|value)",))
 _STAN = Field("stan", Type.TEXT, "The system trace audit number.", ("trace number",), label="STAN")
 _SALE, _DECIDED = where(sale=True), where(outcome=("approved", "reversed", "declined", "stuck"))
 _RESPONSE_CODE = Field(
     "response_code",
     Type.TEXT,
     "The ISO 8583 response code of a card payment; `none` if no reply came.",
-    ("decline code", "code", "decline reason", "reason", "error code", "rc"),
+    ("code, reason, (error|reason|iso) code, rc, response, cause",),
     values={
         "00": (),
         "05": ("do not honour", "do not honor"),
         "14": ("invalid card",),
         "41": ("lost card",),
         "43": ("stolen card",),
-        "51": ("insufficient funds", "not sufficient funds", "nsf"),
+        "51": (
+            "insufficient funds",
+            "not sufficient funds",
+            "nsf",
+            "insufficient (balance|), lack of funds, no funds, not enough (funds|money)",
+        ),
         "54": ("expired card",),
         "55": ("wrong pin", "incorrect pin"),
         "57": ("not permitted",),
         "59": ("suspected fraud",),
         "61": ("limit exceeded",),
         "68": ("late response",),
-        "91": ("issuer unavailable", "issuer down", "issuer inoperative"),
+        "91": (
+            "issuer unavailable",
+            "issuer down",
+            "issuer inoperative",
+            "issuer (was|being|is) (unavailable|down|inoperative), issuer (outage|timeout)",
+            "issuer or switch (unavailable|inoperative)",
+        ),
         "96": ("system malfunction",),
         "none": ("no reply", "no response"),
     },
@@ -45,10 +56,16 @@ PAYMENTS = Dataset(
     name="payments",
     noun=("payment", "payments"),
     meaning="Each attempt to pay by card or QR. Approved card payments that the switch has purged come from the core.",
-    words=("transaction", "txn", "trx", "attempt", "purchase"),
+    words=(
+        "transaction, txn, card, qr, purchase, trade, trading, transact, activity, traffic, authorisation",
+        "authorization, auths",
+    ),
+    opposite_words=("inactive, dormant, idle",),
     rows=payments.attempts,
     kept_warm=True,
     time="at",
+    assumed=where(outcome="approved"),
+    assumed_unless=("sale", "response_code", "system_error", "decline_rule", "payment_type"),
     shown=("rrn", "at", "mid", "tid", "channel", "outcome", "amount", "response_code"),
     fields=(
         fields.RRN,
@@ -59,10 +76,24 @@ PAYMENTS = Dataset(
             "What came of it. A QR payment is pending for two minutes, and then stuck.",
             ("status", "result"),
             values={
-                "approved": ("successful", "succeeded", "accepted", "authorised", "authorized", "taken"),
-                "declined": ("failed", "refused", "rejected", "unsuccessful"),
+                "approved": (
+                    "successful",
+                    "succeeded",
+                    "accepted",
+                    "authorised",
+                    "authorized",
+                    "taken",
+                    "successfully, approval, (go|went|gone) through, completed",
+                ),
+                "declined": (
+                    "failed",
+                    "refused",
+                    "rejected",
+                    "unsuccessful",
+                    "decline, failure, denied, turned down, rejection",
+                ),
                 "reversed": ("undone",),
-                "stuck": ("hanging", "hung"),
+                "stuck": ("hanging", "hung", "pending, stuck (in|at|on|as|) pending"),
                 "pending": ("in progress",),
             },
             is_dimension=True,
@@ -72,8 +103,8 @@ PAYMENTS = Dataset(
             "channel",
             Type.TEXT,
             "Card, through the switch, or QR, through the Cloud Layer.",
-            ("payment method", "method"),
-            values={"card": (), "qr": ("wallet", "qr code")},
+            ("payment method", "method", "payment (channel|type), tender"),
+            values={"card": (), "qr": ("wallet", "qr code", "qrs")},
             is_dimension=True,
             told=ADJECTIVE,
         ),
@@ -91,7 +122,7 @@ PAYMENTS = Dataset(
             "system_error",
             Type.FLAG,
             "Declined by a broken or silent system, and not refused.",
-            ("timeout", "timed out", "technical decline"),
+            ("timeout", "timed out", "technical decline", "time out"),
             label="a system error",
         ),
         Field("decline_rule", Type.TEXT, "The rule that declined a QR payment.", is_dimension=True),
@@ -99,7 +130,7 @@ PAYMENTS = Dataset(
             "payment_type",
             Type.TEXT,
             "Its type, where the estate records one.",
-            ("transaction type", "type"),
+            ("transaction type",),
             values={
                 "sale": (),
                 "refund": ("refunded",),
@@ -122,28 +153,54 @@ PAYMENTS = Dataset(
             "sales",
             Aggregate.SUM,
             "The amount of the sales.",
-            ("sales volume", "volume", "turnover", "takings", "sell", "sold", "revenue"),
+            (
+                "sales (volume|value|amount|revenue|figures), turnover, takings, sell, sold, seller, revenue",
+                "gmv, tpv, (payment|transaction|processing|processed) volume, gross sales, spend, spent, take",
+                "took, taken, taking, process, processed, turn over, turned over, (ring|rang) up",
+                "(bring|brought) in, do in sales",
+            ),
             "kept_amount",
             _SALE,
+            is_good=True,
         ),
-        Measure("sale_count", Aggregate.COUNT, "How many sales.", ("number of sales",), where=_SALE),
+        Measure("sale_count", Aggregate.COUNT, "How many sales.", ("sales count",), where=_SALE),
         Measure(
-            "average_ticket", Aggregate.AVG, "The mean sale.", ("average sale", "atv", "basket"), "kept_amount", _SALE
+            "average_ticket",
+            Aggregate.AVG,
+            "The mean sale.",
+            (
+                "average sale",
+                "atv",
+                "basket",
+                "(average|avg|mean) (ticket|basket|sale) (size|value|amount|), basket size",
+            ),
+            "kept_amount",
+            _SALE,
         ),
         Measure("declines", Aggregate.COUNT, "How many were declined.", where=where(outcome="declined")),
         Measure(
             "approval_rate",
             Aggregate.RATE,
             "The share that was approved, though later reversed, of all that are not pending.",
-            ("success rate", "acceptance rate", "authorisation rate", "auth rate"),
+            (
+                "success rate",
+                "acceptance rate",
+                "authorisation rate",
+                "auth rate",
+                "authorization rate, approval (ratio|percentage)",
+            ),
             where=where(outcome=("approved", "reversed")),
+            is_good=True,
             among=_DECIDED,
         ),
         Measure(
             "decline_rate",
             Aggregate.RATE,
             "The share that was declined, of all that are not pending.",
-            ("failure rate",),
+            (
+                "failure rate",
+                "(decline|rejection) (ratio|percentage), rejection rate",
+            ),
             where=where(outcome="declined"),
             among=_DECIDED,
         ),
@@ -162,6 +219,7 @@ PAYMENTS = Dataset(
 
 REVERSALS = Dataset(
     name="reversals",
+    is_minor=True,
     noun=("reversal", "reversals"),
     meaning="Each reversal at the switch. Only a completed one undoes its payment.",
     rows=payments.reversals,
@@ -174,7 +232,14 @@ REVERSALS = Dataset(
             "status",
             Type.TEXT,
             "How it ended.",
-            values={"completed": ("successful",), "failed": (), "manual_review": ("under review",)},
+            values={
+                "completed": ("successful",),
+                "failed": (),
+                "manual_review": (
+                    "under review",
+                    "review",
+                ),
+            },
             is_dimension=True,
             told=ADJECTIVE,
         ),
@@ -191,13 +256,17 @@ REVERSALS = Dataset(
 )
 
 _CONTRACT, _PLACE = Join(merchants.CONTRACTS, "mid"), Join(merchants.PLACES, "mid")
-_DECISIONS = {"approved": (), "pending": ("waiting", "outstanding"), "rejected": ("refused", "failed")}
+_DECISIONS = {
+    "approved": ("passed", "verified", "cleared", "completed", "signed"),
+    "pending": ("waiting", "outstanding", "awaiting (approval|), waiting (for|on) approval, incomplete, in progress"),
+    "rejected": ("refused", "failed"),
+}
 
 MERCHANTS = Dataset(
     name="merchants",
     noun=("merchant", "merchants"),
     meaning="Each MID that the switch or the MMS knows. Without exactly one MMS record, it has only a name.",
-    words=("shop", "customer", "business", "retailer", "client", "account"),
+    words=("shop, business, retailer, client, store, outlet, merchant account, mid",),
     rows=merchants.NAMES,
     shown=("mid", "contract_status", "kyc_status", "category"),
     fields=(
@@ -207,7 +276,10 @@ MERCHANTS = Dataset(
             "contract_status",
             Type.TEXT,
             "Whether the merchant's contract is approved.",
-            ("contract",),
+            (
+                "contract",
+                "contract approval, agreement",
+            ),
             values=_DECISIONS,
             is_dimension=True,
             via=_CONTRACT,
@@ -216,15 +288,42 @@ MERCHANTS = Dataset(
             "kyc_status",
             Type.TEXT,
             "The merchant's KYC: approved only if every method is, and rejected if any is.",
-            ("kyc", "verification"),
+            ("kyc", "verification", "kyc (check|verification|approval), kyb"),
             values=_DECISIONS,
             is_dimension=True,
             via=Join(merchants.KYC, "mid"),
             label="KYC",
         ),
-        Field("mcc", Type.TEXT, "The merchant category code.", is_dimension=True, via=_CONTRACT, label="MCC"),
-        Field("category", Type.TEXT, "What the MCC stands for.", ("sector", "trade"), is_dimension=True, via=_CONTRACT),
-        Field("risk_tier", Type.TEXT, "The MCC's tier of risk.", ("risk level",), is_dimension=True, via=_CONTRACT),
+        Field(
+            "mcc",
+            Type.TEXT,
+            "The merchant category code.",
+            ("mcc code", "merchant category code"),
+            is_dimension=True,
+            via=_CONTRACT,
+            label="MCC",
+        ),
+        Field(
+            "category",
+            Type.TEXT,
+            "What the MCC stands for.",
+            (
+                "sector, industry, (merchant|business|mcc) (category|type), vertical",
+                "type of (merchant|business|shop), line of business",
+            ),
+            is_dimension=True,
+            via=_CONTRACT,
+        ),
+        Field(
+            "risk_tier",
+            Type.TEXT,
+            "The MCC's tier of risk.",
+            ("risk level", "risk (category|rating)"),
+            {"high": ("high risk", "risky"), "low": ("low risk",)},
+            is_open=True,
+            is_dimension=True,
+            via=_CONTRACT,
+        ),
         Field(
             "merchant_group", Type.TEXT, "Its group's code in the MMS.", ("chain",), is_dimension=True, via=_CONTRACT
         ),
@@ -232,20 +331,27 @@ MERCHANTS = Dataset(
             "mdr_template",
             Type.TEXT,
             "The merchant's template of rates. Without one, it pays its MCC's.",
-            ("rate template", "pricing plan", "tariff"),
+            ("rate template", "pricing plan", "tariff", "(pricing|fee) template, mdr plan"),
             is_dimension=True,
             via=_CONTRACT,
             label="MDR template",
         ),
-        Field("joined_at", Type.TIME, "When the MMS added it.", ("joined", "onboarded", "signed up"), via=_CONTRACT),
+        Field(
+            "joined_at",
+            Type.TIME,
+            "When the MMS added it.",
+            ("joined", "onboarded", "signed up", "new, added, registered"),
+            via=_CONTRACT,
+        ),
         _area("The area of the merchant's terminals, if they share one.", Join(terminals.merchant_areas, "mid")),
-        Field("stores", Type.WHOLE, "How many stores it has.", ("branches", "outlets"), via=_PLACE),
+        Field("stores", Type.WHOLE, "How many stores it has.", ("branches",), via=_PLACE),
         Field("store_area", Type.TEXT, "The area of its stores, if they share one.", is_dimension=True, via=_PLACE),
     ),
 )
 
 KYC_CHECKS = Dataset(
     name="kyc_checks",
+    is_minor=True,
     noun=("KYC check", "KYC checks"),
     meaning="The latest request for each of a merchant's methods of verification.",
     words=("kyc request", "kyc document"),
@@ -264,14 +370,23 @@ KYC_CHECKS = Dataset(
 
 RATES = Dataset(
     name="rates",
+    is_minor=True,
     noun=("MDR rate", "MDR rates"),
     meaning="The merchant discount rate that each merchant pays on each type of card.",
-    words=("discount rate", "fee rate", "pricing", "commission rate"),
+    words=("discount rate", "fee rate", "pricing", "commission rate", "mdr percentage"),
     rows=merchants.RATES,
     shown=("mid", "card_type", "rate", "rate_from"),
     fields=(
         fields.MID,
-        Field("card_type", Type.TEXT, "The type of card, as the MMS names it.", ("scheme",), is_dimension=True),
+        Field(
+            "card_type",
+            Type.TEXT,
+            "The type of card, as the MMS names it.",
+            ("scheme",),
+            {"visa": (), "mastercard": ()},
+            is_open=True,
+            is_dimension=True,
+        ),
         Field("rate", Type.NUMBER, "The rate.", unit="%"),
         Field("rate_from", Type.TEXT, "Whose rate it is.", values={"template": (), "mcc": ()}, is_dimension=True),
     ),

@@ -6,7 +6,9 @@ from apps.estate.facts.extracts import risk
 from apps.queries import fields
 from apps.queries.datasets import Aggregate, Dataset, Field, Join, Measure, Type, where
 
-_RULE_ID = fields.key_field("rule_id", "The rule's id.", "rule", "risk rule", link="rule", shown_with="rule")
+_RULE_ID = fields.key_field(
+    "rule_id", "The rule's id.", "rule", "risk rule", "fraud rule", link="rule", shown_with="rule"
+)
 _NAME = Field("rule", Type.TEXT, "The rule's name.", label="rule name", told="of the rule {}")
 _OF_RULE = (_RULE_ID, replace(_NAME, is_dimension=True, via=Join(risk.RULES, "rule_id")))
 
@@ -14,7 +16,15 @@ HITS = Dataset(
     name="risk_hits",
     noun=("risk hit", "risk hits"),
     meaning="Each time that a risk rule caught a payment.",
-    words=("hit", "risk alert", "fraud alert", "flagged"),
+    words=(
+        "hit",
+        "risk alert",
+        "fraud alert",
+        "flagged",
+        "(risk|fraud|) rule hit, (risk|fraud) (flag|hit|case), flag, fire, trigger, triggered, trip",
+        "tripped, caught, catch, hold, on hold, held, risk hold",
+    ),
+    loose_words=("risk", "alert"),
     rows=risk.hits,
     kept_warm=True,
     time="at",
@@ -28,9 +38,21 @@ HITS = Dataset(
             "On hold, released, or confirmed as fraud.",
             ("decision",),
             values={
-                "hold": ("on hold", "held", "holds", "risk hold", "undecided"),
-                "released": ("cleared",),
-                "confirmed": ("fraud", "confirmed fraud"),
+                "hold": (
+                    "on hold",
+                    "held",
+                    "holds",
+                    "risk hold",
+                    "undecided",
+                    "on risk hold, held (for|by) risk, (awaiting|pending|under|waiting for) review",
+                    "(in|) the (risk|review) queue, open, unresolved, pending, (put|placed) on hold",
+                ),
+                "released": ("cleared, release",),
+                "confirmed": (
+                    "fraud",
+                    "confirmed fraud",
+                    "confirmed as fraud, fraudulent, (real|actual) fraud, true positive",
+                ),
             },
             is_dimension=True,
         ),
@@ -38,7 +60,7 @@ HITS = Dataset(
         fields.MID,
         Field("amount", Type.MONEY, "The payment's amount.", ("value", "worth")),
         fields.CURRENCY,
-        Field("age", Type.NUMBER, "How long it has been held, or was.", ("old", "older", "held for"), unit="days"),
+        Field("age", Type.NUMBER, "How long it has been held, or was.", ("old, how (long|old)",), unit="days"),
         Field("decided_at", Type.TIME, "When it was released or confirmed.", ("decided",)),
         fields.key_field("core_id", "The payment's id in the core."),
         replace(fields.RRN, via=Join(risk.payments_hit, "core_id")),
@@ -61,8 +83,10 @@ HITS = Dataset(
 
 RULES = Dataset(
     name="risk_rules",
+    is_minor=True,
     noun=("risk rule", "risk rules"),
     meaning="Each risk rule.",
+    words=("rule", "fraud rule"),
     rows=risk.RULES,
     shown=("rule_id", "updated_at"),
     fields=(replace(_RULE_ID, told="numbered {}"), _NAME, Field("updated_at", Type.TIME, "When it last changed.")),
@@ -72,7 +96,8 @@ CHANGES = Dataset(
     name="rule_changes",
     noun=("change to a risk rule", "changes to risk rules"),
     meaning="Each change to a risk rule.",
-    words=("rule change", "rule edit", "changed risk rule", "risk rule change"),
+    words=("change, changed, edit, modify, modified, modification, update, updated, tweak, adjust, touched", "retune"),
+    loose_words=("risk", "threshold"),
     rows=risk.CHANGES,
     time="at",
     shown=("rule_id", "at", "changed_by", "change"),
@@ -83,7 +108,7 @@ CHANGES = Dataset(
             "changed_by",
             Type.TEXT,
             "Who made it.",
-            ("who", "user"),
+            ("who", "user", "actor"),
             is_dimension=True,
             told="made by {}",
             label="author",

@@ -13,18 +13,30 @@ _OF_PACKAGE = (
         "version",
         Type.TEXT,
         "The version that is rolled out.",
-        ("app version", "release", "rollout"),
+        (
+            "app version",
+            "release",
+            "rollout",
+            "(app|application|software) (release|rollout|version), roll out, app, build",
+        ),
         is_dimension=True,
         via=_PACKAGE,
         told="to version {}",
     ),
-    Field("package", Type.TEXT, "The package's name.", ("application",), via=_PACKAGE, label="package name"),
+    Field("package", Type.TEXT, "The package's name.", ("package name",), via=_PACKAGE, label="package name"),
 )
-_ROLLOUT_ID = fields.key_field("rollout_id", "The rollout's id.")
+_ROLLOUT_ID = replace(fields.key_field("rollout_id", "The rollout's id."), label="rollout number")
 _RESULTS = {
-    "success": ("successful", "succeeded", "installed", "upgraded"),
-    "failed": ("failure", "unsuccessful"),
-    "under_way": ("in progress", "unfinished", "pending"),
+    "success": (
+        "successful",
+        "succeeded",
+        "installed",
+        "upgraded",
+        "successfully, succeed, updated, completed, successfully (installed|upgraded|updated)",
+        "(installed|upgraded|updated) successfully",
+    ),
+    "failed": ("failure", "unsuccessful", "(fail|failed) to (install|upgrade|update|take|get), errored"),
+    "under_way": ("in progress", "unfinished", "pending", "stuck, still going"),
     "waiting": ("not yet sent",),
 }
 _FINISHED = ("success", "failed")
@@ -33,7 +45,7 @@ UPGRADES = Dataset(
     name="upgrades",
     noun=("upgrade", "upgrades"),
     meaning="Each terminal's latest try of each package.",
-    words=("update", "install", "installation", "app upgrade", "ota"),
+    words=("update, install, installation, (app|software|ota) (upgrade|update|install), ota", "upgrade attempt"),
     rows=deployments.upgrades,
     kept_warm=True,
     time="at",
@@ -49,10 +61,21 @@ UPGRADES = Dataset(
         Field(
             "wave", Type.WHOLE, "Its wave; the first is the canary.", is_dimension=True, is_key=True, told="in wave {}"
         ),
-        Field("step", Type.TEXT, "The furthest step reached.", ("stage",), {"download": (), "install": ()}),
+        Field(
+            "step",
+            Type.TEXT,
+            "The furthest step reached.",
+            (
+                "stage",
+                "phase",
+            ),
+            {"download": ("downloading",), "install": ("installing",)},
+        ),
         Field("remark", Type.TEXT, "What the device said.", ("error", "reason")),
         Field("finished_at", Type.TIME, "When it ended."),
-        Field("minutes", Type.NUMBER, "How long it took.", ("take", "took"), unit="minutes", label="duration"),
+        Field(
+            "minutes", Type.NUMBER, "How long it took.", ("how long", "install time"), unit="minutes", label="duration"
+        ),
     ),
     measures=(
         Measure("failures", Aggregate.COUNT, "How many failed.", where=where(result="failed")),
@@ -85,9 +108,16 @@ UPGRADES = Dataset(
 
 ROLLOUTS = Dataset(
     name="rollouts",
+    is_minor=True,
     noun=("rollout", "rollouts"),
     meaning="Each rollout of a package. Its failures are among the upgrades.",
-    words=("roll out", "release", "deployment", "campaign"),
+    words=(
+        "roll out",
+        "release",
+        "deployment",
+        "campaign",
+        "(app|software) (rollout|release), rolled out, released, package",
+    ),
     rows=deployments.ROLLOUTS,
     time="started_at",
     shown=("version", "rollout", "status", "started_at", "package_id"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from apps.core import wording
 from apps.estate import identity
@@ -44,10 +45,13 @@ class Cohort(Arguments):
     tier: str | None = None
     mid: str | None = Field(default=None, description="the terminals that belong to this merchant")
     serial_number: str | None = None
+    excluding: SkipJsonSchema[str | None] = Field(default=None, pattern=f"^({'|'.join(ATTRIBUTES[:-1])})=.+")
 
     def terminal_filter(self, path: str = "") -> Q:
         """`path` leads from the queried model to its terminal, as in "terminal__"."""
-        exact = self.model_dump(include=set(Cohort.model_fields) - {"firmware_band", "mid"}, exclude_none=True)
+        exact = self.model_dump(
+            include=set(Cohort.model_fields) - {"firmware_band", "mid", "excluding"}, exclude_none=True
+        )
         condition = Q(**{path + name: value for name, value in exact.items()})
         if band := self.firmware_band:
             condition &= Q(**{f"{path}firmware_version": band}) | Q(
@@ -55,6 +59,9 @@ class Cohort(Arguments):
             )
         if self.mid:
             condition &= Q(**{f"{path}serial_number__in": _serials_of(self.mid)})
+        if self.excluding:
+            left_out = Cohort.model_validate(dict([self.excluding.split("=", 1)]))
+            condition &= ~left_out.terminal_filter(path)
         return condition
 
     def serial_numbers(self) -> QuerySet[Terminal, str]:
@@ -94,5 +101,8 @@ def attribute_value(name: str, stored: Any) -> str | None:
 
 def describe(segment: Mapping[str, Any]) -> str:
     """As in "carrier Aurora and area North Quay". A value that names its own attribute stands alone."""
+    if left_out := segment.get("excluding"):
+        rest = describe({name: value for name, value in segment.items() if name != "excluding"})
+        return f"{rest or 'the fleet'} apart from {describe(dict([left_out.split('=', 1)]))}"
     labelled = ((_LABELS.get(name, name), str(value)) for name, value in segment.items())
     return wording.listed(value if label in value.lower() else f"{label} {value}" for label, value in labelled)

@@ -32,6 +32,7 @@ HOMES: dict[str, tuple[tuple[Table, str], ...]] = {
         (estate.FailedPayment, "reference_no"),
         (estate.QrPayment, "rrn"),
     ),
+    "bank_reference": ((estate.PayoutItem, "bank_transfer_ref"),),
 }
 CATALOGUES: dict[str, Table] = {
     "package": estate.Package,
@@ -68,6 +69,7 @@ class NameList(NamedTuple):
 
 NAME_LISTS = (
     NameList(estate.Terminal),
+    NameList(estate.Mcc, "category", "description", "description"),
     NameList(estate.RiskRule, "rule", "id", "name"),
     NameList(estate.Package, "package", "id", "name"),
     NameList(estate.Rollout, "package", "package_id", "name"),

@@ -1,55 +1,49 @@
-"""The kinds of question, and which of them a question's words point to."""
+"""The kinds of question that topics answer, and the words by which people ask each."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
 from apps.core import manifests
+from apps.investigations.report import Report
+from apps.queries.query import Query
 
-Cue = str | tuple[str, ...]
-PLAINLY_SAID = 4
-ASIDE_WEIGHT = 0.2
-FURTHER_CUE_WEIGHT = 0.05
+PLACES = ("terminal", "merchant", "segment", "fleet")
 
 
 @dataclass
-class Kind:
-    """The words for the topic of the same name.
+class Found:
+    """What a report found, as rows, for a follow-up such as "which merchants?" or "who else?"."""
 
-    A cue is a pattern, or several that must all occur. It meets the question in lower case with no apostrophes, and
-    with what was recognised shown as <terminal>, <merchant>, <area>, <package>, <template>, <rule>, <day> and so on.
-    Weights run from 1 (a hint) through 4 (a noun) and 8 (a symptom) to 10 (unmistakable).
+    rows: Query | None = None
+    alike: Query | None = None  # the others with the same trouble, if these are not `rows` without its subject
+    named: dict[str, str | int] = field(default_factory=dict)  # by field: what "that merchant" or "that model" means
+
+
+@dataclass(eq=False)
+class Kind:
+    """The words for the topic of the same name, from those that say most to those that say least.
+
+    Phrases stand between commas, with alternatives in brackets. Each meets the question without its articles and
+    auxiliary verbs, in any inflection. <not> is any negation, and <is> an opening "is" or "are"; what was recognised
+    shows as <terminal>, <merchant>, <area>, <package>, <template>, <rule>, <day> and so on.
     """
 
     name: str
     label: str
     example: str  # a whole question, with a place for its {subject}
-    cues: Mapping[Cue, float]
     subjects: tuple[str, ...] = ()  # of terminal, merchant, segment, fleet, package, template and rule
-    _patterns: list[tuple[list[re.Pattern[str]], float]] = field(default_factory=list, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        for cue, weight in self.cues.items():
-            parts = [cue] if isinstance(cue, str) else cue
-            self._patterns.append(([re.compile(rf"(?<![a-z])(?:{part})(?![a-z])") for part in parts], weight))
-
-    def score(self, words: str) -> float:
-        """The strongest cue decides; the others only break ties."""
-        weights = [weight for patterns, weight in self._patterns if all(each.search(words) for each in patterns)]
-        return max(weights) + FURTHER_CUE_WEIGHT * (len(weights) - 1) if weights else 0
+    symptoms: str = ""  # each says by itself that this is the kind
+    facts: str = ""  # likewise, unless the question says that something is wrong
+    nouns: str = ""  # each says so beside any word of trouble
+    loose_nouns: str = ""  # likewise, unless another kind has a noun
+    hints: str = ""  # could be this or another kind, so the data decides
+    details: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by field of the scope, then by value
+    is_look_up: bool = False  # it seeks no cause
+    datasets: tuple[str, ...] = ()  # after a query of one of these, "why?" is of this kind
+    found: Callable[[Report], Found] = lambda report: Found()
 
 
 @cache
 def all_kinds() -> dict[str, Kind]:
     return manifests.by_name(manifests.declared("question_kinds", Kind))
-
-
-def likeliest(main: str, whole: str) -> tuple[list[Kind], float]:
-    """`main` is the question without its asides. Several kinds mean a tie, and none that nothing points anywhere."""
-    scores = {
-        name: max(kind.score(main), ASIDE_WEIGHT * kind.score(whole) if whole != main else 0)
-        for name, kind in all_kinds().items()
-    }
-    best = max(scores.values())
-    return [all_kinds()[name] for name, score in scores.items() if score == best > 0], best

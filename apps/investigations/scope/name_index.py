@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from apps.investigations.scope.text import fold
-from apps.investigations.scope.words import within_slips
+from apps.investigations.scope.spelling import fold, within_slips
 
 TOKEN = re.compile(r"\d+(?:[.:]\d+)*|[^\W\d_]+")
 UNSAID = frozenset({"the", "and"})

@@ -22,6 +22,7 @@ class Scope(BaseModel):
     tid: str | None = None
     mid: str | None = None
     segment: dict[str, str] = {}  # terminals' attributes as the estate spells them: area, carrier, model, ...
+    # It may also have `excluding`, as in "carrier=Dune".
 
     rrn: str | None = None
     auth_number: str | None = None
@@ -38,6 +39,7 @@ class Scope(BaseModel):
 
     config_type: str | None = None  # parameter | emv_config | keys_config | application
     template_id: int | None = None
+    against_template_id: int | None = None  # what it is compared with, if not the version before it
     package_id: int | None = None
     wave: int | None = None
     rule_id: int | None = None
@@ -50,6 +52,7 @@ class Scope(BaseModel):
     focus: datetime | None = None  # the time named in "around 22:15", which the window surrounds
 
     assumptions: list[str] = []  # what was inferred rather than said; the report states each
+    is_partly_read: bool = False  # a message had words that were set aside unknown
 
     @classmethod
     def of_query(cls, query: Query) -> "Scope":
@@ -58,7 +61,7 @@ class Scope(BaseModel):
     @model_serializer(mode="wrap")
     def _only_what_is_known(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]  # noqa: ANN202
         fields: dict[str, Any] = serialize(self)
-        return {name: value for name, value in fields.items() if value not in (None, {}, [])}
+        return {name: value for name, value in fields.items() if value not in (None, {}, []) and value is not False}
 
 
 class Choice(BaseModel):

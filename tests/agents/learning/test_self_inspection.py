@@ -2,24 +2,23 @@ import pytest
 
 from apps.agents.actions.approving import approve, reject
 from apps.agents.actions.proposing import propose
-from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import NeedsInput
 from apps.policy import breakers, switches
 from tests.support.actions import add_template, make_decision, set_mode, settle
-from tests.support.inquiries import investigate
+from tests.support.inquiries import investigate, scope_of
 from tests.support.outcomes import later
 
 
 def ask(question, user=None):
     with later(60):
-        scope = parse_question(question)
+        scope = scope_of(question)
         assert scope.kind == "agent"
         return investigate(question, user, **dict(scope))
 
 
 def kind_of(question):
     try:
-        return parse_question(question).kind
+        return scope_of(question).kind
     except NeedsInput as doubt:
         return doubt.scope.kind
 
@@ -39,7 +38,7 @@ def kind_of(question):
     ],
 )
 def test_questions_about_agents_are_routed(shop, question):
-    assert parse_question(question).kind == "agent"
+    assert scope_of(question).kind == "agent"
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from apps.investigations.scope.parser import parse_question
 from apps.investigations.scope.subject import NeedsInput
 from apps.sensors.alerts.intake import take_alerts
 from tests.support.estates import NOW
-from tests.support.inquiries import investigate, verdicts
+from tests.support.inquiries import investigate, scope_of, verdicts
 from tests.support.prometheus import GIB, alert, body
 
 pytestmark = pytest.mark.usefixtures("db", "estate")
@@ -28,7 +27,7 @@ def fire(name, hours_ago=0.5, **labels):
 
 def kind_of(question):
     try:
-        return parse_question(question).kind
+        return scope_of(question).kind
     except NeedsInput as unclear:
         return f"asked back: {unclear}"
 

@@ -6,10 +6,14 @@ from apps.core import wording
 from apps.domains.config.tools import diff_versions
 from apps.domains.fleet.tools import get_cohort_changes, get_fleet_snapshot, get_group_rule_changes, get_heartbeat_gaps
 from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.querying import read_query
 from apps.investigations.report import Claim, Confidence
+from apps.investigations.scope.found import filters_of
+from apps.investigations.scope.spelling import in_order
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import cohort_asked_about, read_terminal, serial_asked_about
 from apps.investigations.topics import Answer, Situation, Topic
+from apps.queries.query import Filter, Query
 from apps.tools.lookups import resolve_identity
 
 CHANGES_TOLD = 10
@@ -101,6 +105,47 @@ def _changes(inquiry: Inquiry) -> Answer:
     )
 
 
+def _difference(inquiry: Inquiry) -> Answer:
+    scope = inquiry.scope
+    if scope.template_id is None:
+        raise NeedsInput("Which template do you mean? Give its number, or its name and version.")
+    diff = inquiry.read(diff_versions, template_id=scope.template_id, against_id=scope.against_template_id)
+    if not diff.data.template:
+        raise NeedsInput(f"There is no template {scope.template_id}. Could you check it?")
+    changes = [cite(f"{change.phrase()}.", diff) for change in diff.data.changes]
+    return Answer(headline=diff.data.summary(), claims=[cite(diff.data.summary(), diff), *changes])
+
+
+def _downgrade(inquiry: Inquiry) -> Answer:
+    if inquiry.scope.package_id is None:
+        raise NeedsInput("Which package or version do you mean?")
+    of_it = [Filter(field="package_id", values=[inquiry.scope.package_id])]
+    rollouts = read_query(inquiry, Query(dataset="rollouts", filters=of_it, fields=["version"], limit=1))
+    past = read_query(inquiry, Query(dataset="upgrades", filters=of_it, measures=["first_try_failure_rate"]))
+    by_version = Query(
+        dataset="terminals",
+        filters=filters_of(inquiry.scope, "terminals"),
+        measures=["count"],
+        group_by=["app_version"],
+    )
+    fleet = read_query(inquiry, by_version)
+    if not rollouts.data.rows:
+        raise NeedsInput(f"Package {inquiry.scope.package_id} has never been rolled out, so nothing is known of it.")
+    version, counts = str(rollouts.data.rows[0][0]), {str(name): int(str(number)) for name, number in fleet.data.rows}
+    newer = sum(number for name, number in counts.items() if in_order(name) > in_order(version))
+    total = wording.count(sum(counts.values()), "terminal")
+    headline = f"That would be a downgrade: {newer:,} of {total} already run a later version than {version}."
+    if not newer:
+        headline = f"None of the {total} runs a later version than {version}, although a later one has been rolled out."
+    return Answer(headline=headline, claims=[cite(headline, fleet, rollouts), cite(past.data.headline, past)])
+
+
+LOOKUP_DOWNGRADE_TOPIC: Topic[Situation] = Topic(
+    "lookup.downgrade", _downgrade, "Versions are compared by their numbers, as the terminals last reported them."
+)
+LOOKUP_DIFFERENCE_TOPIC: Topic[Situation] = Topic(
+    "lookup.difference", _difference, "This compares the templates' settings, and not the files built from them."
+)
 LOOKUP_TERMINAL_TOPIC: Topic[Situation] = Topic(
     "lookup.terminal", _terminal, "Status and versions are what the terminal last reported to the TMS."
 )

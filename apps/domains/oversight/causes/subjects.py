@@ -8,6 +8,7 @@ from apps.domains.oversight.question_kinds import NAMES
 REF = re.compile(r"(?<![\w-])(INC|ACT|DEC)-0*([0-9]{1,18})\b(?!-[0-9])", re.IGNORECASE)
 REPEATING = r"repeat\w*|again|twice|re-?push\w*|re-?sen[dt]\w*|retr(?:y|ied|ies)|keeps?|kept|second time|another push"
 NOT_ACTING = r"didn.?t|not|hasn.?t|isn.?t|won.?t|doesn.?t|wasn.?t|never|nothing|ignor\w+"
+DECIDING = r"what (?:did|has|have|is|are|was)\b.* (?:decid\w+|do|done|doing|propos\w+|up to)|decisions"
 RESULTS = r"how (?:well|often|many|has|is|did|are|have)|success rate|outcomes?|results|track record|perform\w*"
 # The words that a question may use for each state in which an action has not run.
 STOPS = {
@@ -28,6 +29,7 @@ class Asked:
     is_about_a_repeat: bool
     is_about_inaction: bool
     is_about_results: bool
+    is_about_decisions: bool
 
 
 def what_is_asked(question: str) -> Asked:
@@ -46,4 +48,5 @@ def what_is_asked(question: str) -> Asked:
         is_about_a_repeat=says(REPEATING) and not is_about_inaction,
         is_about_inaction=is_about_inaction,
         is_about_results=says(RESULTS) and not (refs or says("why")),
+        is_about_decisions=says(DECIDING) and not (refs or says("why") or states),
     )

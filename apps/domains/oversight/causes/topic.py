@@ -53,6 +53,8 @@ def orient(inquiry: Inquiry) -> Record | Answer:
     asked, serial = what_is_asked(inquiry.report.question), inquiry.scope.serial_number
     if asked.is_about_results:
         return _results(inquiry, asked)
+    if asked.is_about_decisions and not serial:
+        return _decisions(inquiry, asked)
     filed = inquiry.read(
         get_agent_actions,
         ref=asked.ref,
@@ -135,6 +137,17 @@ def _without_an_action(inquiry: Inquiry, asked: Asked, filed: Evidence[Actions])
     return Account(
         "no_decision", headline, [cite(headline, seen, decided), none_filed, *notes[-1:]], {"incident": incident.ref}
     )
+
+
+def _decisions(inquiry: Inquiry, asked: Asked) -> Answer:
+    start, end = inquiry.window(DEFAULT_WINDOW)
+    decided = inquiry.read(get_agent_decisions, agent=asked.agent, start=start, end=end)
+    made = wording.count(decided.data.total, "decision") if decided.data.total else "no decision"
+    headline = f"{asked.agent or 'The agents'} made {made} {wording.period(start, end)}."
+    claims = [reasoning_of(decision, decided) for decision in decided.data.decisions]
+    if decided.data.total > len(claims):
+        inquiry.admit(f"Only the latest {len(claims)} are told here. Each incident's page has all of its own.")
+    return Answer(headline=headline, claims=[cite(headline, decided), *claims])
 
 
 def _results(inquiry: Inquiry, asked: Asked) -> Answer:

@@ -11,7 +11,7 @@ from apps.agents.models.decisions import Action, Decision
 from apps.agents.models.outcomes import Feedback, Outcome
 from apps.core import wording
 from apps.estate.facts.deployments import require_whole_estate
-from apps.estate.facts.shapes import Arguments, Result, Row, Window
+from apps.estate.facts.shapes import Arguments, Moment, Result, Row, Window
 from apps.tools.contract import read_tool
 
 MOST_NAMED = 25
@@ -55,11 +55,18 @@ class Decisions(Result):
         return f"{wording.count(self.total, 'decision')}."
 
 
+class DecisionSearch(Records):
+    start: Moment | None = None
+    end: Moment | None = None
+
+
 @read_tool("investigator")
-def get_agent_decisions(args: Records) -> Decisions:
+def get_agent_decisions(args: DecisionSearch) -> Decisions:
     """What Tillwatch's agents decided and why, newest first: on an incident, behind an action, or by one agent."""
     require_whole_estate()
     rows = Decision.objects.filter(args.condition("pk", "actions"))
+    if args.start and args.end:
+        rows = rows.filter(created_at__gte=args.start, created_at__lt=args.end)
     latest = list(rows.order_by("-pk").prefetch_related("feedback")[: args.limit])
     filed = dict(Action.objects.filter(decision__in=latest).order_by().values_list("decision").annotate(Count("pk")))
     copied = ("ref", "agent", "created_at", "mode", "hypothesis", "confidence", "reasoning")

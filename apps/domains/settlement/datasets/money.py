@@ -12,7 +12,17 @@ _MIS_STATUS = Field(
     "mis_status",
     Type.TEXT,
     "Whether its MIS is approved.",
-    values={"generated": ("unapproved", "awaiting approval", "waiting for approval"), "approved": ()},
+    values={
+        "generated": (
+            "unapproved",
+            "(waiting|wait) (on|for)",
+            "awaiting approval",
+            "waiting for approval",
+            "(waiting|awaiting|pending|stuck) (on|for|in|) (the|) (mis|) (approval|sign off)",
+            "not (yet|) (approved|signed off)",
+        ),
+        "approved": (),
+    },
     is_dimension=True,
     label="MIS status",
 )
@@ -23,13 +33,24 @@ _AMOUNTS = (
     Field("net", Type.MONEY, "What the merchant is due.", ("net amount",)),
     fields.CURRENCY,
 )
-_NET = fields.total("net_total", "net", "What merchants are due.", "settled", "should have received", "mis total")
+_NET = fields.total(
+    "net_total",
+    "net",
+    "What merchants are due.",
+    "settled, settle, mis total, net (settlement|settled|amount|payable)",
+    "settlement (amount|value|total)",
+)
 _BATCH_ID = fields.key_field("batch_id", "The payout batch's id.", "payout batch")
 _BATCH_STATUS = Field(
     "batch_status",
     Type.TEXT,
     "How far the batch has got.",
-    values={"created": (), "transmitted": (), "confirmed": (), "rejected": ()},
+    values={
+        "created": (),
+        "transmitted": ("unconfirmed", "(awaiting|waiting for) (bank|) confirmation"),
+        "confirmed": (),
+        "rejected": (),
+    },
     is_dimension=True,
 )
 _OF_BATCH = (
@@ -51,7 +72,10 @@ CORE = Dataset(
         fields.word_field(
             "settlement_status",
             "How far it has got. Settled means in an MIS, and not yet paid.",
-            unmatched=("unreconciled",),
+            unmatched=(
+                "unreconciled",
+                "not reconciled",
+            ),
             matched=("reconciled",),
             settled=(),
             reversed=(),
@@ -72,7 +96,8 @@ ITEMS = Dataset(
     name="settlement_items",
     noun=("settlement item", "settlement items"),
     meaning="Each payment in a day's settlement report (MIS), with its fees.",
-    words=("mis item", "settled payment", "settled transaction"),
+    words=("mis (item|line), settled (payment|transaction)",),
+    loose_words=("mis", "mis approval", "settlement", "settlement report", "revenue", "income", "pay", "paid"),
     rows=settlement.items,
     kept_warm=True,
     time="settlement_date",
@@ -91,18 +116,28 @@ ITEMS = Dataset(
     measures=(
         _NET,
         fields.total("gross_total", "gross", "What was settled, before fees."),
-        fields.total("mdr_total", "mdr", "The MDR that was earned.", "commission", "fees", "fee income", label="MDR"),
-        fields.total("vat_total", "vat", "The VAT on the MDR.", "tax", label="VAT"),
-        fields.total("deductions", "fee", "The MDR with its VAT.", "charges"),
+        fields.total(
+            "mdr_total",
+            "mdr",
+            "The MDR that was earned.",
+            "commission",
+            "fees",
+            "fee income",
+            "(mdr|fee|commission) (fee|revenue|income|earnings), merchant (fee|discount), msc",
+            label="MDR",
+        ),
+        fields.total("vat_total", "vat", "The VAT on the MDR.", "tax", "vat on (the|our|) (fees|mdr)", label="VAT"),
+        fields.total("deductions", "fee", "The MDR with its VAT.", "fees (and|plus|including) vat"),
         fields.MERCHANT_COUNT,
     ),
 )
 
 STATEMENTS = Dataset(
     name="statements",
+    is_minor=True,
     noun=("merchant's statement", "merchants' statements"),
     meaning="Each merchant's total in each MIS, beside what was paid for it.",
-    words=("statement", "settlement"),
+    words=("statement",),
     rows=money.statements,
     time="settlement_date",
     shown=("mid", "settlement_date", "state", "payments", "gross", "net", "paid"),
@@ -113,7 +148,14 @@ STATEMENTS = Dataset(
             "state",
             Type.TEXT,
             "What became of it, as a trace would say.",
-            values=dict.fromkeys(get_args(PayoutState), ()) | {"missing": ("no payout", "never got a payout")},
+            values=dict.fromkeys(get_args(PayoutState), ())
+            | {
+                "missing": (
+                    "missing (a|their|) payout, payout missing",
+                    "(approved|) mis but (never|no|not) (got|received|had|) (a|) (payout|paid)",
+                    "settled but (never|not) paid",
+                )
+            },
             is_dimension=True,
             label="payout",
         ),
@@ -134,11 +176,31 @@ STATEMENTS = Dataset(
     ),
 )
 
+_CAUSES = {
+    "txn.payout_failed": ("failed payout",),
+    "txn.payout_missing": ("missing payout",),
+    "txn.payout_unconfirmed": ("unconfirmed payout",),
+    "txn.risk_hold": ("risk hold",),
+    "txn.recon_exception": ("(recon|reconciliation|) exception",),
+    "txn.mis_not_approved": ("unapproved mis",),
+}
 OWED = Dataset(
     name="owed",
+    is_minor=True,
     noun=("overdue item", "overdue items"),
     meaning="Money that is overdue to merchants: a payment stuck before any MIS, or a net total that has not arrived.",
-    words=("owe", "owing", "money owed", "unpaid", "outstanding", "arrears"),
+    words=(
+        "owe",
+        "owing",
+        "money owed",
+        "unpaid",
+        "outstanding",
+        "arrears",
+        "owed, (money|funds|amount) (due|overdue), overdue (money|payout)",
+        "(waiting|awaiting) (for|on|) (their|) (money|funds), (not|havent|hasnt) (yet|) been paid",
+        "not yet paid, still (due|to pay|to be paid), yet to be paid, out of pocket",
+    ),
+    loose_words=("overdue", "stuck", "payout", "balance"),
     rows=money.owed,
     time="settlement_date",
     kept_warm=True,
@@ -148,12 +210,20 @@ OWED = Dataset(
         fields.SETTLEMENT_DATE,
         Field("amount", Type.MONEY, "A payout's is after fees, and a payment's before.", ("value", "worth")),
         fields.CURRENCY,
-        Field("cause", Type.TEXT, "Where its trail broke, as a txn.* cause.", is_dimension=True),
+        Field(
+            "cause",
+            Type.TEXT,
+            "Where its trail broke, as a txn.* cause.",
+            ("reason",),
+            _CAUSES,
+            is_open=True,
+            is_dimension=True,
+        ),
         Field("kind", Type.TEXT, "A payment or a payout.", values={"payment": (), "payout": ()}, is_dimension=True),
         fields.RRN,
         fields.TID,
         Field("since", Type.TIME, "When it fell overdue.", label="start of the delay"),
-        Field("age", Type.NUMBER, "How long it has been overdue.", ("older", "overdue for"), unit="days"),
+        Field("age", Type.NUMBER, "How long it has been overdue.", ("old, how (long|old)",), unit="days"),
         Field("payments", Type.WHOLE, "How many payments it stands for."),
         Field("reason", Type.TEXT, "Its cause, in a sentence."),
         Field("doubt", Type.TEXT, "What the estate's rows leave open about it."),
@@ -163,7 +233,7 @@ OWED = Dataset(
             "total",
             Aggregate.SUM,
             "All that is overdue.",
-            ("money",),
+            ("money", "owe", "owed", "owing", "outstanding", "arrears"),
             "amount",
             label="money owed",
             parts=("in_payouts", "in_payments"),
@@ -193,7 +263,8 @@ PAYOUTS = Dataset(
     name="payouts",
     noun=("payout", "payouts"),
     meaning="Each attempt to pay a merchant its net total in one MIS.",
-    words=("pay out", "payout item", "bank transfer", "transfer", "disbursement", "remittance"),
+    words=("payout item, bank transfer, transfer, disbursement, remittance",),
+    loose_words=("bank", "settlement"),
     rows=settlement.payouts,
     kept_warm=True,
     time="at",
@@ -203,10 +274,13 @@ PAYOUTS = Dataset(
         fields.word_field(
             "status",
             "Paid only once the bank has confirmed it. It has failed if it or its batch was refused.",
-            paid=("confirmed", "successful"),
-            unconfirmed=("not confirmed", "pending", "in transit"),
+            paid=("confirmed", "successful", "successfully, completed, confirmed by the bank"),
+            unconfirmed=(
+                "pending, in transit, (not|hasnt|havent) (yet|) (been|) confirmed (by the bank|)",
+                "(awaiting|waiting for|waiting on|without|no|pending) (bank|the bank|) confirmation",
+            ),
             unsent=(),
-            failed=("rejected", "bounced", "returned"),
+            failed=("rejected", "bounced", "returned", "failure, unsuccessful, stuck in failed"),
         ),
         Field("amount", Type.MONEY, "Its amount.", ("value", "worth")),
         fields.CURRENCY,
@@ -214,7 +288,7 @@ PAYOUTS = Dataset(
         _BATCH_ID,
         _BATCH_STATUS,
         *_OF_BATCH,
-        Field("bank_reference", Type.TEXT, "The bank's reference.", ("transfer reference", "bank ref")),
+        Field("bank_reference", Type.TEXT, "The bank's reference.", ("transfer reference", "bank ref", "reference")),
         Field("failure_reason", Type.TEXT, "Why it failed.", ("reason",)),
     ),
     measures=(
@@ -222,7 +296,7 @@ PAYOUTS = Dataset(
             "paid_out",
             Aggregate.SUM,
             "What the bank confirmed as paid.",
-            ("pay out", "pay", "received"),
+            ("pay out", "pay", "received", "(pay|paid) (out|), payout (amount|value|total), disburse, transferred"),
             "amount",
             where(status="paid"),
             label="confirmed payouts",
@@ -234,9 +308,11 @@ PAYOUTS = Dataset(
 
 BATCHES = Dataset(
     name="payout_batches",
+    is_minor=True,
     noun=("payout batch", "payout batches"),
     meaning="Each batch of payouts for the bank.",
     words=("batch",),
+    loose_words=("bank",),
     rows=settlement.BATCHES,
     time="at",
     shown=("batch_id", "at", "batch_status", "confirmed_at"),
@@ -245,9 +321,13 @@ BATCHES = Dataset(
 
 REPORTS = Dataset(
     name="settlement_reports",
+    is_minor=True,
     noun=("settlement report", "settlement reports"),
     meaning="Each day's MIS.",
-    words=("mis",),
+    words=(
+        "mis",
+        "mis (report|file)",
+    ),
     rows=settlement.reports,
     time="settlement_date",
     shown=("settlement_date", "mis_status", "generated_at", "approved_at"),

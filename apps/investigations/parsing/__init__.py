@@ -1,0 +1,1 @@
+"""From words to a typed request. `parser.parse` is the way in."""

@@ -1,0 +1,188 @@
+"""A question as a query, or a question back that shows what was understood and what was not."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from apps.core import wording
+from apps.investigations.parsing.composing import Reading, readings_of
+from apps.investigations.parsing.conditions import Unfit
+from apps.investigations.parsing.follow_ups import Earlier, state_fields
+from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.leftovers import not_held, quoted
+from apps.investigations.parsing.lexicon import all_lexicons
+from apps.investigations.parsing.naming import question_names
+from apps.investigations.parsing.readers import names, unknown
+from apps.investigations.parsing.readers.catalogue import read_latest_release
+from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.readers.identifiers import read_unknown_numbers
+from apps.investigations.parsing.readers.window import Window
+from apps.investigations.parsing.readers.words import is_ordinary
+from apps.investigations.parsing.terms import Term, opens_a_question, sentences_of, terms_of, tokens_of
+from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
+from apps.queries.datasets import all_datasets
+from apps.queries.query import Query
+from apps.queries.telling.reading import reading_of
+
+MOST_CHOICES = 4
+ASKING = (
+    Role.COUNT,
+    Role.WHICH,
+    Role.LIST,
+    Role.WHAT,
+    Role.TOTAL,
+    Role.AVERAGE,
+    Role.SHARE,
+    Role.EXTREME,
+    Role.COMPARE,
+)
+POINTING_BACK = (Role.THEY, Role.THAT, Role.OTHER, Role.ALSO, Role.SHIFT, Role.AFFECTED)
+NARROWING = (Role.EXCEPT, Role.THRESHOLD, Role.ONLY, Role.SHIFT)
+
+
+def query_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Scope:
+    """Raises NeedsInput."""
+    read_latest_release(draft)
+    names.read_names_left_over(draft, _strange_words(draft))
+    read_unknown_numbers(draft, of_payment=False)
+    question_names(draft)
+    tokens = _without_the_wrapping(draft, tokens_of(draft))
+    if draft.doubts:
+        raise NeedsInput(str(draft.doubts[0]).strip(), draft.doubts[0].choices)
+    try:
+        readings = _fresh_or_following(draft, tokens, window, earlier)
+    except Unfit as unfit:
+        raise _question_back(draft, tokens, window, earlier, unfit) from None
+    if len(readings) > 1:
+        nouns = [all_datasets()[each.query.dataset].noun[1] for each in readings[:MOST_CHOICES]]
+        choices = [
+            Choice(label=reading_of(each.query), question=f"{noun.capitalize()}: {draft.text.original}")
+            for each, noun in zip(readings, nouns, strict=False)
+        ]
+        raise NeedsInput(f"{NOT_UNDERSTOOD} about: {wording.listed(dict.fromkeys(nouns), 'or')}?", choices)
+    return Scope.of_query(readings[0].query).model_copy(
+        update={"assumptions": [*draft.scope.assumptions, *readings[0].assumptions]}
+    )
+
+
+def _strange_words(draft: Draft) -> list[tuple[int, int]]:
+    return [
+        term.span for term in terms_of(tokens_of(draft), all_lexicons()) if term.role is Role.WORD and not term.meanings
+    ]
+
+
+def _fresh_or_following(
+    draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None
+) -> list[Reading]:
+    """A whole question with its own subject and time starts afresh, even in a conversation."""
+    if not (earlier and (earlier.query or earlier.named)):
+        return readings_of(draft, tokens, window, None)
+    terms = [term for term in terms_of(tokens, all_lexicons()) if term.role is not Role.FILLER or term.meanings]
+    if earlier.alike and any(term.role is Role.OTHER for term in terms):
+        earlier = replace(earlier, is_of_others=True)
+    leans = any(term.role in POINTING_BACK for term in terms) or (
+        terms and terms[0].role in (Role.AND, Role.ONLY, Role.EXCEPT, Role.BY)
+    )
+    has_a_subject = any(
+        m.is_rows or m.measures for term in terms if term.role is Role.WORD for m in term.meanings.values()
+    )
+    if not leans and has_a_subject and any(term.role in (*ASKING, Role.AMOUNT, Role.ANY) for term in terms):
+        try:
+            fresh = readings_of(draft, tokens, window, None)
+            if len(fresh) == 1 and _stands_alone(fresh[0].query, earlier, has_time=window is not None):
+                return fresh
+        except Unfit:
+            pass
+    return readings_of(draft, tokens, window, earlier)
+
+
+def _stands_alone(query: Query, earlier: Earlier, *, has_time: bool) -> bool:
+    is_same = bool(earlier.query and earlier.query.dataset == query.dataset)
+    if all_datasets()[query.dataset].time and query.dataset != "owed":
+        is_of_a_state = (
+            not is_same
+            and any(each.field in state_fields(all_datasets()[query.dataset]) for each in query.filters)
+            and not (earlier.query and earlier.query.window)
+        )
+        return is_of_a_state or (has_time and not (is_same and not query.filters and not query.measures))
+    return (
+        not is_same and (bool(query.filters or query.related) or query.dataset == "owed") and not earlier.is_a_finding
+    )
+
+
+def _without_the_wrapping(draft: Draft, tokens: list[Term]) -> list[Term]:
+    """Of a message, the clauses that ask, and the names and times in the others. The report says what was left out."""
+    terms = terms_of(tokens, all_lexicons())
+    clauses = sentences_of(terms, Role.PAUSE)
+    asking = [
+        each
+        for each in clauses
+        if any(t.role in ASKING or "how" in t.words for t in each)
+        and any(t.meanings and t.role is Role.WORD for t in each)
+    ]
+    asking = asking or [each for each in clauses if opens_a_question(each) and any(t.meanings for t in each)]
+    if not asking or len(clauses) == 1:
+        return tokens
+    sentence_of = {term: number for number, each in enumerate(sentences_of(terms)) for term in each}
+    left_out: list[Term] = []
+    for clause in (each for each in clauses if each not in asking):
+        is_strange = any(t.role in (Role.WORD, Role.NOT_HELD) and not t.meanings for t in clause)
+        is_apart = sentence_of[clause[0]] not in {sentence_of[each[0]] for each in asking}
+        is_before = clause[0].span < asking[0][0].span
+        is_narrative = (
+            is_apart
+            and not any(t.role in (*NARROWING, Role.BY, Role.EXTREME, Role.SORTED) for t in clause)
+            and (is_before or not clause[0].meanings or is_strange)
+        )
+        if any(t.role in NARROWING[:2] for t in clause) or not (
+            is_narrative or (is_strange and (is_apart or is_before))
+        ):
+            continue
+        has_time = any(t.role is Role.TIME for each in asking for t in each)
+        left_out += [
+            t
+            for t in clause
+            if t.role is not Role.NAME
+            and (t.role not in (Role.TIME, Role.TIMING) or has_time or not any(e.role is Role.TIME for e in clause))
+        ]
+    if any(not term.is_silent for term in left_out):
+        used = [(each[0].span[0], each[-1].span[1]) for each in asking]
+        used += [
+            t.span
+            for each in clauses
+            if each not in asking
+            for t in each
+            if t.role in (Role.NAME, Role.TIME) and t not in left_out
+        ]
+        draft.assume(f"From the message, these parts were used: {quoted(draft, sorted(used))}. The rest was set aside.")
+    return [
+        token
+        for token in tokens
+        if token.role is Role.STOP or not any(t.span[0] <= token.span[0] < t.span[1] for t in left_out)
+    ]
+
+
+def _question_back(
+    draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None, unfit: Unfit
+) -> NeedsInput:
+    if absent := next((term for term in unfit.terms if term.role is Role.NOT_HELD), None):
+        return NeedsInput(not_held(absent))
+    if any(term.role is Role.WORD and not term.meanings and not is_ordinary(term.text) for term in unfit.terms):
+        unknown.question_strange_words(
+            draft, ("area", "merchant", "carrier", "model", "vendor", "rule"), has_subject=False
+        )
+        if draft.doubts and draft.doubts[0].choices:
+            return draft.doubts[0]
+    spans = [term.span for term in unfit.terms if term.span[0] < term.span[1]]
+    if not spans:
+        return NeedsInput(f"{NOT_UNDERSTOOD}? Say what to count or list, such as terminals, payments or payouts.")
+    problem = f"{NOT_UNDERSTOOD}? This was not understood here, or is not held: {quoted(draft, spans)}."
+    rest = [token for token in tokens if not any(start <= token.span[0] < end for start, end in spans)]
+    has_time = any(token.role is Role.TIME for token in rest)
+    try:
+        nearest = readings_of(draft, rest, window if has_time else None, earlier)[:1] if rest else []
+    except Unfit:
+        nearest = []
+    question = re.sub(r" ([,.?])", r"\1", draft.text.rewritten(dict.fromkeys(spans, "")))
+    choices = [Choice(label=reading_of(each.query), question=question) for each in nearest]
+    return NeedsInput(problem + "".join(f" The rest reads as: {choice.label}" for choice in choices), choices)

@@ -1,0 +1,384 @@
+"""The window that a question's days, times and lengths of time add up to."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import TypeVar
+
+from django.utils.timezone import get_default_timezone
+
+from apps.core import clock, wording
+from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS
+from apps.investigations.parsing.readers.days import MONTH, Days, read_days
+from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.readers.hours import DAY, HOUR, Clock, Part, read_clocks, read_parts
+from apps.investigations.parsing.readers.reckoning import COUNT, WEEKDAY, WEEKDAYS, Shift, count_of
+from apps.investigations.parsing.readers.text import Span
+from apps.investigations.scope.subject import Choice
+
+Timed = TypeVar("Timed", Days, Part, Clock)
+
+UNITS = {
+    "mo": 30 * DAY,
+    "m": HOUR / 60,
+    "h": HOUR,
+    "d": DAY,
+    "w": 7 * DAY,
+    "f": 14 * DAY,
+    "y": 365 * DAY,
+    "q": 90 * DAY,
+}
+UNIT = r"(?P<unit>months?|min(?:ute)?s?|m|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|fortnight|years?|quarter)\b"
+LENGTH = rf"(?P<half>half )?(?:{COUNT}(?P<fraction>\.\d)?[ -]?|(?<= )(?=[a-z]{{3}})){UNIT}"
+PAST = re.compile(
+    rf"\b(?:past|the last|(?:last|previous)(?! (?:week|wk|month|quarter|year))) {LENGTH}(?! (?:of|in) "
+    rf"(?:{MONTH}|this|last))"
+)
+WITHIN = re.compile(rf"\b(?:with)?in (?=\d|an? |t[wehw]|f[oi]|s[ie]){LENGTH}")
+AGO = re.compile(
+    rf"\b(?![^ ]+ (?:of )?(?:d|w)\w* |\d+[dw]|a (?:few|couple) (?:of )?[dw]){LENGTH}(?<!days)(?<!weeks)"
+    r"(?<!day)(?<!week) (?:ago|back)\b"
+)
+LASTING = re.compile(
+    r"\b(?:for|lasting|lasted) (?:about |around |over |nearly |almost |more than )?(?=\d|an? |half|few|two"
+    rf"|three|f[oi]|s[ie]|t[ew]){LENGTH}"
+)
+OTHER_LENGTH = re.compile(
+    rf"\b(?:{COUNT}) ?(?:min(?:ute)?s?|hours?|days?|(?<!\d{{4}})(?<!\d{{4}} )(?<!:\d\d )(?<!:\d\d)hrs?)\b"
+    r"(?! ago| back)(?<!\d{4} hours)"
+)
+VAGUE = re.compile(
+    r"\b(?:the other (?:day|night|week)|a while (?:ago|back)|christmas|xmas|easter|eid|ramadan|diwali|new year'?s?"
+    r"|black friday|national day|the holidays?|payday|week \d\d?|(?:last|this) (?:summer|winter"
+    r"|spring|autumn))\b"
+)
+NEARBY = r"(?:today|yesterday|tomorrow|(?:this|last) (?:morning|afternoon|night|week|month)|(?:on )?[a-z]{3,6}day)"
+# A time that dates the complaint, or the answer, rather than what happened.
+REMARK = re.compile(
+    r"(?:\bcalled|rang|phoned|e?mailed|complained|wrote|raised (?:it|this|a ticket)|chased|chasing"
+    r"|(?:nd|rd|th|second|third) time|times|as of"
+    rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
+    r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
+)
+LEFT_OVER = re.compile(
+    r"\b\d{1,4}[/:]\d\d[\d/:]*|\b\d{4}-\d\d\b|\bago\b|(?<=\bon )(?:the \d\d?(?=\W*$|[,?]| at )"
+    r"|\d\d? [a-z]{3}\W*$)|(?<=\bon )\d\d? [a-z]{3,9} 20\d\d\b"
+)
+NOT_DATED = rf"(?! (?:yesterday|last|this|today|(?:the )?\d|{MONTH}\b|{WEEKDAY}\b))"
+SHIFTS = (
+    re.compile(
+        r"\b(?:the )?(?P<same>same (?:day|time|period|point|days|dates|hours?)|this time) (?:of |in )?"
+        r"(?:(?:last|the previous|a) (?P<unit>week|month)(?: ago| earlier| before)?|the (?P<other>week"
+        r"|month|day) before)"
+    ),
+    re.compile(
+        rf"\b(?:(?P<the>the) )?(?:{COUNT} )?(?P<unit>day|night|week|month|period|{WEEKDAY}|one)s? "
+        rf"(?:(?P<later>after|later)|before|earlier|prior(?: to)?)(?: that| it| then)?\b(?! to){NOT_DATED}"
+    ),
+    re.compile(
+        rf"\b(?:(?P<the>the) )?(?:previous|prior|preceding|(?P<later>following|(?<=the )next)) (?:{COUNT} )?"
+        rf"(?P<unit>day|night|week|month|period|{WEEKDAY})s?\b"
+    ),
+)
+EACH_WEEK = re.compile(
+    r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days|weekends|(?<=on )weekdays)\b(?! (?:ago|back))"
+)
+DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
+AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or|up on|down on)\b")
+COMPARING = re.compile(r"\b(?:compar\w+|differ\w+|changed?|gr[eo]wn?|growth|increased?|decreased?|up|down)\b")
+RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
+FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
+
+
+@dataclass
+class Window:
+    start: datetime
+    end: datetime
+    span: Span  # where its day, or else its time, is written
+    focus: datetime | None = None
+    is_night: bool = False
+    is_open: bool = False  # it says how long something has gone on, and runs until now
+    lasted: timedelta | None = None  # that length, if it was given as one
+    is_until: bool = False  # it has an end alone; only a query takes such a window
+    hours: tuple[time, time] | None = None  # a query may take just these of each day
+    against: "Window | None" = None  # what a query compares it with
+
+
+def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | None:  # noqa: C901
+    """`usual_day` is the day of a time that names none; without it, the latest such time is meant."""
+    text, now, doubts = draft.text, clock.now(), len(draft.doubts)
+    _refuse(draft, VAGUE)
+    for match in text.find(EACH_WEEK) if draft.is_query else ():
+        draft.keep(match.span(), DAYS_OF_THE_WEEK.get(match[0]) or [WEEKDAYS.index(match[0][:3]) + 1], "weekdays")
+    for match in text.find(REMARK):
+        span = match.span(match.lastgroup or 0)
+        text.take(span, "remark")
+        draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
+    past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
+    past += _lengths(draft, WITHIN) if draft.is_query else []
+    days = read_days(draft, now.astimezone(zone).date())
+    against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
+    days = _days_meant(draft, days)
+    for match in text.find(OTHER_LENGTH) if not draft.is_query else ():
+        text.take(match.span(), "length")
+    parts = _outside_asides(
+        draft, [part for part in read_parts(draft) if not text.follows("every|each|most", part.span)]
+    )
+    clocks = read_clocks(draft, parts[0] if len(parts) == 1 else None)
+    clocks = _outside_asides(draft, clocks)
+    _refuse(draft, LEFT_OVER)
+    if len(draft.doubts) > doubts:
+        return None
+    window: Window | None = None
+    if past and not (days and draft.is_aside(past[0][0])):
+        window = Window(now - past[0][1], now, past[0][0])
+        is_past = days and days[0].last < now.astimezone(zone).date() and not draft.is_aside(days[0].span)
+        if is_past or (draft.is_query and (days or len(past) > 1)):
+            draft.ask_for_one("period", [past[0][0], days[0].span if days else past[1][0]])
+        elif draft.is_query and (clocks or parts):
+            window.hours = _hours_of_each_day(draft, parts, clocks)
+    elif days or clocks or parts:
+        if draft.is_query and (clocks or parts) and len(days) == 1 and days[0].first != days[0].last:
+            window = _on_the_calendar(draft, zone, days, [], [], usual_day)
+            window.hours = _hours_of_each_day(draft, parts, clocks)
+        else:
+            window = _on_the_calendar(draft, zone, days, parts, clocks, usual_day)
+        if lasting and len(clocks) == 1:
+            window.end = (window.focus or window.start) + max(lasting[0][1], HOUR)
+    elif ago:
+        span, length = ago[0]
+        margin = max(HOUR, length / 4)
+        window = Window(
+            now - length - margin, now if text.follows("since", span) else now - length + margin, span, now - length
+        )
+    elif lasting:  # with room to see it begin
+        window = Window(now - lasting[0][1] - max(HOUR, lasting[0][1] / 2), now, lasting[0][0], is_open=True)
+        window.lasted = lasting[0][1]
+    if window and against:
+        other = _on_the_calendar(draft, zone, [against], parts, clocks, usual_day)
+        window.against = _checked(draft, other, zone, inferred=False)
+    return window and _checked(draft, window, zone, inferred=bool(window.focus or parts or lasting or not days))
+
+
+def read_shifts(draft: Draft) -> None:
+    for pattern in SHIFTS:
+        for match in draft.text.find(pattern):
+            said = match.groupdict()
+            unit = said["unit"] or said["other"]
+            if unit == "one" and (not said["the"] or draft.mentioned("template", "template_id", "version")):
+                continue
+            count = count_of(match) if said.get("count") else 1
+            unit = {"night": "day", "one": "period"}.get(unit, unit if unit in ("day", "month", "period") else "week")
+            is_a_run = count > 1 and bool(said.get("the") or pattern is SHIFTS[-1])
+            shift = Shift(unit, min(count, 400) * (1 if said.get("later") else -1), bool(said.get("same")), is_a_run)
+            draft.keep(match.span(), shift, "shift")
+
+
+def _hours_of_each_day(draft: Draft, parts: list[Part], clocks: list[Clock]) -> tuple[time, time] | None:
+    offsets = [each.offset for each in clocks] or [parts[0].start, parts[-1].end]
+    if len(clocks) == 1 and draft.text.follows("after|from|since|before|until|by", clocks[0].span):
+        offsets = [DAY, offsets[0]][:: -1 if draft.text.follows("after|from|since", clocks[0].span) else 1]
+    times = [time(offset // HOUR % 24, offset.seconds // 60 % 60) for offset in offsets]
+    if len(set(times)) != 2:
+        draft.doubt("Between which two times of each day do you mean?")
+        return None
+    return times[0], times[1]
+
+
+def _are_compared(draft: Draft, days: list[Days], past: list[tuple[Span, timedelta]]) -> bool:
+    if len(days) + len(past) != 2 or not days:
+        return False
+    first, last = sorted([*(each.span for each in days), *(span for span, _ in past)])
+    between = draft.text.rest[first[1] : last[0]]
+    if AGAINST.search(between):
+        return True
+    is_a_range = draft.text.follows("between|from", first) and all(each.first == each.last for each in days)
+    if COMPARING.search(draft.text.rest):
+        return not is_a_range or not AGAINST.search(draft.text.rest.replace("compare ", "vs ", 1))
+    are_adjacent = len(days) == 2 and DAY in (days[1].first - days[0].last, days[0].first - days[1].last)
+    return (
+        bool(re.search(r"\band\b", between))
+        and not are_adjacent
+        and not draft.text.follows(r"between(?: \S+){0,3}", first)
+    )
+
+
+def _refuse(draft: Draft, pattern: re.Pattern[str]) -> None:
+    for match in draft.text.find(pattern):
+        draft.text.take(match.span(), "day")
+        draft.doubt(
+            f'It is not clear when {draft.quote(match.span())} was. Could you give a date, as in "3 Dec 14:00"?'
+        )
+
+
+def _lengths(draft: Draft, pattern: re.Pattern[str]) -> list[tuple[Span, timedelta]]:
+    found = []
+    for match in draft.text.find(pattern):
+        unit = UNITS.get(match["unit"][:2]) or UNITS[match["unit"][0]]
+        count = (count_of(match) + float(match["fraction"] or 0)) / (2 if match["half"] else 1)
+        found.append((match.span(), min(unit * count, 9999 * DAY)))
+        draft.text.take(match.span(), "length")
+    return found
+
+
+def _outside_asides(draft: Draft, found: list[Timed]) -> list[Timed]:
+    main = [each for each in found if not draft.is_aside(each.span)]
+    return main or found
+
+
+def _days_meant(draft: Draft, days: list[Days]) -> list[Days]:
+    """One run of days, or the two that a range lies between."""
+    text = draft.text
+    days = _outside_asides(draft, days)
+    if len(days) == 2 and days[0].first - days[1].last == DAY and draft.is_query:  # "today and yesterday"
+        return [Days(days[0].span, days[1].first, days[0].last)]
+    if len(days) == 2:
+        first, last = days
+        between = text.tagged(first.span[1], last.span[0])
+        is_pair = re.search(r"\band\b|&", between) and text.follows(r"between(?: \S+){0,3}", first.span)
+        if len(between) < 40 and (is_pair or last.first - first.last == DAY or RANGE_JOINT.search(between)):
+            if last.last < first.first and not re.search(r"\d{4}", text.whole[slice(*last.span)]):
+                _mend_order(text.whole[slice(*first.span)], first, last)
+            return days
+    # "A merchant rang today about 3 Dec" is about 3 Dec.
+    dated = [each for each in days if not re.match("today|this$", text.whole[slice(*each.span)])] or days
+    narrowest = min(dated, key=lambda each: each.last - each.first, default=None)
+    if narrowest and not all(each.first <= narrowest.first <= narrowest.last <= each.last for each in dated):
+        draft.ask_for_one("day or period", [each.span for each in dated])
+    for each in days:
+        if each not in dated and narrowest and each.first != narrowest.first:
+            draft.assume(f"The question was taken to be about {draft.quote(narrowest.span)}, not today.")
+            for match in text.find(re.compile(r"(?<=¤ )(?:morning|afternoon|evening)")):
+                if match.start() == each.span[1] + 1:
+                    text.take(match.span(), "length")
+    return [narrowest] if narrowest else []
+
+
+def _mend_order(written: str, first: Days, last: Days) -> None:
+    """Each end was read as the latest that is past, which can put a range's end before its start."""
+    if written.endswith("day") or written.isalpha():
+        first.first = first.last = first.first - 7 * DAY
+    elif (last.last.month, last.last.day) != (2, 29):
+        following = last.last.replace(year=last.last.year + 1)
+        if first.first <= following <= first.first + WINDOW_DAYS * DAY:
+            last.first = last.last = following
+
+
+def _moment(draft: Draft, zone: tzinfo, day: date, offset: timedelta, *, said: bool = False) -> datetime:
+    wall = datetime.combine(day, time.min, zone) + offset
+    if said and wall.utcoffset() != wall.replace(fold=1).utcoffset():
+        if wall.astimezone(UTC).astimezone(zone).time() != wall.time():
+            draft.doubt(
+                f"There was no {wall:%H:%M} on {wording.day(wall.date())}: the clocks went forward. Which "
+                "time do you mean?"
+            )
+        draft.assume(f"The clocks went back on {wording.day(wall.date())}; the first {wall:%H:%M} was taken.")
+    return wall.astimezone(UTC)
+
+
+def _on_the_calendar(
+    draft: Draft, zone: tzinfo, days: list[Days], parts: list[Part], clocks: list[Clock], usual_day: date | None
+) -> Window:
+    text, now = draft.text, clock.now()
+    if len(clocks) > 2:
+        clocks = [min(clocks, key=lambda each: each.offset), max(clocks, key=lambda each: each.offset)]
+        draft.assume("Several times were named, so the window runs from the earliest to the latest.")
+    opens = clocks[0].offset if clocks else parts[0].start if parts else timedelta()
+    closes = clocks[-1].offset if clocks else max(part.end for part in parts) if parts else DAY
+    spans = sorted(each.span for group in (days, parts, clocks) for each in group)
+    if days:
+        first, last = days[0].first, days[-1].last
+    else:
+        first = usual_day or now.astimezone(zone).date()
+        while not usual_day and _moment(draft, zone, first, opens) > now:
+            first -= DAY
+        last = first
+    span = days[0].span if days else spans[0]
+    start, end = (
+        _moment(draft, zone, first, opens, said=bool(clocks)),
+        _moment(draft, zone, last, closes, said=bool(clocks)),
+    )
+    window = Window(start, end, span, is_night=closes > DAY and not clocks)
+    lead = clocks[0].span if clocks else spans[0]
+    if (
+        len(days) < 2
+        and len(clocks) < 2
+        and (
+            text.follows(f"since{FILLER}", lead)
+            or text.precedes(r"onwards?|(?:to|till?|until) (?:now|date)", spans[-1])
+        )
+    ):
+        window.end, window.is_open = now, True
+        window.focus = start if clocks and now - start > DAY else None  # or a later, larger event would be taken for it
+    elif len(clocks) == 2 and end <= start and len(days) < 2:
+        window.end = _moment(draft, zone, last, closes + DAY)
+    elif len(clocks) == 1:
+        _around_one_time(draft, zone, window, clocks[0], days, (first, last))
+    elif len(days) == 1 and not clocks and text.follows(f"after{FILLER}", span) and not parts:
+        window.start, window.end = end if draft.is_query and end < now else start, now
+    elif len(days) == 1 and not clocks and text.follows(f"(?:before|until|till?|prior to|up to){FILLER}", span):
+        if draft.is_query and not parts:
+            window.end = start if text.follows(f"(?:before|prior to){FILLER}", span) else end
+            window.start, window.is_until = window.end - DAY, True
+            return window
+        draft.doubt(f"From when until {draft.quote(span)}? Could you give the first day too?")
+    return window
+
+
+def _around_one_time(
+    draft: Draft, zone: tzinfo, window: Window, said: Clock, days: list[Days], bounds: tuple[date, date]
+) -> None:
+    opening, closing = _moment(draft, zone, bounds[0], timedelta()), _moment(draft, zone, bounds[1], DAY)
+    if draft.text.follows(r"(?:just|shortly|right|a bit|soon) (?:after|before)", said.span) and bounds[0] == bounds[1]:
+        _centre(window)
+    elif len(days) == 2 and abs(said.span[0] - days[0].span[0]) < abs(said.span[0] - days[1].span[0]):
+        window.end = closing
+    elif len(days) == 2 or draft.text.follows("before|until|till?|by|up to", said.span):
+        window.start = min(opening, window.end - HOUR)
+    elif bounds[0] != bounds[1]:
+        window.start, window.end = opening, closing
+        draft.assume(f"The whole of each day was examined, not only {draft.quote(said.span)}.")
+    elif draft.text.follows("after|from|starting(?: at)?", said.span):
+        window.end = max(closing, window.start + HOUR)
+    else:
+        _centre(window)
+
+
+def _centre(window: Window) -> None:
+    window.focus, window.start, window.end = window.start, window.start - HOUR, window.start + HOUR
+
+
+def _checked(draft: Draft, window: Window, zone: tzinfo, *, inferred: bool) -> Window | None:
+    now = clock.now()
+    if (window.focus or window.start) > now:
+        draft.doubt(
+            f"{wording.moment(window.focus or window.start)} is in the future: it is "
+            f"now {wording.moment(now)}. Which time do you mean?"
+        )
+        return None
+    window.end = min(window.end, now)
+    if window.end <= window.start:
+        draft.doubt("That period ends no later than it starts. Which period do you mean?")
+        return None
+    if window.end - window.start > LONGEST_WINDOW and not draft.is_query:
+        last = clock.local(window.end - timedelta(seconds=1)).date()
+        words = f"{wording.day(last - (WINDOW_DAYS - 1) * DAY)} to {wording.day(last)}"
+        dated = [
+            match.span()
+            for match in re.finditer("¤+", draft.text.rest)
+            if re.match("<(?:day|length)>", draft.text.tagged(*match.span()))
+        ]
+        shorter = draft.text.rewritten({(dated[0][0], dated[-1][1]): words}) if dated else words
+        draft.doubt(
+            f"That is {wording.duration(window.end - window.start)}, and a question covers {WINDOW_DAYS} "
+            "days at most. Which part do you mean?",
+            [Choice(label=words, question=shorter)],
+        )
+        return None
+    if zone != get_default_timezone():
+        draft.assume(
+            f"Times were read in {zone}; in business time the window runs {wording.period(window.start, window.end)}."
+        )
+    elif inferred:
+        draft.assume(f"The window was taken to run {wording.period(window.start, window.end)}.")
+    return window

@@ -1,0 +1,615 @@
+"""What a question wants of its rows: a list, a figure, figures by group or by time, a ranking."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from apps.investigations.parsing.conditions import (
+    TIMES_AND_DAYS,
+    Sentence,
+    Unfit,
+    amount_of,
+    as_rows,
+    is_a_duration,
+    is_a_quantity,
+    place,
+    unit_of,
+)
+from apps.investigations.parsing.grammar import Extreme, Role
+from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
+from apps.investigations.parsing.terms import Term
+from apps.queries.datasets import KEYS, Aggregate, Field, Measure, Type
+from apps.queries.query import Filter, Op, Order, Query, Step
+
+ASKS = (Role.SHARE, Role.COUNT, Role.AMOUNT, Role.WHEN, Role.WHICH, Role.LIST, Role.ANY, Role.WHAT)
+COUNT, SHARE = "count", "share"
+
+
+@dataclass
+class Wants:
+    """What the words ask for, before it is known how the parts fit together."""
+
+    asks: set[Role] = field(default_factory=set)
+    head: Field | None = None  # what is counted, listed or ranked, if not the rows themselves
+    head_step: Step | None = None
+    is_of_rows: bool = False  # the rows themselves are what is asked for
+    groups: list[str] = field(default_factory=list)
+    per: Step | None = None
+    figures: list[Term] = field(default_factory=list)  # measures, quantities, and other things that are counted
+    columns: list[str] = field(default_factory=list)
+    extreme: Extreme | None = None
+    extreme_term: Term | None = None
+    limit: int | None = None
+    is_sorted: bool = False
+    measures: list[str] = field(default_factory=list)  # a follow-up's, unless it names others
+    is_compared: bool = False
+
+
+def wants_of(sentence: Sentence) -> Wants:
+    wants = Wants()
+    _read_groups(sentence, wants)
+    _read_order(sentence, wants)
+    _read_head(sentence, wants)
+    for term in list(sentence.unused(*ASKS, Role.TOTAL, Role.AVERAGE, Role.RATE, Role.TREND, Role.COMPARE, Role.ALL)):
+        if not (term.role is Role.RATE and term in sentence.owners):
+            wants.asks.add(term.role)
+            sentence.use(term)
+    for term in list(sentence.unused()):
+        meaning = sentence.meaning(term)
+        if (
+            meaning.measures
+            or meaning.is_rows
+            or any(map(is_a_quantity, meaning.fields))
+            or _is_counted(sentence, term)
+        ):
+            wants.figures.append(term)
+            sentence.use(term)
+    return wants
+
+
+def _read_groups(sentence: Sentence, wants: Wants) -> None:
+    for term in sentence.unused(Role.PER_STEP):
+        wants.per = Step(str(term.value))
+        sentence.use(term)
+    for by in list(sentence.unused(Role.BY, Role.SORTED)):
+        term, found = sentence.beside(by, 1), False
+        wants.is_sorted |= by.role is Role.SORTED
+        while term and (group := _group_at(sentence, term)):
+            term, of = group
+            wants.per = of if isinstance(of, Step) else wants.per
+            wants.groups += [of.name] if isinstance(of, Field) else []
+            sentence.use(term)
+            found, term = True, sentence.beside(term, 1)
+            if term and term.role is Role.AND:
+                term = sentence.beside(term, 1)
+            elif term and not any(each.role is Role.PAUSE for each in sentence.between(group[0], term)):
+                break
+        is_an_agent = term in sentence.used  # "made by Quill", "declined by code 05"
+        if found or is_an_agent or (term and (term in sentence.owners or term.role in (*ASKS, *OF_FIGURES))):
+            sentence.use(by)
+        elif by.text in ("each", "every") and wants.head is None:
+            sentence.use(by)
+            wants.asks.add(Role.BY)
+    for term in sentence.unused(Role.COMPARE, Role.TREND):  # "the carrier split", "a status breakdown"
+        before = sentence.beside(term, -1)
+        if (
+            before
+            and before not in sentence.used
+            and isinstance((group := _group_at(sentence, before)) and group[1], Field)
+        ):
+            wants.groups += (
+                [group[1].name] if group and isinstance(group[1], Field) and not sentence.entity_of(before) else []
+            )
+            sentence.use(before if wants.groups else None)
+
+
+OF_FIGURES = (Role.TOTAL, Role.AVERAGE, Role.RATE, Role.EXTREME)
+
+
+def _group_at(sentence: Sentence, term: Term) -> tuple[Term, Field | Step] | None:
+    """In "terminal model" or "decline code", the last word is the one to group by."""
+    after = sentence.beside(term, 1)
+    if after and not sentence.between(term, after) and after not in sentence.used and _dimension(sentence, after):
+        is_a_label = bool(sentence.entity_of(term) or sentence.meaning(term).is_rows or _dimension(sentence, term))
+        if (is_a_label or term in sentence.used) and not term.is_plural and not sentence.entity_of(after):
+            sentence.use(term)
+            if _dimension(sentence, after) and after.role is Role.WORD:
+                return _group_at(sentence, after)
+            sentence.use(after)
+    if term.role is Role.STEP:
+        return term, Step(str(term.value))
+    of = _dimension(sentence, term)
+    return (term, of) if of and sentence.owners[term] is sentence.main else None
+
+
+def _dimension(sentence: Sentence, term: Term) -> Field | None:
+    meaning = sentence.meaning(term)
+    fields = [each for each in meaning.fields if not is_a_quantity(each) and each.type is not Type.TIME]
+    return None if meaning.is_rows and not fields else next(iter(fields), None)
+
+
+def _read_order(sentence: Sentence, wants: Wants) -> None:
+    for term in list(sentence.unused(Role.EXTREME)):
+        assert isinstance(term.value, Extreme)  # noqa: S101
+        if (
+            wants.extreme
+            and term.value.of != wants.extreme.of
+            and wants.extreme_term
+            and wants.extreme_term.text != "top"
+        ):
+            raise Unfit(term)
+        if wants.extreme and term.value.of == wants.extreme.of and term.value != wants.extreme:
+            sentence.use(term)  # "the highest and the lowest": the whole ranking has both
+            wants.limit = None
+            continue
+        wants.extreme, wants.extreme_term = term.value, term
+        sentence.use(term)
+    for term in sentence.unused(Role.DIRECTION):
+        wants.extreme, wants.is_sorted = Extreme(bool(term.value)), True
+        sentence.use(term)
+    if wants.is_sorted and not wants.extreme:
+        wants.extreme = Extreme(is_highest=True)
+    for term in sentence.unused(Role.NUMBER):
+        before, after = sentence.beside(term, -1), sentence.beside(term, 1)
+        is_of_an_extreme = Role.EXTREME in (before and before.role, after and after.role)
+        is_of_the_head = before is None or before.role in (Role.WHICH, Role.LIST, Role.WHAT)
+        is_of_the_head &= bool(wants.extreme or (before and before.role is Role.LIST))
+        if (is_of_an_extreme or is_of_the_head) and wants.limit is None and term.text.isalnum() and term.value:
+            wants.limit = min(int(str(term.value)), 1_000_000)
+            sentence.use(term)
+
+
+def _read_head(sentence: Sentence, wants: Wants) -> None:
+    """The first noun, or the last word of the first compound."""
+    for term in sentence.words:
+        meaning, after = sentence.meaning(term), sentence.beside(term, 1)
+        if term in sentence.used or (term.role in (Role.FILLER, Role.VERB) and not meaning.fields):
+            continue
+        if term.role is Role.STEP:
+            wants.head_step = Step(str(term.value))
+            sentence.use(term)
+            return
+        is_a_modifier = bool(
+            after and not term.is_plural and not sentence.between(term, after) and after not in sentence.used
+        )
+        if is_a_modifier and after and (meaning.is_rows or meaning.measures or sentence.entity_of(term)):
+            before, next_meaning = sentence.beside(term, -1), sentence.meaning(after)
+            is_asked_for = before and before.role in (Role.WHICH, Role.WHAT) and not sentence.between(before, term)
+            is_a_noun = (next_meaning.is_rows or next_meaning.measures) and not after.text.endswith("ed")
+            if (
+                _dimension(sentence, after)
+                or after.role is Role.STEP
+                or (is_a_noun and not is_asked_for and term.text != "who")
+            ):
+                sentence.use(term if sentence.entity_of(term) else None)
+                if meaning.measures and _dimension(sentence, after):
+                    as_rows(sentence, term)
+                continue
+        if meaning.is_rows and sentence.owners[term] is sentence.main:
+            wants.is_of_rows = True
+            return
+        if meaning.measures or any(map(is_a_quantity, meaning.fields)):
+            return
+        if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
+            wants.head = of
+            wants.asks |= {Role.WHICH} if term.text in ("who", "where") else set()
+            sentence.use(term)
+            return
+
+
+def _is_an_object(sentence: Sentence, term: Term) -> bool:
+    """In "how much do we owe merchants", or "how many times did terminals drop", they are not what is asked for."""
+    earlier = sentence.words[: sentence.words.index(term)]
+    ask = next((each for each in reversed(earlier) if each.role in ASKS), None)
+    is_of_events = bool(ask and {"times", "often", "frequently"} & set(ask.words))
+    return bool(
+        sentence.entity_of(term)
+        and ask
+        and (is_of_events or ask.role in (Role.AMOUNT, Role.WHEN))
+        and "how" in ask.words
+    )
+
+
+def _is_counted(sentence: Sentence, term: Term) -> bool:
+    """As "terminals" is in "the area with the most terminals", or in "by number of merchants"."""
+    if not _dimension(sentence, term) or not term.is_plural:
+        return False
+    earlier = sentence.words[: sentence.words.index(term)]
+    cue = next((each for each in reversed(earlier) if each not in sentence.owners), None)
+    return bool(
+        cue
+        and cue.role in (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.BY, Role.AVERAGE)
+        and _has_a_head(sentence, cue)
+    )
+
+
+def _has_a_head(sentence: Sentence, cue: Term) -> bool:
+    return cue.role is not Role.BY or cue.text == "by"
+
+
+class Shaper:
+    """Fits what is wanted together. `before` is the query that a follow-up edits, and gives what it does not say."""
+
+    def __init__(self, sentence: Sentence, wants: Wants, before: Query | None) -> None:
+        self.sentence, self.wants, self.before, self.dataset = sentence, wants, before, sentence.main
+        self.clause = sentence.clauses[self.dataset.name]
+        self.is_a_share = bool({Role.SHARE, Role.RATE} & wants.asks) and not any(
+            each.aggregate is Aggregate.RATE for each in self._declared()
+        )
+
+    def shape(self) -> dict[str, Any]:  # noqa: C901
+        wants, asks = self.wants, self.wants.asks
+        self._read_columns()
+        if self._is_a_list():
+            return self._list()
+        if wants.columns:
+            raise Unfit(*(term for term in self.sentence.words if self.sentence.meaning(term).fields))
+        groups, per = list(wants.groups), wants.per or wants.head_step
+        is_ranked = bool(wants.extreme or any(self.sentence.unused(Role.THRESHOLD)))
+        is_counted = Role.COUNT in asks and self._asks_first(Role.COUNT) and not (wants.extreme or Role.BY in asks)
+        is_counted |= bool({Role.SHARE, Role.AVERAGE, Role.ALL} & asks and not is_ranked and Role.WHICH not in asks)
+        is_counted |= bool((groups or per) and not is_ranked and self._is_an_entity(wants.head))
+        is_counted |= Role.COMPARE in asks and self._is_an_entity(wants.head) and not wants.figures and not is_ranked
+        distinct = wants.head if is_counted and not is_ranked else None
+        if wants.head and not distinct:
+            groups.insert(0, wants.head.name)
+        measures = [f"distinct:{distinct.name}"] if distinct else self._measures(is_grouped=bool(groups or per))
+        if distinct:
+            for term in wants.figures:
+                as_rows(self.sentence, term)
+                if self.sentence.meaning(term).fields and not self.sentence.meaning(term).is_rows:
+                    raise Unfit(term)
+        shape: dict[str, Any] = {"measures": measures, "group_by": list(dict.fromkeys(groups)), "per": per}
+        leading = SHARE if self.is_a_share else measures[0]
+        shape["having"] = [self._having(term, leading) for term in self.sentence.unused(Role.THRESHOLD)]
+        if shape["having"] and not (groups or per):
+            raise Unfit(*(term for term in self.sentence.words if term.role is Role.THRESHOLD))
+        if is_counted and (shape["having"] or wants.head_step):
+            shape["count_groups"] = True
+        elif Role.AVERAGE in asks and (groups or per) and self._is_a_mean_of_groups(measures[0]):
+            shape["average_groups"] = True
+        elif wants.extreme and not (groups or per) and wants.is_compared:
+            pass
+        elif wants.extreme and not (groups or per):
+            raise Unfit(*filter(None, [wants.extreme_term]))
+        elif wants.extreme or (groups and not per):
+            shape["order"] = [Order(by=leading, descending=self._is_descending(leading))]
+        is_from_nothing = any(each.op in (Op.UNDER, Op.AT_MOST) for each in shape["having"]) and measures[0] == COUNT
+        shape["empty_groups"] = bool(
+            is_from_nothing and len(groups) == 1 and self._is_an_entity_name(groups[0]) and not per
+        )
+        return shape | {"limit": wants.limit}
+
+    def _asks_first(self, role: Role) -> bool:
+        first = next((term for term in self.sentence.words if term.role in (Role.WHICH, Role.COUNT)), None)
+        return first is None or first.role is role
+
+    def _is_an_entity(self, of: Field | None) -> bool:
+        return bool(of and self._is_an_entity_name(of.name))
+
+    def _is_an_entity_name(self, name: str) -> bool:
+        return name in (*KEYS.values(), "tid")
+
+    def _declared(self) -> list[Measure]:
+        return [each for term in self.wants.figures for each in self.sentence.meaning(term).measures[:1]]
+
+    def _quantities(self) -> list[Field]:
+        meanings = [self.sentence.meaning(term) for term in self.wants.figures]
+        return [of for each in meanings if not each.measures for of in [*filter(is_a_quantity, each.fields)][:1]]
+
+    def _is_pinned(self) -> bool:
+        """It is about one terminal or merchant of their own dataset, so each field has one value."""
+        key = KEYS.get(self.dataset.name)
+        filters = [*(each.filter for each in self.clause.conditions), *(self.before.filters if self.before else ())]
+        return any(
+            each.op is Op.IS and each.field in (key, "tid" if key == "serial_number" else "rrn") for each in filters
+        )
+
+    def _read_columns(self) -> None:
+        sentence = self.sentence
+        for term in list(sentence.unused()):
+            if not (fields := sentence.meaning(term).fields) or sentence.owners[term] is not self.dataset:
+                continue
+            before = sentence.terms[max(sentence.terms.index(term) - 2, 0) : sentence.terms.index(term)]
+            if [each.role for each in before] == [Role.HAVING, Role.FILLER] and before[1].text in ("a", "an"):
+                place(sentence, term, Filter(field=fields[0].name, op=Op.NOT_EMPTY))
+            elif not (
+                term.role is not Role.WORD or ((sentence.entity_of(term) or fields[0].is_key) and term.is_plural)
+            ):
+                self.wants.columns.append(fields[0].name)
+            sentence.use(term)
+
+    def _is_a_list(self) -> bool:
+        wants, asks = self.wants, self.wants.asks
+        if (
+            wants.groups
+            or wants.per
+            or wants.head_step
+            or wants.is_compared
+            or wants.measures
+            or self.is_a_share
+            or Role.TREND in asks
+        ):
+            return False
+        if {Role.AVERAGE, Role.BY} & asks or (Role.COUNT in asks and not wants.extreme):
+            return False
+        if self._is_pinned() and (wants.head or wants.columns or self._quantities()):
+            return True
+        if wants.extreme:
+            return not wants.head or self._ranks_single_rows()
+        if wants.head or Role.COMPARE in asks or Role.TOTAL in asks or any(self.sentence.unused(Role.AGAINST)):
+            return False
+        if Role.WHEN in asks:
+            return True
+        if Role.AMOUNT in asks:
+            return Role.WHICH in asks and wants.is_of_rows
+        are_nouns = all(each.aggregate is Aggregate.COUNT for each in self._declared()) or wants.is_of_rows
+        is_listed = Role.WHICH in asks or Role.ANY in asks or any(self.sentence.unused(Role.THRESHOLD))
+        is_listed |= any(term.text in ("list", "lists") for term in self.sentence.words)
+        if self._declared() and not wants.is_of_rows:
+            can_list = all(each.aggregate in (Aggregate.COUNT, Aggregate.SUM) for each in self._declared())
+            return len(wants.figures) == 1 and can_list and (is_listed or (are_nouns and Role.LIST in asks))
+        is_coordinated = bool(self._declared()) and len(wants.figures) > 1 and any(self.sentence.unused(Role.AND))
+        has_money = any(each.type is Type.MONEY for each in self._quantities())
+        return not is_coordinated and (wants.is_of_rows or not has_money)
+
+    def _ranks_single_rows(self) -> bool:
+        """In "which merchant had the largest payout" the payouts are ranked, and not the merchants' totals."""
+        extreme, term = self.wants.extreme, self.wants.extreme_term
+        if not (extreme and term) or extreme.of in ("number", "merit"):
+            return False
+        later = [each for each in self.wants.figures if each.span > term.span]
+        is_a_row = later and not later[0].is_plural and self.sentence.meaning(later[0]).is_rows
+        is_single = any(each.text in ("single", "individual") for each in self.sentence.terms)
+        return extreme.of == "time" or bool(
+            is_single or (is_a_row and len(later) == 1 and not {Role.COUNT, Role.TOTAL, Role.AMOUNT} & self.wants.asks)
+        )
+
+    def _list(self) -> dict[str, Any]:  # noqa: C901
+        wants, dataset, sentence = self.wants, self.dataset, self.sentence
+        declared, quantities = self._declared(), self._quantities()
+        for term in wants.figures:
+            if (each := sentence.meaning(term)).measures and not each.is_rows:
+                if each.measures[0].aggregate not in (Aggregate.COUNT, Aggregate.SUM):
+                    raise Unfit(term)
+                as_rows(sentence, term)
+            elif not each.is_rows and not any(map(is_a_quantity, each.fields)):
+                raise Unfit(term)
+        measured = [dataset.field_named(each.field) for each in declared if each.field]
+        for term in list(sentence.unused(Role.THRESHOLD)):
+            of = next(iter([*quantities, *measured]), None) or amount_of(dataset)
+            threshold = term.value
+            if not (of and isinstance(threshold, Threshold) and (figures := threshold.in_unit(unit_of(of)))):
+                raise Unfit(term)
+            after = sentence.beside(term, 1)
+            if not threshold.unit and after in sentence.owners and after and not sentence.between(term, after):
+                raise Unfit(term)
+            place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]))
+        asked = [*([wants.head.name] if wants.head else []), *wants.columns, *(each.name for each in quantities)]
+        tested = [each.filter.field for each in self.clause.conditions if each.filter.op is not Op.IS]
+        if (
+            Role.WHEN in wants.asks
+            and not dataset.time
+            and not any(dataset.field_named(f).type in TIMES_AND_DAYS for f in asked)
+        ):
+            asked += [each.name for each in dataset.fields if each.type is Type.TIME][:3]
+        usual = dataset.shown[:1] if self._is_pinned() and asked else [*dataset.shown, *tested]
+        fields = list(dict.fromkeys([*usual, *asked, *filter(None, [self.clause.time_field])]))
+        order, limit = self._order_of_rows([*quantities, *measured]), wants.limit
+        if wants.extreme and wants.extreme.of == "time" and Role.WHEN in wants.asks:
+            limit = limit or 1
+        if (
+            Role.WHEN in wants.asks
+            and not dataset.time
+            and not any(dataset.field_named(f).type in TIMES_AND_DAYS for f in asked)
+        ):
+            raise Unfit(*(term for term in sentence.words if term.role is Role.WHEN))
+        return {"fields": fields if fields != list(dataset.shown) else [], "order": order, "limit": limit}
+
+    def _order_of_rows(self, quantities: list[Field]) -> list[Order]:
+        extreme, dataset = self.wants.extreme, self.dataset
+        times = [name for name in self.wants.columns if dataset.field_named(name).type in TIMES_AND_DAYS]
+        time = next(iter(times), None) or self.clause.time_field or dataset.time
+        if not extreme:
+            return [Order(by=time, descending=True)] if time and Role.WHEN in self.wants.asks else []
+        durations = [each for each in dataset.fields if is_a_duration(each)]
+        if extreme.of == "time" and not quantities:
+            if self.wants.extreme_term and not time and self._is_pinned():
+                return []
+            by = time
+        elif extreme.of == "length" or (not quantities and not amount_of(dataset) and dataset.name not in KEYS):
+            by = next((each.name for each in [*quantities, *durations]), "")
+        elif quantities or extreme.of == "size" or (extreme.of == "number" and Role.AMOUNT in self.wants.asks):
+            by = next((each.name for each in [*quantities, amount_of(dataset)] if each), "")
+        else:
+            by = ""
+        if not by or (extreme.of == "number" and not quantities and Role.AMOUNT not in self.wants.asks):
+            raise Unfit(*filter(None, [self.wants.extreme_term]))
+        is_highest = (
+            extreme.is_highest == dataset.field_named(by).is_good if extreme.of == "merit" else extreme.is_highest
+        )
+        return [Order(by=by, descending=is_highest)]
+
+    def _measures(self, *, is_grouped: bool) -> list[str]:  # noqa: C901
+        sentence, wants, asks = self.sentence, self.wants, self.wants.asks
+        named = [term for term in wants.figures if not self._is_just_a_noun(term)]
+        measures = [self._measure(term, is_alone=len(named) == 1) for term in named]
+        for term in wants.figures:
+            if term not in named:
+                as_rows(sentence, term)
+        amount, extreme = amount_of(self.dataset), wants.extreme
+        how = "avg" if Role.AVERAGE in asks and not self._counts_per_group() else "sum"
+        total = [self._declared_for(how, amount)] if amount else []
+        is_of_money = Role.AMOUNT in asks or any(
+            self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD)
+        )
+        if Role.COUNT in asks and Role.AMOUNT in asks and total:
+            return list(
+                dict.fromkeys(
+                    [
+                        *(measures or [COUNT]),
+                        *([COUNT] if measures != [COUNT] else []),
+                        *total[: not measures or measures == [COUNT]],
+                    ]
+                )
+            )
+        if measures or wants.measures:
+            return list(dict.fromkeys(measures or wants.measures))
+        if is_of_money or (Role.AVERAGE in asks and how == "avg"):
+            durations = [f"{how}:{each.name}" for each in self.dataset.fields if is_a_duration(each)]
+            found = total or (durations[:1] if self.dataset.name not in KEYS else [])
+            if not found and (not (self.is_a_share or self.dataset.name in KEYS) or Role.AVERAGE in asks):
+                raise Unfit(*(term for term in sentence.words if term.role in (Role.AMOUNT, Role.AVERAGE)))
+            return found or [COUNT]
+        if extreme and extreme.of == "length":
+            return [f"sum:{each.name}" for each in self.dataset.fields if is_a_duration(each)][
+                :1
+            ] or self._unfit_extreme()
+        if (
+            extreme
+            and extreme.of == "merit"
+            and (rates := [m for m in self.dataset.measures if m.aggregate is Aggregate.RATE])
+        ) and not any(not each.is_named for each in self.clause.conditions):
+            return [rates[0].name, COUNT]
+        if extreme and extreme.of == "merit" and extreme.is_highest and not total:
+            self._unfit_extreme()
+        is_a_count = {Role.COUNT, Role.SHARE, Role.RATE, Role.AVERAGE} & asks or any(sentence.unused(Role.THRESHOLD))
+        if is_a_count or not total:
+            return [COUNT]
+        is_by_size = bool(extreme and extreme.of == "size" and all(each.is_named for each in self.clause.conditions))
+        is_by_size = is_by_size and not any(each.text in ("by", "most") for each in sentence.words)
+        is_of_money_alone = (
+            not any(sentence.meaning(term).is_rows for term in wants.figures)
+            and self.dataset.measures[:1]
+            and not self.clause.conditions
+        )
+        return [*total, COUNT] if is_by_size or (is_of_money_alone and not is_grouped) else [COUNT, *total]
+
+    def _unfit_extreme(self) -> list[str]:
+        raise Unfit(*filter(None, [self.wants.extreme_term]))
+
+    def _threshold_unit(self, term: Term) -> str:
+        return term.value.unit if isinstance(term.value, Threshold) else ""
+
+    def _counts_per_group(self) -> bool:
+        """ "Average payments per day" is a mean of counts; "average payment by area" is of amounts."""
+        wants = self.wants
+        is_plural = any(term.is_plural for term in wants.figures)
+        return Role.COUNT in wants.asks or bool((wants.groups or wants.per) and (is_plural or self._is_per()))
+
+    def _is_per(self) -> bool:
+        return (
+            any(term.text in ("per", "each") or term.role is Role.PER_STEP for term in self.sentence.words)
+            and (bool(self.wants.per) or any(map(self._is_an_entity_name, self.wants.groups)))
+            and not any(self.sentence.meaning(t).is_rows and not t.is_plural for t in self.wants.figures)
+        )
+
+    def _is_a_mean_of_groups(self, measure: str) -> bool:
+        return self.dataset.measure_named(measure).aggregate in (Aggregate.COUNT, Aggregate.SUM, Aggregate.DISTINCT)
+
+    def _is_just_a_noun(self, term: Term) -> bool:
+        """It says which rows, and leaves the figure to other words."""
+        meaning, asks, extreme = self.sentence.meaning(term), self.wants.asks, self.wants.extreme
+        others = [each for each in self.wants.figures if each is not term]
+        is_listed = any(
+            t.role in (Role.AND, Role.PAUSE, Role.AGAINST) for each in others for t in self.sentence.between(term, each)
+        )
+        if is_listed:
+            return False
+        has_other_figure = any(not self.sentence.meaning(each).is_rows for each in others)
+        if meaning.is_rows:
+            before = self.sentence.beside(term, -1)
+            is_counted = before and (
+                before.role is Role.THRESHOLD or (before.role is Role.EXTREME and extreme and extreme.of == "number")
+            )
+            return not meaning.measures or has_other_figure or Role.COUNT in asks or bool(is_counted)
+        if not meaning.measures:
+            return False
+        if meaning.measures[0].aggregate is Aggregate.COUNT:
+            return True
+        is_counted = Role.COUNT in asks and Role.AMOUNT not in asks
+        before = self.sentence.beside(term, -1)
+        is_counted |= bool(
+            before
+            and before.role is Role.THRESHOLD
+            and not self._threshold_unit(before)
+            and not self.sentence.between(before, term)
+        )
+        is_light = term.role is not Role.WORD and (has_other_figure or (bool(others) and Role.AMOUNT not in asks))
+        gives_way = has_other_figure and any(self._gives_way_to(term, each) for each in others)
+        return meaning.measures[0].aggregate is Aggregate.SUM and (is_counted or is_light or gives_way)
+
+    def _gives_way_to(self, term: Term, other: Term) -> bool:
+        """Of two figures that are not listed, as in "VAT on fees", the first is meant; but a noun outranks a verb."""
+        if self.sentence.meaning(other).is_rows or other.role is not Role.WORD:
+            return False
+        return other.span < term.span if self.sentence.between(term, other) else other.span > term.span
+
+    def _declared_for(self, how: str, of: Field) -> str:
+        alike = (m for m in self.dataset.measures if (m.aggregate, m.field) == (how, of.name) and not m.where)
+        return next((each.name for each in alike), f"{how}:{of.name}")
+
+    def _measure(self, term: Term, *, is_alone: bool) -> str:
+        meaning, asks = self.sentence.meaning(term), self.wants.asks
+        is_a_mean = Role.AVERAGE in asks and not self._counts_per_group()
+        if meaning.measures:
+            measure = meaning.measures[0]
+            if measure.aggregate is Aggregate.SUM and is_a_mean and is_alone:
+                alike = (
+                    m
+                    for m in self.dataset.measures
+                    if (m.aggregate, m.field, m.where) == (Aggregate.AVG, measure.field, measure.where)
+                )
+                if declared := next(alike, None):
+                    return declared.name
+                as_rows(self.sentence, term)
+                return f"avg:{measure.field}"
+            if (
+                Role.COUNT in asks
+                and is_alone
+                and measure.aggregate in (Aggregate.AVG, Aggregate.RATE)
+                and not self.wants.head
+            ):
+                raise Unfit(term)
+            return measure.name
+        if meaning.is_rows:
+            return COUNT
+        if not (of := next(filter(is_a_quantity, meaning.fields), None)):
+            return f"distinct:{meaning.fields[0].name}"
+        is_added_up = of.type is Type.MONEY or (
+            is_a_duration(of)
+            and self.dataset.name not in KEYS
+            and (Role.TOTAL in asks or Role.AMOUNT in asks or self._is_an_entity(self.wants.head))
+        )
+        is_added_up |= of.type is Type.WHOLE and not of.unit
+        if Role.COUNT in asks and is_alone and of.type is not Type.WHOLE and not self.wants.head:
+            raise Unfit(term)
+        return self._declared_for(
+            "sum" if is_added_up and not (is_a_mean or (Role.AVERAGE in asks and of.type is not Type.MONEY)) else "avg",
+            of,
+        )
+
+    def _having(self, term: Term, name: str) -> Filter:
+        threshold = term.value
+        assert isinstance(threshold, Threshold)  # noqa: S101
+        measure = None if name == SHARE else self.dataset.measure_named(name)
+        if measure is None or measure.aggregate is Aggregate.RATE:
+            unit = PERCENT
+        elif measure.aggregate in (Aggregate.COUNT, Aggregate.DISTINCT):
+            unit = TIMES
+        else:
+            unit = unit_of(self.dataset.field_named(measure.field))
+        if not (figures := threshold.in_unit(unit)):
+            raise Unfit(term)
+        self.sentence.use(term)
+        return Filter(field=name, op=threshold.op, values=[*figures])
+
+    def _is_descending(self, name: str) -> bool:
+        if not (extreme := self.wants.extreme):
+            return True
+        if extreme.of == "time":
+            raise Unfit(*filter(None, [self.wants.extreme_term]))
+        if extreme.of != "merit":
+            return extreme.is_highest
+        measure = None if name == SHARE else self.dataset.measure_named(name)
+        is_good = measure and (measure.is_good or (measure.field and self.dataset.field_named(measure.field).is_good))
+        return extreme.is_highest == bool(is_good)
