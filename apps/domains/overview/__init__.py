@@ -10,5 +10,6 @@ MANIFEST: Manifest = {
     "read_tools": ["tools"],
     "question_kinds": ["question_kinds"],
     "causes": ["causes"],
+    "agent": ["finding"],
     "schedules": ["schedules"],
 }
