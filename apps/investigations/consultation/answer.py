@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 CAUSE_NAME = r"^[a-z_]{1,24}(\.[a-z_]{1,32})?$"
 MOST_ITEMS = 12
+MOST_REQUESTS = 3
 
 
 class _Closed(BaseModel):
@@ -18,9 +19,12 @@ class Statement(_Closed):
 
 
 class Answer(_Closed):
-    headline: str = Field(description="The answer in one sentence. Empty if you have none.")
+    headline: str = Field(description="Your own answer in one sentence. Empty if a request gives it all.")
     cause: str = Field(pattern=f"{CAUSE_NAME}|^$", description="As topic.name, or undetermined. Empty for a look-up.")
-    test: str = Field(description="The id of the test that settles it, such as T1. Empty if none does.")
+    answered_by: list[str] = Field(
+        max_length=MOST_REQUESTS,
+        description="The requests that answer it, such as R1, the main one first.",
+    )
     confidence: Literal["low", "medium", "medium_high", "high"]
     claims: list[Statement] = Field(max_length=MOST_ITEMS)
     would_confirm: list[str] = Field(max_length=MOST_ITEMS, description="What a person could check next.")

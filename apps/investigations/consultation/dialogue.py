@@ -52,7 +52,7 @@ def consult(inquiry: Inquiry, status: Status, meter: Meter, earlier: Sequence[Re
 class _Dialogue:
     def __init__(self, inquiry: Inquiry, meter: Meter, earlier: Sequence[Report]) -> None:
         self.inquiry, self.report, self.meter, self.earlier = inquiry, inquiry.report, meter, earlier
-        asked = [self.report.question, *(f"{each.question} {each.headline} {each.culprit}" for each in earlier)]
+        asked = [self.report.question, *map(_subject_matter, earlier)]
         self.grounds = Grounds(self.report, " ".join(asked))
         self.toolbox = Toolbox(inquiry, self.grounds, meter.choice.context_tokens)
         self.rounds = 0
@@ -61,7 +61,8 @@ class _Dialogue:
     def hold(self, status: Status) -> Status:
         tested = list(self.report.hypotheses)
         try:
-            with closing(self.meter.converse(briefing.brief(self.toolbox.specs))) as conversation:
+            brief = briefing.brief(self.toolbox.specs, self.meter.choice.context_tokens)
+            with closing(self.meter.converse(brief)) as conversation:
                 verified = self._verified(conversation, self._explore(conversation))
         finally:
             self.report.hypotheses = tested
@@ -147,6 +148,12 @@ class _Dialogue:
         report.input_tokens, report.output_tokens = meter.input_tokens, meter.output_tokens
         report.cost_cents = float(meter.cost_cents)
         self.inquiry.announce()
+
+
+def _subject_matter(report: Report) -> str:
+    """What a follow-up may be about without naming it."""
+    scope = report.scope.model_dump(mode="json")
+    return f"{report.question} {report.headline} {report.culprit} {scope} {report.answer.rows if report.answer else ''}"
 
 
 def _is_well_formed(reply: Reply) -> bool:

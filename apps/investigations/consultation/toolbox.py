@@ -1,31 +1,36 @@
-"""The tools that a model is offered, and the running of one round of its calls."""
+"""The running of one round of a model's calls."""
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from apps.core.redaction import redact, redact_text
+from apps.estate.facts.directory import ATTRIBUTES
 from apps.estate.facts.shapes import Arguments
-from apps.investigations.consultation import trials
+from apps.estate.identity import known_identifiers
+from apps.investigations.consultation import offer, spellings, trials, typed_requests
 from apps.investigations.consultation.answer import CAUSE_NAME, MOST_ITEMS
 from apps.investigations.consultation.exhibits import exhibit, fenced, outline
 from apps.investigations.consultation.grounds import Grounds, Unfounded
 from apps.investigations.inquiry import BudgetReached, Evidence, Inquiry, Read, Unreadable
 from apps.investigations.report import Hypothesis
-from apps.llm.conversation import estimate_tokens
-from apps.llm.messages import ToolRequest, ToolResult, ToolSpec
-from apps.llm.schemas import plain_schema
+from apps.investigations.scope.subject import Scope
+from apps.llm.messages import ToolRequest, ToolResult
 from apps.policy.switches import is_local_only
-from apps.tools.boundary import BadArguments
+from apps.queries import catalogue
+from apps.queries.datasets import dataset_named
+from apps.queries.query import BadQuery, Query
+from apps.tools.boundary import BadArguments, checked_params
 from apps.tools.contract import ReadTool, all_tools
 from apps.tools.outside import outside_tools
+from apps.tools.queries import run_query
 
-TOOLS_SHARE_OF_CONTEXT = 0.35
-MOST_TOOLS = 128  # OpenAI's limit
 MOST_CALLS_IN_A_ROUND = 12
 LARGEST_EXHIBIT_TOKENS = 4000
+LONGEST_ERROR = 1000  # room to list a dataset's fields
 
 
 class Conjecture(Arguments):
@@ -36,10 +41,18 @@ class Conjecture(Arguments):
     test: str = Field(description="what would tell it from its rivals")
 
 
+class DatasetName(Arguments):
+    """What each field and measure of a dataset means. Read it where a name leaves any doubt."""
+
+    dataset: str
+
+
 OWN_TOOLS: dict[str, type[Arguments]] = {
-    "state_hypothesis": Conjecture,
+    run_query.name: Query,
+    "describe_dataset": DatasetName,
+    "investigate": typed_requests.Investigation,
     "compare_group": trials.Group,
-    "ask_builtin": trials.PlainQuestion,
+    "state_hypothesis": Conjecture,
 }
 
 
@@ -51,8 +64,12 @@ class Toolbox:
         self._shown: set[str] = set()
         self.trials: dict[str, trials.Trial] = {}
         self.conjectures: list[Hypothesis] = []
-        self.specs = self._fitting(int(TOOLS_SHARE_OF_CONTEXT * context_tokens))
-        self.left_out = len(self._tools) + len(OWN_TOOLS) - len(self.specs)
+        own = {name: (shape.__doc__ or "", shape) for name, shape in OWN_TOOLS.items()}
+        own[run_query.name] = f"{run_query.description} {Query.__doc__}", Query
+        reads = offer.worth_offering(tool for tool in self._tools.values() if tool.name not in own)
+        used = {entry.tool for entry in inquiry.report.evidence}
+        self.specs = offer.fitting(own, reads, used, grounds, context_tokens)
+        self.left_out = len(reads) + len(own) - len(self.specs)
 
     def run(self, requests: Sequence[ToolRequest], tokens: int) -> list[ToolResult]:
         """A result for every request, in order and together within about `tokens`."""
@@ -71,48 +88,37 @@ class Toolbox:
         too_many = BadArguments(f"A round takes {MOST_CALLS_IN_A_ROUND} calls at most.")
         return [self._result(request, outcomes.get(place, too_many), each) for place, request in enumerate(requests)]
 
-    def _fitting(self, tokens: int) -> tuple[ToolSpec, ...]:
-        """In a small context, first the tools that the built-in reasoner used, and then their servers' others."""
-        used = {entry.tool for entry in self._inquiry.report.evidence}
-        servers = {tool.server for tool in self._tools.values() if tool.name in used}
-        ranked = sorted(
-            self._tools.values(),
-            key=lambda tool: (
-                not (tool.name in used or self._grounds.shares_a_word_with(tool.name)),
-                tool.server not in servers,
-            ),
-        )
-        offered = [_spec(name, shape.__doc__ or "", shape) for name, shape in OWN_TOOLS.items()]
-        offered += [_spec(tool.name, tool.description, tool.arguments) for tool in ranked]
-        fitting = []
-        for spec in offered[:MOST_TOOLS]:
-            tokens -= estimate_tokens(json.dumps(vars(spec)))
-            if tokens >= 0 or spec.name in OWN_TOOLS:
-                fitting.append(spec)
-        return tuple(sorted(fitting, key=lambda spec: spec.name))
-
     def _read_for(self, request: ToolRequest) -> Read:
         if request.name not in self._tools:
             raise BadArguments("There is no such tool.")
         if request.name in self._outside and is_local_only():
             raise BadArguments("Outside servers have been switched off.")
-        if request.arguments is None:
-            raise BadArguments("The arguments must be one JSON object.")
-        return Read.of(self._tools[request.name], request.arguments)
+        tool = self._tools[request.name]
+        arguments = _arguments_of(request, tool.arguments)
+        if request.name not in self._outside:
+            arguments = spellings.arguments_spelled(arguments, ATTRIBUTES)
+        return Read.of(tool, arguments)
 
-    def _run_own(self, request: ToolRequest) -> dict[str, Any] | Exception:
+    def _run_own(self, request: ToolRequest) -> dict[str, Any] | trials.Trial | Exception:
+        shape, inquiry = OWN_TOOLS[request.name], self._inquiry
         try:
-            match OWN_TOOLS[request.name].model_validate(request.arguments):
+            arguments = _arguments_of(request, shape)
+            if shape is Query:
+                query = Query.model_validate(spellings.query_spelled(checked_params(run_query, arguments)))
+                return typed_requests.answer_request(inquiry, self._grounds, Scope.of_query(query))
+            match shape.model_validate(spellings.arguments_spelled(redact(arguments, known_identifiers))):
                 case Conjecture() as conjecture:
                     return self._note(conjecture)
+                case DatasetName(dataset=name):
+                    return _meanings(name)
                 case trials.Group() as group:
-                    return self._keep(trials.compare_group(self._inquiry, group))
-                case trials.PlainQuestion() as asked:
-                    return self._keep(trials.ask_builtin(self._inquiry, self._grounds, asked))
+                    return trials.compare_group(inquiry, group)
+                case typed_requests.Investigation() as asked:
+                    return typed_requests.answer_request(inquiry, self._grounds, asked.scope())
             raise AssertionError(request.name)
         except ValidationError as error:
             return BadArguments("; ".join(f"{fault['loc']}: {fault['msg']}" for fault in error.errors()[:5]))
-        except (BadArguments, BudgetReached, Unfounded, Unreadable) as refusal:
+        except (BadArguments, BadQuery, BudgetReached, Unfounded, Unreadable) as refusal:
             return refusal
 
     def _note(self, conjecture: Conjecture) -> dict[str, Any]:
@@ -129,16 +135,27 @@ class Toolbox:
         self._inquiry.announce()
         return {"on_record": conjecture.cause}
 
-    def _keep(self, trial: trials.Trial) -> dict[str, Any]:
-        name = f"T{len(self.trials) + 1}"
+    def _told(self, trial: trials.Trial, tokens: int) -> str:
+        """What code found, with the evidence for it, so that the model can refer to its fields."""
+        name = f"R{len(self.trials) + 1}"
         self.trials[name] = trial
-        return {"test": name, "can_settle": not trial.objection, "objection": trial.objection} | outline(trial.report)
+        told = {"request": name, "can_answer": not trial.objection, "objection": trial.objection}
+        if not trial.objection and (left_out := typed_requests.left_out(self._inquiry.scope, [trial.report])):
+            told["alone"] = left_out
+        found = outline(trial.report)
+        if trial.report.answer:  # the exhibit has the rest
+            found = {key: found[key] for key in ("reading", "headline")}
+        cited = [evidence_id for claim in trial.report.finding for evidence_id in claim.evidence_ids]
+        entries = self._grounds.entries(cited) if cited else []
+        return "\n".join([fenced(told | found), *(exhibit(entry, tokens // len(entries)) for entry in entries)])
 
     def _result(self, request: ToolRequest, outcome: Any, tokens: int) -> ToolResult:
+        if isinstance(outcome, trials.Trial):
+            return ToolResult(request, self._told(outcome, tokens))
         if isinstance(outcome, dict):
             return ToolResult(request, fenced(outcome))
         if not isinstance(outcome, Evidence | Unreadable):
-            return ToolResult(request, fenced({"error": redact_text(str(outcome))[:500]}), is_error=True)
+            return ToolResult(request, fenced({"error": redact_text(str(outcome))[:LONGEST_ERROR]}), is_error=True)
         if outcome.id in self._shown:
             return ToolResult(request, fenced({"id": outcome.id, "repeat": "You have had this result already."}))
         self._shown.add(outcome.id)
@@ -146,5 +163,21 @@ class Toolbox:
         return ToolResult(request, exhibit(entry, tokens), is_error=isinstance(outcome, Unreadable))
 
 
-def _spec(name: str, description: str, arguments: type[Arguments]) -> ToolSpec:
-    return ToolSpec(name, redact_text(" ".join(description.split())), redact(plain_schema(arguments)))
+def _arguments_of(request: ToolRequest, shape: type[Arguments]) -> dict[str, Any]:
+    if request.arguments is None:
+        raise BadArguments("The arguments must be one JSON object.")
+    arguments = shape.as_meant(request.arguments)
+    if shape is Query:  # small models write a nested argument as JSON within a string
+        for name, value in arguments.items():
+            if isinstance(value, str) and value.startswith(("[", "{")):
+                with suppress(ValueError, RecursionError):
+                    arguments[name] = json.loads(value)
+    return arguments
+
+
+def _meanings(name: str) -> dict[str, Any]:
+    dataset_named(name)
+    [described] = (each for each in catalogue.descriptions() if each.name == name)
+    fields = {each.name: f"{each.type}. {each.meaning} {'|'.join(each.values)}".strip() for each in described.fields}
+    measures = {each.name: each.meaning for each in described.measures}
+    return {"window_applies_to": described.time, "fields": fields, "measures": measures}

@@ -1,19 +1,12 @@
-"""Tests that a model may order and code carries out. Only these can change a report's cause."""
+"""What code found at a model's request, and the one test that no topic holds: of a group within an outage."""
 
 from dataclasses import dataclass
-from typing import Any
-
-from pydantic import Field
 
 from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
 from apps.estate.facts.cohorts import NETWORK_ATTRIBUTES, Cohort, describe
-from apps.estate.facts.shapes import Arguments
-from apps.investigations import loop
-from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.inquiry import Inquiry, cite
-from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Hypothesis, Report, Status
-from apps.investigations.scope.subject import Scope
+from apps.investigations.report import UNDETERMINED, Confidence, Hypothesis, Report, Status
 from apps.investigations.subjects import cohort_asked_about
 from apps.tools.boundary import BadArguments
 from apps.tools.contract import all_tools
@@ -23,10 +16,6 @@ LUCK = 1e-6  # strict, since the model chose this group from many, after seeing 
 LEAST_SHARE_OF_GROUP = 0.5
 LEAST_SHARE_OF_EXCESS = 0.8
 LEAST_RATIO = 5
-SUBJECT_FIELDS = {
-    *("serial_number", "tid", "mid", "rrn", "auth_number", "stan", "invoice_number", "core_id", "amount"),
-    *("response_code", "template_id", "rule_id"),
-}
 
 
 @dataclass(frozen=True)
@@ -40,45 +29,6 @@ class Group(Cohort):
 
     Code compares the group with the others, and with its own usual days, over the question's window.
     """
-
-
-class PlainQuestion(Arguments):
-    """Run the built-in tests on a plainly worded question: a clearer form of the one asked, or one beside it."""
-
-    question: str = Field(min_length=1)
-
-
-def ask_builtin(inquiry: Inquiry, grounds: Grounds, asked: PlainQuestion) -> Trial:
-    with inquiry.aside(grounds.tidied(asked.question)) as aside:
-        report = aside.report
-        report.status = loop.reason(aside)
-    if objection := _against_rewording(inquiry.scope, report, grounds):
-        return Trial(report, objection)
-    report.confidence = (report.confidence or Confidence.LOW).at_most(Confidence.MEDIUM_HIGH)
-    report.limitations.insert(0, f"A model read the question as: {report.question}")
-    return Trial(report)
-
-
-def _against_rewording(read: Scope, reworded: Report, grounds: Grounds) -> str:
-    """`read` is as much of the operator's question as the parser made out."""
-    if read.kind:
-        return "The question was understood, so the answer to another one cannot replace its answer."
-    if reworded.status is not Status.COMPLETE or reworded.cause in {UNDETERMINED, NOTHING_UNUSUAL}:
-        return "It found no cause, and the operator may have meant something else."
-    given, subjects = _subjects(read), _subjects(reworded.scope)
-    if not (given <= subjects and all(map(grounds.is_asked_about, subjects - given))):
-        return "Its subject is not the question's."
-    if read.start and reworded.scope.start and (read.start, read.end) != (reworded.scope.start, reworded.scope.end):
-        return "Its time is not the question's."
-    if not (subjects or read.start):
-        return "The question names neither a subject nor a time, so this would be a guess."
-    if not (reworded.cause or grounds.bear_on_the_question(reworded.finding)):
-        return "It looks up something that the question does not mention."
-    return ""
-
-
-def _subjects(scope: Scope) -> set[Any]:
-    return {*scope.model_dump(include=SUBJECT_FIELDS).values(), *scope.segment.values()}
 
 
 def compare_group(inquiry: Inquiry, group: Group) -> Trial:

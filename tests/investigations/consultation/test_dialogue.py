@@ -1,9 +1,12 @@
 import json
+import re
 
 import pytest
 
 from apps.core import clock
 from apps.estate import models as tables
+from apps.investigations.consultation.offer import INVESTIGATED, QUERIED
+from apps.investigations.consultation.toolbox import OWN_TOOLS
 from apps.investigations.jobs import Progress
 from apps.investigations.models import Investigation
 from apps.investigations.report import Status
@@ -14,7 +17,7 @@ from apps.tools.models import OutsideServer, ToolCall
 from tests.support.cards import CARD, MASKED
 from tests.support.fleets import MINUTE, NOON
 from tests.support.providers import INPUT, KEYS, OUTPUT, PROVIDERS, Fail, Say, Stall
-from tests.support.providers_scripts import answer, calls, good, having, looping
+from tests.support.providers_scripts import answer, calls, good, having, looping, query
 
 each_provider = pytest.mark.parametrize("provider", PROVIDERS)
 NO_IDEA = answer(cause="undetermined")
@@ -41,11 +44,14 @@ def test_a_good_model_settles_what_the_built_in_reasoner_cannot(mystery, provide
 
     assert (report.status, report.cause, report.culprit) == ("complete", "offline.concentrated", {"model": "K2"})
     assert (report.confidence, report.headline) == ("medium", "The outage fell on the terminals with model K2.")
-    assert report.context[0].text == "The model's reading: 124 of 138 K2 terminals dropped (90%)."
+    assert re.fullmatch(
+        r"The model's reading: 124 \[dropped, in heartbeat gaps for model K2 from .*\] of 138 \[terminals\] K2 .*",
+        report.context[0].text,
+    )
     verdicts = {hypothesis.cause: hypothesis.verdict for hypothesis in report.hypotheses}
     assert (verdicts["offline.concentrated"], verdicts["offline.device_fault"]) == ("supported", "untested")
     assert (report.rounds, report.tool_call_count) == (alone.rounds + 3, alone.tool_call_count + 4)
-    assert (report.model_id, report.prompt_version) == ("a-model", "v1")
+    assert (report.model_id, report.prompt_version) == ("a-model", "v2")
     assert (report.input_tokens, report.output_tokens) == (4 * INPUT, 4 * OUTPUT)
     assert report.cost_cents == pytest.approx(4 * (INPUT + OUTPUT) / 1000)
 
@@ -68,7 +74,8 @@ def test_the_prefix_is_the_same_for_every_question_and_the_history_only_grows(my
     with clock.stopped_at(NOON):
         ask("Any thoughts?", "anthropic")
     assert len({json.dumps([seen.body["tools"], seen.body["system"]]) for seen in providers.requests}) == 1
-    assert set(all_tools()) < set(first.tools)
+    assert set(first.tools) == set(OWN_TOOLS) | (all_tools().keys() - QUERIED - INVESTIGATED)
+    assert all_tools().keys() > QUERIED | INVESTIGATED
     for before, after in zip([first, *later], later, strict=False):
         assert after.history[: len(before.history)] == before.history
 
@@ -85,10 +92,10 @@ class TestWhenTheModelIsCalled:
     def test_for_a_follow_up_with_the_thread_before_it(self, network_outage, providers, ask):
         Policy.objects.create(provider="anthropic")
         first = ask()
-        providers.plays(answer(claims=[("The fleet has 360 terminals.", "E1")]))
-        report = ask(parent=Investigation.objects.by_ref(first.ref))
+        providers.plays(answer(claims=[("The fleet has {E1.terminals}.", "E1")]))
+        report = ask(provider="anthropic", parent=Investigation.objects.by_ref(first.ref))
         assert providers.requests[0].data[0][0]["headline"] == first.headline
-        assert report.context[0].text.endswith("360 terminals.")
+        assert "The fleet has 360 [" in report.context[0].text
 
     def test_never_to_guess_between_two_payments(self, estate, providers, ask):
         twins = [{"rrn": "300700000001", "tid": tid, "transaction_at": NOON} for tid in ("10000001", "10000002")]
@@ -106,44 +113,6 @@ class TestWhenTheModelIsCalled:
         assert report.error == "There is no provider called 'acme'. Choose builtin, anthropic, openai or ollama."
 
 
-class TestQuestionsThatWereNotUnderstood:
-    def test_a_rewording_is_settled_by_the_built_in_tests(self, network_outage, providers, ask):
-        plain = f"What caused the outage in Old Port on {clock.local(NOON).date()}?"
-        providers.plays(calls("ask_builtin", question=plain), answer(cause="offline.network", test="T1"))
-        report = ask("¿Qué pasó con las máquinas de Old Port anteayer?", "openai")
-        assert (report.status, report.cause, report.culprit) == ("complete", "offline.network", {"area": "Old Port"})
-        assert (report.confidence, report.clarification) == ("medium_high", None)
-        assert report.limitations[0] == f"A model read the question as: {plain}"
-        assert report.tool_call_count == len(report.evidence) > 1
-
-    @pytest.mark.parametrize(
-        ("question", "guess"),
-        [
-            ("Something looks wrong.", "What caused the outage in Old Port on 18 March?"),
-            ("Something looks wrong.", "What caused the outage on 18 March?"),
-            ("Any thoughts on Hillside?", "What caused the outage on 18 March?"),
-            ("Any thoughts on Hillside?", "What caused the outage in Hillside on 18 March?"),
-            ("Any thoughts on Old Port on 3 March?", "What caused the outage in Old Port on 18 March?"),
-            ("Any thoughts on terminal SN00001?", "What is the status of terminal SN00001?"),
-        ],
-    )
-    def test_a_rewording_that_guesses_leaves_the_question_back(self, network_outage, providers, ask, question, guess):
-        providers.plays(calls("ask_builtin", question=guess), answer("It fell.", "", [("It fell.", "E1")], "T1"))
-        report = ask(question, "openai")
-        assert having(providers.requests[-1], "test")[0]["finding"]
-        assert (report.status, report.cause, report.headline) == ("needs_input", None, "")
-
-    def test_an_open_question_gets_the_models_answer_as_its_own(self, fleet, providers, ask):
-        providers.plays(calls("get_fleet_snapshot"), answer("It has 360.", "", [("360 terminals are online.", "E1")]))
-        report = ask("Which model is most common?", "anthropic")
-        assert (report.status, report.cause, report.confidence) == ("complete", None, "medium")
-        assert (report.headline, report.finding[0].evidence_ids) == ("The model's reading: It has 360.", ["E1"])
-        providers.plays(calls("get_fleet_snapshot"), answer("It has 360.", "", [("360 terminals are online.", "E1")]))
-        assert (
-            ask("Something looks wrong with terminal SN00001. Can you check?", "anthropic").status is Status.NEEDS_INPUT
-        )
-
-
 class TestWhenTheModelFails:
     @each_provider
     def test_a_malformed_reply_gets_one_repair(self, mystery, providers, ask, provider):
@@ -154,12 +123,12 @@ class TestWhenTheModelFails:
         assert len(providers.requests) == (3 if provider == "ollama" else 2)  # Ollama is asked for its answer apart
 
     def test_a_repair_can_succeed(self, mystery, providers, ask):
-        providers.plays(Say("{", stop="max_tokens"), answer(claims=[("There are 360.", "E1")]))
-        assert ask(provider="anthropic").context[0].text.endswith("There are 360.")
+        providers.plays(Say("{", stop="max_tokens"), answer(claims=[("There are {E1.terminals}.", "E1")]))
+        assert "There are 360 [" in ask(provider="anthropic").context[0].text
 
     def test_a_paused_reply_is_resumed(self, mystery, providers, ask):
-        providers.plays(Say(stop="pause_turn"), answer(claims=[("There are 360.", "E1")]))
-        assert ask(provider="anthropic").context[0].text.endswith("There are 360.")
+        providers.plays(Say(stop="pause_turn"), answer(claims=[("There are {E1.terminals}.", "E1")]))
+        assert "There are 360 [" in ask(provider="anthropic").context[0].text
 
     @pytest.mark.parametrize(("step", "told"), [(Fail(500), "HTTP 500"), (Say(stop="refusal"), "declined")])
     def test_the_built_in_result_stands(self, network_outage, providers, ask, step, told):
@@ -194,7 +163,7 @@ class TestBudgets:
         assert (report.status, report.cause) == ("budget_truncated", "undetermined")
         assert admits(report, "budget of 3 rounds")
         assert [seen.is_final for seen in providers.requests] == [False, False, False, True]
-        assert ToolCall.objects.filter(tool="get_fleet_snapshot").count() == 1
+        assert ToolCall.objects.filter(tool="run_query").count() == 1
 
     def test_the_models_calls_are_limited(self, mystery, providers, ask):
         Policy.objects.create(model_tool_calls=2)
@@ -246,18 +215,18 @@ class TestWhatLeavesTheBuilding:
         assert escape in [line["message"] for line in having(providers.requests[-1], "result")[-2]["result"]["lines"]]
 
     def test_a_scoped_user_s_model_reads_only_their_merchants(self, fleet, providers, ask, make_user):
-        providers.plays(calls("find_terminals"), NO_IDEA)
+        providers.plays(query("terminals"), NO_IDEA)
         ask("Any thoughts?", "openai", make_user(merchants=[fleet.terminals[0]["merchant_id"]]))
         assert "SN00004" in providers.requests[-1].raw
         assert "SN00005" not in providers.requests[-1].raw
 
     def test_large_results_are_cut_to_a_small_context_and_say_so(self, mystery, providers, ask):
         Policy.objects.create(context_tokens=16_000)
-        providers.plays(calls("find_terminals"), NO_IDEA)
+        providers.plays(query("terminals"), NO_IDEA)
         report = ask(provider="ollama")
-        [shown] = [data for data in having(providers.requests[-1], "tool") if data["tool"] == "find_terminals"]
-        assert shown["cut_to_fit"] == [f"terminals: the first {len(shown['result']['terminals'])} of 360"]
-        assert len(report.evidence[-1].result["terminals"]) == 360
+        [shown] = [data for data in having(providers.requests[-1], "tool") if data["tool"] == "run_query"]
+        assert shown["cut_to_fit"] == [f"rows: the first {len(shown['result']['rows'])} of 360"]
+        assert len(report.evidence[-1].result["rows"]) == 360
         assert "get_heartbeat_gaps" in providers.requests[0].tools
         assert admits(report, "context had no room for")
 
@@ -270,7 +239,8 @@ class TestWhatLeavesTheBuilding:
 
     @pytest.fixture
     def outside_tool(self, providers):
-        offered = {"look": {"description": "", "parameters": {}}}
+        page_token = {"type": "string", "description": "", "is_required": True}
+        offered = {"look": {"description": "", "parameters": {"page_token": page_token}}}
         OutsideServer.objects.create(name="wiki", url=providers.url, offered=offered, allowed_tools="look")
         return "outside_wiki_look"
 
@@ -286,7 +256,7 @@ class TestWhatLeavesTheBuilding:
     def test_local_only_holds_mid_run(self, mystery, providers, ask, outside_tool, monkeypatch, provider, requests):
         store = Progress.store
         monkeypatch.setattr(Progress, "store", lambda self, r: (r.input_tokens and go_local(), store(self, r)))
-        providers.plays(calls(outside_tool), NO_IDEA)
+        providers.plays(calls(outside_tool, page_token="a"), NO_IDEA)
         ask(provider=provider)
         assert len(providers.requests) == requests
         assert not ToolCall.objects.filter(tool=outside_tool).exists()

@@ -1,64 +1,10 @@
 import pytest
 
 from apps.estate import models as tables
-from apps.investigations.consultation.figures import Facts
 from apps.investigations.consultation.merging import READING, SUGGESTION
 from tests.support.cards import CARD, MASKED
 from tests.support.fleets import MINUTE, NOON
 from tests.support.providers_scripts import INVENTION, LIARS, answer, calls, good, having
-
-FACTS = {
-    "dropped": 1204,
-    "terminals": 1500,
-    "rate": 0.0625,
-    "amount": "12500.50",
-    "battery_pct": 3,
-    "first_drop": "2031-03-17T20:45:10Z",  # 02:15 on the 18th in business time
-    "settlement_date": "2031-02-11",
-    "area": "Old Port",
-    "serial_number": "SN00042",
-    "rrn": "000123456789",
-    "version": "4.2.1",
-}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1,204 of 1500 dropped (80%), or 80.3 per cent.",
-        "The rate was 6.3%, and 12,500.50 is at stake, or about 12,501.",
-        "It began at 02:15 on 18 Mar 2031, that is on March 18th at 2:15:10, or 20:45 UTC.",
-        "From 2031-03-18 02:15, or 2031-03-17T20:45Z, for the run of 11 February.",
-        "Terminal SN00042 in Old Port runs v4.2.1, with its battery at 3%. Three were seen in the TMS.",
-        "RRN 000123456789.",
-    ],
-)
-def test_honest_forms_pass(text):
-    assert Facts(FACTS).lacks(text) == []
-
-
-@pytest.mark.parametrize(
-    ("text", "invented"),
-    [
-        ("1,205 dropped.", "1,205"),
-        ("120 dropped.", "120"),
-        ("45 dropped.", "45"),
-        ("١٢٠٥ dropped.", "١٢٠٥"),
-        ("1,204 of 1,500 dropped (95%).", "95%"),
-        ("It began at 20:45.", "20:45"),
-        ("It began on 17 Mar.", "17 Mar"),
-        ("It began on 18 Mar 2030.", "18 Mar 2030"),
-        ("It began on 2031-13-45T99:99.", "2031-13-45T99:99"),
-        ("Terminal SN00043 fell.", "SN00043"),
-        ("RRN 123456789.", "123456789"),
-        ("It runs 4.2.2.", "4.2.2"),
-        ("It hit Hillside.", "Hillside"),
-        ("Forty dropped.", "Forty"),
-        ("It hit thousands.", "thousands"),
-    ],
-)
-def test_inventions_are_caught(text, invented):
-    assert Facts(FACTS).lacks(text) == [invented]
 
 
 def stated_as_fact(report):
@@ -149,22 +95,26 @@ def test_a_refuted_cause_takes_the_whole_answer_with_it(mystery, providers, ask)
 
 
 def test_faults_are_sent_back_once_and_then_dropped(mystery, providers, ask):
-    claims = [("There are 360.", "E1"), ("There are 9,999.", "E1"), ("See https://example.test/x", "E1")]
+    claims = [("There are {E1.terminals}.", "E1"), ("There are 9,999.", "E1"), ("See https://example.test/x", "E1")]
     providers.plays(answer("All 9,999 fell.", "offline.other", claims, would_confirm=["Call 5550100.", "Ask a shop."]))
     report = ask(provider="anthropic")
-    assert "does not hold 9,999" in providers.requests[1].texts[-1]
+    assert "9,999 must be a reference" in providers.requests[1].texts[-1]
     assert len(providers.requests) == 2
-    assert [claim.text for claim in report.context if claim.text.startswith(READING)] == [f"{READING}There are 360."]
+    [kept] = [claim.text for claim in report.context if claim.text.startswith(READING)]
+    assert kept.startswith(f"{READING}There are 360 [terminals, in heartbeat gaps from ")
     assert report.would_confirm[-1:] == [f"{SUGGESTION}Ask a shop."]
     assert not any(lie in report.model_dump_json() for lie in ("9,999", "example.test", "5550100"))
+    assert "The verifier left out 4 parts" in " ".join(report.limitations)
 
 
 @pytest.mark.parametrize("tool", ["get_terminal", "get_kyc_status"])
 def test_a_figure_cannot_be_proved_by_searching_for_it(mystery, providers, ask, tool):
     def cite_the_search(seen):
-        return answer(claims=[("It cost 777000.", having(seen, "result")[-1]["id"])])
+        found = having(seen, "result")[-1]["id"]
+        return answer(claims=[(f"It cost {cost}.", found) for cost in ("777000", f"{{{found}.{key}}}")])
 
-    providers.plays(calls(tool, **{"serial_number" if tool == "get_terminal" else "mid": "777000"}), cite_the_search)
+    key = "serial_number" if tool == "get_terminal" else "mid"
+    providers.plays(calls(tool, **{key: "777000"}), cite_the_search)
     assert not any("777000" in claim.text for claim in ask(provider="openai").context)
 
 
@@ -172,7 +122,7 @@ def test_a_models_words_are_redacted_and_stay_on_one_line(mystery, providers, as
     mystery.estate.add(tables.RemoteLog, serial_number="SN00000", logged_at=NOON, message=f"pan {CARD}")
 
     def quote_the_card(seen):
-        return answer(claims=[(f"It logged\n\u202e{CARD}\x1b.", having(seen, "result")[-1]["id"])])
+        return answer(claims=[(f"It logged\n\u202e{{{having(seen, 'result')[-1]['id']}.lines.0.message}}\x1b.",)])
 
     providers.plays(calls("search_logs", start=str(NOON), end=str(NOON + MINUTE)), quote_the_card)
-    assert ask(provider="openai").context[0].text == f"{READING}It logged {MASKED}."
+    assert ask(provider="openai").context[0].text.startswith(f"{READING}It logged “pan {MASKED}” [lines message")
