@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from random import Random
+from typing import Any
 
 from apps.estate import models as tables
 from apps.simulator.live.devices import Device, Devices
@@ -11,7 +12,7 @@ from apps.simulator.live.jobs import Job, Jobs
 from apps.simulator.live.run import Run
 from apps.simulator.live.templates import Template, Templates
 from apps.simulator.traffic.pushes import REFUSALS
-from apps.simulator.traffic.routine import CONFIG_TYPES
+from apps.simulator.traffic.routine import CONFIG_TYPES, some_change
 from apps.simulator.world.calendar import MINUTE
 
 QUEUE = "parameter_push"
@@ -58,8 +59,11 @@ class Pushes:
         run.daily(self._plan)
 
     def publish_version(self, model: str, config_type: str, luck: Random) -> Template:
+        return self.publish_change(model, config_type, some_change(luck, config_type))
+
+    def publish_change(self, model: str, config_type: str, change: dict[str, Any]) -> Template:
         """The TMS pushes a new version once to every terminal of its model."""
-        template, fleet = self.templates.add_version(model, config_type, luck), self.devices.by_model[model]
+        template, fleet = self.templates.add_version(model, config_type, change), self.devices.by_model[model]
         self.compare_model(model, config_type)
         for place, device in enumerate(fleet):
             self.run.after(1 + place * 2 * MINUTE // len(fleet), self._push_if_target, device, template)

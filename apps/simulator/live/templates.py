@@ -2,14 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
-from random import Random
 from typing import Any
 
 from apps.estate import models as tables
 from apps.simulator.live.run import NotFound, Run
 from apps.simulator.live.truth import Fault
 from apps.simulator.traffic.pushes import checksum
-from apps.simulator.traffic.routine import some_change
+from apps.simulator.traffic.routine import revised
 from apps.simulator.world.fleet import Terminal
 
 
@@ -66,7 +65,7 @@ class Templates:
             template = next(named, template)
         return None if template is None or template.is_quarantined else template
 
-    def add_version(self, model: str, config_type: str, luck: Random) -> Template:
+    def add_version(self, model: str, config_type: str, change: dict[str, Any]) -> Template:
         last = self.newest[model, config_type]
         major, minor = last.version.split(".")
         template = Template(
@@ -76,7 +75,7 @@ class Templates:
             last.vendor,
             model,
             f"{major}.{int(minor) + 1}",
-            last.content | some_change(luck, config_type),
+            revised(last.content, change, config_type),
         )
         self._remember(template)
         self.run.out.add(

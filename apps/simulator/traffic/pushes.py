@@ -8,7 +8,7 @@ from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
 from apps.simulator.script import Campaign, Script
 from apps.simulator.traffic.jobs import record_job
-from apps.simulator.traffic.routine import SETTINGS
+from apps.simulator.traffic.routine import first_content, revised
 from apps.simulator.world.calendar import HOUR, MINUTE
 from apps.simulator.world.fleet import Terminal
 from apps.simulator.world.secrets import HOSTILE_TEXTS
@@ -37,8 +37,8 @@ class PushRecorder:
         for number, campaign in enumerate(campaigns, start=self.random.randint(20, 700)):
             campaign.id, campaign.version = number, f"{majors[campaign.name]}.{minors[campaign.name]}"
             minors[campaign.name] += 1
-            defaults = {key: values[0] for key, values in SETTINGS.get(campaign.config_type, {}).items()}
-            contents[campaign.name] = contents.get(campaign.name, defaults) | campaign.change
+            before = contents.get(campaign.name) or first_content(campaign.config_type)
+            contents[campaign.name] = revised(before, campaign.change, campaign.config_type)
             is_active = latest[campaign.name] is campaign and campaign.vendor is not None
             self._record_template(campaign, contents[campaign.name], is_active)
             if not campaign.targets:

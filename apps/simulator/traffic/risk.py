@@ -38,7 +38,7 @@ class RiskDesk:
             for _ in range(min(len(free), round(rule.hits_per_day * elapsed * random.uniform(0.55, 1.45)))):
                 payment = free.pop()
                 payment.flagged_by = rule
-                if random.random() < HELD_RATE:
+                if random.random() < HELD_RATE and not self.world.habits.is_tidy:
                     payment.fate = Fate.HELD
         for span, rule, hits in self.script.floods:
             if self.calendar.day_of(span.start) == day:

@@ -10,13 +10,14 @@ from apps.simulator.world.secrets import KEY_VALUE
 
 CONFIG_TYPES = ("parameter", "emv_config")
 LAST_CAMPAIGN_DAYS = 5  # every model's current templates go out in these last days, after all profiles
+# Each parameter that changes concerns the connection, so any version is a believable suspect in an outage.
 SETTINGS: dict[str, dict[str, tuple[Any, ...]]] = {
     "parameter": {
         "keepalive_s": (20, 45, 90, 600),
         "apn": ("pos.m2m", "pay.iot", "retail.data"),
         "tls_min": ("1.2", "1.3"),
-        "receipt_note": ("Thank you", "Merci", "Спасибо", "See you soon"),
-        "tip_prompt": (True, False),
+        "dns_server": ("10.20.0.53", "10.20.1.53", "10.44.0.2", "172.16.8.53"),
+        "use_proxy": (False, True),
         "gateway_port": (7001, 7443, 9100),
     },
     "emv_config": {"cvm_limit": (50, 100, 250), "tac_denial": ("0010000000", "0000000000"), "capk_set": (11, 12, 14)},
@@ -33,6 +34,20 @@ def some_change(random: Random, config_type: str = "parameter") -> dict[str, Any
     """Harmful and harmless versions draw alike, so that a diff gives nothing away."""
     settings = SETTINGS[config_type]
     return {key: random.choice(settings[key]) for key in random.sample(list(settings), 2)}
+
+
+def first_content(config_type: str) -> dict[str, Any]:
+    content = {key: values[0] for key, values in SETTINGS.get(config_type, {}).items()}
+    return content | ({"receipt_note": "Thank you · Merci · Спасибо"} if config_type == "parameter" else {})
+
+
+def revised(content: dict[str, Any], change: dict[str, Any], config_type: str) -> dict[str, Any]:
+    """A setting that was drawn at the value that it has takes the next, so that no version equals the one before."""
+    revision = content | change
+    for key, values in SETTINGS.get(config_type, {}).items():
+        if key in change and change[key] == content[key]:
+            revision[key] = values[(values.index(change[key]) + 1) % len(values)]
+    return revision
 
 
 def stray_length(random: Random) -> int:
@@ -53,7 +68,7 @@ def _stray_outages(script: Script, random: Random) -> None:
     for flapper in random.sample(terminals, len(terminals) // 200):
         starts = (random.randrange(first, calendar.now) for _ in range(3 * calendar.today))
         script.strays[flapper] += [Span(start, start + flap_length(random)) for start in starts]
-    for retired in random.sample(terminals, len(terminals) // 250):
+    for retired in random.sample(terminals, 0 if world.habits.is_tidy else len(terminals) // 250):
         script.strays[retired].append(Span(random.randrange(first, calendar.now), calendar.now + DAY))
 
 

@@ -26,6 +26,7 @@ MISHAPS = {
     Fate.EXCEPTION_OPEN: 0.0004,
     Fate.PAYOUT_REPEATED: 0.0005,
 }
+LOOSE_ENDS = {Fate.NOT_IN_DUMP, Fate.NOT_SYNCED, Fate.DUMP_DIFFERS, Fate.EXCEPTION_OPEN, Fate.PAYOUT_REPEATED}
 
 
 def some_amount(random: Random) -> int:
@@ -65,6 +66,8 @@ class Sales:
         hours = [calendar.at(day, hour) for hour in range(24)]
         storms = [storm for storm in self.script.storms if calendar.day_of(storm.span.start) == day]
         mishaps = MISHAPS | {Fate.EXCEPTION_RESOLVED: habits.exception_rate}
+        if habits.is_tidy:
+            mishaps = {fate: rate for fate, rate in mishaps.items() if fate not in LOOSE_ENDS}
         payments = []
         for terminal, hour, card_bin, fate in zip(
             random.choices(world.terminals, cum_weights=self.busyness, k=count),
@@ -98,7 +101,7 @@ class Sales:
         if draw < (QR_DECLINE_RATE if payment.is_qr else self.world.habits.decline_rate):
             payment.fate = Fate.DECLINED
             payment.refusal = random.choice(self.world.qr_rules if payment.is_qr else USUAL_DECLINES)
-        elif payment.is_qr and draw > 1 - QR_STUCK_RATE:
+        elif payment.is_qr and draw > 1 - QR_STUCK_RATE and not self.world.habits.is_tidy:
             payment.fate = Fate.STUCK
 
     def _identify(self, payment: Payment) -> None:

@@ -23,6 +23,7 @@ class Blueprint:
     time_zone: str | None = None
     now: datetime | None = None
     payments_per_terminal_day: float = 0.45
+    is_tidy: bool = False  # chance leaves no loose end: no unpaid payment, lasting hold or abandoned terminal
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Habits:
     exception_rate: float
     recon_minutes: int
     first_unpurged_day: int
+    is_tidy: bool
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ def create_world(blueprint: Blueprint) -> World:
         exception_rate=random.uniform(0.002, 0.008),
         recon_minutes=random.randint(25, 50),
         first_unpurged_day=random.randint(3, 6),
+        is_tidy=blueprint.is_tidy,
     )
     fleet = FleetBuilder(random)
     merchants = fleet.merchants(size)

@@ -11,10 +11,10 @@ from apps.simulator.world.calendar import HOUR
 from apps.simulator.world.fleet import Terminal
 
 
-def _publish(scene: Scene, least: int = 12) -> tuple[Template, list[Device]]:
+def _publish(scene: Scene, least: int = 12, only: str = "") -> tuple[Template, list[Device]]:
     fleet = scene.segment("model", scene.parts.devices.all, least)
     model, config_type = scene.fault.culprit.pop("model"), scene.luck.choice(CONFIG_TYPES)
-    template = scene.parts.pushes.publish_version(model, config_type, scene.luck)
+    template = scene.parts.pushes.publish_version(model, only or config_type, scene.luck)
     scene.fault.culprit["template_id"] = template.id
     return template, fleet
 
@@ -70,7 +70,7 @@ def incompatible_template(scene: Scene) -> None:
 @kind(0.2, WORKING_HOURS)
 def template_outage(scene: Scene) -> None:
     """A new version is accepted, and takes terminals offline until its author replaces it."""
-    template, fleet = _publish(scene)
+    template, fleet = _publish(scene, only="parameter")  # a card kernel's settings cannot cut a connection
     template.knocks_out = _terminals(scene.strike(fleet, scene.between(0.6, 1)))
     _spoil(scene, template, (1.5, 5))
 
