@@ -20,16 +20,27 @@ def now() -> datetime:
     return _stopped_at.get() or _simulated() or timezone.now()
 
 
+def speed() -> float:
+    """How many times as fast as real time it runs; 1 for a simulation's clock that is stepped by hand."""
+    pace = _pace()
+    return (pace and pace["speed"]) or 1
+
+
 def _simulated() -> datetime | None:
+    if not (pace := _pace()):
+        return None
+    return datetime.fromtimestamp(pace["start"] + (timezone.now().timestamp() - pace["since"]) * pace["speed"], UTC)
+
+
+def _pace() -> dict[str, float] | None:
     if not settings.CLOCK_FILE:
         return None
     try:
         pace = json.loads(Path(settings.CLOCK_FILE).read_bytes())
     except FileNotFoundError:
         return None
-    if pace["estate"] != settings.TMS_DATABASE_URL:  # a stray setting must not move a real estate's clock
-        return None
-    return datetime.fromtimestamp(pace["start"] + (timezone.now().timestamp() - pace["since"]) * pace["speed"], UTC)
+    # A stray setting must not move a real estate's clock.
+    return pace if pace.pop("estate") == settings.TMS_DATABASE_URL else None
 
 
 def set_pace(file: Path, estate_url: str, start: datetime, speed: float) -> None:

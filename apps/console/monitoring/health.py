@@ -63,12 +63,13 @@ def _portal() -> Checks:
 def _periodic_tasks() -> Checks:
     """The sweeps and the rest, each as a whole, and then every task that is not well."""
     routines, now = Routine.objects.in_bulk(), clock.now()
+    slack = SLACK * clock.speed()  # a fast clock makes no worker faster
     checks = {"sweeps": OK, "schedules": OK}
     for task in periodic.all_tasks():
         routine, group = routines.get(task.name, Routine()), "sweeps" if task.name.startswith("sweep.") else "schedules"
         if routine.failure:
             checks[task.name] = checks[group] = FAILING
-        elif routine.succeeded_at is None or now - routine.succeeded_at > 2 * task.every + SLACK:
+        elif routine.succeeded_at is None or now - routine.succeeded_at > 2 * task.every + slack:
             checks[task.name] = LATE
             checks[group] = FAILING if checks[group] == FAILING else LATE
     return checks
