@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -13,5 +14,8 @@ urlpatterns = [
     path("admin/login/", RedirectView.as_view(pattern_name="login", query_string=True)),
     path("admin/", admin.site.urls),
 ]
+
+if settings.INSIDE_DEMO:
+    urlpatterns.append(path("demo/", include("apps.simulator.demo.urls")))
 
 handler403, handler404 = errors.forbidden, errors.not_found

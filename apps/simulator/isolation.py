@@ -25,15 +25,20 @@ def estate_urls(folder: Path) -> tuple[str, str]:
     return transactions, mms
 
 
+def provider_variables(*providers: str) -> dict[str, str]:
+    """What it takes to reach these providers of models."""
+    prefixes = tuple(f"{provider.upper()}_" for provider in providers)
+    return {
+        name: value for name, value in os.environ.items() if name.startswith(prefixes) or name.upper() in NETWORK_NAMES
+    }
+
+
 def isolated_environment(folder: Path, time_zone: str = "UTC", provider: str = "") -> dict[str, str]:
     """The portal's tables and the estate both live in `folder`. Only the named provider's variables pass."""
-
-    def passes(name: str) -> bool:
-        is_providers = name.startswith(f"{provider.upper()}_") or name.upper() in NETWORK_NAMES
-        return name in SYSTEM_NAMES or (bool(provider) and is_providers)
-
+    passed = {name: value for name, value in os.environ.items() if name in SYSTEM_NAMES}
+    passed |= provider_variables(provider) if provider else {}
     transactions, mms = estate_urls(folder)
-    return {name: value for name, value in os.environ.items() if passes(name)} | {
+    return passed | {
         "DJANGO_SETTINGS_MODULE": "config.settings",
         "PYTHONPATH": str(settings.BASE_DIR),
         "PYTHONSAFEPATH": "1",

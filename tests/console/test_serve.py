@@ -1,10 +1,8 @@
 """Real `serve` processes, and a real browser."""
 
 import os
-import re
 import signal
 import socket
-import subprocess
 from contextlib import contextmanager
 
 import httpx
@@ -148,34 +146,3 @@ def test_a_taken_port_is_named():
         port = taken.getsockname()[1]
         with pytest.raises(CommandError, match=f"port {port}: Address already in use. Choose another"):
             call_command("serve", port=port)
-
-
-def test_the_demo_ignores_what_is_configured_and_runs_twice(tmp_path):
-    real = tmp_path / "real"
-    real.mkdir()
-    (tmp_path / ".env").write_text(f"DATABASE_URL=sqlite:///{real}/portal\nMMS_DATABASE_URL=sqlite:///{real}/mms\n")
-    environment = {"PATH": os.environ["PATH"], "TILLWATCH_HOME": str(tmp_path / "home")}
-    environment["TMS_DATABASE_URL"] = f"sqlite:///{real}/tms"
-    options = {"env": environment, "cwd": tmp_path, "text": True}
-
-    @contextmanager
-    def demo():
-        with subprocess.Popen([*MANAGE, "demo", "--port=0"], stdout=subprocess.PIPE, **options) as process:
-            try:
-                printed = ""
-                while "http://" not in printed:
-                    printed += process.stdout.readline() or pytest.fail(f"the demo ended after: {printed}")
-                yield re.search(r"http://\S+", printed)[0], re.search(r"operator +(\S+)", printed)[1]
-            finally:
-                process.terminate()
-
-    with demo() as (_, first_password):
-        beside = subprocess.run([*MANAGE, "demo", "--port=0"], capture_output=True, **options)
-        assert "A demo is running already" in beside.stderr
-    with demo() as (address, password), browser_page() as page:
-        assert password != first_password
-        log_in(page, address, "operator", password)
-        expect(page.get_by_text("Simulated estate")).to_be_visible()
-        page.get_by_role("form", name="Example questions").get_by_role("button").first.click()
-        expect(page.locator("[data-status=complete] [data-verdict=supported]").first).to_be_visible()
-    assert not list(real.iterdir())

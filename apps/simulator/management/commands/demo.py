@@ -1,93 +1,87 @@
-import fcntl
-import json
+import multiprocessing
 import os
 import shutil
 from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.utils import timezone
 
-from apps.accounts.commands import migrate_own_database
-from apps.accounts.roles import Role
-from apps.accounts.tokens import issue_token
-from apps.accounts.users import add_user
 from apps.console.management.commands.serve import DEFAULT_PORT, LOOPBACK, claimable_address, port_number
-from apps.core import wording
+from apps.core import clock
 from apps.simulator.arguments import whole_number
-from apps.simulator.isolation import MANAGE, isolated_environment
+from apps.simulator.demo import faults, home, portal, stories
+from apps.simulator.demo.estate import CannotResume, DemoEstate, State
+from apps.simulator.demo.running import mosquitto, run_demo
+from apps.simulator.live.faults.catalogue import KINDS
 
-ADDRESS_FILE = "live.json"
+START_OVER = "`bin/demo --fresh` throws it away and starts a new one."
 
 
 class Command(BaseCommand):
-    help = "Runs a fresh simulated estate on a fast clock and serves the portal on it, apart from what is configured."
+    help = "Runs a simulated estate on a fast clock and serves the portal on it, apart from what is configured."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("verb", nargs="?", choices=["inject"], help="put a fault into the demo that is running")
         parser.add_argument("fault", nargs="?", help="leave it out to list them")
         parser.add_argument("--port", type=port_number, help=f"by default {DEFAULT_PORT}, or any that is free")
-        parser.add_argument("--seed", type=int, default=1, help="another seed gives another estate")
+        parser.add_argument("--fresh", action="store_true", help="throw away the demo that was kept, and start anew")
+        parser.add_argument("--seed", type=int, help="another seed gives another estate; by default 1")
         parser.add_argument("--speed", type=whole_number(1, 60), default=20, help="of its clock; by default 20")
 
-    def handle(self, verb: str | None, fault: str | None, port: int | None, seed: int, speed: int, **_: Any) -> None:
-        if verb:
-            self.stdout.write(_inject(fault) if fault else _list_of_faults())
+    def handle(
+        self, verb: str | None, fault: str | None, port: int | None, fresh: bool, seed: int | None, speed: int, **_: Any
+    ) -> None:
+        if verb and fault:
+            try:
+                self.stdout.write(faults.inject(fault, home.running_environment()))
+            except faults.NotInjected as error:
+                raise CommandError(error) from None
+        elif verb:
+            self.stdout.write("\n".join(f"{name:<22} {kind.summary}" for name, kind in KINDS.items()))
         elif settings.INSIDE_DEMO:
             self._run(_free_port(port), seed, speed)
         else:
-            _start_again_in_an_empty_home(f"--port={_free_port(port)}", f"--seed={seed}", f"--speed={speed}")
+            _start_again_in_its_home(_free_port(port), fresh, seed, speed)
 
-    def _run(self, port: int, seed: int, speed: int) -> None:
-        from apps.simulator.demo_estate import build_demo_estate, set_demo_policies
-        from apps.simulator.demo_show import mosquitto, run_show
-
-        self.stderr.write("Building a simulated estate…", str)
-        migrate_own_database()
-        set_demo_policies()
-        estate, examples = build_demo_estate(settings.DEMO_HOME, seed)
-        settings.DEMO_EXAMPLES.write_text(json.dumps(examples))
-        self.stdout.write("\nLogins for this run, each named for its role:\n\n")
-        for role in Role:
-            user, password = add_user(role.value, role)
-            token = f"   API token {issue_token(user)}" if role is Role.INTEGRATION else ""
-            self.stdout.write(f"  {user.username:<12} {password}{token}")
-        self.stdout.write(f"\nThe estate is simulated, and its clock runs at {speed}× real time.")
-        if not mosquitto():
-            self.stdout.write("Mosquitto is not installed, so sweeps alone will sense it.")
-        self.stdout.write("Faults come by themselves. `bin/demo inject` lists those that you can add.\n\n")
-        self.stdout.flush()
-        with estate:
-            run_show(estate, port, speed, settings.DEMO_HOME / ADDRESS_FILE)
+    def _run(self, port: int, seed: int | None, speed: int) -> None:
+        if state := State.kept_in(settings.DEMO_HOME):
+            self.stderr.write("Taking up the demo where it stopped. `bin/demo --fresh` starts a new one…", str)
+        else:
+            self.stderr.write("Building a simulated estate…", str)
+            opening = stories.latest_opening(timezone.now())
+            state = State(seed=1 if seed is None else seed, time_zone=settings.TIME_ZONE, opening=opening, now=opening)
+        with _build(state) as estate:
+            home.write_json(settings.DEMO_EXAMPLES, estate.examples)
+            self.stdout.write("\n".join(["", "Logins:", "", *portal.login_lines(), "", ""]))
+            self.stdout.write(
+                f"The estate is simulated. Its clock says {_time(estate)}, and runs at {speed}× real time."
+            )
+            if not mosquitto():
+                self.stdout.write("Mosquitto is not installed, so sweeps alone will sense it.")
+            self.stdout.write("Log in as supervisor, and follow docs/tour.md. It takes ten minutes.\n\n")
+            self.stdout.flush()
+            run_demo(estate, port, speed)
+            self.stderr.write(f"The demo stopped at {_time(estate)} on its clock, and will go on from there.", str)
 
 
-def _list_of_faults() -> str:
-    from apps.simulator.live.faults.catalogue import KINDS
-
-    return "\n".join(f"{name:<22} {kind.summary}" for name, kind in KINDS.items())
-
-
-def _inject(fault: str) -> str:
-    import httpx
-
-    from apps.simulator.live.faults.catalogue import KINDS
-
-    if fault not in KINDS:
-        raise CommandError(f"There is no fault called {fault!r}. `bin/demo inject` lists them.")
-    if (lock := _take_lock()) is not None:  # so an address that was left behind is no longer the demo's
-        os.close(lock)
-        raise CommandError("No demo is running. Start one with bin/demo.")
+def _build(state: State) -> DemoEstate:
+    """The portal's tables are made on another core meanwhile."""
+    preparing = multiprocessing.get_context("fork").Process(target=portal.prepare_portal, daemon=True)
+    preparing.start()
     try:
-        live = json.loads((settings.DEMO_HOME / ADDRESS_FILE).read_text())
-        headers = {"Authorization": f"Bearer {live['token']}"}
-        reply = httpx.post(f"{live['url']}/faults/{fault}", headers=headers, trust_env=False, timeout=30)
-        done = reply.raise_for_status().json()
-    except (FileNotFoundError, httpx.HTTPError):
-        raise CommandError("The demo is not answering. If it is still starting, try again shortly.") from None
-    serials = done["serials"]
-    facts = [wording.count(len(serials), "terminal")] if len(serials) > 1 else [f"terminal {each}" for each in serials]
-    facts += [f"{name.replace('_', ' ')} {value}" for name, value in done["culprit"].items()]
-    return f"Injected {fault}: {', '.join(facts)}. {KINDS[fault].summary}"
+        estate = DemoEstate(settings.DEMO_HOME, state)
+    except CannotResume as error:
+        raise CommandError(f"{error} {START_OVER}") from None
+    preparing.join()
+    if preparing.exitcode:
+        raise CommandError(f"The demo's portal could not be prepared. {START_OVER}")
+    return estate
+
+
+def _time(estate: DemoEstate) -> str:
+    return f"{clock.local(estate.now):%Y-%m-%d %H:%M}"
 
 
 def _free_port(wanted: int | None) -> int:
@@ -99,24 +93,15 @@ def _free_port(wanted: int | None) -> int:
         return claimable_address(LOOPBACK, 0)[1]
 
 
-def _take_lock() -> int | None:
-    """None if a demo holds it."""
-    lock = os.open(settings.TILLWATCH_HOME / "demo.lock", os.O_CREAT | os.O_WRONLY, 0o600)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        return None
-    return lock
-
-
-def _start_again_in_an_empty_home(*options: str) -> NoReturn:
-    if (lock := _take_lock()) is None:
+def _start_again_in_its_home(port: int, fresh: bool, seed: int | None, speed: int) -> NoReturn:
+    if (lock := home.take_lock()) is None:
         raise CommandError("A demo is running already. Stop it first, or give this one its own TILLWATCH_HOME.")
     os.set_inheritable(lock, True)  # held until the demo ends
-    if settings.DEMO_HOME.exists():
+    (settings.DEMO_HOME / home.ENVIRONMENT_FILE).unlink(missing_ok=True)
+    kept = None if fresh else State.kept_in(settings.DEMO_HOME)
+    if kept and (seed not in (None, kept.seed) or kept.time_zone != settings.TIME_ZONE):
+        raise CommandError(f"The demo that was kept has seed {kept.seed} and time zone {kept.time_zone}. {START_OVER}")
+    if not kept and settings.DEMO_HOME.exists():
         shutil.rmtree(settings.DEMO_HOME)
-    environment = isolated_environment(settings.DEMO_HOME, settings.TIME_ZONE)
-    environment |= {"TILLWATCH_ENVIRONMENT": "demo", "TILLWATCH_INSIDE_DEMO": "1"}
-    environment["TILLWATCH_CLOCK_FILE"] = str(settings.DEMO_HOME / "clock.json")
-    os.execve(MANAGE[0], [*MANAGE, "demo", *options], environment)  # noqa: S606
+    options = [f"--port={port}", f"--speed={speed}", *([] if seed is None else [f"--seed={seed}"])]
+    home.start_again_in(home.demo_environment(), "demo", *options)
