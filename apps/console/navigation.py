@@ -46,6 +46,7 @@ SECTIONS = [
     Section("Measures", "measures", is_for=_sees_everything),
     Section("Risk queue", "risk", is_for=_sees_everything, waiting=lambda: Recommendation.objects.waiting().count()),
     Section("Audit", "audit", is_for=may_audit),
+    Section("Inject a fault", "demo-faults", is_for=lambda user: settings.INSIDE_DEMO and may_supervise(user)),
     Section("API", "api:openapi-view"),
     Section("Admin", "admin:index", is_for=lambda user: user.is_staff and _sees_everything(user)),
 ]
