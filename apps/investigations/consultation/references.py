@@ -63,7 +63,7 @@ def printed(text: str, entry_of: Finder) -> str:
     for place in range(1, len(pieces), 2):
         terms = list(_terms(pieces[place], entry_of))
         _require_its_own_name(pieces[place - 1], pieces[place + 1], pieces[place], [figure for _, figure in terms])
-        labels = []
+        labels: list[str] = []
         for sign, figure in terms:
             source = "" if figure.source == last_source else f", in {figure.source}"
             labels.append(f"{('plus ' if sign > 0 else 'less ') if labels else ''}{figure.label}{source}")

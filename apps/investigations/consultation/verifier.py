@@ -70,8 +70,8 @@ def _check_wording(answer: Answer, verified: Verified, grounds: Grounds) -> None
     cited = [evidence_id for claim in verified.claims for evidence_id in claim.evidence_ids]
     cited += [each for found in verified.answers for claim in found.finding for each in claim.evidence_ids]
     if answer.headline and (cited or cited_in(answer.headline)):
-        for claim in kept("headline", partial(grounds.claim, answer.headline, cited)):
-            verified.headline, verified.headline_cites = claim.text, claim.evidence_ids
+        for headline in kept("headline", partial(grounds.claim, answer.headline, cited)):
+            verified.headline, verified.headline_cites = headline.text, headline.evidence_ids
     elif answer.headline:
         verified.faults.append("headline: it rests on no claim, request or reference")
     for number, step in enumerate(answer.would_confirm if cited else ()):
