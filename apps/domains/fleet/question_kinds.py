@@ -22,6 +22,7 @@ def _dropped(report: Report) -> Found:
     burst = next((entry.params for entry in report.evidence if entry.tool == "get_outage_impact"), None)
     window = Period(start=burst["start"], end=burst["end"]) if burst else window_of(report.scope)
     filters = filters_of(report.scope, "drops") or _with_the_same_cause(report, window).filters
+    filters += [Filter(field="usual_closing", values=[False])] * bool(burst)
     if report.scope.serial_number and report.cause and report.cause != "nothing_unusual":
         return Found(Query(dataset="drops", filters=filters, window=window), _with_the_same_cause(report, window))
     return Found(Query(dataset="drops", filters=filters, window=window))

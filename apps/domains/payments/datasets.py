@@ -258,7 +258,11 @@ REVERSALS = Dataset(
 _CONTRACT, _PLACE = Join(merchants.CONTRACTS, "mid"), Join(merchants.PLACES, "mid")
 _DECISIONS = {
     "approved": ("passed", "verified", "cleared", "completed", "signed"),
-    "pending": ("waiting", "outstanding", "awaiting (approval|), waiting (for|on) approval, incomplete, in progress"),
+    "pending": (
+        "waiting",
+        "outstanding",
+        "awaiting (approval|), waiting (for|on) approval, pending approval, incomplete, in progress",
+    ),
     "rejected": ("refused", "failed"),
 }
 

@@ -69,7 +69,7 @@ UPGRADES = Dataset(
                 "stage",
                 "phase",
             ),
-            {"download": ("downloading",), "install": ("installing",)},
+            {"download": ("downloading",), "install": ("installing", "install (step|stage|phase)")},
         ),
         Field("remark", Type.TEXT, "What the device said.", ("error", "reason")),
         Field("finished_at", Type.TIME, "When it ended."),

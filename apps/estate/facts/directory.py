@@ -135,6 +135,11 @@ class Lookups:
         rows = self._rows(estate.Rollout, "inserted_at", "id", "package_id", inserted_at__lte=clock.now())
         return [package_id for _, _, package_id in rows]
 
+    def versions(self, column: str) -> list[str]:
+        """Those that terminals report in this column."""
+        reported = estate.Terminal.objects.values_list(column, flat=True).distinct()
+        return sorted(filter(None, self.read(estate.Terminal, lambda: reported)))
+
     def area_of(self, serial: str) -> str | None:
         return next((area for (area,) in self._rows(estate.Terminal, "area", serial_number=serial)), None)
 

@@ -103,7 +103,8 @@ def _periods(sentence: Sentence, window: Window | None, before: Query | None) ->
         _period(window)
         if window
         else None
-        if any(sentence.unused(Role.EVER, Role.NOW)) and not any(sentence.unused(Role.THEY))
+        if any(term.text != "still" for term in sentence.unused(Role.EVER, Role.NOW))
+        and not any(sentence.unused(Role.THEY))
         else earlier
     )
     compared = _period(window.against) if window and window.against else None
@@ -399,4 +400,13 @@ def _with_what_goes_without_saying(sentence: Sentence, query: Query) -> Query:
         *(f for each in query.any_of for f in each),
         *(f for m in measures for f in (*m.where, *m.among)),
     ]
-    return query.model_copy(update={"filters": [*query.filters, *_assumed(dataset, tested, query.group_by)]})
+    filters = [*query.filters, *_assumed(dataset, tested, query.group_by)]
+    if (
+        len(measures) == 1
+        and measures[0].aggregate == "sum"
+        and query.group_by
+        and query.order
+        and not query.order[0].descending
+    ):
+        filters += [each for each in measures[0].where if each not in filters]  # the lowest, of those that have any
+    return query.model_copy(update={"filters": filters})

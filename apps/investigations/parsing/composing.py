@@ -13,6 +13,7 @@ from apps.investigations.parsing.follow_ups import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import Meaning, all_lexicons, lexicon_of
 from apps.investigations.parsing.naming import field_for
+from apps.investigations.parsing.phrases import singular
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
@@ -178,6 +179,16 @@ def _read(
         cost -= 1.5 * any(each.field == key for each in query.filters) * (not query.measures) + 0.2 * (
             len(datasets) == 1
         )
+    nouns = {
+        singular(each.noun[0]) for each in all_datasets().values() if each not in datasets and each.name not in KEYS
+    }
+    cost += 3 * sum(
+        term.is_plural
+        and singular(term.text) in nouns
+        and not sentence.meaning(term).is_rows
+        and not any(f.is_key for f in sentence.meaning(term).fields)
+        for term in terms
+    )
     cost += 0.4 * (len(datasets) > 1 and datasets[0].name not in KEYS)
     cost += 0.1 * sum(not sentence.meaning(term).is_own for term in terms if term.meanings)
     return Reading(query, cost, assumptions)

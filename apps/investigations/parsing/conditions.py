@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from operator import ge, gt, le, lt
 
 from apps.core import clock
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import Meaning
-from apps.investigations.parsing.naming import field_for, filter_for
+from apps.investigations.parsing.naming import field_for, filter_for, is_a_version
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, UNITS, Threshold, unit_named
 from apps.investigations.parsing.terms import Term
+from apps.investigations.scope.spelling import in_order
 from apps.queries.datasets import KEYS, NUMERIC, Aggregate, Dataset, Field, Type
 from apps.queries.query import Filter, Op
 
@@ -151,12 +153,14 @@ def attach_conditions(sentence: Sentence) -> None:  # noqa: C901
         if (owner := sentence.owners.get(term)) and owner is not sentence.main:
             as_rows(sentence, term)
     for term in list(sentence.unused(Role.THRESHOLD)):
-        _attach_threshold(sentence, term)
+        (_attach_versions if getattr(term.value, "unit", "") in ("version", "firmware") else _attach_threshold)(
+            sentence, term
+        )
     if any(sentence.unused(Role.TIME, Role.SHIFT)):
         _attach_time_field(sentence)
     for term in list(sentence.unused(Role.INCLUDING)):
         _include(sentence, term)
-    for term in list(sentence.unused(*NEGATIONS)):
+    for term in sentence.unused(*NEGATIONS):
         _negate(sentence, term)
 
 
@@ -188,7 +192,11 @@ def _attach_name(sentence: Sentence, term: Term) -> None:
     for label in beside:
         meaning = label.meanings[dataset.name]
         is_next = all(each.role is Role.FILLER and each.text in LABEL_JOINTS for each in sentence.between(term, label))
-        if is_next and _labels(meaning, of) and not (label.is_plural and label.span > term.span):
+        if (
+            is_next
+            and _labels(meaning, of)
+            and not (label.is_plural and label.span > term.span and sentence.entity_of(label))
+        ):
             sentence.use(label)
 
 
@@ -282,7 +290,7 @@ def _attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
         if _attach_age(sentence, term, threshold, label):
             return
         is_counted = label is sentence.beside(term, 1) and not threshold.unit and not sentence.between(term, label)
-        is_a_figure = meaning.measures and not meaning.is_rows and not threshold.is_of_age
+        is_a_figure = meaning.measures and not (meaning.is_rows and label.is_plural) and not threshold.is_of_age
         if (is_counted and label in sentence.owners) or (is_a_figure and threshold.unit in ("", MONEY, PERCENT)):
             return
     if threshold.unit in (TIMES, PERCENT):
@@ -304,6 +312,26 @@ def _attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
         place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=owner)
     elif dataset.time and threshold.is_of_age:
         _place_age(sentence, term, threshold, dataset.field_named(dataset.time), owner)
+
+
+def _attach_versions(sentence: Sentence, term: Term) -> None:
+    """Versions have no order in a query, so those of the estate's that pass are listed."""
+    threshold = term.value
+    assert isinstance(threshold, Threshold)  # noqa: S101
+    labels = [(each, of) for each in sentence.near(term, 2) for of in sentence.meaning(each).fields if is_a_version(of)]
+    name = labels[0][1].name if labels else "firmware" if threshold.unit == "firmware" else "app_version"
+    if name not in ("firmware", "app_version") or name not in sentence.main.reach:
+        raise Unfit(term)
+    bar, passes = tuple(map(int, threshold.figures)), {Op.OVER: gt, Op.UNDER: lt, Op.AT_LEAST: ge, Op.AT_MOST: le}
+    known = sentence.draft.directory.versions("firmware_version" if name == "firmware" else name)
+    fitting = [each for each in known if passes[threshold.op](in_order(each)[: len(bar)], bar)]
+    wanted = (
+        Filter(field=name, values=[*fitting])
+        if fitting or not known
+        else Filter(field=name, op=Op.IS_NOT, values=[*known])
+    )
+    place(sentence, term, wanted, is_named=True)
+    sentence.use(*(label for label, _ in labels))
 
 
 def _attach_age(sentence: Sentence, term: Term, threshold: Threshold, label: Term) -> bool:

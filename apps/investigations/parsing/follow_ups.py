@@ -244,7 +244,7 @@ def _the_others(sentence: Sentence, earlier: Earlier, named_here: set[str]) -> Q
     return base.model_copy(update={"filters": [*base.filters, *apart]})
 
 
-def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, Any] | None:
+def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, Any] | None:  # noqa: C901
     """The earlier shape, if the follow-up leaves it alone. Otherwise what it does not restate is added to `wants`."""
     if not before:
         return None
@@ -288,7 +288,22 @@ def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict
         return {name: getattr(before, name) for name in kept}
     counted = next((each.field for each in measures if each.aggregate is Aggregate.DISTINCT), None)
     ranked = next((name for name in before.group_by if before.order or name in KEYS.values()), None)
-    if not (wants.head or wants.is_of_rows or wants.head_step) and not (Role.AMOUNT in asks and not wants.extreme):
+    is_remeasured = (
+        any(term.role in (Role.BY, Role.ALSO) or term.words[0] == "by" for term in sentence.terms)
+        and not regroups
+        and not wants.head
+        and not {Role.LIST, Role.WHICH} & asks
+    )
+    if is_remeasured and (before.group_by or before.per):  # "by number instead" keeps the ranking
+        wants.groups, wants.per, wants.limit, wants.is_of_rows = (
+            list(before.group_by),
+            before.per,
+            wants.limit or before.limit,
+            False,
+        )
+        wants.extreme = wants.extreme or (Extreme(before.order[0].descending) if before.order else None)
+        regroups = True
+    elif not (wants.head or wants.is_of_rows or wants.head_step) and not (Role.AMOUNT in asks and not wants.extreme):
         is_relisted = ranked in KEYS.values() and (asks or regroups) and not before.limit and not names_a_figure
         subject = (counted if not names_a_figure else None) or (
             ranked if is_relisted or (not regroups and (not asks or wants.extreme or Role.WHICH in asks)) else None

@@ -74,6 +74,8 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
         return Form.EITHER
     if is_a_look_up and (_is_plainly_a_look_up(draft, terms, window, kinds[0].name, wants_figures=wants_figures)):
         return Form.DIAGNOSIS
+    if is_a_look_up and not wants_figures and kinds[0].name.startswith("lookup."):
+        return Form.EITHER
     if wants_figures or Role.AMOUNT in {term.role for term in terms if "how" in term.words}:
         is_in_passing = (
             len(sentences_of(terms, Role.PAUSE)) > 1
@@ -138,6 +140,9 @@ def could_be_a_diagnosis(draft: Draft, earlier: Earlier | None) -> bool:
         ) or first.text in ("find", "look up")
     if earlier and earlier.query and not earlier.is_a_finding:
         return says >= Says.HINT
+    is_narrowed = any(term.role in (Role.THRESHOLD, Role.BY, Role.AVERAGE) for term in terms)
+    if says <= Says.NOUN and is_narrowed:
+        return False
     return says not in (Says.NOUN, Says.LOOSE_NOUN) or not (first and first.role is Role.WHAT)
 
 
@@ -212,8 +217,8 @@ def _is_plainly_a_look_up(
     if (
         wants_figures
         or window
-        or Role.AMOUNT in roles
-        or (not draft.mentions and any(term.is_plural for term in terms))
+        or {Role.AMOUNT, Role.NO, Role.EXCEPT, Role.BY} & roles
+        or (not draft.mentions and sum(term.role is Role.WORD for term in terms) > 1)
     ):
         return False
     signs = signs_in(tokens_of(draft))

@@ -117,20 +117,32 @@ WORDS = {
         owns, operate, operates, operated, manage, use, uses, used, using, run, runs, running, ran, on it, some, side,
         level, levels, state, status, if, whether, that were, that are, that have, that had, that is, that was,
         that has, who (have|had|has|are|were), period, time period, type of, kind of, sort of, out, back, in place, set,
-        set up, assigned, attached, respectively, for me, for us, in the (tms|mms|switch), well, sorry, worth of, wise,
-        one of, of all
+        set up, assigned, attached, respectively, something, once, even once, a single time, is fine, will do,
+        is enough, would be (great|good|fine), if possible, if you can, when you can,
+        for (finance|the board|the report|the meeting|audit), rough, quick, broadly, basically, simply, truly, totally,
+        cumulatively, collectively, each one, along, itself, themselves, ourselves, physical, total of all,
+        presently on, been on, based on, in (use|service|production|operation), on (file|the books), exist in, thats on,
+        customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right, alright,
+        nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch), well,
+        sorry, worth of, wise, one of, of all
     """,
     Role.VERB: f"""
-        ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes,
-        made, making, go, goes, went, gone, going, come, comes, came, (come|comes|came) (in|from|through|to|up),
-        happen, happens, happened, occur, occurs, occurred, take place, took place, saw, seen, recorded, logged,
-        raised, created, generated, produced, triggered, experience, experienced, suffer, suffered, exist, exists,
+        ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
+        making, go, goes, went, gone, going, come, comes, came, (come|comes|came) (in|from|through|up), happen, happens,
+        happened, occur, occurs, occurred, take place, took place, saw, seen, recorded, logged, raised, created,
+        generated, produced, triggered, experience, experienced, suffer, suffered, exist, exists,
         (end|ends|ended) (up|in|with), result in, resulted in, turned out, (account|accounts|accounted) for,
-        (make|makes|made) up, add up to, adds up to, amount to, amounted to, due to, because of, caused by, take, takes,
-        took, taken, taking, receive, received, receives, process, processed, handle, handled, put through, issued,
-        charge, charged, collect, collected, earn, earned, (bring|brought) in, deduct, deducted, send, sent, perform,
-        performed, performing, fare, fared, can, could, cause, caused, causes, causing, give, gave, hold, throw, threw,
-        keep, keeps, kept, return, returned, reach, reached, hit, tied up, opened, arose, reporting, reported, reports
+        (make|makes|made) up, needed, require, required, requires, tried, try, manage to, managed to, seem, seems,
+        appear, appears, became, become, stay, stayed, lie, contain, contains, involve, involving, relate to,
+        related to, concern, cover, covers, covering, posted, booked, registered as, placed, applied, apply, fell, fall,
+        falls, falling, incur, incurred, billed, bill, earning, charging, collecting, generating, generate, raise, log,
+        clocked, racked up, pulled in, carry, carried, carrying, supplied, supply, serve, served, attract, attracted,
+        reach us, arrive, arrived, land, landed, led to, lead to, ended, end, finish with, attributed to, put, drive,
+        drove, driving, due to, because of, caused by, take, takes, took, taken, taking, receive, received, receives,
+        process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn, earned,
+        (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can, could,
+        cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned, reach,
+        reached, hit, tied up, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, whose, where the, got a, have got, has got",
     Role.COUNT: """
@@ -140,7 +152,8 @@ WORDS = {
     """,
     Role.AMOUNT: """
         how much, how much (money|of|is|was), value, values, amount, amounts, worth, money, funds, sum, sum of, aed,
-        dirhams, total (value|amount), in (money|value), how (big|large), size, monetary value, (add|sum|total) up
+        dirhams, total (value|amount), in (money|value), how (big|large), size, monetary value, (add|sum|total) up,
+        (add|adds|added) up to, (amount|amounts|amounted|come|comes|came) to
     """,
     Role.TOTAL: "total, totals, in total, grand total, volume, volumes, totalling, aggregate, cumulative",
     Role.AVERAGE: "average, avg, mean, on average, typical, typically",
@@ -227,6 +240,7 @@ NOT_HELD = {
     "chargebacks and disputes": "chargeback, charge back, dispute, retrieval request, representment",
     "refunds": "refund, cashback, cash back, void",
     "tips": "tip, gratuity",
+    "medians and percentiles": "median, percentile, standard deviation",
     "cash": "cash, cheque",
     "calls, tickets and complaints": "support (call|ticket|request|case), complaint, helpdesk (call|ticket), "
     "call (centre|center), satisfaction, nps, csat, rating, survey, phone call",

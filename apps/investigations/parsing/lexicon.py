@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from apps.investigations.parsing.phrases import Phrasebook, singular
+from apps.investigations.parsing.phrases import Phrasebook, expanded, singular
 from apps.queries.datasets import KEYS, Dataset, Field, Measure, Type, all_datasets
 from apps.queries.query import Filter, Op
 
@@ -24,6 +24,9 @@ class Meaning:
 class Lexicon:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
+        self._nouns = {
+            (" ".join(each), False) for each in expanded(dataset.words)
+        }  # which a minor field's value is not
         self.book = Phrasebook[tuple[bool, Dataset | Field | Filter | Measure | Op | None]]()
         self.book.add([dataset.name, *dataset.noun, *dataset.words], (True, dataset))
         self.book.add(dataset.loose_words, (False, None))
@@ -48,7 +51,11 @@ class Lexicon:
         if companion := self.dataset.reach.get(of.shown_with):  # a name stands for what it names
             self.book.add([companion[1].said, *companion[1].words], (is_own, of))
         for value, words in of.values.items():
-            named = [value] * (not value.isdigit() and value not in ("none", "other", "sale"))
+            named = [value] * (
+                not value.isdigit()
+                and (value, of.is_dimension) not in self._nouns
+                and value not in ("none", "other", "sale")
+            )
             self.book.add([*named, *words], (is_own, Filter(field=of.name, values=[value])))
 
     def meaning_of(self, words: Sequence[str], *, exactly: bool) -> Meaning | None:

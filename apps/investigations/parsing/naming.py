@@ -12,10 +12,13 @@ from apps.queries.query import Filter, Value
 # Where a dataset calls it something else. The first that it has is taken.
 FIELDS = {
     "merchant": ("mid",),
-    "package": ("package_id",),
+    "package": ("package_id", "app_version"),
+    "package_id": ("package_id", "app_version"),
     "rollout_id": ("rollout_id", "package_id"),
     "template": ("template_id",),
     "rule": ("rule_id",),
+    "model": ("model", "for_model"),
+    "vendor": ("vendor", "for_vendor"),
     "version": ("version", "app_version"),
     "auth_number": ("auth_code",),
     "invoice_number": ("invoice",),
@@ -46,6 +49,8 @@ def filter_for(draft: Draft, mention: Mention, of: Field) -> Filter:
         rows = directory.packages() if name == "app_version" or "app" in of.meaning else directory.templates()
         ids = with_version(rows, mention.value)
         values = sorted({row[2] for row in rows if row[0] in ids}) or values
+    elif mention.field in ("package", "package_id") and name == "app_version":
+        values = [version for key, _, version in directory.packages() if str(key) in values]
     elif mention.field == "rollout_id" and name == "package_id":
         values = [directory.rollout_packages().get(int(mention.value), mention.value)]
     elif mention.field == "tid" and name == "serial_number":

@@ -25,6 +25,7 @@ from apps.queries.query import Query
 from apps.queries.telling.reading import reading_of
 
 MOST_CHOICES = 4
+REPORTING = r"ask\w*|know|wonder\w*|enquir\w+|inquir\w+|confirm|out|clarify|understand|advise"
 ASKING = (
     Role.COUNT,
     Role.WHICH,
@@ -113,7 +114,7 @@ def _stands_alone(query: Query, earlier: Earlier, *, has_time: bool) -> bool:
 def _without_the_wrapping(draft: Draft, tokens: list[Term]) -> list[Term]:
     """Of a message, the clauses that ask, and the names and times in the others. The report says what was left out."""
     terms = terms_of(tokens, all_lexicons())
-    clauses = sentences_of(terms, Role.PAUSE)
+    clauses = [part for clause in sentences_of(terms, Role.PAUSE) for part in _apart_from_its_lead(clause)]
     asking = [
         each
         for each in clauses
@@ -160,6 +161,14 @@ def _without_the_wrapping(draft: Draft, tokens: list[Term]) -> list[Term]:
         for token in tokens
         if token.role is Role.STOP or not any(t.span[0] <= token.span[0] < t.span[1] for t in left_out)
     ]
+
+
+def _apart_from_its_lead(clause: list[Term]) -> list[list[Term]]:
+    """As in "the owner is on the phone asking / how much we paid them"."""
+    asks = (place for place, term in enumerate(clause) if term.role in (Role.WHICH, Role.WHAT) or "how" in term.words)
+    place = next(asks, 0)
+    is_reported = any(re.fullmatch(REPORTING, term.words[-1]) for term in clause[:place][-3:])
+    return [clause[:place], clause[place:]] if is_reported else [clause]
 
 
 def _question_back(

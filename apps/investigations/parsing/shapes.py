@@ -49,6 +49,9 @@ def wants_of(sentence: Sentence) -> Wants:
     _read_groups(sentence, wants)
     _read_order(sentence, wants)
     _read_head(sentence, wants)
+    if wants.extreme and not (wants.head or wants.head_step) and (step := next(sentence.unused(Role.STEP), None)):
+        wants.head_step, wants.is_of_rows = Step(str(step.value)), False  # "the best sales day"
+        sentence.use(step)
     for term in list(sentence.unused(*ASKS, Role.TOTAL, Role.AVERAGE, Role.RATE, Role.TREND, Role.COMPARE, Role.ALL)):
         if not (term.role is Role.RATE and term in sentence.owners):
             wants.asks.add(term.role)
@@ -130,11 +133,14 @@ def _dimension(sentence: Sentence, term: Term) -> Field | None:
 def _read_order(sentence: Sentence, wants: Wants) -> None:
     for term in list(sentence.unused(Role.EXTREME)):
         assert isinstance(term.value, Extreme)  # noqa: S101
+        if wants.extreme and term.text in ("top", "first"):  # "the most, top five is fine"; "worst first"
+            sentence.use(term)
+            continue
         if (
             wants.extreme
             and term.value.of != wants.extreme.of
             and wants.extreme_term
-            and wants.extreme_term.text != "top"
+            and wants.extreme_term.words[0] not in ("top", "rank", "ranking", "ranked")
         ):
             raise Unfit(term)
         if wants.extreme and term.value.of == wants.extreme.of and term.value != wants.extreme:
@@ -185,7 +191,8 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
                     as_rows(sentence, term)
                 continue
         if meaning.is_rows and sentence.owners[term] is sentence.main:
-            wants.is_of_rows = True
+            is_a_sum = any(each.aggregate is Aggregate.SUM for each in meaning.measures) and not term.is_plural
+            wants.is_of_rows = not is_a_sum or any(sentence.unused(Role.WHICH, Role.COUNT, Role.EXTREME))
             return
         if meaning.measures or any(map(is_a_quantity, meaning.fields)):
             return
@@ -473,6 +480,8 @@ class Shaper:
         if extreme and extreme.of == "merit" and extreme.is_highest and not total:
             self._unfit_extreme()
         is_a_count = {Role.COUNT, Role.SHARE, Role.RATE, Role.AVERAGE} & asks or any(sentence.unused(Role.THRESHOLD))
+        if Role.TOTAL in asks and not total and not is_a_count and not any(term.is_plural for term in wants.figures):
+            raise Unfit(*(term for term in sentence.words if term.role is Role.TOTAL))
         if is_a_count or not total:
             return [COUNT]
         is_by_size = bool(extreme and extreme.of == "size" and all(each.is_named for each in self.clause.conditions))
@@ -521,7 +530,7 @@ class Shaper:
             is_counted = before and (
                 before.role is Role.THRESHOLD or (before.role is Role.EXTREME and extreme and extreme.of == "number")
             )
-            return not meaning.measures or has_other_figure or Role.COUNT in asks or bool(is_counted)
+            return not meaning.measures or has_other_figure or Role.COUNT in asks or bool(is_counted and term.is_plural)
         if not meaning.measures:
             return False
         if meaning.measures[0].aggregate is Aggregate.COUNT:
@@ -534,9 +543,14 @@ class Shaper:
             and not self._threshold_unit(before)
             and not self.sentence.between(before, term)
         )
-        is_light = term.role is not Role.WORD and (has_other_figure or (bool(others) and Role.AMOUNT not in asks))
+        is_light = term.role is not Role.WORD and (has_other_figure or any(map(self._is_counted_directly, others)))
         gives_way = has_other_figure and any(self._gives_way_to(term, each) for each in others)
         return meaning.measures[0].aggregate is Aggregate.SUM and (is_counted or is_light or gives_way)
+
+    def _is_counted_directly(self, term: Term) -> bool:
+        """As in "took the most payments", against "took the most in payments"."""
+        is_in = any(each.text == "in" for each in self.sentence.terms[: self.sentence.terms.index(term)][-1:])
+        return not is_in and Role.AMOUNT not in self.wants.asks
 
     def _gives_way_to(self, term: Term, other: Term) -> bool:
         """Of two figures that are not listed, as in "VAT on fees", the first is meant; but a noun outranks a verb."""
@@ -553,6 +567,8 @@ class Shaper:
         is_a_mean = Role.AVERAGE in asks and not self._counts_per_group()
         if meaning.measures:
             measure = meaning.measures[0]
+            if measure.aggregate is Aggregate.SUM and any(each.field in self.wants.groups for each in measure.where):
+                return self._declared_for("sum", self.dataset.field_named(measure.field))
             if measure.aggregate is Aggregate.SUM and is_a_mean and is_alone:
                 alike = (
                     m

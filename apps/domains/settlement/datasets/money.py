@@ -61,6 +61,8 @@ _OF_BATCH = (
 
 CORE = Dataset(
     name="core_transactions",
+    is_minor=True,
+    words=("unmatched, unreconciled, matched, reconciled",),
     noun=("core transaction", "core transactions"),
     meaning="Each payment as the settlement core has it.",
     rows=payments.core_transactions,
@@ -96,7 +98,7 @@ ITEMS = Dataset(
     name="settlement_items",
     noun=("settlement item", "settlement items"),
     meaning="Each payment in a day's settlement report (MIS), with its fees.",
-    words=("mis (item|line), settled (payment|transaction)",),
+    words=("mis (item|line), line item,  settled (payment|transaction)",),
     loose_words=("mis", "mis approval", "settlement", "settlement report", "revenue", "income", "pay", "paid"),
     rows=settlement.items,
     kept_warm=True,
@@ -296,7 +298,7 @@ PAYOUTS = Dataset(
             "paid_out",
             Aggregate.SUM,
             "What the bank confirmed as paid.",
-            ("pay out", "pay", "received", "(pay|paid) (out|), payout (amount|value|total), disburse, transferred"),
+            ("pay out", "pay", "received", "(pay|paid) (out|),  disburse, transferred"),
             "amount",
             where(status="paid"),
             label="confirmed payouts",

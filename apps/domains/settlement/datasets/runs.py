@@ -126,7 +126,7 @@ CHECKPOINTS = Dataset(
                 "mis generation",
                 "mis, mis (report|generated), settlement report",
             ),
-            mis_approved=("mis approval", "approval", "(mis|) sign off"),
+            mis_approved=("mis approval", "approval", "(mis|) sign off, (mis|mis report) (was|were|) approved"),
         ),
         Field("due_at", Type.TIME, "When it was due.", ("due",), label="due time"),
         Field(

@@ -68,6 +68,10 @@ LAST_FOUR = re.compile(
     r"|card(?: no\.?| number)?(?= \d{4}\b(?! \d{4})))[ :=#.*x-]*|(?<![\w*])[*x•]{2,}[*x• -]*)"
     r"(?P<value>\d{4})\b(?![.:]\d)"
 )
+LETTERED_AUTH_CODE = re.compile(
+    r"\b(?:auth(?:ori[sz]ation)?|approval) code[ :#=]+(?!(?:on|for|and|is|was|of|tid|rrn)\b)"
+    r"(?=\d*[a-z])(?P<value>[a-z0-9]{2,6})\b"
+)
 WITH_LETTERS = r"(?P<value>(?=[a-z]{0,6}\d{4})[a-z0-9]{6,30})\b"
 REFERENCES = {
     "bank_reference": re.compile(
@@ -98,6 +102,9 @@ def _set_aside_other_numbers(draft: Draft) -> None:
         draft.note(match.span(), "masked", match[0])
     for match in text.find(LAST_FOUR):
         draft.note(match.span(), "last_four", match["value"])
+    for match in text.find(LETTERED_AUTH_CODE):
+        if text.written(match.span("value")).isupper() or not match["value"].isalpha():
+            draft.note(match.span(), "auth_number", match["value"].upper())
     for field, pattern in REFERENCES.items():
         for match in text.find(pattern):
             draft.note(match.span(), field, match["value"].upper())

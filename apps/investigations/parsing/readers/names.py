@@ -37,7 +37,7 @@ SYNONYMS = {
     "lan": "ethernet",
     "wired": "ethernet",
 }
-NUMBERED = re.compile(rf"\b(?:{LABELS['area']})s? ?(?:no\.? ?|#|-)?(\d{{1,4}}|[b-z])\b(?![:.']\w)")
+NUMBERED = re.compile(rf"\b(?:{LABELS['area']})s? ?(?:no\.? ?|#|-)?(\d{{1,4}}|(?<![a-z])[b-z])\b(?![:.']\w)")
 ANOTHER = re.compile(r"(?:,? and |, ?| or | ?& ?| vs\.? )(\d{1,3})\b(?![:./-]\d| ?[ap]m)")
 
 

@@ -15,7 +15,12 @@ class Text:
         characters: list[str] = []
         self._origins: list[Span] = []
         for place, character in enumerate(original):
-            for folded in fold_character(character):
+            ends_a_line = (
+                character == "\n" and original[place + 1 : place + 2].upper() == original[place + 1 : place + 2]
+            )
+            for folded in (
+                "; " if ends_a_line and "".join(characters[-2:]).strip()[-1:].isalnum() else fold_character(character)
+            ):
                 if folded != " " or characters[-1:] != [" "]:
                     characters.append(folded)
                     self._origins.append((place, place + 1))

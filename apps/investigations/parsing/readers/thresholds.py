@@ -47,6 +47,13 @@ def _quantity(name: str) -> str:
     )
 
 
+VERSION = re.compile(
+    r"\b(?:(?P<older>older than|below|under|before|lower than|earlier than|less than)|newer than|above|over|higher than"
+    r"|later than) (?:version |app |firmware |v)?(?P<version>\d{1,2}\.\d{1,2}(?:\.\d{1,3})?)\b(?! ?%)"
+    r"|\bv?(?P<from>\d{1,2}\.\d{1,2}(?:\.\d{1,3})?) (?:or|and) (?:(?P<back>older|below|earlier|lower)"
+    r"|newer|above|later|higher)"
+)
+OF_A_VERSION = re.compile(r"\b(?:firmware|fw|app|application|version|software|release)|\d\.\d+\.\d")
 _MORE, _LESS = (
     "more|greater|higher|larger|bigger|longer|older|stronger",
     "less|fewer|lower|smaller|shorter|weaker|newer|younger",
@@ -58,7 +65,7 @@ BEFORE = {
         rf"(?:{_MORE}) th[ae]n|over|above|exceed(?:s|ing|ed)?|in excess of|upwards of|north of|beyond|topp"
         r"(?:ed|ing)|>"
     ),
-    Op.UNDER: rf"(?:{_LESS}) th[ae]n|under|below|beneath|<",
+    Op.UNDER: rf"(?:{_LESS}) th[ae]n|under|below|beneath|<|worse than(?= -| minus)",
     Op.IS: r"exactly|precisely|equal to|(?:only|just)(?= (?:one|1|once)\b)",
 }
 AFTER = {
@@ -89,7 +96,7 @@ class Threshold:
         """None if it measures something else."""
         if not self.unit or self.unit == unit:
             return list(self.figures)
-        if unit not in UNITS or UNITS[unit][0] != UNITS[self.unit][0]:
+        if unit not in UNITS or self.unit not in UNITS or UNITS[unit][0] != UNITS[self.unit][0]:
             return None
         return [round(figure * UNITS[self.unit][1] / UNITS[unit][1], 6) for figure in self.figures]
 
@@ -99,6 +106,18 @@ def unit_named(spelling: str) -> str:
 
 
 def read_thresholds(draft: Draft) -> None:
+    for match in draft.text.find(VERSION) if draft.is_query and OF_A_VERSION.search(draft.text.rest) else ():
+        op = (
+            (Op.UNDER if match["older"] else Op.OVER)
+            if match["version"]
+            else Op.AT_MOST
+            if match["back"]
+            else Op.AT_LEAST
+        )
+        numbers = tuple(map(Decimal, (match["version"] or match["from"]).split(".")))
+        draft.keep(
+            match.span(), Threshold(op, numbers, "firmware" if "firmware" in match[0] else "version"), "threshold"
+        )
     for op, pattern in FORMS:
         for match in draft.text.find(pattern):
             said = match.groupdict()
