@@ -19,7 +19,7 @@ from apps.queries.answers import Answer, Cell, Column
 from apps.queries.datasets import CURRENCY, NUMERIC, Type
 from apps.queries.parts import parts_of
 from apps.queries.query import BadQuery, Order, Query, Step
-from apps.queries.telling.parts import value_told
+from apps.queries.sentences.parts import value_told
 
 MOST_BARS = 25
 FEWEST_POINTS = 5  # for a line to say more than bars

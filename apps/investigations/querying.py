@@ -9,8 +9,8 @@ from apps.queries import progress
 from apps.queries.answers import Answer
 from apps.queries.datasets import dataset_named
 from apps.queries.query import Query
+from apps.queries.sentences.reading import reading_of
 from apps.queries.sql.rows import UNUSABLE
-from apps.queries.telling.reading import reading_of
 from apps.tools.queries import run_query
 
 

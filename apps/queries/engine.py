@@ -12,11 +12,11 @@ from apps.queries import doubts
 from apps.queries.answers import Answer, Cell, Column, Vouched
 from apps.queries.datasets import CURRENCY, IDENTIFIERS, KEYS, MERCHANTS, NUMERIC, Type
 from apps.queries.query import Filter, Op, Query
+from apps.queries.sentences.headline import Headline
+from apps.queries.sentences.parts import MOST_VALUES_TOLD
+from apps.queries.sentences.reading import reading_of
 from apps.queries.sql.building import statement_of
 from apps.queries.sql.statement import Statement
-from apps.queries.telling.headline import Headline
-from apps.queries.telling.parts import MOST_VALUES_TOLD
-from apps.queries.telling.reading import reading_of
 
 MOST_ROWS = 200_000  # even of a download
 

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from apps.core import wording
 from apps.queries.datasets import Dataset, dataset_named
 from apps.queries.query import Query
-from apps.queries.telling.parts import filter_told, filters_told, period_told, related_told, window_told
-from apps.queries.telling.reading import group_said, having_told, said
+from apps.queries.sentences.parts import filter_told, filters_told, period_told, related_told, window_told
+from apps.queries.sentences.reading import group_said, having_told, said
 
 
 class Part(NamedTuple):

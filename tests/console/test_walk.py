@@ -6,13 +6,13 @@ from datetime import timedelta
 from html import unescape
 from urllib.parse import urljoin, urlsplit
 
+from apps.simulator.demo_estate import set_demo_policies
 from django.core.cache import cache
 from django.urls import resolve
 
 from apps.agents.models import Action, Incident
 from apps.core import jobs, periodic
 from apps.core.models import Routine
-from apps.simulator.demo_estate import set_demo_policies
 from apps.simulator.live.faults.catalogue import KINDS
 from tests.support.live import start_live  # noqa: F401
 from tests.support.users import logged_in

@@ -32,7 +32,7 @@ def test_the_timeline_says_who_did_what(estate, olive, make_user):
     assert [(event.kind, event.actor) for event in incident.timeline(olive)] == [
         ("acknowledged", "olive"),
         ("assigned", "olive"),
-        ("escalated", "A1 Fleet health"),
+        ("escalated", "Fleet health (A1)"),
         ("resolved", "sam"),
         ("comment", "olive"),
     ]

@@ -58,7 +58,7 @@ def test_one_click_throws_a_switch_and_every_page_says_so(supervisor, make_user)
     assert not thrown()
     assert [client.post(THROW, KILL).status_code for _ in range(2)] == [302, 302]
     for page in (client.get("/admin/"), client.get("/admin/llm/price/"), operator.get("/agents/investigations")):
-        assert "The kill switch is on for A2 Config compliance." in page.text
+        assert "The kill switch is on for Config compliance (A2)." in page.text
     assert "kill switch" not in Client().get("/accounts/login/").text
     assert LogEntry.objects.get(content_type__model="switch").actor == supervisor
 

@@ -2,7 +2,8 @@
 
 from apps.accounts.access import UserRequest
 from apps.api.routing import Routes
-from apps.domains import overview
+from apps.domains.overview import estate as estate_overview
+from apps.domains.overview import work as work_overview
 from apps.domains.overview.brief import Brief
 from apps.domains.overview.estate import Fleet, Morning, Overdue, Rollouts
 from apps.domains.overview.tools import brief_for
@@ -14,7 +15,7 @@ router = Routes(tags=["overview"])
 @router.get("/overview", response=Workload)
 def get_workload(request: UserRequest) -> Workload:
     """What waits for people."""
-    return overview.workload(request.user)
+    return work_overview.workload(request.user)
 
 
 @router.get("/overview/brief", response=Brief)
@@ -26,28 +27,28 @@ def get_brief(request: UserRequest) -> Brief:
 @router.get("/overview/owed", response=Overdue)
 def get_overdue_total(request: UserRequest) -> Overdue:
     """All the money that is overdue to merchants."""
-    return overview.owed(request.user)
+    return estate_overview.owed(request.user)
 
 
 @router.get("/overview/fleet", response=Fleet)
 def get_fleet(request: UserRequest) -> Fleet:
     """Terminals online over the last day."""
-    return overview.fleet(request.user)
+    return estate_overview.fleet(request.user)
 
 
 @router.get("/overview/morning", response=Morning)
 def get_morning(request: UserRequest) -> Morning:
     """This morning's settlement run against its checkpoints."""
-    return overview.morning(request.user)
+    return estate_overview.settlement_run(request.user)
 
 
 @router.get("/overview/rollouts", response=Rollouts)
 def get_rollouts_under_way(request: UserRequest) -> Rollouts:
     """Those that are running or paused."""
-    return overview.rollouts(request.user)
+    return estate_overview.rollouts(request.user)
 
 
 @router.get("/overview/agents", response=list[AgentStanding])
 def list_agents(request: UserRequest) -> list[AgentStanding]:
     """Each agent's mode and spend."""
-    return overview.agents(request.user)
+    return work_overview.agents(request.user)

@@ -17,7 +17,8 @@ from apps.console.charts import Curve, Series
 from apps.console.pictures.settlement_run import CHECKPOINT_TITLES, against_usual
 from apps.console.problems import problems
 from apps.core import wording
-from apps.domains import overview
+from apps.domains.overview import estate as estate_overview
+from apps.domains.overview import work as work_overview
 from apps.domains.overview.tools import brief_for
 from apps.estate.errors import SourceUnavailable
 from apps.policy.supervision import may_supervise
@@ -30,7 +31,7 @@ MOST_INCIDENTS, MOST_APPROVALS = 5, 4
 def home(request: UserRequest) -> HttpResponse:
     incidents = Incident.objects.visible_to(request.user).active().select_related("assignee")
     context = {
-        "work": overview.workload(request.user),
+        "work": work_overview.workload(request.user),
         "lines": lines_of(worst(incidents, MOST_INCIDENTS), request.user),
         "approvals": actions_for(request.user).awaiting_approval().order_by("pk")[:MOST_APPROVALS],
         "may_supervise": may_supervise(request.user),
@@ -54,13 +55,13 @@ def panel(request: UserRequest, name: str) -> HttpResponse:
 
 
 def _fleet(user: User) -> dict[str, Any]:
-    fleet = overview.fleet(user)
+    fleet = estate_overview.fleet(user)
     online = Series("Terminals online, last 24 hours", fleet.history, filled=True)
     return {"fleet": fleet, "curve": Curve("Terminals online", [online])}
 
 
 def _morning(user: User) -> dict[str, Any]:
-    morning = overview.morning(user)
+    morning = estate_overview.settlement_run(user)
     missed, at_risk = (
         wording.listed(CHECKPOINT_TITLES.get(name, name) for name in names)
         for names in (morning.missed, morning.at_risk)
@@ -72,7 +73,7 @@ def _morning(user: User) -> dict[str, Any]:
 
 
 def _agents(user: User) -> dict[str, Any]:
-    agents = overview.agents(user)
+    agents = work_overview.agents(user)
     return {"agents": agents, "dollars": sum(standing.dollars_this_month for standing in agents)}
 
 
@@ -80,7 +81,7 @@ PANELS: dict[str, Callable[[User], dict[str, Any]]] = {
     "problems": lambda user: {"problems": problems(user)},
     "fleet": _fleet,
     "morning": _morning,
-    "owed": lambda user: {"owed": overview.owed(user)},
-    "rollouts": lambda user: {"rollouts": overview.rollouts(user)},
+    "owed": lambda user: {"owed": estate_overview.owed(user)},
+    "rollouts": lambda user: {"rollouts": estate_overview.rollouts(user)},
     "agents": _agents,
 }

@@ -19,10 +19,10 @@ from apps.sensors.observing import Sighting, observe
 from apps.sensors.prometheus.client import Grid, QueryFailed, connected
 from apps.sensors.prometheus.readings import (
     HISTORY_STEP,
-    Spell,
+    Episode,
+    episodes_in,
     history_grid,
     is_at_fault,
-    spells_in,
     trend_of,
     window_grid,
 )
@@ -105,8 +105,8 @@ def _state_grid(now: datetime) -> Grid:
     return window_grid(now - DROPS_WITHIN, now)
 
 
-def _drops(signal: Signal, values: list[float], now: datetime) -> list[Spell]:
-    return spells_in(signal, values, _state_grid(now))
+def _drops(signal: Signal, values: list[float], now: datetime) -> list[Episode]:
+    return episodes_in(signal, values, _state_grid(now))
 
 
 def _subject(name: str, instance: str) -> str:

@@ -150,7 +150,7 @@ def _money() -> Iterator[Item]:
         yield Item(text="No money is overdue to merchants.")
 
 
-def _morning() -> Iterator[Item]:
+def _settlement_run() -> Iterator[Item]:
     day = clock.today() - timedelta(days=1)
     steps = get_settlement_timeline.query(get_settlement_timeline.arguments(settlement_date=day)).checkpoints
     states = wording.listed(f"{CHECKPOINT_NAMES.get(step.checkpoint, step.checkpoint)} {step.state}" for step in steps)
@@ -166,7 +166,7 @@ def _fleet() -> Iterator[Item]:
     yield Item(text=f"{offline:,} of {wording.count(terminals, 'terminal')} {'is' if offline == 1 else 'are'} offline.")
 
 
-ESTATE: tuple[Callable[[], Iterator[Item]], ...] = (_money, _morning, _fleet)
+ESTATE: tuple[Callable[[], Iterator[Item]], ...] = (_money, _settlement_run, _fleet)
 
 
 def _happened(incidents: IncidentQuerySet, since: datetime, now: datetime) -> Iterator[Item]:

@@ -109,7 +109,7 @@ class Morning(BaseModel):
 
 
 @_shared_within_a_scope
-def morning(user: User) -> Morning:
+def settlement_run(user: User) -> Morning:
     """This morning's run, which settles yesterday's payments."""
     day = clock.today() - timedelta(days=1)
     timeline = read(get_settlement_timeline, {"settlement_date": day}, Caller.of(user, VIA)).result

@@ -1,4 +1,6 @@
-"""What A2 and A3 share: something was sent to many terminals, and some of them failed."""
+"""What the configuration agent and the rollout agent share: something was sent to many terminals, and some of them
+failed.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta

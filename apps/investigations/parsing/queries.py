@@ -22,7 +22,7 @@ from apps.investigations.parsing.terms import Term, opens_a_question, sentences_
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
 from apps.queries.datasets import all_datasets
 from apps.queries.query import Query
-from apps.queries.telling.reading import reading_of
+from apps.queries.sentences.reading import reading_of
 
 MOST_CHOICES = 4
 REPORTING = r"ask\w*|know|wonder\w*|enquir\w+|inquir\w+|confirm|out|clarify|understand|advise"

@@ -9,7 +9,7 @@ from apps.core import wording
 from apps.investigations.rendering import labels
 from apps.investigations.report import Claim, Confidence, Report, Status
 from apps.queries.datasets import NUMERIC, Type
-from apps.queries.telling.parts import value_told
+from apps.queries.sentences.parts import value_told
 
 ROWS_SHOWN = 50
 

@@ -2,14 +2,14 @@ from django.db import models
 
 
 class Agent(models.TextChoices):
-    FLEET_HEALTH = "A1", "A1 Fleet health"
-    CONFIG_COMPLIANCE = "A2", "A2 Config compliance"
-    ROLLOUT = "A3", "A3 Rollout"
-    SETTLEMENT = "A4", "A4 Settlement"
-    RISK_TRIAGE = "A5", "A5 Risk triage"
-    INVESTIGATION = "A6", "A6 Investigation"
-    ORCHESTRATOR = "A7", "A7 Orchestrator"
-    INFRA = "A8", "A8 Infra and switch"
+    FLEET_HEALTH = "A1", "Fleet health (A1)"
+    CONFIG_COMPLIANCE = "A2", "Config compliance (A2)"
+    ROLLOUT = "A3", "Rollout (A3)"
+    SETTLEMENT = "A4", "Settlement (A4)"
+    RISK_TRIAGE = "A5", "Risk triage (A5)"
+    INVESTIGATION = "A6", "Investigation (A6)"
+    ORCHESTRATOR = "A7", "Orchestrator (A7)"
+    INFRA = "A8", "Infra and switch (A8)"
 
 
 class Mode(models.TextChoices):

@@ -10,11 +10,11 @@ from apps.estate.dialect.currency import settlement_currency
 from apps.queries.answers import Column
 from apps.queries.datasets import CURRENCY, KEYS, NUMERIC, Aggregate, Dataset, Field, Measure, Type, dataset_named
 from apps.queries.query import BadQuery, Filter, Period, Query, Step
+from apps.queries.sentences.parts import period_told
 from apps.queries.sql.columns import column_of, heading, measure_column, order_of, with_companions
 from apps.queries.sql.filters import condition
 from apps.queries.sql.rows import Rows
 from apps.queries.sql.statement import Statement
-from apps.queries.telling.parts import period_told
 
 # Each of a business time. An hour goes by its start in UTC, so that one which the clocks repeat is not merged.
 STEPS = {

@@ -15,10 +15,10 @@ HISTORY, HISTORY_STEP = timedelta(days=4), timedelta(minutes=3)
 FINEST_STEP_SECONDS, MOST_POINTS = 15, 1500
 AT_LIMIT = 0.95  # a process that dies at its limit is seldom sampled there
 SHORTEST_SATURATION, SHORTEST_OUTAGE = timedelta(minutes=2), timedelta(seconds=30)
-SPELLS_KEPT = 5
+EPISODES_KEPT = 5
 
 
-class Spell(Row):
+class Episode(Row):
     began_at: datetime
     ended_at: datetime | None = Field(description="None if it lasted to the window's end, or the series stopped.")
 
@@ -38,7 +38,7 @@ class GaugeReading(Row):
     coverage: float = Field(description="The share of the window for which there are samples.")
     usual: float | None = Field(None, description="A level's median over the four days to the window's end.")
     spell_count: int = Field(description="How often a level stayed at 95% of its limit or more, or a state was down.")
-    spells: list[Spell] = Field(description="The latest of them.")
+    spells: list[Episode] = Field(description="The latest of them.")
     trend: Trend | None = Field(None, description="Set if a level will reach its limit within a day.")
 
 
@@ -73,7 +73,7 @@ def reading_of(
     """None if the window holds no number."""
     if not (seen := _seen(values)):
         return None
-    spells, past = spells_in(signal, values, grid), [value for value in history if not math.isnan(value)]
+    episodes, past = episodes_in(signal, values, grid), [value for value in history if not math.isnan(value)]
     return GaugeReading(
         signal=name,
         instance=instance,
@@ -82,8 +82,8 @@ def reading_of(
         peak=max(values[place] for place in seen),
         coverage=round(len(seen) / grid.size, 2),
         usual=median(past) if past else None,
-        spell_count=len(spells),
-        spells=spells[-SPELLS_KEPT:],
+        spell_count=len(episodes),
+        spells=episodes[-EPISODES_KEPT:],
         trend=trend_of(history, grid.end, signal.limit) if signal.limit else None,
     )
 
@@ -92,15 +92,15 @@ def _seen(values: list[float]) -> list[int]:
     return [place for place, value in enumerate(values) if not math.isnan(value)]
 
 
-def spells_in(signal: Signal, values: list[float], grid: Grid) -> list[Spell]:
+def episodes_in(signal: Signal, values: list[float], grid: Grid) -> list[Episode]:
     """One sample is a spike or a missed scrape, unless it is the newest of a state."""
     shortest = max(2, math.ceil((SHORTEST_SATURATION if signal.limit else SHORTEST_OUTAGE) / grid.step))
     seen = _seen(values)
     following = dict(pairwise(seen))
-    spells = []
+    episodes = []
     for at_fault, run in groupby(seen, lambda place: is_at_fault(signal, values[place])):
         places = list(run)
         after = following.get(places[-1])
         if at_fault and (len(places) >= shortest or (after is None and not signal.limit)):
-            spells.append(Spell(began_at=grid.at(places[0]), ended_at=None if after is None else grid.at(after)))
-    return spells
+            episodes.append(Episode(began_at=grid.at(places[0]), ended_at=None if after is None else grid.at(after)))
+    return episodes

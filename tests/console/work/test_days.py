@@ -198,7 +198,7 @@ def a_supervisors_night(sam, case, colleague):
     sam.sees("No recommendation is waiting.")
     sam.go("Admin")
     sam.follow(page.get_by_role("button", name="Stop all agents"))
-    sam.follow(page.get_by_role("link", name="A2 Config compliance"))
+    sam.follow(page.get_by_role("link", name="Config compliance (A2)"))
     page.goto(f"{sam.address}/agents/")
     sam.sees("The kill switch for all agents is on.")
 

@@ -6,7 +6,8 @@ import pytest
 from apps.console import problems
 from apps.console.monitoring import health
 from apps.console.views.home import PANELS
-from apps.domains import overview
+from apps.domains.overview import estate as estate_overview
+from apps.domains.overview import work as work_overview
 from apps.estate import models as tables
 from apps.llm.models import ModelCall
 from apps.policy.switches import set_switch
@@ -30,7 +31,7 @@ def test_the_curve_follows_changes_and_ignores_repeats(any_estate, make_user):
         any_estate.add(tables.Terminal, serial_number=serial, status=rows[-1][1] if rows else "online")
         for hours, status in rows:
             any_estate.add(tables.StatusLog, serial_number=serial, status=status, logged_at=NOW + hours * HOUR)
-    fleet = overview.fleet(make_user())
+    fleet = estate_overview.fleet(make_user())
     online = dict(fleet.history)
     assert [online[NOW + hours * HOUR] for hours in (-24, -13, -12, -4, -3, 0)] == [3, 3, 4, 4, 3, 3]
     assert (fleet.terminals, fleet.online) == (5, 3)
@@ -47,10 +48,14 @@ def test_a_merchant_scope_holds_for_counts_and_their_cache(estate, make_user, dj
             estate.add(tables.DeviceUpgrade, serial_number=serial, package_id=package, update_result="success")
     for number, (merchants, count) in enumerate([(None, 7), (["A1"], 2), (["B2"], 5), ([], 0)]):
         user = make_user(f"user{number}", merchants=merchants)
-        seen = overview.fleet(user).online, overview.rollouts(user).newest[0].succeeded, overview.workload(user).open
+        seen = (
+            estate_overview.fleet(user).online,
+            estate_overview.rollouts(user).newest[0].succeeded,
+            work_overview.workload(user).open,
+        )
         assert seen == (count, count, count)
     with django_assert_num_queries(0):
-        overview.rollouts(user)
+        estate_overview.rollouts(user)
     assert logged_in(user).get("/agents/panels/agents").status_code == 403
 
 
@@ -76,7 +81,7 @@ def test_spend_and_switches_show_by_agent(make_user):
     set_switch(supervisor, "kill_A2", True)
     for cents in (150, None):
         ModelCall.objects.create(agent="A2", input_tokens=70, output_tokens=30, cost_cents=cents)
-    first, second, *_ = overview.agents(supervisor)
+    first, second, *_ = work_overview.agents(supervisor)
     assert (first.restraint, first.tokens_today, second.restraint, second.tokens_today) == ("", 0, "Stopped", 200)
     assert (second.dollars_this_month, second.unpriced_calls) == (Decimal("1.5"), 1)
     assert "$1.50 this month, and 1 call with no price" in logged_in(supervisor).get("/agents/panels/agents").text

@@ -10,9 +10,9 @@ from apps.agents.models import Action
 from apps.agents.models.outcomes import Label
 from apps.agents.outcomes.verifying import Check
 from apps.agents.shared_state import known_down
-from apps.domains import overview
 from apps.domains.fleet.sweeps.silence import SILENCE
 from apps.domains.fleet.verifiers import verify_command
+from apps.domains.overview import estate as estate_overview
 from apps.estate import models as tables
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.fleet import offline, terminals
@@ -71,7 +71,7 @@ def test_all_agree_on_a_random_estate(any_estate, make_user):
     joined = tables.StatusLog.objects.values_list("serial_number", offline.status_now("terminal__"))
     assert all((status == "offline") == (serial in dark) for serial, status in joined)
 
-    assert overview.fleet(user).offline == len(dark)
+    assert estate_overview.fleet(user).offline == len(dark)
     client = logged_in(user)
     for serial in draw.sample(sorted(serials), 4):
         page = client.get(reverse("terminal", args=[serial]))
@@ -97,5 +97,5 @@ def test_an_area_whose_heartbeats_stop_is_an_outage_though_it_is_marked_online(e
     assert any("last heartbeat" in limitation for limitation in why.limitations)
     one = investigate(kind="offline", serial_number="SN00000")
     assert (one.cause, one.recovery.text) == ("offline.network", "It is still offline.")
-    online = dict(overview.fleet(make_user()).history)
+    online = dict(estate_overview.fleet(make_user()).history)
     assert (online[NOW - 130 * MINUTE], online[NOW - 110 * MINUTE]) == (360, 240)

@@ -1,4 +1,7 @@
-"""A2 finds why a template has not arrived, and does what fits. A push is the last thing that it considers."""
+"""The configuration agent finds why a template has not arrived, and does what fits.
+
+A push is the last thing that it considers.
+"""
 
 from datetime import timedelta
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""A2: configuration that has not reached its terminals, by template."""
+"""Configuration that has not reached its terminals, by template."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,4 +1,7 @@
-"""A1 sends a command only to a terminal whose trouble is its own. What many share goes to one owner, once."""
+"""The fleet agent sends a command only to a terminal whose trouble is its own.
+
+What many share goes to one owner, once.
+"""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""A1: terminals that are offline, flapping or on the wrong time, from the fleet down to one terminal."""
+"""Terminals that are offline, flapping or on the wrong time, from the fleet down to one terminal."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

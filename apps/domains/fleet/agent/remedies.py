@@ -1,4 +1,4 @@
-"""What A1 can do for one terminal, gentlest first. Each remedy is given its time before the next."""
+"""What the fleet agent can do for one terminal, gentlest first. Each remedy is given its time before the next."""
 
 from datetime import datetime, timedelta
 

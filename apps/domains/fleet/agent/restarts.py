@@ -1,4 +1,6 @@
-"""A1 reboots the terminals that acknowledge a template and do not load it, each once, and never while it trades."""
+"""The fleet agent reboots the terminals that acknowledge a template and do not load it, each once, and never while it
+trades.
+"""
 
 from datetime import timedelta
 

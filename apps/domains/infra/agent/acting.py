@@ -1,4 +1,4 @@
-"""A8 gives the TMS first aid, and tells people what is coming. It has no tool for the switch."""
+"""The infrastructure agent gives the TMS first aid, and tells people what is coming. It has no tool for the switch."""
 
 from datetime import datetime, timedelta
 
@@ -95,7 +95,7 @@ def _is_of(fault: Fault, finding: Finding) -> bool:
 def _outlook(context: TurnContext, fault: Fault) -> str:
     """In words that stay the same from turn to turn, so that a person is called once for each stage."""
     subject = subject_of(fault.signal, fault.reading)
-    if any(not spell.ended_at for spell in fault.reading.spells):
+    if any(not episode.ended_at for episode in fault.reading.spells):
         return sentence(f"{subject} is {'at its limit' if fault.signal.limit else 'down'}")
     trends = [each for each in context.findings if each.condition == Kind.TREND and _is_of(fault, each)]
     return _forecast(trends[0]) if trends else sentence(f"{subject} is heading for its limit")

@@ -1,4 +1,4 @@
-"""A8: alerts, gauges that trend to failure, and queues that do not move."""
+"""Alerts, gauges that trend to failure, and queues that do not move."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta

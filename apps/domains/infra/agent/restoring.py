@@ -1,4 +1,7 @@
-"""Putting back the settings that A8 changed to see more. It outlives the incident, so it is no part of a turn."""
+"""Putting back the settings that the infrastructure agent changed to see more.
+
+It outlives the incident, so it is no part of a turn.
+"""
 
 from datetime import timedelta
 

@@ -18,7 +18,7 @@ class Candidate:
     statement: str
     would_confirm: str
     advice: str
-    first_aid: str = ""  # what A8 can do by itself
+    first_aid: str = ""  # what the agent can do by itself
 
 
 CANDIDATES = (

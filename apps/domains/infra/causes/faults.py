@@ -64,8 +64,8 @@ class Fault:
 
     def was_under_way(self, start: datetime, end: datetime) -> bool:
         return any(
-            spell.began_at <= end and (spell.ended_at or self.reading.last_seen_at) >= start
-            for spell in self.reading.spells
+            episode.began_at <= end and (episode.ended_at or self.reading.last_seen_at) >= start
+            for episode in self.reading.spells
         )
 
     def shows_in(self, alert: Episode) -> bool:
@@ -90,7 +90,7 @@ class Fault:
 
     def headline(self) -> str:
         signal, reading, subject = self.signal, self.reading, subject_of(self.signal, self.reading)
-        if reading.trend and all(spell.ended_at for spell in reading.spells):
+        if reading.trend and all(episode.ended_at for episode in reading.spells):
             limit, due = amount(signal, signal.limit or 0), wording.moment(reading.trend.exhausted_at)
             return sentence(f"{subject} is rising steadily, and at this pace reaches its limit of {limit} about {due}")
         state = f"at or near its limit of {amount(signal, signal.limit)}" if signal.limit else "down"

@@ -1,4 +1,7 @@
-"""A5 says whether a flood is the rule's doing or a merchant's, and which holds to look at first. People decide."""
+"""The risk agent says whether a flood is the rule's doing or a merchant's, and which holds to look at first.
+
+People decide.
+"""
 
 from datetime import datetime, timedelta
 

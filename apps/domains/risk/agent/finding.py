@@ -1,4 +1,4 @@
-"""A5: a rule that floods, and holds that nobody has decided."""
+"""A rule that floods, and holds that nobody has decided."""
 
 from collections.abc import Sequence
 from datetime import timedelta

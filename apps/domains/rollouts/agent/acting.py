@@ -1,4 +1,7 @@
-"""A3 judges a rollout as a canary: expand, wait or pause. Single failures are retried only in a sound one."""
+"""The rollout agent judges a rollout as a canary: expand, wait or pause.
+
+Single failures are retried only in a sound one.
+"""
 
 from collections import Counter
 from datetime import timedelta

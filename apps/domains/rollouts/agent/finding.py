@@ -1,4 +1,4 @@
-"""A3: upgrades that fail or stall, by package."""
+"""Upgrades that fail or stall, by package."""
 
 from collections.abc import Sequence
 from datetime import timedelta

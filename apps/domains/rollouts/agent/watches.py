@@ -1,4 +1,4 @@
-"""A healthy rollout raises no findings, so A3 follows each running one in an assignment: its watch."""
+"""A healthy rollout raises no findings, so the rollout agent follows each running one in an assignment: its watch."""
 
 from apps.agents.models.incidents import Domain
 from apps.agents.turns.assignments import Assignment, assignments, end_assignment, open_assignment

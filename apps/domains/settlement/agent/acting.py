@@ -1,4 +1,4 @@
-"""A4 gets the settlement run to its checkpoints, and works the exceptions that it leaves."""
+"""The settlement agent gets the settlement run to its checkpoints, and works the exceptions that it leaves."""
 
 from datetime import date, timedelta
 

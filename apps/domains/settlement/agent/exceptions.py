@@ -1,4 +1,6 @@
-"""A4 classifies the exceptions that the rows explain, has matchable ones matched, and hands over the rest."""
+"""The settlement agent classifies the exceptions that the rows explain, has matchable ones matched, and hands over
+the rest.
+"""
 
 from collections import Counter
 from datetime import timedelta

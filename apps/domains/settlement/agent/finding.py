@@ -1,4 +1,4 @@
-"""A4: each settlement day's run, its exceptions, its payouts, and jobs that fail."""
+"""Each settlement day's run, its exceptions, its payouts, and jobs that fail."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""One settlement day as it stands, and the one way in which A4 has it reconciled again."""
+"""One settlement day as it stands, and the one way in which the settlement agent has it reconciled again."""
 
 from datetime import date, datetime
 from functools import cached_property

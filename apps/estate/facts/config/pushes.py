@@ -43,7 +43,7 @@ class Stage(StrEnum):
 FAULTS = (Stage.REFUSED, Stage.UNSENT, Stage.UNANSWERED, Stage.NOT_APPLIED)
 
 
-def _conditions() -> dict[Stage, Q]:
+def stage_conditions() -> dict[Stage, Q]:
     overdue = clock.now() - GRACE
     return {
         Stage.ACCEPTED: Q(status="acknowledged"),
@@ -56,7 +56,7 @@ def _conditions() -> dict[Stage, Q]:
 def furthest_stage() -> Min:
     """An aggregate: the place in Stage that a group of pushes reached. It counts any acknowledgement as accepted."""
     places = list(Stage)
-    cases = [When(condition, then=places.index(stage)) for stage, condition in _conditions().items()]
+    cases = [When(condition, then=places.index(stage)) for stage, condition in stage_conditions().items()]
     return Min(Case(*cases, default=places.index(Stage.UNDER_WAY)))
 
 
@@ -163,7 +163,7 @@ def get_push_outcome_stats(args: PushWindow) -> PushOutcomeStats:
     if args.config_type:
         pushes = pushes.filter(config_type=args.config_type)
     reached, so_far = {}, Q()
-    for stage, condition in _conditions().items():
+    for stage, condition in stage_conditions().items():
         so_far |= condition
         reached[stage.value] = _terminals(so_far)
     stale = dict(not_applied(pushes).values_list("template_id").annotate(n=_terminals()))

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from apps.estate.facts.config.drift import drifts
-from apps.estate.facts.config.pushes import Stage, _conditions
+from apps.estate.facts.config.pushes import Stage, stage_conditions
 from apps.estate.facts.extracts.shapes import Builder, Computed, Converted, Copied, Span, Watch, holds, read, same
 from apps.estate.facts.rollouts.upgrades import ALWAYS_READ, first_tries, latest_tries, passed_over, step_reached
 from apps.estate.models import DeviceUpgrade, GroupRuleChange, Package, Push, Rollout, Template
@@ -29,7 +29,7 @@ _PUSHES = Copied(
 
 
 def pushes(sql: Builder, span: Span) -> str:
-    stuck = _conditions()[Stage.UNSENT] | _conditions()[Stage.UNANSWERED]
+    stuck = stage_conditions()[Stage.UNSENT] | stage_conditions()[Stage.UNANSWERED]
     return f"""
         SELECT *, {holds(sql, stuck, inserted_at="at")} AS stuck,
             epoch(answered_at - sent_at) AS seconds_to_answer

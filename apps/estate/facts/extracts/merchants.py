@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import Computed, Span, Watch, lacking, read
-from apps.estate.facts.merchants.profiles import KycCheck, _overall
+from apps.estate.facts.merchants.profiles import KycCheck, overall_kyc
 from apps.estate.facts.reading import note
 from apps.estate.models import (
     AcquirerMerchant,
@@ -138,7 +138,7 @@ def _kyc(span: Span) -> Iterator[Kyc]:
     checks = defaultdict(list)
     for check in _checks(span):
         checks[check.mid].append(KycCheck(method=check.method, status=check.status, updated_at=check.updated_at))
-    return (Kyc(mid, _overall(own)) for mid, own in checks.items())
+    return (Kyc(mid, overall_kyc(own)) for mid, own in checks.items())
 
 
 KYC = Computed("kyc", Kyc, _kyc, _OF_KYC)

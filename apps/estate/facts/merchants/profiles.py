@@ -85,7 +85,7 @@ def _latest_checks(record: _Record | None) -> list[KycCheck]:
     return sorted({request.method: request for request in requests}.values(), key=lambda check: check.method)
 
 
-def _overall(checks: list[KycCheck]) -> str | None:
+def overall_kyc(checks: list[KycCheck]) -> str | None:
     statuses = {check.status.lower() for check in checks}
     return "rejected" if "rejected" in statuses else min(statuses - {APPROVED} or statuses, default=None)
 
@@ -105,7 +105,7 @@ def get_kyc_status(args: OneMerchant) -> KycStatus:
     checks = _latest_checks(record)
     contract = record.contract_approval_status if record else None
     return KycStatus.model_validate(
-        merchant | {"kyc_status": _overall(checks), "contract_status": contract, "checks": checks}
+        merchant | {"kyc_status": overall_kyc(checks), "contract_status": contract, "checks": checks}
     )
 
 
@@ -173,7 +173,7 @@ def get_merchant_risk_profile(args: OneMerchant) -> RiskProfile:
     return RiskProfile.model_validate(
         merchant
         | {
-            "kyc_status": _overall(_latest_checks(record)),
+            "kyc_status": overall_kyc(_latest_checks(record)),
             "contract_status": record.contract_approval_status if record else None,
             "category": _category(record),
             "recent_hits": _recent_hits(args.mid),

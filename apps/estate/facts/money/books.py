@@ -11,8 +11,8 @@ from django.db.models import Min
 from apps.core import clock
 from apps.estate import identity, mapping
 from apps.estate.facts.money.payouts import MerchantPayout, payouts_of, reports_between
+from apps.estate.facts.money.plain_payments import Sieve
 from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
-from apps.estate.facts.money.sieve import Sieve
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.amounts import due_cents, reversed_cents
 from apps.estate.facts.tracing.findings import Cause

@@ -3,9 +3,9 @@
 from apps.core import wording
 from apps.queries.datasets import Aggregate, Dataset, Field, Type, dataset_named
 from apps.queries.query import Filter, Op, Order, Query
+from apps.queries.sentences.parts import OPS, Names, filters_told, period_told, rows_told, value_told
 from apps.queries.sql.columns import heading
 from apps.queries.sql.filters import typed
-from apps.queries.telling.parts import OPS, Names, filters_told, period_told, rows_told, value_told
 
 DERIVED = {"compared": "earlier {}", "change": "change in {}", "change_percent": "percentage change in {}"}
 

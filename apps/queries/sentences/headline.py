@@ -16,9 +16,9 @@ from apps.queries.datasets import (
     dataset_named,
 )
 from apps.queries.query import Order, Query
+from apps.queries.sentences import parts
+from apps.queries.sentences.reading import group_said, groups_told, having_told, said
 from apps.queries.sql.columns import heading
-from apps.queries.telling import parts
-from apps.queries.telling.reading import group_said, groups_told, having_told, said
 
 MOST_GROUPS_TOLD = 3
 TOTALS = (Aggregate.COUNT, Aggregate.DISTINCT, Aggregate.SUM)
