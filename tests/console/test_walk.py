@@ -18,7 +18,6 @@ from tests.support.live import start_live  # noqa: F401
 from tests.support.users import logged_in
 
 LINK = re.compile(r'(?:href|hx-get)="([/?][^"#]*)')
-NO_HITS = "risk_rule_hits has no rows"
 EACH_VIEW = 1  # pages of one view, beside those of every kind of incident and action
 
 
@@ -71,7 +70,5 @@ def test_every_page_and_list_answers_after_every_fault(start_live, make_user):  
     calls += [f"/api/v1/incidents/{each.ref}{part}" for each in incidents for part in ("", "/findings", "/review")]
     pages = [*(each.path for each in incidents), *(f"/agents/actions/{each.ref}" for each in actions)]
     responses = crawl(browser, ["/agents/", "/admin/", "/agents/incidents?status=all", *pages, *calls])
-    failed = {address: (each.status_code, each.text) for address, each in responses.items() if each.status_code >= 400}
-    # So small an estate may have no risk hit yet. What rests on that table is then unavailable, and says why.
-    assert [address for address, (status, text) in failed.items() if status != 503 or NO_HITS not in text] == []
+    assert {address: each.text[:300] for address, each in responses.items() if each.status_code >= 400} == {}
     assert {"/api/v1/incidents?limit=200", "/agents/panels/morning", "/agents/approvals"} <= set(responses)
