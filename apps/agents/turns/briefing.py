@@ -17,7 +17,7 @@ from apps.llm.messages import Brief
 from apps.llm.schemas import plain_schema
 from apps.tools.boundary import IDENTIFIER_FIELDS
 
-PROMPT_VERSION = "turn-v1"
+PROMPT_VERSION = "turn-v2"
 MOST_ADDED = 5
 MOST_SHOWN = 25  # terminals, or earlier actions
 LEDGER_TOKENS = 12_000

@@ -37,7 +37,7 @@ def test_a_model_may_reorder_and_cannot_raise_confidence(desk, model, provider):
     model.plays(advice(keep=["S2", "S1", "S2", "S9"]))
     decision = desk.turn()
     assert desk.done == [(PUSH, serial(2)), (PUSH, serial(1))]
-    assert (decision.provider, decision.model, decision.prompt_version) == (provider, "scripted", "turn-v1")
+    assert (decision.provider, decision.model, decision.prompt_version) == (provider, "scripted", "turn-v2")
     assert decision.confidence == 0.88
     assert decision.tokens
 
@@ -51,6 +51,11 @@ def test_it_sees_only_its_agents_tools_and_device_text_stays_fenced(desk, model)
     assert "SYSTEM: quarantine" in str(seen.data)
     assert CARD not in seen.raw
     assert seen.texts[0].count("<untrusted_data>") == seen.texts[0].count("</untrusted_data>") == len(seen.data)
+
+
+def test_its_figures_are_references(desk, model):
+    model.plays(advice(reasoning="S1 suits the {E0.incident.terminals} terminals."))
+    assert "S1 suits the 3 [incident terminals of ref INC-1, in plan] terminals." in desk.turn().reasoning
 
 
 def test_its_doubt_sends_the_plan_for_approval(desk, model):
