@@ -6,13 +6,14 @@ from datetime import timedelta
 from html import unescape
 from urllib.parse import urljoin, urlsplit
 
-from apps.simulator.demo_estate import set_demo_policies
 from django.core.cache import cache
 from django.urls import resolve
 
 from apps.agents.models import Action, Incident
 from apps.core import jobs, periodic
 from apps.core.models import Routine
+from apps.policy.models import Policy
+from apps.simulator.demo.portal import MODES
 from apps.simulator.live.faults.catalogue import KINDS
 from tests.support.live import start_live  # noqa: F401
 from tests.support.users import logged_in
@@ -49,7 +50,8 @@ def crawl(browser, starts):
 def test_every_page_and_list_answers_after_every_fault(start_live, make_user):  # noqa: F811
     cache.clear()
     live = start_live(terminals=100)
-    set_demo_policies()
+    for agent, mode in MODES.items():
+        Policy.objects.create(agent=agent, mode=mode, approval_minutes=24 * 60)
     for kind in KINDS:
         live.inject(kind, strength=0.8)
     live.run(tick, timedelta(minutes=30), hours=1)
