@@ -173,6 +173,7 @@ def a_supervisors_night(sam, case, colleague):
     sam.arrive("sam", PHONE, "dark")
     sam.go("Approvals 2 waiting")
     push, quarantine = (page.locator(f"#{action.ref}") for action in (case.push, case.quarantine))
+    push.get_by_text("Evidence, devices and the gate's reasons").click()
     push.get_by_role("link", name="E1").click()
     sam.sees("<b>cell</b>", "dialog")
     page.keyboard.press("Escape")
