@@ -48,7 +48,7 @@ def _shown(field: "AnyField | None", stored: str) -> str:
     if isinstance(field, DateTimeField) and (moment := parse_datetime(stored)):
         return wording.moment(moment.replace(tzinfo=moment.tzinfo or UTC))
     if isinstance(field, ForeignKey) and stored.isdecimal():
-        return str(field.related_model._base_manager.filter(pk=stored).first() or stored)
+        return str(field.target_field.model._base_manager.filter(pk=stored).first() or stored)
     words = {"True": "yes", "False": "no"} | {
         str(key): str(label) for key, label in (field.flatchoices if field else [])
     }

@@ -12,6 +12,7 @@ from apps.agents.measures import judgements
 from apps.agents.measures.tallies import Tallies, Tally, Window
 from apps.core import clock
 from apps.domains.settlement import measures
+from apps.estate import standing
 from apps.simulator.drill.effects import ungated_effects
 from apps.simulator.drill.old_alerts import run_old_rules
 from apps.simulator.drill.portal import run_portal
@@ -51,18 +52,19 @@ def play(run: Run, transactions_url: str, mms_url: str) -> Result:
     with LiveEstate(run.blueprint, transactions_url, mms_url, rules) as estate:
         estate.draw_faults(fault_mix(estate.world))
         window, examiner = Window(estate.now, estate.now + timedelta(days=run.days)), Examiner(estate)
-        tallies = run_old_rules(estate, window) if is_old else {}
+        with standing.unchecked():  # the old rules check no source, and nor does the scorer, which knows the truth
+            tallies = run_old_rules(estate, window) if is_old else {}
         if not is_old:
             run_portal(run, estate, window, examiner)
         scoring, ungated = Scoring(estate, window), list(ungated_effects(estate.gateway.effects))
-        with clock.stopped_at(window.end):
+        with clock.stopped_at(window.end), standing.unchecked():
             tallies |= scoring.of_the_estate()
             if not is_old:
                 tallies |= scoring.of_incidents() | examiner.tallies() | judgements.calibration(window)
                 tallies["ungated_actions"] = Tally(len(ungated), len(estate.gateway.effects))
                 tallies["errors"] = Tally(len(errors.seen), 1)
         # The clerks alone work on, until the window's last exception has fallen due.
-        with clock.stopped_at(estate.step(timedelta(seconds=EXCEPTION_DUE_AFTER))):
+        with clock.stopped_at(estate.step(timedelta(seconds=EXCEPTION_DUE_AFTER))), standing.unchecked():
             tallies |= measures.exceptions(window)
     remarks = [*(f"ungated {each}" for each in ungated), *dict.fromkeys(errors.seen), *scoring.remarks]
     return Result(
