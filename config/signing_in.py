@@ -1,4 +1,4 @@
-"""The settings of sessions, the second factor and single sign-on. docs/signing-in.md describes them."""
+"""The settings of sessions, the second factor and single sign-on. docs/settings.md describes them."""
 
 from urllib.parse import urlsplit
 

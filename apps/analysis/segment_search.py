@@ -1,4 +1,4 @@
-"""A beam search for the segments whose own failure rates best explain the counts. docs/segments.md has the method."""
+"""A beam search for the segments whose own failure rates best explain the counts. docs/causes.md has the method."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Passwords, the second factor, single sign-on and sessions. docs/signing-in.md has the rules."""
+"""Passwords, the second factor, single sign-on and sessions. docs/security.md has the rules."""

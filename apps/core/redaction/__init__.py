@@ -1,4 +1,4 @@
-"""Masks card numbers and IBANs, and removes tracks, PINs, keys and passwords. docs/card-data.md has the rules."""
+"""Masks card numbers and IBANs, and removes tracks, PINs, keys and passwords. docs/security.md has the rules."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
