@@ -11,7 +11,7 @@ from apps.core.redaction import redact, redact_text
 from apps.estate.facts.directory import ATTRIBUTES
 from apps.estate.facts.shapes import Arguments
 from apps.estate.identity import known_identifiers
-from apps.investigations.consultation import offer, spellings, trials, typed_requests
+from apps.investigations.consultation import coverage, offer, spellings, trials, typed_requests
 from apps.investigations.consultation.answer import CAUSE_NAME, MOST_ITEMS
 from apps.investigations.consultation.exhibits import exhibit, fenced, outline
 from apps.investigations.consultation.grounds import Grounds, Unfounded
@@ -140,7 +140,8 @@ class Toolbox:
         name = f"R{len(self.trials) + 1}"
         self.trials[name] = trial
         told = {"request": name, "can_answer": not trial.objection, "objection": trial.objection}
-        if not trial.objection and (left_out := typed_requests.left_out(self._inquiry.scope, [trial.report])):
+        is_a_reading = not (trial.objection or self._inquiry.report.confidence)
+        if is_a_reading and (left_out := coverage.left_out(self._inquiry.report, [trial.report])):
             told["alone"] = left_out
         found = outline(trial.report)
         if trial.report.answer:  # the exhibit has the rest

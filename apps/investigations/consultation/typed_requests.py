@@ -1,29 +1,24 @@
 """The typed requests that a model fills: a query, a trace or a "why". Code answers them as it does anyone's."""
 
-from collections.abc import Iterable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from apps.core import clock, wording
+from apps.core import wording
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.shapes import Moment, RowId, Window
 from apps.investigations import loop
+from apps.investigations.consultation.coverage import IDENTIFYING, NAMED, PAYMENT_KEYS, SEGMENT, subjects_of
 from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.consultation.trials import Trial
 from apps.investigations.inquiry import Inquiry
 from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Report, Status
-from apps.investigations.scope.directory import Directory
 from apps.investigations.scope.kinds import all_kinds
 from apps.investigations.scope.subject import Scope
-from apps.queries.engine import filters_of
-from apps.queries.query import Op
 from apps.tools.boundary import BadArguments
 
-SEGMENT = frozenset(Cohort.model_fields) - {"mid", "serial_number"}
-PAYMENT_KEYS = ("rrn", "auth_number", "stan", "invoice_number", "reference", "last_four", "amount")
 # Which arguments name each subject that a kind of question may take.
 SUBJECTS = {
     "terminal": {"serial_number", "tid"},
@@ -33,8 +28,6 @@ SUBJECTS = {
     "package": {"package_id", "wave"},
     "rule": {"rule_id"},
 }
-IDENTIFYING = {"serial_number", "tid", "mid", "template_id", "package_id", "rule_id", "bank_reference", *PAYMENT_KEYS}
-NAMED = IDENTIFYING | SEGMENT | {"merchant"}
 TRACE = "txn"
 
 
@@ -92,7 +85,7 @@ class Investigation(Cohort):
 def answer_request(inquiry: Inquiry, grounds: Grounds, scope: Scope) -> Trial:
     """Raises BadArguments and BudgetReached."""
     # A query's attributes need not be the question's very words: its headline states them.
-    added = _subjects(scope, IDENTIFYING | {"merchant"} if scope.query else NAMED) - _subjects(inquiry.scope)
+    added = subjects_of(scope, IDENTIFYING | {"merchant"} if scope.query else NAMED) - subjects_of(inquiry.scope)
     guessed = sorted(value for value in added if not grounds.is_asked_about(value))
     with inquiry.aside(inquiry.report.question) as aside:
         report = aside.report
@@ -114,43 +107,8 @@ def _objection(asked: Report, answered: Report, guessed: list[str]) -> str:
         return "It was cut short by the budget."
     if guessed:
         return f"The question does not name {wording.listed(guessed)}, and no read found that alone."
-    if answered.cause and not (_subjects(answered.scope) or asked.scope.start):
+    if answered.cause and not (subjects_of(answered.scope) or asked.scope.start):
         return "The question names neither a subject nor a time, so this would be a guess."
     if answered.cause in (UNDETERMINED, NOTHING_UNUSUAL) and not asked.scope.start and answered.scope.kind != TRACE:
         return "It found no cause, and the operator may have meant another time."
     return ""
-
-
-def left_out(read: Scope, answers: Sequence[Report]) -> str:
-    """`read` is as much of the question as the parser made out. Together the requests must keep all of that."""
-    kept = {value for report in answers for value in _subjects(report.scope)}
-    if read.mid:
-        kept |= {name.value.lower() for name in Directory().names("merchant") if name.spelling.lower() in kept}
-    if read.serial_number and read.serial_number.lower() in kept:
-        kept.add(str(read.tid).lower())  # the parser looks up the one from the other
-    if read.tid and read.tid.lower() in kept:
-        kept.add(str(read.serial_number).lower())
-    if dropped := sorted(_subjects(read) - kept):
-        return f"The question names {wording.listed(dropped)}, which these requests leave out."
-    if read.start and read.end:
-        windows = [window for report in answers for window in _windows(report.scope)]
-        if not any((start or read.start) < read.end and read.start < (end or read.end) for start, end in windows):
-            return "The question names a time, which these requests leave out."
-    return ""
-
-
-def _subjects(scope: Scope, fields: set[str] = NAMED) -> set[str]:
-    values: list[Any] = [*scope.model_dump(include=IDENTIFYING).values(), *scope.segment.values()]
-    for each in filters_of(scope.query) if scope.query else ():
-        if each.op in (Op.IS, Op.IS_NOT) and each.field in fields:
-            values += each.values
-    return {str(value).lower() for value in values}
-
-
-def _windows(scope: Scope) -> Iterable[tuple[datetime | None, datetime | None]]:
-    if query := scope.query:
-        periods = (query.window, query.compare, *(each.window for each in query.related))
-        return [(period.start, period.end) for period in periods if period]
-    if scope.settlement_date and not scope.start:
-        return [(clock.at(scope.settlement_date), clock.at(scope.settlement_date + timedelta(days=2)))]
-    return [(scope.start, scope.end)] if scope.start else []

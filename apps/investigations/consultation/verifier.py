@@ -6,10 +6,10 @@ from functools import partial
 from typing import TypeVar
 
 from apps.investigations.consultation.answer import Answer
+from apps.investigations.consultation.coverage import left_out
 from apps.investigations.consultation.grounds import Grounds, Unfounded
 from apps.investigations.consultation.references import cited_in
 from apps.investigations.consultation.trials import Trial
-from apps.investigations.consultation.typed_requests import left_out
 from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Claim, Confidence, Report
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ def _choose(names: list[str], verified: Verified, report: Report, trials: Mappin
     if len(named) < len(set(names)):
         objections.append("No request has this id.")
     answers = [trial.report for trial in named]
-    if answers and not report.confidence and (gap := left_out(report.scope, answers)):
+    if answers and not report.confidence and (gap := left_out(report, answers)):
         objections.append(gap)
     if not objections:
         verified.answers = answers

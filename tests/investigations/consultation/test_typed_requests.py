@@ -42,6 +42,13 @@ def test_codes_answer_to_a_models_query_is_the_headline(fleet, providers, ask, p
     assert {each.outcome for each in replay(Investigation.objects.by_ref(report.ref))} == {"same"}
 
 
+def test_a_word_that_the_parser_lacks_goes_to_the_model(fleet, providers, ask):
+    Policy.objects.create(provider="anthropic")
+    providers.plays(query("terminals", "count", **where("area", "Old Port", op="is_not")), answer(by="R1"))
+    report = ask("How many terminals are there furth of Old Port?")
+    assert (report.model_id, report.answer.rows) == ("claude-opus-4-8", [[240]])
+
+
 def test_two_requests_and_their_difference(fleet, providers, ask):
     counts = [query("terminals", "count", **more).calls[0] for more in (where("area", "Old Port"), {})]
 
@@ -87,6 +94,9 @@ def test_a_payment_is_found_by_one_request_and_traced_by_the_next(estate, provid
         ("Any thoughts on Hillside?", calls("investigate", kind="offline", area="Hillside", **HOURS)),
         ("Any thoughts on Old Port on 13 March?", calls("investigate", kind="offline", area="Old Port", **HOURS)),
         (HOW_MANY, query("terminals", "count")),
+        ("How many gizmo terminals are in Old Port?", query("terminals", "count")),
+        ("How many gizmo terminals dropped yesterday?", query("drops", "count")),
+        ("Why did non-K2 gizmos drop on 18 March?", calls("investigate", kind="offline", model="K2", **HOURS)),
         (HOW_MANY, query("terminals", "count", **where("area", "Hillside"))),
         ("Any thoughts?", query("terminals", **where("serial_number", "SN00001"))),
     ],
