@@ -70,3 +70,16 @@ def test_a_shop_that_is_shut_every_weekend_is_as_usual(fleet):
     fleet.drop([terminal], at=closing, back_after=None)
     report = investigate(kind="offline", serial_number=terminal["serial_number"], start=NOW - DAY, end=NOW)
     assert report.cause == "nothing_unusual"
+
+
+@pytest.mark.parametrize("answering", [0, 8])
+@pytest.mark.parametrize(
+    ("falling", "cause"), [("those sent to", "offline.bad_config"), ("the area", "offline.network")]
+)
+def test_a_template_that_strikes_before_it_is_acknowledged_is_not_cleared(fleet, answering, falling, cause):
+    exposed, sent_at = fleet.where(0.4, **PORT), NOON - MINUTE
+    template_id = fleet.push(exposed[:answering], at=sent_at)
+    row = {"template_id": template_id, "status": "sent", "inserted_at": sent_at, "sent_at": sent_at}
+    fleet.estate.add_all(tables.Push, [row | {"serial_number": each["serial_number"]} for each in exposed[answering:]])
+    fleet.drop(exposed[answering:] if falling == "those sent to" else fleet.where(0.9, **PORT), over=1)
+    assert investigate(**HOURS, segment=PORT).cause == cause

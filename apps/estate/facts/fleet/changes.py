@@ -71,6 +71,19 @@ def applied_before(kind: ChangeKind, start: datetime, until: datetime) -> dict[i
     return applied
 
 
+def unanswered_before(start: datetime, until: datetime) -> dict[int, AppliedAt]:
+    """By template: when it was sent to each terminal that never answered, as one that it struck at once cannot."""
+    sent = Push.objects.filter(status="sent", inserted_at__range=(start - LONGEST_DELIVERY, until))
+    found: dict[int, AppliedAt] = defaultdict(dict)
+    rows = sent.filter(sent_at__range=(start - SOON_AFTER, until)).values_list(
+        "template_id", "serial_number", "sent_at"
+    )
+    for template_id, serial, at in rows.order_by("-sent_at"):
+        if template_id is not None and at:
+            found[template_id][serial] = at
+    return found
+
+
 def follows(drop: Drop, applied_at: datetime) -> bool:
     return drop.at >= applied_at - CLOCK_SLACK
 

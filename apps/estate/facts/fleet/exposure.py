@@ -1,6 +1,7 @@
 """Did the terminals that applied a change drop more often than their like that did not?"""
 
 from collections import Counter
+from contextlib import suppress
 from copy import copy
 from datetime import datetime, timedelta
 from statistics import StatisticsError, correlation, median
@@ -22,6 +23,7 @@ from apps.estate.facts.fleet.changes import (
     applied_before,
     follows,
     names_of,
+    unanswered_before,
 )
 from apps.estate.facts.fleet.outages import MUCH
 from apps.estate.facts.fleet.profiles import Profiles, fleet_profiles
@@ -83,6 +85,8 @@ def compare_outage_with_changes(args: CohortWindow) -> Exposures:
         try:
             with explaining_failures():
                 applied = applied_before(kind, args.start, args.end)
+                if kind == "template":
+                    applied |= comparison.struck_unanswered(applied, args)
                 changes |= {(kind, key, name): applied[key] for key, name in names_of(kind, sorted(applied)).items()}
         except SourceUnavailable as failure:
             note(str(failure))
@@ -106,6 +110,21 @@ class Comparison:
         self.at_risk, self.dropped = self.profiles.at_risk, self.profiles.dropped
         self.left_out = set(self.census.absent)
         self.left_out_for: str | None = None
+
+    def struck_unanswered(self, applied: dict[int, AppliedAt], window: CohortWindow) -> dict[int, AppliedAt]:
+        """The templates that stand out only once all that they were sent to are counted, answered or not."""
+        found = {}
+        with suppress(SourceUnavailable), explaining_failures():
+            for key, unanswered in unanswered_before(window.start, window.end).items():
+                answered = applied.get(key, {})
+                fell = [
+                    self.census.dropped.keys() & each for each in (answered.keys(), unanswered.keys() - answered.keys())
+                ]
+                if len(fell[1]) >= max(FEWEST_DROPS, len(fell[0])):
+                    everyone = self.of("template", key, "", sent_to := unanswered | answered)
+                    if everyone.chance < STANDS_OUT and everyone.dropped_after > 2 * everyone.dropped_before:
+                        found[key] = sent_to
+        return found
 
     def set_aside(self, leader: Exposure, applied_at: AppliedAt) -> None:
         exposed = applied_at.keys() - self.left_out
