@@ -155,7 +155,8 @@ PAYMENTS = Dataset(
             "The amount of the sales.",
             (
                 "sales (volume|value|amount|revenue|figures), turnover, takings, sell, sold, seller, revenue",
-                "gmv, tpv, (payment|transaction|processing|processed) volume, gross sales, spend, spent, take",
+                "gmv, tpv, how much (business|trade), earner, (payment|transaction|processing|processed) volume, "
+                "gross sales, spend, spent, take",
                 "took, taken, taking, process, processed, turn over, turned over, (ring|rang) up",
                 "(bring|brought) in, do in sales",
             ),
@@ -270,7 +271,7 @@ MERCHANTS = Dataset(
     name="merchants",
     noun=("merchant", "merchants"),
     meaning="Each MID that the switch or the MMS knows. Without exactly one MMS record, it has only a name.",
-    words=("shop, business, retailer, client, store, outlet, merchant account, mid",),
+    words=("shop, businesses, retailer, client, store, outlet, merchant account, mid",),
     rows=merchants.NAMES,
     shown=("mid", "contract_status", "kyc_status", "category"),
     fields=(

@@ -48,7 +48,8 @@ PAYOUT_KIND = Kind(
     "Why has {subject} not been paid?",
     ("merchant", "fleet"),
     symptoms="""
-        <not> (get|receive|see|seen|) (paid|money|funds|payout|settlement|credited|deposit|payment for), unpaid,
+        <not> (get|receive|see|seen|) (paid|money|funds|payout|credited|deposit|payment for),
+        <not> (get|receive|see|seen) settlement, unpaid,
         underpaid, (miss|where|wheres) (money|funds|payout|deposit), bank <not> confirm, <bank_reference>,
         mis (total|) match
     """,

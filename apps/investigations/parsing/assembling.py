@@ -9,6 +9,7 @@ from typing import Any
 from apps.core import clock
 from apps.investigations.parsing import follow_ups
 from apps.investigations.parsing.conditions import (
+    CATALOGUED,
     IDLE,
     Clause,
     Condition,
@@ -211,6 +212,8 @@ def _compare(sentence: Sentence, wants: Wants, period: Period | None, compared: 
         or Role.BY in wants.asks
         or (wants.extreme and any(sentence.unused(Role.OR)))
     ):
+        if any(term.text == "who" for term in sentence.words):  # "Dune or Falcon, who had more?"
+            wants.head = None
         wants.groups += [name for name in pairs if not (wants.head and wants.head.name == name)]
         sentence.use(*against, *sentence.unused(Role.OR))
     elif compared or (against and len(wants.figures) > 1):
@@ -324,7 +327,12 @@ def _related(clause: Clause, period: Period | None) -> list[Related]:
         Related(dataset=dataset.name, has=clause.has, filters=[*filters, *_assumed(dataset, filters)], window=window)
     ]
     sent = [each for each in clause.conditions if each.is_named]
-    if not clause.has and sent and len(sent) < len(clause.conditions) and any(each.term.mention for each in sent):
+    if (
+        not clause.has
+        and sent
+        and len(sent) < len(clause.conditions)
+        and any(each.term.mention and each.term.mention.field in (*CATALOGUED, "version") for each in sent)
+    ):
         # Those that "did not acknowledge template 7" are among those that it was sent to.
         found.insert(0, Related(dataset=dataset.name, filters=_joined(sent), window=window))
     return found

@@ -15,6 +15,7 @@ from apps.investigations.parsing.lexicon import Meaning, all_lexicons, lexicon_o
 from apps.investigations.parsing.naming import field_for
 from apps.investigations.parsing.phrases import singular
 from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.readers.thresholds import MONEY
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
 from apps.queries.datasets import KEYS, Dataset, all_datasets
@@ -45,11 +46,14 @@ def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, ear
         return _plainest(draft, tokens, window, earlier)
     except Unfit as unfit:
         extreme = next((term.value for term in everything if isinstance(term.value, Extreme)), None)
-        if not (extreme and extreme.of in BY_DEFAULT):
+        is_of_money = any(
+            term.role in (Role.AMOUNT, Role.TREND) or getattr(term.value, "unit", "") == MONEY for term in everything
+        )
+        if not (word := BY_DEFAULT.get(extreme.of) if extreme else BY_DEFAULT["size"] * is_of_money):
             raise
         end = tokens[-1].span[1]
         try:
-            return _plainest(draft, [*tokens, Term((end, end), (BY_DEFAULT[extreme.of],))], window, earlier)
+            return _plainest(draft, [*tokens, Term((end, end), (word,))], window, earlier)
         except Unfit:
             raise unfit from None
 

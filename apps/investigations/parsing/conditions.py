@@ -113,7 +113,10 @@ class Sentence:
     def _owner(self, term: Term) -> Dataset | None:
         datasets = [clause.dataset for clause in self.clauses.values()]
         own = [dataset for dataset in datasets if self._accepts(term, dataset)[1]]
-        if self._accepts(term, self.main)[0] and all(each is self.main or each.name in KEYS for each in own):
+        is_whose = term.mention and self.main.name in KEYS and term.mention.field not in (*CATALOGUED, "version")
+        if self._accepts(term, self.main)[0] and (
+            is_whose or all(each is self.main or each.name in KEYS for each in own)
+        ):
             return self.main
         if len(own) < 2:
             return next(iter(own), None)
@@ -257,6 +260,11 @@ def _attach_condition(sentence: Sentence, term: Term) -> None:
             return
         if len({each.field for each in options}) > 1 and not is_flag:
             raise Unfit(term)
+    rivals = (each for each in sentence.words if each is not term and not sentence.meaning(each).is_rows)
+    if meaning.is_rows and any(
+        said.field == own[0].field for each in rivals for said in sentence.meaning(each).conditions
+    ):
+        return  # in "holds that were released", the holds are just the rows
     values = [value for each in own if each.field == own[0].field for value in each.values]
     place(sentence, term, Filter(field=own[0].field, values=values), is_named=not meaning.is_own)
 
@@ -404,7 +412,7 @@ def negated(wanted: Filter, term: Term) -> Filter:
     return wanted.model_copy(update={"op": OPPOSITES[wanted.op]})
 
 
-def _negate(sentence: Sentence, negation: Term) -> None:
+def _negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
     following = sentence.words[sentence.words.index(negation) + 1 :]
     following = [each for each in following if each.role not in (Role.ANY, Role.EVER, Role.NOW, Role.ALL)]
     if not following:
@@ -415,6 +423,19 @@ def _negate(sentence: Sentence, negation: Term) -> None:
     clause = sentence.clauses[dataset.name]
     earlier = sentence.words[: sentence.words.index(negation)]
     is_spoken_of = any(sentence.meaning(each).is_rows and sentence.owners[each] is dataset for each in earlier)
+    if (
+        negation.role is Role.NO
+        and is_spoken_of
+        and sentence.meaning(target).is_own
+        and not sentence.meaning(target).fields
+    ):
+        if dataset is sentence.main and any(map(sentence.entity_of, earlier)):
+            raise Unfit(negation)
+        if dataset is not sentence.main:  # "traded, but took no QR": some of its rows, and none of others
+            later = [each for each in clause.conditions if each.term.span > negation.span]
+            clause.conditions = [each for each in clause.conditions if each not in later]
+            sentence.clauses[f"no {dataset.name}"] = Clause(dataset, later, has=False)
+            return
     if negation.role is not Role.EXCEPT and not is_spoken_of:
         if dataset is not sentence.main and clause.has:
             clause.has = False

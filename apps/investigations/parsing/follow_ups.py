@@ -158,7 +158,7 @@ def carried(sentence: Sentence, earlier: Earlier | None, *, has_time: bool) -> Q
         and points_back
         and not others
         and earlier.listed.field in dataset.reach
-        and (before.dataset != dataset.name or before.limit or before.having)
+        and (before.dataset != dataset.name or before.limit or before.having or earlier.is_of_one)
     ):
         is_one = any(term.text in ("it", "its") for term in sentence.unused(Role.THEY)) or earlier.is_of_one
         listed = Filter(field=earlier.listed.field, values=earlier.listed.values[:1]) if is_one else earlier.listed
@@ -189,6 +189,11 @@ def carried(sentence: Sentence, earlier: Earlier | None, *, has_time: bool) -> Q
         measures = [COUNT] if before.measures else []
         return Query(dataset=dataset.name, filters=shared, window=window, measures=measures, **shape)
     is_every_row = before.dataset in KEYS and not own and not before.any_of
+    is_every_row |= (
+        any(each.field in KEYS.values() and each.op is Op.IS for each in shared)
+        and bool(before.measures)
+        and not any(name.startswith("distinct") for name in before.measures)
+    )
     if before.any_of or before.having:
         raise Unfit
     link = [] if is_every_row else [Related(dataset=before.dataset, filters=own, window=before.window)]
@@ -304,7 +309,12 @@ def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict
         wants.extreme = wants.extreme or (Extreme(before.order[0].descending) if before.order else None)
         regroups = True
     elif not (wants.head or wants.is_of_rows or wants.head_step) and not (Role.AMOUNT in asks and not wants.extreme):
-        is_relisted = ranked in KEYS.values() and (asks or regroups) and not before.limit and not names_a_figure
+        is_relisted = (
+            ranked in KEYS.values()
+            and (asks or regroups)
+            and not before.limit
+            and not (names_a_figure or (sets_a_state and has_own_states))
+        )
         subject = (counted if not names_a_figure else None) or (
             ranked if is_relisted or (not regroups and (not asks or wants.extreme or Role.WHICH in asks)) else None
         )

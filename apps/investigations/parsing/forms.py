@@ -54,6 +54,17 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
     wants_figures = any(_asks_for_figures(term, after) for term, after in zip(terms, [*terms[1:], None], strict=True))
     if not earlier and all(term.role in (Role.NAME, Role.TIME) or term.is_silent for term in terms):
         return Form.DIAGNOSIS  # a name alone, of which it is asked what is wanted
+    wants_figures |= (
+        Role.EXTREME in roles
+        and bool({Role.OR, Role.AGAINST} & roles)
+        and not re.search(r"than (?:usual|normal|expected|that|it)", draft.text.rest)
+    )
+    wants_figures |= bool(
+        re.match(
+            rf"\W*(?:{AUXILIARIES})\b.*\b(?:(?:go|gone|going) up|increased?|decreased?|gr[eo]wn?|rise|improved?)\b",
+            draft.text.rest,
+        )
+    )
     is_a_look_up = says is Says.SYMPTOM and (kinds[0].is_look_up or kinds[0].name == "agent")
     if kinds and kinds[0].name == "infra" and says >= Says.HINT:
         return Form.DIAGNOSIS
@@ -74,7 +85,7 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
         return Form.EITHER
     if is_a_look_up and (_is_plainly_a_look_up(draft, terms, window, kinds[0].name, wants_figures=wants_figures)):
         return Form.DIAGNOSIS
-    if is_a_look_up and not wants_figures and kinds[0].name.startswith("lookup."):
+    if says >= Says.HINT and not wants_figures and kinds[0].name.startswith("lookup."):
         return Form.EITHER
     if wants_figures or Role.AMOUNT in {term.role for term in terms if "how" in term.words}:
         is_in_passing = (
@@ -227,7 +238,14 @@ def _is_plainly_a_look_up(
         for t in terms
         if t.role is Role.WORD
         and t.meanings
-        and not any(s.kind and s.kind.name == kind and s.span[0] < t.span[1] and t.span[0] < s.span[1] for s in signs)
+        and not any(
+            s.kind
+            and s.kind.name == kind
+            and s.span[0] <= t.span[0]
+            and (t.span[1] <= s.span[1] or kind != "lookup.merchant")
+            and t.span[0] < s.span[1]
+            for s in signs
+        )
     ]
     return all(
         any(m.is_rows or m.conditions for m in term.meanings.values()) and not term.is_plural for term in others
@@ -237,6 +255,8 @@ def _is_plainly_a_look_up(
 def _is_a_complaint(draft: Draft, tokens: Sequence[Term], terms: Sequence[Term], window: Window | None) -> bool:
     """ "Zone 1 went dark" wants its cause, where "failed payouts" and "any drops today?" want their rows."""
     roles, rest = {term.role for term in terms}, draft.text.rest
+    if re.match(r"\W*(?:[\w¤]+ ){0,3}\w+s (?:that|which|who|with|without|where)\b", rest):
+        return False
     if re.search(r"\b(?:outages?|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|on time)\b", rest):
         return True
     if re.match(r"\W*how(?:'?s| is| are| did| has)\b.*\b(?:going|doing|go|gone|coming along|progressing)\W*$", rest):

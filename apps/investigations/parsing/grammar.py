@@ -116,7 +116,7 @@ WORDS = {
         considered, tagged, labelled, called, named, located, based, deployed, belong, belongs, belonging, owned, own,
         owns, operate, operates, operated, manage, use, uses, used, using, run, runs, running, ran, on it, some, side,
         level, levels, state, status, if, whether, that were, that are, that have, that had, that is, that was,
-        that has, who (have|had|has|are|were), period, time period, type of, kind of, sort of, out, back, in place, set,
+        that has,  period, time period, type of, kind of, sort of, out, back, in place, set,
         set up, assigned, attached, respectively, something, once, even once, a single time, is fine, will do,
         is enough, would be (great|good|fine), if possible, if you can, when you can,
         for (finance|the board|the report|the meeting|audit), rough, quick, broadly, basically, simply, truly, totally,

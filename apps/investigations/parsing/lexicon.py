@@ -65,13 +65,14 @@ class Lexicon:
         is_taken = any(is_own or thing is None for is_own, thing in found)  # then it names no field of its terminal's
         dropped = (Field, Filter) if (False, None) in found else Field if is_taken else ()
         things = [thing for is_own, thing in found if is_own or not isinstance(thing, dropped)]
+        things = [self.dataset] if (False, self.dataset) in found else things
         meaning = Meaning(
             is_rows=self.dataset in things or Op.EMPTY in things,
             is_absence=Op.EMPTY in things,
             fields=[each for each in things if isinstance(each, Field)],
             conditions=[each for each in things if isinstance(each, Filter)],
             measures=[each for each in things if isinstance(each, Measure)],
-            is_own=any(is_own for is_own, _ in found),
+            is_own=any(is_own for is_own, _ in found) and (False, self.dataset) not in found,
         )
         return meaning if found else None
 

@@ -12,6 +12,7 @@ from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.leftovers import not_held, quoted
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.naming import question_names
+from apps.investigations.parsing.phrases import singular
 from apps.investigations.parsing.readers import names, unknown
 from apps.investigations.parsing.readers.catalogue import read_latest_release
 from apps.investigations.parsing.readers.draft import Draft
@@ -47,7 +48,7 @@ def query_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Sc
     names.read_names_left_over(draft, _strange_words(draft))
     read_unknown_numbers(draft, of_payment=False)
     question_names(draft)
-    tokens = _without_the_wrapping(draft, tokens_of(draft))
+    tokens = _with_trades_as_merchants(draft, _without_the_wrapping(draft, tokens_of(draft)))
     if draft.doubts:
         raise NeedsInput(str(draft.doubts[0]).strip(), draft.doubts[0].choices)
     try:
@@ -64,6 +65,19 @@ def query_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Sc
     return Scope.of_query(readings[0].query).model_copy(
         update={"assumptions": [*draft.scope.assumptions, *readings[0].assumptions]}
     )
+
+
+def _with_trades_as_merchants(draft: Draft, tokens: list[Term]) -> list[Term]:
+    """ "Restaurants" is both a category and the merchants that are in it."""
+    if any(singular(token.text) in ("merchant", "shop", "category") for token in tokens):
+        return tokens
+    found = []
+    for token in tokens:
+        found.append(token)
+        if token.mention and token.mention.field == "category":
+            noun = "merchants" if draft.text.whole[token.span[1] - 1] == "s" else "merchant"
+            found.append(Term((token.span[1], token.span[1]), (noun,)))
+    return found
 
 
 def _strange_words(draft: Draft) -> list[tuple[int, int]]:

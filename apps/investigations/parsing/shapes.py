@@ -164,7 +164,7 @@ def _read_order(sentence: Sentence, wants: Wants) -> None:
             sentence.use(term)
 
 
-def _read_head(sentence: Sentence, wants: Wants) -> None:
+def _read_head(sentence: Sentence, wants: Wants) -> None:  # noqa: C901
     """The first noun, or the last word of the first compound."""
     for term in sentence.words:
         meaning, after = sentence.meaning(term), sentence.beside(term, 1)
@@ -190,7 +190,14 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
                 if meaning.measures and _dimension(sentence, after):
                     as_rows(sentence, term)
                 continue
-        if meaning.is_rows and sentence.owners[term] is sentence.main:
+        is_ranked_by_number = wants.extreme and wants.extreme.of in ("number", "merit") and not term.is_plural
+        if meaning.measures and wants.extreme and term.text.endswith("ing") and sentence.entity_of(after):
+            continue  # "the best selling merchant"
+        if (
+            meaning.is_rows
+            and sentence.owners[term] is sentence.main
+            and not (is_ranked_by_number and _dimension(sentence, term))
+        ):
             is_a_sum = any(each.aggregate is Aggregate.SUM for each in meaning.measures) and not term.is_plural
             wants.is_of_rows = not is_a_sum or any(sentence.unused(Role.WHICH, Role.COUNT, Role.EXTREME))
             return
@@ -267,6 +274,10 @@ class Shaper:
                     raise Unfit(term)
         shape: dict[str, Any] = {"measures": measures, "group_by": list(dict.fromkeys(groups)), "per": per}
         leading = SHARE if self.is_a_share else measures[0]
+        if not (groups or per) and (amount := amount_of(self.dataset)):  # "how many sales under 50" is of each sale
+            for term in self.sentence.unused(Role.THRESHOLD):
+                if isinstance(term.value, Threshold) and (figures := term.value.in_unit(MONEY)):
+                    place(self.sentence, term, Filter(field=amount.name, op=term.value.op, values=[*figures]))
         shape["having"] = [self._having(term, leading) for term in self.sentence.unused(Role.THRESHOLD)]
         if shape["having"] and not (groups or per):
             raise Unfit(*(term for term in self.sentence.words if term.role is Role.THRESHOLD))
@@ -320,7 +331,10 @@ class Shaper:
             if [each.role for each in before] == [Role.HAVING, Role.FILLER] and before[1].text in ("a", "an"):
                 place(sentence, term, Filter(field=fields[0].name, op=Op.NOT_EMPTY))
             elif not (
-                term.role is not Role.WORD or ((sentence.entity_of(term) or fields[0].is_key) and term.is_plural)
+                term.role is not Role.WORD
+                or fields[0] is self.wants.head
+                or term.text == "who"
+                or ((sentence.entity_of(term) or fields[0].is_key) and term.is_plural)
             ):
                 self.wants.columns.append(fields[0].name)
             sentence.use(term)
@@ -446,8 +460,8 @@ class Shaper:
         amount, extreme = amount_of(self.dataset), wants.extreme
         how = "avg" if Role.AVERAGE in asks and not self._counts_per_group() else "sum"
         total = [self._declared_for(how, amount)] if amount else []
-        is_of_money = Role.AMOUNT in asks or any(
-            self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD)
+        is_of_money = Role.AMOUNT in asks or (
+            is_grouped and any(self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD))
         )
         if Role.COUNT in asks and Role.AMOUNT in asks and total:
             return list(
@@ -464,7 +478,7 @@ class Shaper:
         if is_of_money or (Role.AVERAGE in asks and how == "avg"):
             durations = [f"{how}:{each.name}" for each in self.dataset.fields if is_a_duration(each)]
             found = total or (durations[:1] if self.dataset.name not in KEYS else [])
-            if not found and (not (self.is_a_share or self.dataset.name in KEYS) or Role.AVERAGE in asks):
+            if not found and (not self.is_a_share or Role.AVERAGE in asks):
                 raise Unfit(*(term for term in sentence.words if term.role in (Role.AMOUNT, Role.AVERAGE)))
             return found or [COUNT]
         if extreme and extreme.of == "length":
@@ -567,6 +581,17 @@ class Shaper:
         is_a_mean = Role.AVERAGE in asks and not self._counts_per_group()
         if meaning.measures:
             measure = meaning.measures[0]
+            said = {
+                each.filter.field
+                for each in self.clause.conditions
+                if each.filter.op is Op.IS and each.filter not in self.dataset.assumed
+            }
+            if (
+                measure.aggregate is Aggregate.SUM
+                and measure.where
+                and said & {each.field for each in self.dataset.assumed}
+            ):
+                return self._declared_for("sum", amount_of(self.dataset) or self.dataset.field_named(measure.field))
             if measure.aggregate is Aggregate.SUM and any(each.field in self.wants.groups for each in measure.where):
                 return self._declared_for("sum", self.dataset.field_named(measure.field))
             if measure.aggregate is Aggregate.SUM and is_a_mean and is_alone:

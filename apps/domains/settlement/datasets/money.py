@@ -276,8 +276,9 @@ PAYOUTS = Dataset(
         fields.word_field(
             "status",
             "Paid only once the bank has confirmed it. It has failed if it or its batch was refused.",
-            paid=("confirmed", "successful", "successfully, completed, confirmed by the bank"),
+            paid=("confirmed", "successful", "successfully, completed, confirmed by the bank, (go|gone|went) through"),
             unconfirmed=(
+                "stuck (in|as|) (pending|unconfirmed)",
                 "pending, in transit, (not|hasnt|havent) (yet|) (been|) confirmed (by the bank|)",
                 "(awaiting|waiting for|waiting on|without|no|pending) (bank|the bank|) confirmation",
             ),

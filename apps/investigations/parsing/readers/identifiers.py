@@ -271,6 +271,9 @@ def _payment_key(draft: Draft, match: re.Match[str], field: str) -> None:
         return
     if len(value) < 3 and match[0].startswith(("appr", "receipt")) and "code" not in match[0]:
         return
+    if len(value) == WIDTHS["rrn"] > width and re.search(r"\b(?:rrn|ref)", draft.text.rest):  # "the RRN on the receipt"
+        draft.note(span, "rrn", value)
+        return
     if len(value.lstrip("0")) > width:
         draft.text.take(span, field)
         draft.doubt(

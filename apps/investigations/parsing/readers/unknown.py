@@ -35,7 +35,11 @@ def question_labels(draft: Draft) -> None:
 
 def question_strange_words(draft: Draft, fields: Sequence[str], *, has_subject: bool) -> None:
     text = draft.text
-    runs = [run for run in runs_of_words(draft, longest=3) if not all(is_ordinary(token[0]) for token in run)]
+    runs = [
+        run
+        for run in runs_of_words(draft, longest=3)
+        if not all(is_ordinary(token[0]) or token[0] in draft.known for token in run)
+    ]
     strange = [run[0] for run in runs if len(run) == 1 and not draft.is_aside(run[0].span())][:MOST_STRANGE_WORDS]
     wanted = [field for field in fields if is_open(draft, field) and not (has_subject and field == "merchant")]
     strange = list({word[0]: word for word in reversed(strange)}.values())[::-1]
