@@ -37,7 +37,7 @@ def answer(
     earlier = _thread_before(investigation)
     inquiry = Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls), on_progress)
     status = loop.reason(inquiry, earlier)
-    is_insisted_on = bool(earlier or investigation.provider) or policy.consult == Consult.ALWAYS
+    is_insisted_on = bool(investigation.provider) or policy.consult == Consult.ALWAYS
     if choice and _is_for_a_model(report, status, is_insisted_on):
         from apps.investigations.consultation.dialogue import consult  # most runs need none of it
 
