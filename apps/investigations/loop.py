@@ -14,7 +14,7 @@ from apps.investigations.open_questions import scope_shown_by_data
 from apps.investigations.parsing.parser import Request, parse
 from apps.investigations.querying import answer_query
 from apps.investigations.readings import describe
-from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Report, Status
+from apps.investigations.report import NOTHING_UNUSUAL, Confidence, Report, Status
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
 from apps.tools.boundary import BadArguments
 
@@ -127,12 +127,9 @@ def _only_leads_to(first: Report, second: Report) -> bool:
 
 def _fit_together(first: Report, second: Report) -> bool:
     """A report has one cause and one table."""
-    return not (
-        second.cause not in (None, UNDETERMINED)
-        or second.cause
-        or (_has_rows(first) and second.answer)
-        or (first.answer and _has_rows(second) and first.answer.query.dataset != second.scope.query.dataset)
-    )  # type: ignore[union-attr]
+    if second.cause or not (first.answer and second.answer):
+        return not second.cause
+    return not _has_rows(first) and (not _has_rows(second) or first.answer.query.dataset == second.answer.query.dataset)
 
 
 def _ask_back(report: Report, unclear: NeedsInput | BadArguments) -> Status:

@@ -44,6 +44,7 @@ HITS = Dataset(
                     "holds",
                     "risk hold",
                     "undecided",
+                    "(awaiting|waiting for|waiting on|pending) (a|) decision",
                     "on risk hold, held (for|by) risk, (awaiting|pending|under|waiting for) review",
                     "(in|) the (risk|review) queue, open, unresolved, pending, (put|placed) on hold",
                 ),

@@ -69,7 +69,7 @@ LOOKUP_SETTLEMENT_KIND = Kind(
         should (merchant|) (<merchant>|) (get|receive|paid|pay|settle), (supposed|meant) (get|receive|paid),
         (settlement|amount|payout|net) (due|payable), settlement (statement|summary)
     """,
-    facts="statement",
+    loose_nouns="statement",
     is_look_up=True,
     found=lambda report: _rows_of("settlement_items", report),
 )

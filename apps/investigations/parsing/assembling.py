@@ -25,8 +25,9 @@ from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.readers.reckoning import DAY, Shift
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.readers.window import Window
-from apps.investigations.parsing.shapes import Shaper, Wants, wants_of
+from apps.investigations.parsing.shapes import Shaper
 from apps.investigations.parsing.terms import Term
+from apps.investigations.parsing.wants import Wants, wants_of
 from apps.queries.datasets import KEYS, Dataset, Type
 from apps.queries.query import Filter, Op, Period, Query, Related, Step
 
@@ -44,6 +45,9 @@ def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None)
     _ask_for_the_exceptions(sentence)
     before = follow_ups.carried(sentence, earlier, has_time=window is not None)
     period, compared = _periods(sentence, window, before)
+    absent_in = None
+    if compared and len(sentence.clauses) > 2 and not sentence.main.time and not any(sentence.unused(Role.AGAINST)):
+        absent_in, compared = compared, None  # the second time is that of the rows that they had none of
     wants = wants_of(sentence)
     _compare(sentence, wants, period, compared)
     if not compared and wants.is_compared and not wants.groups and not wants.per and len(wants.figures) < 2:
@@ -59,7 +63,12 @@ def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None)
     any_of = _alternatives(sentence, main)
     filters = follow_ups.merged(sentence, _joined(main.conditions), shape, before)
     filters = [each for each in filters if each not in share]
-    related = [each for clause in sentence.clauses.values() if clause is not main for each in _related(clause, period)]
+    related = [
+        each
+        for clause in sentence.clauses.values()
+        if clause is not main
+        for each in _related(clause, period if clause.has else absent_in or period)
+    ]
     parts: dict[str, Any] = {"filters": filters, "any_of": any_of or (before.any_of if before else [])}
     parts |= {
         "related": follow_ups.merged_related(
@@ -99,7 +108,7 @@ def _ask_for_the_exceptions(sentence: Sentence) -> None:
 
 def _periods(sentence: Sentence, window: Window | None, before: Query | None) -> tuple[Period | None, Period | None]:  # noqa: C901
     """The time asked about, and the one that it is compared with."""
-    earlier = before and (before.window or next((each.window for each in before.related if each.window), None))
+    earlier = (before.window or next((each.window for each in before.related if each.window), None)) if before else None
     period = (
         _period(window)
         if window

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from apps.estate.errors import SourceUnavailable
 from apps.investigations.parsing.assembling import assemble
-from apps.investigations.parsing.conditions import CATALOGUED, Sentence, Unfit
+from apps.investigations.parsing.conditions import CATALOGUED, Sentence, Unfit, amount_of
 from apps.investigations.parsing.follow_ups import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import Meaning, all_lexicons, lexicon_of
@@ -110,7 +110,10 @@ def _how_named(terms: Sequence[Term], dataset: Dataset) -> int:
         if dataset.is_minor and not (meaning and meaning.is_own and meaning.is_rows):
             costs.append(
                 BY_LIGHT_WORD
-                if meaning and meaning.is_own and term.role is Role.WORD and (len(term.words) > 1 or meaning.measures)
+                if meaning
+                and meaning.is_own
+                and term.role is Role.WORD
+                and ((len(term.words) > 1 and amount_of(dataset)) or meaning.measures)
                 else UNNAMED
             )
         elif meaning == Meaning():
@@ -178,7 +181,7 @@ def _read(
             if is_the_earlier
             else min(named, BY_LIGHT_WORD + 1 + (dataset.name not in KEYS))
         )
-    cost += 0.25 * sum(term.role is not Role.WORD and not term.meanings for term in terms if term.role is Role.VERB)
+    cost += 0.25 * sum(not term.meanings for term in terms if term.role is Role.VERB)
     if key := KEYS.get(datasets[0].name):  # what others only reach is plainest in its own dataset
         cost -= 1.5 * any(each.field == key for each in query.filters) * (not query.measures) + 0.2 * (
             len(datasets) == 1

@@ -176,7 +176,9 @@ def place(sentence: Sentence, term: Term, wanted: Filter, *, owner: Term | None 
 def as_rows(sentence: Sentence, term: Term) -> None:
     """A measure's word as a noun: "sales" are the payments that `sales` adds up."""
     meaning = sentence.meaning(term)
-    if meaning.is_rows:
+    if meaning.is_rows or (
+        sentence.owners.get(term) is not sentence.main and any(each.is_key for each in meaning.fields)
+    ):
         sentence.use(term)
     elif meaning.measures and meaning.measures[0].aggregate in (Aggregate.COUNT, Aggregate.SUM):
         sentence.use(term)
@@ -315,9 +317,9 @@ def _attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
         return
     fitting = [each for each in dataset.fields if is_a_quantity(each) and threshold.in_unit(unit_of(each))]
     ages = [each for each in fitting if "age" in each.name.split("_")]
-    if of := next(iter(ages if threshold.is_of_age else fitting), None):
-        figures = threshold.in_unit(unit_of(of)) or []
-        place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=owner)
+    if measured := next(iter(ages if threshold.is_of_age else fitting), None):
+        figures = threshold.in_unit(unit_of(measured)) or []
+        place(sentence, term, Filter(field=measured.name, op=threshold.op, values=[*figures]), owner=owner)
     elif dataset.time and threshold.is_of_age:
         _place_age(sentence, term, threshold, dataset.field_named(dataset.time), owner)
 
@@ -419,15 +421,24 @@ def _negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
         raise Unfit(negation)
     sentence.use(negation)
     target = following[0]
+    others = [each for each in sentence.clauses.values() if each.dataset is not sentence.main]
+    if target.role is Role.TIME and negation.role is not Role.EXCEPT and len(others) == 1 and others[0].has:
+        sentence.clauses["none"] = Clause(others[0].dataset, others[0].conditions, has=False)  # "but not in May"
+        return
     dataset = sentence.owners.get(target, sentence.main)
     clause = sentence.clauses[dataset.name]
     earlier = sentence.words[: sentence.words.index(negation)]
     is_spoken_of = any(sentence.meaning(each).is_rows and sentence.owners[each] is dataset for each in earlier)
+    joint = sentence.beside(negation, -1)
+    is_a_second_thing = any(sentence.meaning(each).is_own and sentence.owners[each] is dataset for each in earlier)
+    is_a_second_thing &= negation.role is Role.NO or bool(
+        negation.role is Role.NOT and joint and joint.role is Role.AND and not is_spoken_of
+    )
     if (
-        negation.role is Role.NO
-        and is_spoken_of
+        is_a_second_thing
         and sentence.meaning(target).is_own
         and not sentence.meaning(target).fields
+        and dataset.name not in KEYS
     ):
         if dataset is sentence.main and any(map(sentence.entity_of, earlier)):
             raise Unfit(negation)

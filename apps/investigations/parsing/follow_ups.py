@@ -7,8 +7,8 @@ from typing import Any
 
 from apps.investigations.parsing.conditions import Sentence, Unfit, place
 from apps.investigations.parsing.grammar import Extreme, Role
-from apps.investigations.parsing.shapes import ASKS, COUNT, Wants
 from apps.investigations.parsing.terms import Term
+from apps.investigations.parsing.wants import ASKS, COUNT, Wants
 from apps.investigations.report import Report, Table
 from apps.investigations.scope.found import SHARED, named_in
 from apps.investigations.scope.kinds import Found, all_kinds

@@ -29,7 +29,8 @@ ORDER = re.compile(
     r"|send (?:an?|the) \w+|transfer|put|clear|force|fix|terminate|rotate|write off|move|roll)"
     r" (?=the |all |an? |this |that |these |those |them|it\b|every|¤|merchant|terminal|hold|payout|to "
     r"|back|out |today|\w+ (?:on|for|to) )"
-    r"(?!(?:the|a) (?:list|number|count|total|breakdown|report)|up\b|out (?:for|to|on|total)|to ¤+ (?:fail|stuck|keep))"
+    r"(?!(?:history|status|log|rate|count|report|\w+s) (?:on|for|to) |(?:the|a) (?:list|number|count"
+    r"|total|breakdown|report)|up\b|out (?:for|to|on|total)|to ¤+ (?:fail|stuck|keep))"
 )
 CANNOT_ACT = (
     "Tillwatch does not act on a question, "
@@ -65,6 +66,15 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
             draft.text.rest,
         )
     )
+    if (
+        earlier
+        and earlier.query
+        and not earlier.is_a_finding
+        and Role.ALSO in roles
+        and Role.WHY not in roles
+        and not draft.mentioned(*PAYMENT_KEYS)
+    ):
+        return Form.QUERY
     is_a_look_up = says is Says.SYMPTOM and (kinds[0].is_look_up or kinds[0].name == "agent")
     if kinds and kinds[0].name == "infra" and says >= Says.HINT:
         return Form.DIAGNOSIS

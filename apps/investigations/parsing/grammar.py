@@ -116,7 +116,7 @@ WORDS = {
         considered, tagged, labelled, called, named, located, based, deployed, belong, belongs, belonging, owned, own,
         owns, operate, operates, operated, manage, use, uses, used, using, run, runs, running, ran, on it, some, side,
         level, levels, state, status, if, whether, that were, that are, that have, that had, that is, that was,
-        that has,  period, time period, type of, kind of, sort of, out, back, in place, set,
+        that has,  period, time period,  out, back, in place, set,
         set up, assigned, attached, respectively, something, once, even once, a single time, is fine, will do,
         is enough, would be (great|good|fine), if possible, if you can, when you can,
         for (finance|the board|the report|the meeting|audit), rough, quick, broadly, basically, simply, truly, totally,
@@ -164,8 +164,8 @@ WORDS = {
     Role.RATE: "rate, rates",
     Role.LIST: """
         list, lists, list (out|of), show, show me, display, give me, gimme, get me, find, fetch, pull, pull up,
-        bring up, export, download a list of, name, names, name the, identify, enumerate, send me, let me see, look up,
-        print, history, history of, log of
+        bring up, export, download a list of, name, names, name the, identify, enumerate, send me, let me see,
+        (can|could|may) (i|we) (see|have|get), (want|need|like) to see, look up, print, history, history of, log of
     """,
     Role.WHICH: "which, which of, which (one|ones), what ones",
     Role.WHAT: "what, whats, what are, how, hows",
@@ -195,7 +195,8 @@ WORDS = {
     Role.BY: """
         by, per, each, every, for (each|every), in each,
         (split|broken down|break down|breakdown|grouped|group) (by|per),
-        (split|break|group) (it|that|this|them|those|these) (down|up|out|) by, broken out by, according to
+        (split|break|group) (it|that|this|them|those|these) (down|up|out|) by, broken out by,
+        (spread|split|distributed|divided) (across|between|over|among), according to
     """,
     Role.SORTED: "(sort|sorted|order|ordered|rank|ranked) (it|that|them|those|) by, in order of",
     Role.TREND: """

@@ -201,14 +201,19 @@ JOBS = Dataset(
     shown=("job_id", "queue", "worker", "state", "scheduled_at", "attempts", "duration", "error"),
     fields=(
         fields.key_field("job_id", "The job's id."),
-        fields.flag_field("failed", "It failed at least once, and may have succeeded since.", "errored"),
+        fields.flag_field(
+            "failed", "It failed at least once, and may have succeeded since.", "errored", "retry", "retried"
+        ),
         fields.flag_field("failing", "Its last attempt failed."),
         fields.word_field(
             "state",
             "Oban's word for how it stands.",
             "status",
             **dict.fromkeys(STATES, ())
-            | {"available": ("waiting", "queued", "backlog", "pending, stuck, backed up"), "executing": ("running",)},
+            | {
+                "available": ("waiting", "queued", "backlog", "pending, stuck, backed up, queued up"),
+                "executing": ("running",),
+            },
         ),
         Field(
             "queue",
@@ -229,7 +234,7 @@ JOBS = Dataset(
         Field("worker", Type.TEXT, "Its worker.", is_dimension=True),
         fields.time_field("When it was last scheduled.", "scheduled_at"),
         Field("completed_at", Type.TIME, "When it succeeded."),
-        Field("attempts", Type.WHOLE, "How often it was tried.", ("tries", "retries")),
+        Field("attempts", Type.WHOLE, "How often it was tried.", ("tries",)),
         Field(
             "duration", Type.NUMBER, "How long its last attempt ran.", ("runtime, run time, how long",), unit="seconds"
         ),

@@ -44,7 +44,7 @@ def _part_of(match: re.Match[str], first: date, last: date) -> Run | None:
         weekday = 5 if unit == "weekend" else WEEKDAYS.index(unit[:3])
         alike = [day for day in days if day.weekday() == weekday]
         day = alike[place - (place > 0)] if len(alike) >= abs(place) else None
-        return day and (day, day + DAY * (unit == "weekend"))
+        return (day, day + DAY * (unit == "weekend")) if day else None
     half = min(len(days) // 2, 15)
     size = count_of(match) * {"d": 1, "w": 7, "f": 14, "h": half}[unit[0]]
     if unit == "half" and place != 1:

@@ -152,6 +152,6 @@ def _is_a_range_of_quantities(draft: Draft, match: re.Match[str], figures: tuple
 def _figure(written: str) -> Decimal:
     for spelt in (SPELT, SPELT_WITH_A_UNIT, OTHER_FIGURES):
         if written in spelt:
-            return Decimal(spelt[written])
+            return Decimal(str(spelt[written]))
     digits, scale = re.findall(r"([-\d.]+) ?([a-z]*)", written.replace(",", "").replace("minus ", "-"))[0]
     return Decimal(digits) * SCALES.get(scale, 1)

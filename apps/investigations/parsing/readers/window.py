@@ -55,6 +55,7 @@ VAGUE = re.compile(
 NEARBY = r"(?:today|yesterday|tomorrow|(?:this|last) (?:morning|afternoon|night|week|month)|(?:on )?[a-z]{3,6}day)"
 # A time that dates the complaint, or the answer, rather than what happened.
 REMARK = re.compile(
+    rf"\b(?P<deadline>{NEARBY})(?='s (?:meeting|call|review|board|audit|deadline))|"
     r"(?:\bcalled|rang|phoned|e?mailed|complained|wrote|raised (?:it|this|a ticket)|chased|chasing"
     r"|(?:nd|rd|th|second|third) time|times|as of"
     rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
@@ -190,7 +191,7 @@ def _are_compared(draft: Draft, days: list[Days], past: list[tuple[Span, timedel
         return False
     first, last = sorted([*(each.span for each in days), *(span for span, _ in past)])
     between = draft.text.rest[first[1] : last[0]]
-    if AGAINST.search(between):
+    if AGAINST.search(between) or re.search(r"\b(?:but|and) (?:\w+ )?(?:not|no|none|nothing|\w+n'?t)\b", between):
         return True
     is_a_range = draft.text.follows("between|from", first) and all(each.first == each.last for each in days)
     if COMPARING.search(draft.text.rest):

@@ -108,6 +108,18 @@ def respelt(word: str, known: Collection[str]) -> str:
         return SHORTHAND[word]
     if len(word) < 4 or word in ORDINARY or word in known or word in KEYWORDS:
         return word
+    if (
+        not is_ordinary(word)
+        and word[:-1] not in known
+        and (
+            swapped := [
+                each
+                for each in known
+                if sorted(each) == sorted(word) and each[0] == word[0] and within_slips(word, each, 1)
+            ]
+        )
+    ):
+        return min(swapped)
     is_a_word = is_ordinary(word) or any(stem in known for stem in stems_of(word))
     alike = [each for each in (*KEYWORDS, *sorted(known)) if each[0] == word[0] or each[:2] == word[1::-1]]
     if is_a_word:  # as "droped" is, by its ending

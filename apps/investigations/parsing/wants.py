@@ -1,0 +1,235 @@
+"""What a question asks for: the thing that is counted or listed, its groups, its order and its figures."""
+
+from dataclasses import dataclass, field
+
+from apps.investigations.parsing.conditions import (
+    Sentence,
+    Unfit,
+    as_rows,
+    is_a_quantity,
+)
+from apps.investigations.parsing.grammar import Extreme, Role
+from apps.investigations.parsing.terms import Term
+from apps.queries.datasets import Aggregate, Field, Type
+from apps.queries.query import Step
+
+ASKS = (Role.SHARE, Role.COUNT, Role.AMOUNT, Role.WHEN, Role.WHICH, Role.LIST, Role.ANY, Role.WHAT)
+COUNT, SHARE = "count", "share"
+
+
+@dataclass
+class Wants:
+    """What the words ask for, before it is known how the parts fit together."""
+
+    asks: set[Role] = field(default_factory=set)
+    head: Field | None = None  # what is counted, listed or ranked, if not the rows themselves
+    head_step: Step | None = None
+    is_of_rows: bool = False  # the rows themselves are what is asked for
+    groups: list[str] = field(default_factory=list)
+    per: Step | None = None
+    figures: list[Term] = field(default_factory=list)  # measures, quantities, and other things that are counted
+    columns: list[str] = field(default_factory=list)
+    extreme: Extreme | None = None
+    extreme_term: Term | None = None
+    limit: int | None = None
+    is_sorted: bool = False
+    measures: list[str] = field(default_factory=list)  # a follow-up's, unless it names others
+    is_compared: bool = False
+
+
+def wants_of(sentence: Sentence) -> Wants:
+    wants = Wants()
+    _read_groups(sentence, wants)
+    _read_order(sentence, wants)
+    _read_head(sentence, wants)
+    if wants.extreme and not (wants.head or wants.head_step) and (step := next(sentence.unused(Role.STEP), None)):
+        wants.head_step, wants.is_of_rows = Step(str(step.value)), False  # "the best sales day"
+        sentence.use(step)
+    for term in list(sentence.unused(*ASKS, Role.TOTAL, Role.AVERAGE, Role.RATE, Role.TREND, Role.COMPARE, Role.ALL)):
+        if not (term.role is Role.RATE and term in sentence.owners):
+            wants.asks.add(term.role)
+            sentence.use(term)
+    for term in list(sentence.unused()):
+        meaning = sentence.meaning(term)
+        if (
+            meaning.measures
+            or meaning.is_rows
+            or any(map(is_a_quantity, meaning.fields))
+            or _is_counted(sentence, term)
+        ):
+            wants.figures.append(term)
+            sentence.use(term)
+    return wants
+
+
+def _read_groups(sentence: Sentence, wants: Wants) -> None:
+    for adverb in sentence.unused(Role.PER_STEP):
+        wants.per = Step(str(adverb.value))
+        sentence.use(adverb)
+    for by in list(sentence.unused(Role.BY, Role.SORTED)):
+        term, found = sentence.beside(by, 1), False
+        wants.is_sorted |= by.role is Role.SORTED
+        while term and (group := _group_at(sentence, term)):
+            term, of = group
+            wants.per = of if isinstance(of, Step) else wants.per
+            wants.groups += [of.name] if isinstance(of, Field) else []
+            sentence.use(term)
+            found, term = True, sentence.beside(term, 1)
+            if term and term.role is Role.AND:
+                term = sentence.beside(term, 1)
+            elif term and not any(each.role is Role.PAUSE for each in sentence.between(group[0], term)):
+                break
+        is_an_agent = term in sentence.used  # "made by Quill", "declined by code 05"
+        if found or is_an_agent or (term and (term in sentence.owners or term.role in (*ASKS, *OF_FIGURES))):
+            sentence.use(by)
+        elif by.text in ("each", "every") and wants.head is None:
+            sentence.use(by)
+            wants.asks.add(Role.BY)
+    for split in sentence.unused(Role.COMPARE, Role.TREND):  # "the carrier split", "a status breakdown"
+        before = sentence.beside(split, -1)
+        if (
+            before
+            and before not in sentence.used
+            and isinstance((group := _group_at(sentence, before)) and group[1], Field)
+        ):
+            wants.groups += (
+                [group[1].name] if group and isinstance(group[1], Field) and not sentence.entity_of(before) else []
+            )
+            sentence.use(before if wants.groups else None)
+
+
+OF_FIGURES = (Role.TOTAL, Role.AVERAGE, Role.RATE, Role.EXTREME)
+
+
+def _group_at(sentence: Sentence, term: Term) -> tuple[Term, Field | Step] | None:
+    """In "terminal model" or "decline code", the last word is the one to group by."""
+    after = sentence.beside(term, 1)
+    if after and not sentence.between(term, after) and after not in sentence.used and _dimension(sentence, after):
+        is_a_label = bool(sentence.entity_of(term) or sentence.meaning(term).is_rows or _dimension(sentence, term))
+        if (is_a_label or term in sentence.used) and not term.is_plural and not sentence.entity_of(after):
+            sentence.use(term)
+            if _dimension(sentence, after) and after.role is Role.WORD:
+                return _group_at(sentence, after)
+            sentence.use(after)
+    if term.role is Role.STEP:
+        return term, Step(str(term.value))
+    of = _dimension(sentence, term)
+    return (term, of) if of and sentence.owners[term] is sentence.main else None
+
+
+def _dimension(sentence: Sentence, term: Term) -> Field | None:
+    meaning = sentence.meaning(term)
+    fields = [each for each in meaning.fields if not is_a_quantity(each) and each.type is not Type.TIME]
+    return None if meaning.is_rows and not fields else next(iter(fields), None)
+
+
+def _read_order(sentence: Sentence, wants: Wants) -> None:
+    for term in list(sentence.unused(Role.EXTREME)):
+        assert isinstance(term.value, Extreme)  # noqa: S101
+        if wants.extreme and term.text in ("top", "first"):  # "the most, top five is fine"; "worst first"
+            sentence.use(term)
+            continue
+        if (
+            wants.extreme
+            and term.value.of != wants.extreme.of
+            and wants.extreme_term
+            and wants.extreme_term.words[0] not in ("top", "rank", "ranking", "ranked")
+        ):
+            raise Unfit(term)
+        if wants.extreme and term.value.of == wants.extreme.of and term.value != wants.extreme:
+            sentence.use(term)  # "the highest and the lowest": the whole ranking has both
+            wants.limit = None
+            continue
+        wants.extreme, wants.extreme_term = term.value, term
+        sentence.use(term)
+    for term in sentence.unused(Role.DIRECTION):
+        wants.extreme, wants.is_sorted = Extreme(bool(term.value)), True
+        sentence.use(term)
+    if wants.is_sorted and not wants.extreme:
+        wants.extreme = Extreme(is_highest=True)
+    for term in sentence.unused(Role.NUMBER):
+        before, after = sentence.beside(term, -1), sentence.beside(term, 1)
+        is_of_an_extreme = Role.EXTREME in (before and before.role, after and after.role)
+        is_of_the_head = before is None or before.role in (Role.WHICH, Role.LIST, Role.WHAT)
+        is_of_the_head &= bool(wants.extreme or (before and before.role is Role.LIST))
+        if (is_of_an_extreme or is_of_the_head) and wants.limit is None and term.text.isalnum() and term.value:
+            wants.limit = min(int(str(term.value)), 1_000_000)
+            sentence.use(term)
+
+
+def _read_head(sentence: Sentence, wants: Wants) -> None:  # noqa: C901
+    """The first noun, or the last word of the first compound."""
+    for term in sentence.words:
+        meaning, after = sentence.meaning(term), sentence.beside(term, 1)
+        if term in sentence.used or (term.role in (Role.FILLER, Role.VERB) and not meaning.fields):
+            continue
+        if term.role is Role.STEP:
+            wants.head_step = Step(str(term.value))
+            sentence.use(term)
+            return
+        is_a_modifier = bool(
+            after and not term.is_plural and not sentence.between(term, after) and after not in sentence.used
+        )
+        if is_a_modifier and after and (meaning.is_rows or meaning.measures or sentence.entity_of(term)):
+            before, next_meaning = sentence.beside(term, -1), sentence.meaning(after)
+            is_asked_for = before and before.role in (Role.WHICH, Role.WHAT) and not sentence.between(before, term)
+            is_a_noun = (next_meaning.is_rows or next_meaning.measures) and not after.text.endswith("ed")
+            if (
+                _dimension(sentence, after)
+                or after.role is Role.STEP
+                or (is_a_noun and not is_asked_for and term.text != "who")
+            ):
+                sentence.use(term if sentence.entity_of(term) else None)
+                if meaning.measures and _dimension(sentence, after):
+                    as_rows(sentence, term)
+                continue
+        is_ranked_by_number = wants.extreme and wants.extreme.of in ("number", "merit") and not term.is_plural
+        if meaning.measures and wants.extreme and term.text.endswith("ing") and sentence.entity_of(after):
+            continue  # "the best selling merchant"
+        if (
+            meaning.is_rows
+            and sentence.owners[term] is sentence.main
+            and not (is_ranked_by_number and _dimension(sentence, term))
+        ):
+            is_a_sum = any(each.aggregate is Aggregate.SUM for each in meaning.measures) and not term.is_plural
+            wants.is_of_rows = not is_a_sum or any(sentence.unused(Role.WHICH, Role.COUNT, Role.EXTREME))
+            return
+        if meaning.measures or any(map(is_a_quantity, meaning.fields)):
+            return
+        if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
+            wants.head = of
+            wants.asks |= {Role.WHICH} if term.text in ("who", "where") else set()
+            sentence.use(term)
+            return
+
+
+def _is_an_object(sentence: Sentence, term: Term) -> bool:
+    """In "how much do we owe merchants", or "how many times did terminals drop", they are not what is asked for."""
+    earlier = sentence.words[: sentence.words.index(term)]
+    ask = next((each for each in reversed(earlier) if each.role in ASKS), None)
+    is_of_events = bool(ask and {"times", "often", "frequently"} & set(ask.words))
+    return bool(
+        sentence.entity_of(term)
+        and ask
+        and (is_of_events or ask.role in (Role.AMOUNT, Role.WHEN))
+        and "how" in ask.words
+    )
+
+
+def _is_counted(sentence: Sentence, term: Term) -> bool:
+    """As "terminals" is in "the area with the most terminals", or in "by number of merchants"."""
+    if not _dimension(sentence, term) or not term.is_plural:
+        return False
+    earlier = sentence.words[: sentence.words.index(term)]
+    cue = next((each for each in reversed(earlier) if each not in sentence.owners), None)
+    return bool(
+        cue
+        and cue.role in (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.BY, Role.AVERAGE)
+        and _has_a_head(sentence, cue)
+    )
+
+
+def _has_a_head(sentence: Sentence, cue: Term) -> bool:
+    return (cue.role is not Role.BY or cue.text == "by") and not (
+        cue.role is Role.COUNT and {"times", "often"} & set(cue.words)
+    )
