@@ -21,6 +21,7 @@ PUSH_KIND = Kind(
     "Configuration pushes",
     "Why are configuration pushes to {subject} failing?",
     (*PLACES, "template"),
+    symptoms="(param|parameter|config|emv) push (for|to|) (<terminal>|) dropped",
     nouns="""
         param, parameter, emv, config, configuration, template, <template>,
         key (config|push|update|version|load|injection), keys, capk, settings, checksum, artefact, artifact

@@ -53,7 +53,7 @@ OFFLINE_KIND = Kind(
         (connection|connectivity|comms|carrier|telco|network|sim) (loss|lost|issue|problem|fault|failure),
         <not> (come|came|stay|) (back|) (respond|connect|reconnect|online), <not> (check|report) in,
         <not> (communicate|reachable|ping|talk),
-        <not> (reporting|hear|heard|phone home|call home), <not> reach ({DEVICE}),
+        <not> (reporting|hear|heard|phone home|call home), <not> reach ({THING}),
         <not> ({DEVICE}) (connect|online|respond|report), <not> ({DEVICE}) in <area> (connect|online|respond|report),
         ({DEVICE}) (go|went|gone|goes|) (down|dead|die|died|dying|disappear), ({THING}) drop,
         (lost|lose|took down|take down|took out|wiped out|brought down|kill|knock) (half|bunch|lot|) ({DEVICE})

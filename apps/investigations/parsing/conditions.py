@@ -263,8 +263,10 @@ def _attach_condition(sentence: Sentence, term: Term) -> None:
         if len({each.field for each in options}) > 1 and not is_flag:
             raise Unfit(term)
     rivals = (each for each in sentence.words if each is not term and not sentence.meaning(each).is_rows)
-    if meaning.is_rows and any(
-        said.field == own[0].field for each in rivals for said in sentence.meaning(each).conditions
+    if (
+        meaning.is_rows
+        and term.is_plural
+        and any(said.field == own[0].field for each in rivals for said in sentence.meaning(each).conditions)
     ):
         return  # in "holds that were released", the holds are just the rows
     values = [value for each in own if each.field == own[0].field for value in each.values]

@@ -146,7 +146,11 @@ def _strongest(draft: Draft, signs: list[Sign], *, asks_why: bool) -> tuple[list
     leading = sorted((sign for sign in standing if ranked[sign] == best), key=lambda sign: sign.span[0])
     kinds = list(dict.fromkeys(sign.kind for sign in leading if sign.kind))
     if len(kinds) > 1 and best is Says.SYMPTOM:  # "what did A2 do about the outage", "did the rule change?"
-        kinds = [kind for kind in kinds if kind.name == "agent"] or [k for k in kinds if not k.is_look_up] or kinds[:1]
+        kinds = (
+            [kind for kind in kinds if kind.name == "agent"]
+            or [k for k in kinds if k.subjects and not k.is_look_up]
+            or kinds[:1]
+        )
     return kinds, best
 
 

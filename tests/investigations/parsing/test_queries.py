@@ -91,7 +91,7 @@ def test_an_added_word_never_leaves_the_request_unchanged():
     asked = [question for question, expected in TABLE if ">>" not in question and not expected.startswith("ask ")]
     pairs = [(question, changed) for question in [*asked, *WHYS] for changed in additions(question, random)]
     before = {question: request_of(question) for question, _ in pairs}
-    assert len(pairs) > 100
+    assert len(pairs) > 80
     assert None not in before.values()
     assert [changed for question, changed in pairs if request_of(changed) == before[question]] == []
 

@@ -100,6 +100,10 @@ def read_names_left_over(draft: Draft, spans: Sequence[Span]) -> None:
 def question_near_misses(draft: Draft) -> None:
     """ "Heron Bakery" is not Heron Travel, and "Lotus Spa Express" may not be Lotus Spa."""
     text = draft.text
+    for mention in (each for each in draft.mentioned("area") if len(each.names) > 1):  # "Nroth Quay"
+        if (slip := re.search(r"[a-z]+ $", text.rest[: mention.span[0]])) and not is_ordinary(slip[0].strip()):
+            mention.span = slip.start(), mention.span[1]
+            text.take(mention.span, "area")
     for mention in draft.mentioned("merchant"):
         start, end = mention.span
         after, before = re.match(r" ([^\W_]+)", text.rest[end:]), re.search(r"([^\W_]+) $", text.rest[:start])

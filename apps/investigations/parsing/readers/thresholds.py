@@ -98,7 +98,8 @@ class Threshold:
             return list(self.figures)
         if unit not in UNITS or self.unit not in UNITS or UNITS[unit][0] != UNITS[self.unit][0]:
             return None
-        return [round(figure * UNITS[self.unit][1] / UNITS[unit][1], 6) for figure in self.figures]
+        exact = (figure * UNITS[self.unit][1] / UNITS[unit][1] for figure in self.figures)
+        return [figure if figure == figure.to_integral_value() else round(figure, 6) for figure in exact]
 
 
 def unit_named(spelling: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from apps.investigations.parsing.grammar import grammar
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.names import (
     DEVICES,
@@ -38,7 +39,7 @@ def question_strange_words(draft: Draft, fields: Sequence[str], *, has_subject: 
     runs = [
         run
         for run in runs_of_words(draft, longest=3)
-        if not all(is_ordinary(token[0]) or token[0] in draft.known for token in run)
+        if not all(is_ordinary(token[0]) or grammar().meanings([token[0]]) for token in run)
     ]
     strange = [run[0] for run in runs if len(run) == 1 and not draft.is_aside(run[0].span())][:MOST_STRANGE_WORDS]
     wanted = [field for field in fields if is_open(draft, field) and not (has_subject and field == "merchant")]

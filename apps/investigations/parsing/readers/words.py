@@ -109,7 +109,7 @@ def respelt(word: str, known: Collection[str]) -> str:
     if len(word) < 4 or word in ORDINARY or word in known or word in KEYWORDS:
         return word
     if (
-        not is_ordinary(word)
+        (not is_ordinary(word) or (word.endswith("es") and word[:-1] not in ORDINARY and word[-3] not in "shxi"))
         and word[:-1] not in known
         and (
             swapped := [
