@@ -139,6 +139,29 @@ def test_a_message_that_is_only_wrapped_is_removed(width):
         assert redact_text("\n".join(["sent:", *textwrap.wrap(digits, width), "ok"])) == "sent:\n[removed]\nok"
 
 
+@pytest.mark.parametrize("line_break", ["\n", " \r\n", "\n    ", "\n> > ", "-\n", "\\\n"])
+@pytest.mark.parametrize("written", [CARD, in_fours(CARD, " "), in_fours(CARD, "-")])
+def test_a_number_in_plain_text_may_be_wrapped_anywhere(written, line_break):
+    for place in range(1, len(written)):
+        wrapped = written[:place] + line_break + written[place:]
+        for before, after in (("paid with ", "."), ("on 2031-03-20 12 ", " 100.00"), ("TID 10000001 ", " today")):
+            assert redact_text(before + wrapped + after) == before + MASKED + after
+
+
+def test_a_column_of_numbers_is_no_wrapped_card():
+    column = f"Terminals:\n    70000001\n    {CARD[:8]}\n    {CARD[8:]}\n    70000002"
+    assert redact_text(column) == column
+
+
+def test_a_message_as_numbered_lines_loses_its_secret_fields():
+    lines = "MTI: 0200\n2: {}\n13: [0320]\n014: {}\n15: [0321]\n41: TILL0001\n52: [{}]"
+    hidden = lines.format(MASKED, "[removed]", "[removed]")
+    assert redact_text(lines.format(CARD, "3312", PIN_BLOCK)) == redact_text(hidden) == hidden
+    assert redact(["14: 3312", f"52: {PIN_BLOCK}"]) == ["14: [removed]", "52: [removed]"]
+    others = ["13: 2950\n14: 3312\n15: 3100", "14:30 sale", "14: 8"]
+    assert redact(others) == others
+
+
 def test_a_dump_whose_line_breaks_were_lost_is_removed():
     assert redact_text(f"sent {hex_dump(payment_message(CARD))}".replace("\n", " ")) == "sent [removed]"
 

@@ -29,7 +29,7 @@ from tests.support.estates import NOW
 from tests.support.providers import providers  # noqa: F401
 from tests.support.providers_scripts import answer, calls
 from tests.support.routes import API, PAGES, Route, send
-from tests.support.users import logged_in
+from tests.support.users import logged_in, with_token
 from tests.support.world import TEXT, world  # noqa: F401
 
 DISGUISES = list(disguises(CARD).values())
@@ -76,7 +76,8 @@ def upload_and_trace(client, world, folder):
 def test_no_disguise_gets_a_number_stored_logged_exported_or_sent_to_a_model(world, estate, providers, log, tmp_path):
     client = logged_in(root := User.objects.create_superuser("root"))
     alerts = [{"labels": {"alertname": f"A{n}"}, "annotations": {"summary": text}} for n, text in enumerate(DISGUISES)]
-    client.post("/api/v1/webhooks/alertmanager", {"alerts": alerts}, content_type="application/json")
+    with_token(root).post("/api/v1/webhooks/alertmanager", {"alerts": alerts}, content_type="application/json")
+    assert Observation.objects.filter(data__name__in=[f"A{n}" for n in range(len(alerts))]).count() == len(alerts)
     hear(*((f"ota/pos/{world.serial_number}/logpush", text.encode()) for text in DISGUISES))
     line = {"serial_number": world.serial_number, "logged_at": NOW - timedelta(hours=1)}
     for number, text in enumerate(DISGUISES, 1000):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 
 from apps.core.redaction.marks import MASKED_CARD, MASKED_IBAN, REMOVED, IsSpared, masked
 from apps.core.redaction.numbers import (
@@ -57,6 +58,9 @@ _SPLIT = re.compile(r"(?<![\d*])(?<!\d[/:.,-])(\d{1,15}+)(?:\s{1,2}|-)(\d{1,15}+
 _ANY_GAP = r"(?:</?[a-z]{1,6} ?/?>|[^\w*]|_){1,12}+|[*xX]"
 _FOURS = re.compile(rf"(?<![\d*])\d{{4}}(?P<gap>{_ANY_GAP})\d{{4,6}}+(?:(?P=gap)\d{{1,5}}+(?!\d|\*\*))++")
 _OTHER_LABEL = re.compile(r"(?i)(?<![a-z])(?:[tm]id|rrn|stan|auth|invoice|batch|sn|serial|terminal)s?[\W_]{0,6}\Z")
+_BREAK = r"[ \t]{0,8}+[\\-]?\r?\n[ \t>|]{0,40}+"
+_WRAPPED = re.compile(rf"(?<![\d*])(?<!\d[/:.,])\d++(?:(?:[ -]?{_BREAK}[ -]?|[ -])\d++(?![/:.,]\d|\*))++")
+_BREAK_IN_DIGITS = re.compile(rf"\d[ -]?{_BREAK}[ -]?\d")
 
 _TRACK = re.compile(
     rf"(?:%?B?{MASKED_CARD}|%?B\d{{13,19}})\^[^^\n]{{0,40}}\^(?:[\w ]{{0,60}}\?|\w*(?: {{1,20}}\d{{4,}}+(?![-:./*]))*)"
@@ -92,6 +96,14 @@ def mask_odd_cards(text: str, is_spared: IsSpared) -> str:
             done = found.end()
     text = _FOURS.sub(partial(_mask_fours, is_spared), "".join([*pieces, text[done:]]))
     return _EXPIRY_AFTER.sub(rf"\1{REMOVED}", text) if "***" in text else text
+
+
+def mask_wrapped_cards(text: str, is_spared: IsSpared) -> str:
+    """Those that a mail or a narrow log broke at the end of a line, whatever indents or quotes the next."""
+    if not _BREAK_IN_DIGITS.search(text):
+        return text
+    hidden = _WRAPPED.sub(partial(_mask_wrapped, is_spared), text)
+    return text if hidden == text else _TRACK.sub(REMOVED, hidden)
 
 
 def has_enough_digits(text: str) -> bool:
@@ -173,6 +185,38 @@ def _mask_split(is_spared: IsSpared, found: re.Match[str]) -> str:
     if len(longer) < 11 or not is_common_card(digits := _digits(found[1] + found[2])):
         return found[0]
     return found[0] if _follows(_OTHER_LABEL, found) or is_spared(longer, found[0]) else masked(digits, 6)
+
+
+def _mask_wrapped(is_spared: IsSpared, found: re.Match[str]) -> str:
+    if "\n" not in found[0]:
+        return found[0]
+    parts = re.split(r"(\D+)", found[0])  # groups of digits at even places, gaps at odd ones
+    # A column of numbers is no broken one, and a label such as RRN says what the first is.
+    before = found.string[max(0, found.start() - LABEL_REACH * 2) : found.start()].rpartition("\n")[2]
+    if len({len(group) for group in parts[::2]}) == 1 and len(parts[0]) > 4 and not any(map(str.isalpha, before)):
+        return found[0]
+    first = 2 * _follows(_OTHER_LABEL, found)
+    while first < len(parts):
+        for last in range(first + 2, min(first + 32, len(parts)), 2):
+            span, begins_date = parts[first : last + 1], parts[last + 1 : last + 2] == ["-"]
+            if not begins_date and _is_wrapped_card(span) and not is_spared(max(span[::2], key=len)):
+                parts[first : last + 1] = [masked(_digits("".join(span)), 6), *[""] * (last - first)]
+                first = last
+                break
+        first += 2
+    return "".join(parts)
+
+
+def _is_wrapped_card(parts: list[str]) -> bool:
+    """Whole or grouped as on a card, once its lines are joined. A break may have taken the place of a gap."""
+    groups, gaps = parts[::2], parts[1::2]
+    ends = list(accumulate(map(len, groups)))
+    if ends[-1] not in LENGTHS or not any("\n" in gap for gap in gaps):
+        return False
+    spaced = {end for end, gap in zip(ends, gaps, strict=False) if "\n" not in gap}
+    layouts = (set(accumulate(sizes)) for sizes in USUAL_GROUPINGS if sum(sizes) == ends[-1])
+    fits = not spaced or any(spaced <= layout <= set(ends) for layout in layouts)
+    return fits and is_common_card(_digits("".join(groups)))
 
 
 def _mask_fours(is_spared: IsSpared, found: re.Match[str]) -> str:

@@ -43,6 +43,10 @@ _HINT_IN_CLASSES = re.compile(rb"DD(?:(?<=[fe\[]DD)|(?<=[li][dt]DD)|(?<=agDD))|D
 _HINT = re.compile(rf"{FIELD_NAME}|\[{_NUMBER}\]".lower())
 _SECRET_KEY = re.compile(rf"{_NUMBER}|{_SHORT_TAG}")
 _LONG_VALUE = re.compile(r"[;%B]{0,2}\d{6}[\d*]{7}")
+_NUMBERED = re.compile(
+    r"^([ \t>]{0,16}+(\d{1,3}|MTI)[ \t]{0,8}+[:=][ \t]{0,8}+[\"'\[<]?)((?!removed\])[^\r\n\"'\[\]>]++)", re.MULTILINE
+)
+_EXPIRY = re.compile(r"[2-4]\d(?:0[1-9]|1[0-2])")
 
 
 def remove_fields(text: str, lower: str) -> str:
@@ -50,6 +54,18 @@ def remove_fields(text: str, lower: str) -> str:
     if not (is_named or "<" in text):
         return text
     return _ANY_RULE.sub(lambda found: found[found.lastindex or 0] + REMOVED, text)
+
+
+def remove_numbered(text: str) -> str:
+    """A message as lines such as `14: 3312`. A line that is logged alone is told by its value."""
+    if not (":" in text or "=" in text) or not (lines := _NUMBERED.findall(text)):
+        return text
+    fields = {number.lstrip("0") or "0": value.strip() for _, number, value in lines}
+    has_expiry = _EXPIRY.fullmatch(fields.get("14", "")) and not {"13", "15"} <= fields.keys()
+    has_amount = re.fullmatch(r"\d{6} \d{12}", f"{fields.get('3')} {fields.get('4')}")
+    if not (has_expiry or has_amount or without_secret_fields(fields) != fields):
+        return text
+    return _NUMBERED.sub(lambda line: line[1] + REMOVED if re.fullmatch(_NUMBER, line[2]) else line[0], text)
 
 
 def without_secret_fields(data: dict[Any, Any]) -> dict[Any, Any]:

@@ -101,11 +101,13 @@ class Walk:
         """Each rule has a cheap test before it, since most text holds no secret."""
         lower = text.lower()
         if digits > 2:
-            text = ibans.mask_ibans(messages.remove_fields(text, lower), self._is_spared)
+            text = ibans.mask_ibans(messages.remove_numbered(messages.remove_fields(text, lower)), self._is_spared)
         if digits > 12 and cards.may_have_label(lower):
             text = cards.mask_labelled_cards(text, self._is_spared)
         if has_digits := digits > 5 and cards.has_enough_digits(text):
             text = cards.mask_plain_cards(text, self._is_spared)
+        if digits > 12 and "\n" in text and (joined := cards.mask_wrapped_cards(text, self._is_spared)) != text:
+            text, has_digits = joined, True
         if labels.may_have_label(lower):
             text = labels.remove_labelled(text)
         return cards.mask_odd_cards(text, self._is_spared) if has_digits else text
