@@ -38,6 +38,7 @@ class JobKind:
     give_up: Callable[[int, str], None]  # given a reason that is fit to show
     most_attempts: int = 3
     queue: Queue = Queue.DEFAULT
+    goes_first: Callable[[int], bool] = lambda subject_id: False  # so that a storm's own jobs do not hold it up
 
     @transaction.atomic
     def enqueue(self, subject_id: int) -> None:
@@ -185,4 +186,5 @@ def _queue_of(kind: str) -> Queue:
 
 def _tell_queue(job: Job) -> None:
     if _has_workers.get():
-        queues.send(_queue_of(job.kind), work, job.pk)
+        kind = all_job_kinds().get(job.kind)
+        queues.send(_queue_of(job.kind), work, job.pk, goes_first=bool(kind and kind.goes_first(job.subject_id)))

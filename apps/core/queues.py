@@ -33,11 +33,18 @@ def address_of(cluster: str, serve_id: str) -> str:
     return f"{cluster}@{serve_id}" if serve_id else cluster
 
 
-def send(queue: Queue, function: Callable[..., None], *arguments: int | str, serve_id: str = "") -> None:
+def front_of(cluster: str) -> str:
+    """The address of the messages that go ahead of a cluster's others."""
+    return f"{cluster}:front"
+
+
+def send(
+    queue: Queue, function: Callable[..., None], *arguments: int | str, serve_id: str = "", goes_first: bool = False
+) -> None:
     """The queue is a table in the same database, so a message commits or rolls back with its transaction."""
     from django_q.tasks import async_task
 
-    address = address_of(queue.cluster.value, serve_id)
+    address = front_of(queue.cluster.value) if goes_first else address_of(queue.cluster.value, serve_id)
     async_task(f"{function.__module__}.{function.__name__}", *arguments, save=False, cluster=address)
 
 

@@ -1,13 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 from django_q.models import OrmQ
+from django_q.signing import SignedPackage
 
 from apps.core import jobs, queues
 from apps.core.models import Job, Pulse
+from apps.core.orm_broker import Broker
 from apps.core.queues import Queue
 from tests.support.reports import work_off_queue
 from tests.support.servers import wait_until
@@ -130,3 +133,14 @@ def test_a_job_is_given_up_when_no_worker_shows_itself(chore):
 def test_a_message_names_the_function_that_stored_messages_do(chore):
     chore.kind.enqueue(7)
     assert OrmQ.objects.get().task["func"] == "apps.core.jobs.work"
+
+
+def test_what_goes_first_passes_a_backlog_without_starving_it(chore, monkeypatch):
+    kind = replace(chore.kind, goes_first=lambda subject_id: subject_id > 10)
+    monkeypatch.setitem(jobs.all_job_kinds(), "chore", kind)
+    for subject_id in (1, 2, 3, 11, 12, 13, 14):
+        kind.enqueue(subject_id)
+    broker = Broker(Queue.DEFAULT.value)
+    while taken := broker.dequeue():
+        jobs.work(*SignedPackage.loads(taken[0][1])["args"])
+    assert chore.runs == [11, 12, 13, 1, 14, 2, 3]

@@ -126,7 +126,7 @@ def _put_off(action: Action, stop: Stop) -> None:
         settling.abandon(action, stop.state, stop.reason)
 
 
-EXECUTION = JobKind("action", execute, give_up, most_attempts=5, queue=Queue.ACTIONS)
+EXECUTION = JobKind("action", execute, give_up, most_attempts=5, queue=Queue.ACTIONS, goes_first=lambda _: True)
 
 
 def queued() -> QuerySet[Job, int]:
