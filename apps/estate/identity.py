@@ -1,12 +1,14 @@
 """Serial number to TID to MID to MMS merchant. A hop that finds no row, or several, is never guessed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
+from apps.core.redaction import redact
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.lookups import KEYS_PER_QUERY as KEYS_PER_QUERY
 from apps.estate.lookups import having as having
@@ -16,6 +18,9 @@ from apps.estate.visibility import current_view
 
 TO_ACQUIRER = "terminallink__acquirer_terminal"
 TO_MID = f"{TO_ACQUIRER}__acquirer_merchant__mid"
+
+# Whether the estate knows each string, by the merchant scope under which it was asked.
+_vouched: ContextVar[dict[tuple[frozenset[str] | None, str], bool] | None] = ContextVar("vouched", default=None)
 
 
 @dataclass
@@ -103,6 +108,30 @@ def known_identifiers(candidates: Collection[str]) -> set[str]:
 
     Under a merchant scope only its own count: a number left whole would say that another merchant has it.
     """
+    answers, mids = _vouched.get(), current_view().mids
+    if answers is None:
+        return _looked_up(candidates)
+    if new := {each for each in candidates if (mids, each) not in answers}:
+        known = _looked_up(new)
+        answers |= {(mids, each): each in known for each in new}
+    return {each for each in candidates if answers[mids, each]}
+
+
+@contextmanager
+def vouched_beforehand(data: object) -> Iterator[None]:
+    """Ask now about the doubtful numbers in `data`, so that redacting them within the block reads no estate.
+
+    For a block that holds the portal's write lock, which a slow source would keep from everyone else.
+    """
+    token = _vouched.set({})
+    try:
+        redact(data, known_identifiers)
+        yield
+    finally:
+        _vouched.reset(token)
+
+
+def _looked_up(candidates: Collection[str]) -> set[str]:
     known = set(candidates) & (current_view().mids or set())
     for model, column in (
         (Terminal, "serial_number"),

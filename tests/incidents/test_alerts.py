@@ -7,13 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.agents.incidents.triage import triage
-from apps.agents.models import Finding, Incident
+from apps.agents.models import Finding, Incident, Notice
 from apps.core import clock
 from apps.domains.infra.agent.lapsing import lapse_alerts
 from apps.sensors.alerts.episodes import as_episode, episodes_between
 from apps.sensors.alerts.intake import take_alerts
 from apps.sensors.models import Observation
+from tests.support.cards import CARD
+from tests.support.locks import estate_reads
 from tests.support.prometheus import alert, body
+from tests.support.users import with_token
 
 CRITICAL = {"severity": "critical"}
 
@@ -115,3 +118,19 @@ def test_the_latest_delivery_decides(feed, deliveries):
             triage()
     triage()
     assert Finding.objects.filter(cleared_at=None).count() == (not is_resolved)
+
+
+def test_lapsing_reads_no_estate_while_it_holds_the_lock(feed, chat_room, settings):
+    post(alert(start=ago(5), labels=CRITICAL))
+    feed.after(4 * 24 * 60)
+    Incident.objects.update(title=f"{CARD} is down")
+    settings.NOTICE_URLS = [chat_room.url]
+    with estate_reads() as reads:
+        lapse_alerts()
+    assert (set(reads), Notice.objects.filter(title__contains="has lapsed").count()) == ({False}, 1)
+
+
+def test_a_long_decimal_comes_back_whole_from_the_api(feed, make_user):
+    said = "Heap is at 96.91865906847195 percent"
+    post(alert(start=ago(5)) | {"annotations": {"summary": said}})
+    assert said in with_token(make_user()).get("/api/v1/observations?source=alertmanager").text

@@ -68,6 +68,20 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
     return decision
 
 
+def to_be_written(thought: Deliberation) -> list[object]:
+    """The words that `record` will redact."""
+    plan, context = thought.plan, thought.context
+    reports = [*context.reports.values(), *filter(None, [thought.diagnosis])]
+    return [
+        [" ".join(plan.reasoning), plan.hypothesis, plan.evidence, plan.escalations, plan.withdrawals],
+        [[step.params, step.why] for step in thought.steps],
+        [[step.params, step.why, why] for step, why in thought.set_aside],
+        [[report.headline, *(claim.text for claim in report.finding)] for report in reports],
+        [asdict(precedent) for precedent in context.precedents],
+        [context.incident.title, context.incident.summary, *(playbook.name for playbook in thought.playbooks)],
+    ]
+
+
 def _set_aside_refused(thought: Deliberation) -> None:
     """`propose` checks all this again. A decision cannot be amended, so it must know first."""
     incident = thought.context.incident

@@ -16,10 +16,11 @@ from apps.agents.turns import running
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.deliberation import Deliberation, deliberate
 from apps.agents.turns.plans import ActingSide, acting_side
-from apps.agents.turns.recording import record
+from apps.agents.turns.recording import record, to_be_written
 from apps.core import clock
 from apps.core.jobs import JobKind, Lease
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.identity import vouched_beforehand
 from apps.investigations.report import Confidence
 from apps.llm.errors import ModelError
 from apps.policy.budgets import spent_budget
@@ -45,7 +46,7 @@ def run(turn_id: int, lease: Lease) -> None:
         with explaining_failures():
             _think_and_record(turn, context, side, lease)
     except SourceUnavailable as failure:
-        with _writing(lease):
+        with vouched_beforehand(str(failure)), _writing(lease):
             give_up(turn_id, str(failure))
 
 
@@ -65,7 +66,7 @@ def _think_and_record(turn: Turn, context: TurnContext, side: ActingSide, lease:
     thought = deliberate(context, side)
     if not (repeated := thought.repeated_decision()):
         _consult(thought)
-    with _writing(lease):
+    with vouched_beforehand(None if repeated else to_be_written(thought)), _writing(lease):
         if not Incident.objects.active().filter(pk=incident.pk, agent=incident.agent).exists():
             _finish(turn, TurnState.SKIPPED, note="The incident ended, or changed hands, during the turn.")
             return

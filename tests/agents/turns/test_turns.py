@@ -6,7 +6,7 @@ from apps.agents.incidents import lifecycle
 from apps.agents.incidents.reports import investigate
 from apps.agents.incidents.timeline import request_turn
 from apps.agents.models import Action, Decision, Turn
-from apps.agents.turns import plans, recording
+from apps.agents.turns import plans, recording, running
 from apps.agents.turns.plans import Plan, Step
 from apps.agents.turns.queue import start_due
 from apps.core import jobs
@@ -17,9 +17,11 @@ from apps.playbooks import service as playbooks
 from apps.policy.calibration import store_curve
 from apps.policy.switches import set_switch
 from tests.support.actions import make_incident, set_mode
+from tests.support.cards import CARD, MASKED, with_check_digit
 from tests.support.deployments import serial
 from tests.support.estates import NOW
 from tests.support.incidents import FindingFactory
+from tests.support.locks import estate_reads
 
 PUSH = "trigger_config_push"
 
@@ -177,3 +179,14 @@ def test_a_recommendation_adds_only_a_step_that_the_agent_offers(desk, adopt):
     desk.turn()
     desk.turn(30)
     assert desk.proposed == [("start_remote_log_session", 1, "succeeded"), ("send_device_command", 1, "shadowed")]
+
+
+def test_a_doubtful_number_is_looked_up_before_the_lock_is_taken(desk, monkeypatch):
+    desk.behind({1: ["sent"]})
+    desk.estate.add(tables.Terminal, serial_number=(own := with_check_digit("453900000000001")))
+    plan = Plan(reasoning=[f"{own} was sent {CARD}."], escalations=[f"Look at {own}."])
+    monkeypatch.setattr(running, "acting_side", lambda agent: lambda context: plan)
+    with estate_reads() as reads:
+        decision = desk.turn()
+    assert (decision.reasoning, desk.escalations) == (f"{own} was sent {MASKED}.", f"Look at {own}.")
+    assert set(reads) == {False}

@@ -9,6 +9,7 @@ from apps.agents.incidents.timeline import save
 from apps.agents.models.incidents import Finding, Incident, Severity
 from apps.agents.notices import send_notice
 from apps.core import clock, wording
+from apps.estate.identity import vouched_beforehand
 from apps.sensors.alerts.states import LAPSES_AFTER
 from apps.sensors.conditions import Kind
 from apps.sensors.models import Observation
@@ -26,7 +27,8 @@ def lapse_alerts() -> None:
     stale = Finding.objects.filter(~Exists(heard), condition=Kind.ALERT, cleared_at=None)
     if not stale.exists():
         return
-    with one_at_a_time():
+    titles = list(Incident.objects.active().filter(pk__in=stale.values("incident")).values_list("title", flat=True))
+    with vouched_beforehand(titles), one_at_a_time():
         incident_of = dict(stale.values_list("pk", "incident"))
         update_all(Finding.objects.all(), "pk", incident_of, cleared_at=now, due_at=None)
         for incident in Incident.objects.active().filter(pk__in=set(incident_of.values())).order_by("pk"):
