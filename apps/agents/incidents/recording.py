@@ -14,7 +14,7 @@ from apps.agents.incidents.finders import finders
 from apps.agents.incidents.impact import SIZES
 from apps.agents.models.incidents import Finding, Incident, digest
 from apps.core import clock
-from apps.sensors.conditions import Kind, Source
+from apps.sensors.conditions import Kind, Source, SubjectType
 from apps.sensors.models import Observation
 
 BATCH = 1000
@@ -48,6 +48,11 @@ def _key(seen: Observation) -> str:
     return digest(seen.kind, seen.subject_ref, "" if seen.kind == Kind.ALERT else seen.qualifier)
 
 
+def _whose(seen: Observation) -> str:
+    """What is wrong with a day's payouts may be one merchant's alone."""
+    return seen.data.get("mid") or "" if seen.subject_type == SubjectType.SETTLEMENT_DAY else seen.mid
+
+
 def _latest(unordered: Sequence[Observation]) -> dict[tuple[str, bool], datetime]:
     """When each condition was last raised, and last cleared."""
     rows = Observation.objects.filter(
@@ -68,12 +73,14 @@ class Ledger:
         self._open = {finding.key: finding for finding in Finding.objects.filter(key__in=keys, cleared_at=None)}
         self._restated: set[str] = set()
         self._resized: set[int | None] = set()
+        self._shared: set[int | None] = set()
         self.cleared: list[Finding] = []
 
     def raise_(self, key: str, seen: Observation) -> None:
         finding = self._open.get(key)
         if finding is None:
             copied = {name: getattr(seen, name) for name in COPIED}
+            copied["mid"] = _whose(seen)
             finding = self._open[key] = Finding(key=key, condition=seen.kind, raised_at=seen.occurred_at, **copied)
         elif seen.occurred_at >= finding.raised_at or seen.source in IN_ORDER:
             # A shop that closed as usual and has failed to open is news from that moment.
@@ -81,6 +88,9 @@ class Ledger:
                 finding.raised_at, finding.is_new = seen.occurred_at, True
             if any(finding.data.get(name) != seen.data[name] for name in SIZES if name in seen.data):
                 self._resized.add(finding.incident_id)
+            if seen.subject_type == SubjectType.SETTLEMENT_DAY and finding.mid not in ("", _whose(seen)):
+                finding.mid = ""  # for good: what was written for one merchant must never pass to another
+                self._shared |= {finding.incident_id, finding.home_id, finding.brought_by_id}
             finding.data |= seen.data
         finding.raised_at = min(finding.raised_at, clock.now())
         if finding.incident_id is None:
@@ -97,7 +107,9 @@ class Ledger:
         ended = [finding for finding in self.cleared if finding.incident_id]
         Finding.objects.filter(pk__in=[f.pk for f in self.cleared if f.pk and not f.incident_id]).delete()
         restated = [finding for key, finding in self._open.items() if key in self._restated]
-        update_each(ended + [f for f in restated if f.pk], ["raised_at", "cleared_at", "due_at", "data", "is_new"])
+        columns = ["raised_at", "cleared_at", "due_at", "data", "is_new", "mid"]
+        update_each(ended + [f for f in restated if f.pk], columns)
+        Incident.objects.filter(pk__in=self._shared - {None}).update(mid="")
         Finding.objects.bulk_create([finding for finding in restated if not finding.pk], batch_size=500)
         changed = {finding.incident_id for finding in ended} | self._resized
         Incident.objects.active().filter(pk__in=changed - {None}).update(review_at=clock.now())

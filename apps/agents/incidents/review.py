@@ -72,7 +72,7 @@ def review(incident: Incident) -> None:
 def recount(incident: Incident) -> list[Fact]:
     facts = [Fact(*row) for row in incident.findings.values_list(*Fact._fields)]
     mids = {fact.mid for fact in facts}
-    is_private = len(mids) == 1 and incident.subject_type in (About.TERMINAL, About.MERCHANT)
+    is_private = len(mids) == 1 and incident.subject_type in (About.TERMINAL, About.MERCHANT, About.SETTLEMENT_DAY)
     crosses_domains = len({finders()[fact.condition].domain for fact in facts}) > 1
     size = len({fact.subject_ref for fact in facts})
     starts = (fact.raised_at for fact in facts if not fact.is_consequence)

@@ -16,6 +16,7 @@ from tests.support.estates import NOW
 from tests.support.inquiries import investigate
 from tests.support.sweeping import HOUR, change, swept
 from tests.support.traced_payments import DAY, pay
+from tests.support.users import logged_in
 
 AED, OLD = {"currency_code": "784"}, DAY - timedelta(days=200)
 UNCONFIRMED = {"batch": {"status": "transmitted", "confirmed_at": None}, "payout": {"status": "pending"}}
@@ -101,6 +102,25 @@ def test_an_unpaid_payout_of_any_age_is_an_incident_until_the_money_arrives(esta
         with clock.stopped_at(NOW + hours * HOUR):
             triage()
     assert not Incident.objects.get().is_active
+
+
+def test_a_merchant_sees_its_payouts_incident_while_it_is_about_nobody_else(estate, make_user):
+    rows = pay(estate, switch=AED, payout={"status": "failed"})
+    swept(PAYOUTS)
+    triage()
+    path = Incident.objects.get().path
+    own, other = (logged_in(make_user(mid, merchants=[mid])) for mid in ("M1", "M2"))
+    assert ("AED 98.00" in own.get(path).text, other.get(path).status_code) == (True, 404)
+
+    estate.add(m.MisItem, **rows["item"] | {"id": 2, "merchant_mid": "M2", "core_transaction_id": 2})
+    estate.add(m.PayoutItem, **rows["payout"] | {"id": 2, "merchant_mid": "M2"})
+    for hours, money in ((1, "196.00"), (2, "98.00")):
+        swept(PAYOUTS, NOW + hours * HOUR)
+        with clock.stopped_at(NOW + hours * HOUR):
+            triage()
+        assert Incident.objects.get().money == {"AED": money}
+        assert {client.get(path).status_code for client in (own, other)} == {404}
+        change(estate, m.PayoutItem, rows["payout"], status="paid")
 
 
 def test_an_old_payout_that_the_bank_returns_is_noticed_within_a_day(estate):

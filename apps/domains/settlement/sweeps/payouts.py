@@ -35,8 +35,9 @@ def _look(look: Look) -> None:
         total, mids = sum(amount for _, amount in some), {payout.mid for payout, _ in some}
         data = {"amount": str(total), "currency": settlement_currency() or "", "merchants": len(mids)}
         since = min(payout.since or look.now for payout, _ in some)
-        whose = {"mid": min(mids)} if len(mids) == 1 else {}
-        look.find(Condition(key, SubjectType.SETTLEMENT_DAY, since, data | whose, stage=str(total)))
+        whose = {"mid": min(mids) if len(mids) == 1 else None}
+        stage = f"{total} {whose['mid']}" if whose["mid"] else str(total)
+        look.find(Condition(key, SubjectType.SETTLEMENT_DAY, since, data | whose, stage=stage))
 
 
 def _wrongs(payout: MerchantPayout) -> Iterator[tuple[Kind, Decimal]]:
