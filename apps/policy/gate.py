@@ -117,8 +117,9 @@ def _authority(proposal: Proposal, limits: Limits, tier: str, mode: str) -> Reas
     if proposal.origin != Origin.AGENT:
         source = "over MCP" if proposal.origin == Origin.MCP else "by a person"
         return Reason(Verdict.AWAIT_APPROVAL, Ground.ORIGIN, f"An action proposed {source} always needs approval.")
+    in_mode = f"In the mode “{Mode(mode).label}”, a {tier} action"
     if tier not in UNATTENDED_TIERS.get(mode, ()):
-        return Reason(Verdict.AWAIT_APPROVAL, Ground.MODE, f"In {mode} mode, a {tier} action needs approval.")
+        return Reason(Verdict.AWAIT_APPROVAL, Ground.MODE, f"{in_mode} needs approval.")
     floor = max(limits.t1_floor, bounds.T1_FLOOR)
     if tier == "T2":  # never easier than T1, or touching more devices could free an action
         floor = max(floor, limits.t2_floor, bounds.T2_FLOOR)
@@ -127,7 +128,7 @@ def _authority(proposal: Proposal, limits: Limits, tier: str, mode: str) -> Reas
         shown = f"{confidence:.2f}" if round(confidence, 2) < round(floor, 2) else confidence
         text = f"Confidence is {shown}, under the {floor:.2f} that a {tier} action needs to run unattended."
         return Reason(Verdict.AWAIT_APPROVAL, Ground.CONFIDENCE, text)
-    text = f"In {mode} mode, a {tier} action may run unattended from confidence {floor:.2f}. It is {confidence:.2f}."
+    text = f"{in_mode} may run unattended from confidence {floor:.2f}. It is {confidence:.2f}."
     return Reason(Verdict.EXECUTE, Ground.CONFIDENCE, text)
 
 

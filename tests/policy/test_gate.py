@@ -68,6 +68,8 @@ def test_the_table_of_modes(mode, verdicts):
         ({"origin": "model"}, {}, "block", "cannot come from"),
         ({"origin": "mcp"}, {}, "block", "who made it"),
         ({"agent": ""}, {}, "block", "no agent"),
+        ({"tier": "T2"}, {"mode": "auto_low_risk"}, ASK, "In the mode “Auto, low risk”, a T2 action needs"),
+        ({}, {"mode": "auto_low_risk"}, RUN, "In the mode “Auto, low risk”, a T1 action may"),
         ({}, {"mode": "AUTO"}, "block", "no mode"),
         ({}, {"t2_floor": NAN}, "block", "floor"),
         ({}, {"other_devices_this_hour": -1}, "block", "negative"),

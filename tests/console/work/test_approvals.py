@@ -31,6 +31,7 @@ def test_a_card_shows_what_an_approval_covers(case, sam):
     wanted = ["high impact", "Approve for 30 devices", "95%", "past the cap of 25", "in 60 minutes", "/evidence/E1"]
     assert not [text for text in (*wanted, *case.push.serial_numbers, case.push.binding) if text not in page]
     assert '<span class="count">2<' in page
+    assert "The 95% is the agent's confidence that this action will work" in page
     devices = sam.get(f"/agents/actions/{case.push.ref}/devices.csv").content.decode("utf-8-sig").split()
     assert devices == ["serial_number", *case.push.serial_numbers]
 

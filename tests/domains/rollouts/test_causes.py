@@ -147,3 +147,14 @@ def test_a_limited_user_learns_nothing_of_other_merchants(fleet, estate, make_us
     report = investigate(kind="rollout", package_id=package, user=make_user(merchants=["M0"]))
     assert set(verdicts(report).values()) == {"untested"}
     assert "4 upgrades" in report.finding[0].text
+
+
+def test_upgrades_that_wait_are_not_said_to_have_gone_out(estate):
+    fleet = Deployments(estate, 100)
+    package = fleet.rollout(lambda terminal: "pending" if terminal["serial_number"] >= serial(40) else None, usual=0)
+    table = tables.DeviceUpgrade._meta.db_table
+    estate.execute(tables.DeviceUpgrade, f"UPDATE {table} SET pushed_time = NULL WHERE status = 'pending'")
+    told = investigate(kind="rollout", package_id=package).model_dump_json(exclude={"evidence"})
+    assert "is meant for 100 terminals" in told
+    assert "The 60 still waiting or under way" in told
+    assert "went out" not in told

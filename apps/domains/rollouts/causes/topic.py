@@ -121,13 +121,14 @@ def _terminals_package(inquiry: Inquiry, serial: str) -> int | Answer:
 def _progress(package: PackageStatus) -> str:
     if not package.first_pushed_at:
         return f"No upgrade to {package.label()} has been sent."
-    text = (
-        f"From {wording.moment(package.first_pushed_at)}, {wording.count(package.sent, 'upgrade')} to {package.label()}"
-        f" went out. Of those that finished, {package.failures.phrase()} failed"
+    text = (  # `sent` also counts the upgrades that wait for their wave
+        f"The upgrade to {package.label()} is meant for {wording.count(package.sent, 'terminal')}, and was first sent"
+        f" at {wording.moment(package.first_pushed_at)}. Of those that finished, {package.failures.phrase()} failed"
     )
     if package.failures.failed:
         text += f": {package.failed_download:,} while downloading and {package.failed_install:,} while installing"
-    return text + (f". The {package.under_way:,} not yet finished are no failures." if package.under_way else ".")
+    rest = f" The {package.under_way:,} still waiting or under way are no failures." if package.under_way else ""
+    return f"{text}.{rest}"
 
 
 def _pattern_if_able(inquiry: Inquiry, rollout: FailingRollout) -> Evidence[RolloutSegments] | None:
