@@ -1,9 +1,12 @@
 import pytest
 
+from apps.agents.incidents import lifecycle
 from apps.investigations.models import Investigation
 from apps.tools.models import ToolCall
 from tests.support.cards import CARD, in_fours
 from tests.support.estates import reading
+from tests.support.incidents import FindingFactory, IncidentFactory
+from tests.support.traced_payments import pay
 from tests.support.users import logged_in
 
 pytestmark = pytest.mark.usefixtures("shops")
@@ -60,3 +63,17 @@ def test_a_source_that_is_down_is_named_rather_than_taken_for_no_hit(operator, t
         page = operator.get("/search", {"q": "SN-000001"}).text
     assert "The TMS database cannot be read." in page
     assert "can be read just now" in page
+
+
+def test_a_payment_is_found_by_its_amount_and_day_or_a_code_with_letters(operator, baker, shops):
+    sale = {"approval_code": "AB12", "total_amount": "30.38"}
+    pay(shops, rrn="000300000009", tid="10000002", mid="M000002", n=9, upto="switch", switch=sale)
+    for typed in ("AB12", "auth code ab12", "30.38 on 10 March", "AED 30.38 10/03/2031", "30.38 10 March Quay Books"):
+        assert operator.post("/search", {"q": typed}).url.startswith("/estate/payments/000300000009?"), typed
+        assert "000300000009" not in baker.post("/search", {"q": typed}).url
+
+
+def test_a_merged_incidents_ref_leads_to_what_took_it_in(operator, make_user):
+    part, whole = FindingFactory().incident, IncidentFactory()
+    lifecycle.merge(part, whole, make_user("mo"))
+    assert f'href="{whole.path}"' in operator.post("/search", {"q": part.ref.lower()}, follow=True).text
