@@ -70,7 +70,7 @@ TERMINALS = Dataset(
         "estate",
         "(pos|payment|card) (terminal|device|machine|reader), till, box, pdq, term, edc",
     ),
-    loose_words=("reading", "mark"),
+    loose_words=("(latest|most recent|) reading", "mark"),
     rows=terminals.TERMINALS,
     kept_warm=True,
     shown=("serial_number", "status", "mid", "model", "area", "carrier", "firmware", "app_version"),

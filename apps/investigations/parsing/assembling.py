@@ -113,7 +113,10 @@ def _periods(sentence: Sentence, window: Window | None, before: Query | None) ->
         _period(window)
         if window
         else None
-        if any(term.text != "still" for term in sentence.unused(Role.EVER, Role.NOW))
+        if any(
+            term.text != "still" and not (term.text == "now" and term is sentence.words[0])
+            for term in sentence.unused(Role.EVER, Role.NOW)
+        )
         and not any(sentence.unused(Role.THEY))
         else earlier
     )

@@ -18,6 +18,7 @@ from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.thresholds import MONEY
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
+from apps.investigations.parsing.wants import OF_SIZE
 from apps.queries.datasets import KEYS, Dataset, all_datasets
 from apps.queries.query import BadQuery, Query
 from apps.queries.sql.building import statement_of
@@ -47,7 +48,9 @@ def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, ear
     except Unfit as unfit:
         extreme = next((term.value for term in everything if isinstance(term.value, Extreme)), None)
         is_of_money = any(
-            term.role in (Role.AMOUNT, Role.TREND) or getattr(term.value, "unit", "") == MONEY for term in everything
+            (term.role in (Role.AMOUNT, Role.TREND) and term.words[-1] not in OF_SIZE)
+            or getattr(term.value, "unit", "") == MONEY
+            for term in everything
         )
         if not (word := BY_DEFAULT.get(extreme.of) if extreme else BY_DEFAULT["size"] * is_of_money):
             raise

@@ -432,7 +432,12 @@ def _negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
     earlier = sentence.words[: sentence.words.index(negation)]
     is_spoken_of = any(sentence.meaning(each).is_rows and sentence.owners[each] is dataset for each in earlier)
     joint = sentence.beside(negation, -1)
-    is_a_second_thing = any(sentence.meaning(each).is_own and sentence.owners[each] is dataset for each in earlier)
+    is_a_second_thing = any(
+        sentence.meaning(each).is_own
+        and sentence.owners[each] is dataset
+        and not (each is joint and not sentence.meaning(each).is_rows)
+        for each in earlier
+    )
     is_a_second_thing &= negation.role is Role.NO or bool(
         negation.role is Role.NOT and joint and joint.role is Role.AND and not is_spoken_of
     )

@@ -188,6 +188,10 @@ def _asks_for_figures(term: Term, after: Term | None) -> bool:
             or not after
             or after.role not in (Role.NAME, Role.NUMBER, Role.TIME)
         )
+    if term.role is Role.COMPARE:
+        return term.words[0] in ("break", "breakdown", "broken", "compare", "distribution")
+    if term.role is Role.BY and after and after.text in ("status", "state"):
+        return True
     if term.role is Role.BY:
         return term.text not in ("every", "each", "by") or bool(
             after

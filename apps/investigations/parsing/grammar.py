@@ -109,7 +109,7 @@ WORDS = {
         combined, together, so far, already, yet, again, whole, entire, full, complete list, individual, single,
         distinct, unique, different, separate, actual, exact, figure, figures, numbers, stats, statistics, data,
         details, info, information, summary, overview, report, table, chart, graph, plot, picture, records, record,
-        on record, rows, entries, items, cases, instances, events, ones, one,
+        on record, rows, entries, cases, instances, events, ones, one,
         (the|our) (fleet|estate|portfolio|network|system), fleet, estate, (fleet|estate|network|system) wide, fleetwide,
         in the field, out there, everywhere, nationwide, at all, at least (one|once), sitting, sit, sits, stand, stands,
         standing, left, remain, remains, remaining, marked, flagged as, showing, shown, listed, classed, classified,

@@ -26,7 +26,9 @@ from apps.queries.query import Query
 from apps.queries.sentences.reading import reading_of
 
 MOST_CHOICES = 4
-REPORTING = r"ask\w*|know|wonder\w*|enquir\w+|inquir\w+|confirm|out|clarify|understand|advise"
+REPORTING = (
+    r"ask\w*|know|wonder\w*|enquir\w+|inquir\w+|confirm|out|clarify|understand|advise|needs?|wants?|send|requires?"
+)
 ASKING = (
     Role.COUNT,
     Role.WHICH,
@@ -179,7 +181,11 @@ def _without_the_wrapping(draft: Draft, tokens: list[Term]) -> list[Term]:
 
 def _apart_from_its_lead(clause: list[Term]) -> list[list[Term]]:
     """As in "the owner is on the phone asking / how much we paid them"."""
-    asks = (place for place, term in enumerate(clause) if term.role in (Role.WHICH, Role.WHAT) or "how" in term.words)
+    asks = (
+        place
+        for place, term in enumerate(clause)
+        if term.role in (Role.WHICH, Role.WHAT, Role.TOTAL, Role.COUNT) or "how" in term.words
+    )
     place = next(asks, 0)
     is_reported = any(re.fullmatch(REPORTING, term.words[-1]) for term in clause[:place][-3:])
     return [clause[:place], clause[place:]] if is_reported else [clause]

@@ -115,6 +115,7 @@ class Shaper:
                 term.role is not Role.WORD
                 or fields[0] is self.wants.head
                 or term.text == "who"
+                or (sentence.entity_of(term) and sentence.beside(term, 1) in self.wants.figures)
                 or ((sentence.entity_of(term) or fields[0].is_key) and term.is_plural)
             ):
                 self.wants.columns.append(fields[0].name)

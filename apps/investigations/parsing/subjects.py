@@ -112,7 +112,9 @@ def _drop_suspects(draft: Draft, kind: Kind | None) -> None:
     for mention in excluded:
         draft.mentions.remove(mention)
         places.remove(mention)
-        if draft.is_aside(mention.span) or any(each.field == mention.field for each in main):
+        if draft.is_aside(mention.span) or (
+            draft.text.follows("not", mention.span) and any(each.field == mention.field for each in main)
+        ):
             draft.assume(f"{draft.quote(mention.span)} was not used to narrow the question.")
         elif not (kind and kind.name in CAN_EXCLUDE) or draft.mentioned("excluding"):
             draft.doubt(f"This kind of question cannot leave out {draft.quote(mention.span)}. Name what to include.")

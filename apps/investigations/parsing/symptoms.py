@@ -33,11 +33,11 @@ TROUBLE = f"""
     trouble, bad, badly, block, hang, hung, pending, slow, bomb, (blow|blew) up, blew, blown, tank, bounce, choke,
     struggle, loop, time out, timeout, mismatch, skip, late, delay, breach, miss, overdue, overran, overrun, slip,
     behind, (held|hold) up, holdup, so long, die, died, dying, crash, ran over, ignore, mess, ancient, stale, outdated,
-    out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad, haywire, berserk,
-    wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall, unpaid, underpaid, lower, less,
-    high, red, healthy, ok, okay, safe, on time, deadline, fault, faulty, bug, glitch, (play|act) up, weird, strange,
-    odd, unusual, abnormal, disaster, non compliant, noncompliant, should, lots, loads, ton, too, poor, awful, terrible,
-    halt, pull, waiting, chase
+    out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad, haywire,
+    through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall,
+    unpaid, underpaid, lower, less, high, red, healthy, ok, okay, safe, on time, deadline, fault, faulty, bug, glitch,
+    (play|act) up, weird, strange, odd, unusual, abnormal, disaster, non compliant, noncompliant, should, lots, loads,
+    ton, too, poor, awful, terrible, halt, pull, waiting, chase
 """
 
 

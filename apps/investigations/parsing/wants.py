@@ -10,10 +10,11 @@ from apps.investigations.parsing.conditions import (
 )
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import Aggregate, Field, Type
+from apps.queries.datasets import KEYS, Aggregate, Field, Type
 from apps.queries.query import Step
 
 ASKS = (Role.SHARE, Role.COUNT, Role.AMOUNT, Role.WHEN, Role.WHICH, Role.LIST, Role.ANY, Role.WHAT)
+OF_SIZE = ("big", "large", "size")  # of a fleet this is a count, and of a payout an amount
 COUNT, SHARE = "count", "share"
 
 
@@ -47,7 +48,8 @@ def wants_of(sentence: Sentence) -> Wants:
         sentence.use(step)
     for term in list(sentence.unused(*ASKS, Role.TOTAL, Role.AVERAGE, Role.RATE, Role.TREND, Role.COMPARE, Role.ALL)):
         if not (term.role is Role.RATE and term in sentence.owners):
-            wants.asks.add(term.role)
+            is_a_count = term.words[-1] in OF_SIZE and sentence.main.name in KEYS
+            wants.asks.add(Role.COUNT if is_a_count else term.role)
             sentence.use(term)
     for term in list(sentence.unused()):
         meaning = sentence.meaning(term)
@@ -170,7 +172,16 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:  # noqa: C901
         is_a_modifier = bool(
             after and not term.is_plural and not sentence.between(term, after) and after not in sentence.used
         )
-        if is_a_modifier and after and (meaning.is_rows or meaning.measures or sentence.entity_of(term)):
+        if (
+            is_a_modifier
+            and after
+            and (
+                meaning.is_rows
+                or meaning.measures
+                or sentence.entity_of(term)
+                or any(each.is_key for each in meaning.fields)
+            )
+        ):
             before, next_meaning = sentence.beside(term, -1), sentence.meaning(after)
             is_asked_for = before and before.role in (Role.WHICH, Role.WHAT) and not sentence.between(before, term)
             is_a_noun = (next_meaning.is_rows or next_meaning.measures) and not after.text.endswith("ed")
@@ -179,7 +190,7 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:  # noqa: C901
                 or after.role is Role.STEP
                 or (is_a_noun and not is_asked_for and term.text != "who")
             ):
-                sentence.use(term if sentence.entity_of(term) else None)
+                sentence.use(None if meaning.is_rows or meaning.measures else term)
                 if meaning.measures and _dimension(sentence, after):
                     as_rows(sentence, term)
                 continue
@@ -207,6 +218,16 @@ def _is_an_object(sentence: Sentence, term: Term) -> bool:
     """In "how much do we owe merchants", or "how many times did terminals drop", they are not what is asked for."""
     earlier = sentence.words[: sentence.words.index(term)]
     ask = next((each for each in reversed(earlier) if each.role in ASKS), None)
+    if (
+        ask
+        and ask.role is Role.WHAT
+        and sentence.entity_of(term)
+        and not any(each.role is Role.EXTREME for each in sentence.words)
+    ):
+        is_the_subject = any(each.role is Role.VERB for each in sentence.between(ask, term))
+        return is_the_subject and any(
+            sentence.meaning(each).measures for each in sentence.words
+        )  # "what did they take"
     is_of_events = bool(ask and {"times", "often", "frequently"} & set(ask.words))
     return bool(
         sentence.entity_of(term)

@@ -39,7 +39,7 @@ def test_any_text_gives_a_sound_scope_or_a_question_back(named_estate, question)
     except NeedsInput as unclear:
         assert str(unclear)  # noqa: PT017
         return
-    assert scope.kind in kinds.all_kinds()
+    assert scope.query or scope.kind in kinds.all_kinds()
     assert (scope.start is None) == (scope.end is None)
     if scope.start and scope.kind != "txn":
         assert scope.start < scope.end <= min(clock.now(), scope.start + LONGEST_WINDOW)

@@ -20,7 +20,7 @@ EXCEPTIONS = Dataset(
         "(reconciliation|settlement) (break|exception|discrepancy)",
         "recon (issue|item|error|discrepancy)",
     ),
-    loose_words=("recon", "reconciliation"),
+    loose_words=("item", "recon", "reconciliation"),
     rows=settlement.exceptions,
     time="raised_at",
     shown=("rrn", "raised_at", "exception_type", "status", "due_at", "mid", "amount"),

@@ -68,7 +68,9 @@ def read_references(draft: Draft) -> None:
 
 def read_latest_release(draft: Draft) -> None:
     for product in draft.mentioned("package"):  # before a version, the product's name is only its label
-        if any(0 <= each.span[0] - product.span[1] <= 1 for each in draft.mentioned("version")):
+        if any(0 <= each.span[0] - product.span[1] <= 1 for each in draft.mentioned("version")) or draft.text.precedes(
+            "versions?|releases?", product.span
+        ):
             draft.mentions.remove(product)
     for match in draft.text.find(LATEST_RELEASE):
         versions = {key: version for key, _, version in draft.directory.packages()}

@@ -86,6 +86,7 @@ EACH_WEEK = re.compile(
 )
 DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
 AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or|up on|down on)\b")
+ASKING = re.compile(r"\b(?:how m(?:any|uch)|what|which|total)\b[^.?!;]*")
 COMPARING = re.compile(r"\b(?:compar\w+|differ\w+|changed?|gr[eo]wn?|growth|increased?|decreased?|up|down)\b")
 RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
 FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
@@ -117,7 +118,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
         draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     past += _lengths(draft, WITHIN) if draft.is_query else []
-    days = read_days(draft, now.astimezone(zone).date())
+    days = _in_the_question(draft, read_days(draft, now.astimezone(zone).date()))
     against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
     days = _days_meant(draft, days)
     for match in text.find(OTHER_LENGTH) if not draft.is_query else ():
@@ -173,6 +174,19 @@ def read_shifts(draft: Draft) -> None:
             is_a_run = count > 1 and bool(said.get("the") or pattern is SHIFTS[-1])
             shift = Shift(unit, min(count, 400) * (1 if said.get("later") else -1), bool(said.get("same")), is_a_run)
             draft.keep(match.span(), shift, "shift")
+
+
+def _in_the_question(draft: Draft, days: list[Days]) -> list[Days]:
+    """In a message, a day that comes before the question may be that of a meeting."""
+    asking = ASKING.search(draft.text.rest) if draft.is_query else None
+    inside = [each for each in days if asking and asking.start() <= each.span[0] < asking.end()]
+    if not (asking and len(inside) == 1 and len(days) > 1) or AGAINST.search(draft.text.rest):
+        return days
+    for each in days:
+        if each not in inside:
+            draft.assume(f"{draft.quote(each.span)} was not taken as the time to examine.")
+            draft.text.take(each.span, "remark")
+    return inside
 
 
 def _hours_of_each_day(draft: Draft, parts: list[Part], clocks: list[Clock]) -> tuple[time, time] | None:
