@@ -71,7 +71,7 @@ PUSHES = Dataset(
         *_OF_TEMPLATE,
         _VERSION,
         Field("error", Type.TEXT, "The device's reason for refusing it.", ("error message", "reason")),
-        Field("triggered_by", Type.TEXT, "Who or what asked for it.", ("trigger", "pushed by"), is_dimension=True),
+        Field("triggered_by", Type.TEXT, "Who or what asked for it.", ("trigger",), is_dimension=True),
         Field("sent_at", Type.TIME, "When it was sent."),
         Field("answered_at", Type.TIME, "When the terminal answered."),
         Field("seconds_to_answer", Type.NUMBER, "From sending to answer.", unit="seconds", label="time to answer"),

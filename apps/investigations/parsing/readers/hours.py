@@ -57,7 +57,8 @@ def read_parts(draft: Draft) -> list[Part]:
     parts = []
     for pattern, (start, end) in PART_PATTERNS.items():
         for match in draft.text.find(pattern):
-            greeting = match.start() == 0 and draft.text.precedes(r"[,!.]|all|team|guys|folks", match.span())
+            greeting = match.start() == 0 and draft.text.precedes(r"[,!.]", match.span())
+            greeting |= draft.text.precedes(r"(?:all|team|guys|folks|everyone)[,!.:]", match.span())
             if not greeting:
                 parts.append(Part(match.span(), start * HOUR, end * HOUR))
                 draft.text.take(match.span(), "part")
