@@ -80,4 +80,8 @@ def _failed(report: Report, error: str) -> Report:
     return Report(**{name: getattr(report, name) for name in kept}, status=Status.FAILED, error=error)
 
 
-INVESTIGATE = JobKind("investigation", _run, _give_up, queue=Queue.INVESTIGATIONS)
+def _is_a_persons(investigation_id: int) -> bool:
+    return Investigation.objects.filter(pk=investigation_id).exclude(user=None).exists()
+
+
+INVESTIGATE = JobKind("investigation", _run, _give_up, queue=Queue.INVESTIGATIONS, goes_first=_is_a_persons)

@@ -1,6 +1,7 @@
 """Asking a question and running it, for every interface alike."""
 
 import re
+import string
 from datetime import datetime
 
 from django.core.exceptions import PermissionDenied
@@ -18,6 +19,8 @@ from apps.investigations.report import Report, Status
 from apps.investigations.scope.subject import Scope
 
 LONGEST_QUESTION = 2000
+LONGEST_ECHO = 2 * LONGEST_QUESTION
+OF_A_NUMBER = string.digits + string.punctuation + string.whitespace
 MOST_RUNNING_FOR_A_USER = 20
 NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
@@ -49,7 +52,9 @@ def checked(question: str, user: User | None) -> str:
 
 
 def redacted(typed: str, user: User | None) -> str:
-    """What a person typed, made fit for a page, an address or a record."""
+    """What a person typed, made fit for a page, an address or a record. Far too much is cut short first."""
+    if len(typed) > LONGEST_ECHO:
+        typed = typed[:LONGEST_ECHO].rstrip(OF_A_NUMBER)  # a card number that is cut would not be recognised
     with limited_to(View(user.mids if user else None)):
         return redact_text(NOT_TEXT.sub("", typed), known_identifiers)
 
