@@ -27,6 +27,19 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_module_that_a_page_names_exists(page):
+    for path in re.findall(r"`(apps/[\w/.]+|\w+/[\w/]+\.py)`", page.read_text()):
+        assert (ROOT / path).exists() or (ROOT / "apps" / path).exists(), path
+
+
+def test_every_page_that_the_code_names_exists():
+    sources = [*ROOT.glob("apps/**/*.py"), *ROOT.glob("config/*.py"), *ROOT.glob("deploy/*.*")]
+    named = {page for source in sources for page in re.findall(r"\bdocs/[\w/-]+\.md", source.read_text())}
+    assert named
+    assert not [page for page in named if not (ROOT / page).exists()]
+
+
 def test_the_examples_of_a_tool_and_a_cause_work(fleet, monkeypatch):
     investigate(kind="offline")  # so that the built-in causes are registered before they are put back
     monkeypatch.setattr(offline, "causes", offline.causes)
