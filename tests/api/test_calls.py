@@ -93,4 +93,4 @@ def test_what_is_read_holds_no_secret_and_keeps_text_as_text(world):
         if response["Content-Type"].startswith("text/markdown"):
             files += 1
             assert (MARK in response.text, "<b>" in response.text, "[a](" in response.text) == (True, False, False)
-    assert files == 4
+    assert files == 5
