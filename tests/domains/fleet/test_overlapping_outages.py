@@ -83,3 +83,17 @@ def test_a_template_that_strikes_before_it_is_acknowledged_is_not_cleared(fleet,
     fleet.estate.add_all(tables.Push, [row | {"serial_number": each["serial_number"]} for each in exposed[answering:]])
     fleet.drop(exposed[answering:] if falling == "those sent to" else fleet.where(0.9, **PORT), over=1)
     assert investigate(**HOURS, segment=PORT).cause == cause
+
+
+@pytest.mark.parametrize("where", [PORT, {}], ids=["one area", "everywhere"])
+@pytest.mark.parametrize("size", [12, 40])
+def test_a_later_and_wider_outage_does_not_lend_its_cause_to_the_one_meant(fleet, where, size):
+    exposed = fleet.where(0.4, **PORT)[:size]
+    fleet.push(exposed, at=NOON - 4 * MINUTE)
+    fleet.drop(exposed, over=6, back_after=300)
+    fleet.drop([each for each in fleet.terminals if each not in exposed], at=NOON + 39 * MINUTE, over=3)
+
+    report = investigate(kind="offline", segment=where, start=NOON - 60 * MINUTE, end=NOON + 50 * MINUTE, focus=NOON)
+    assert report.cause == "offline.bad_config"
+    assert "A separate outage" in told(report)
+    assert investigate(**HOURS, serial_number=exposed[0]["serial_number"]).cause == "offline.bad_config"
