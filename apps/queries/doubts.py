@@ -9,8 +9,8 @@ from apps.estate import standing, visibility
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import Computed, Copied
 from apps.queries.answers import Cell
-from apps.queries.datasets import KEYS, Dataset, Field, Type, dataset_named
-from apps.queries.query import Filter, Op, Query
+from apps.queries.datasets import KEYS, TERMINALS, Dataset, Field, Type, dataset_named
+from apps.queries.query import MOST_PARTS, Filter, Op, Query
 from apps.queries.sql.statement import Statement
 
 SLACK = timedelta(days=1)  # between a window's start and the first row, as over a quiet night
@@ -49,6 +49,23 @@ def unknown_values(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -
         if missing := [str(value) for value in wanted.values if str(value).lower() not in known]:
             values = wording.listed((f"“{wording.printable(value)}”" for value in missing[:3]), "or")
             yield f"{values} is no known {field.said}"
+
+
+def unplaced(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -> str:
+    """Rows whose TID leads to no terminal match none of a terminal's attributes, and would be left out unseen."""
+    dataset, key = dataset_named(query.dataset), KEYS[TERMINALS]
+    if key not in dataset.own or not dataset.own[key].via:
+        return ""
+    theirs = {name for name, (holder, _) in dataset.reach.items() if holder.name == TERMINALS}
+    others = [each for each in query.filters if each.field not in theirs]
+    any_of = [] if any(each.field in theirs for part in query.any_of for each in part) else query.any_of
+    if (others, any_of) == (query.filters, query.any_of) and theirs.isdisjoint(query.group_by):
+        return ""
+    filters = [*others[: MOST_PARTS - 1], Filter(field=key, op=Op.EMPTY)]
+    rows = rows_of(Query(dataset=dataset.name, filters=filters, any_of=any_of, window=query.window, measures=["count"]))
+    if not (count := sum(int(row[-1] or 0) for row in rows)):
+        return ""
+    return f"the TID of {count:,} {dataset.noun[count != 1]} leads to no terminal, so this may miss some"
 
 
 def _register_of(holder: Dataset, field: Field) -> Dataset | None:

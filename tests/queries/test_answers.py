@@ -97,6 +97,18 @@ def test_a_zero_says_when_it_rests_on_no_records_or_an_unknown_value(shops):
     assert headline(filters=[where("mid", MIDS[3])]) == f"There are no payments of Shop 3 (MID {MIDS[3]})."
 
 
+def test_payments_that_no_terminal_accounts_for_are_not_left_out_unseen(shops):
+    def headline(*filters):
+        return ask("payments", measures=["count"], filters=list(filters)).headline
+
+    placed = {"field": "model", "op": "not_empty"}
+    assert "no terminal" not in headline(placed)
+    add_payment(shops, "7", rrn=77, s_tid="99999999")
+    assert headline(placed).endswith("; the TID of 1 payment leads to no terminal, so this may miss some.")
+    assert "no terminal" in ask("payments", measures=["count"], group_by=["model"]).headline
+    assert "no terminal" not in headline() + headline(placed, where("mid", MIDS[1]))
+
+
 def test_a_cut_list_counts_all_of_its_rows(shops):
     answer = ask("terminals", row_cap=5)
 
