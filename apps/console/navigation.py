@@ -37,7 +37,7 @@ SECTIONS = [
     Section("Investigations", "investigations", "tab"),
     Section("Explore", "explore", "wide"),
     Section("Estate", "estate", "wide"),
-    Section("Money", "owed", "wide"),
+    Section("Money", "owed"),
     Section("Brief", "brief"),
     Section("Tasks", "tasks", is_for=_sees_everything, waiting=lambda: open_among(Action.objects.all()).count()),
     Section("Watched queries", "watched", is_for=_sees_everything),

@@ -103,7 +103,7 @@ class Tour:
             expect(self.page.locator("tbody tr").filter(has_text=model).first).to_contain_text(str(count))
 
     def money(self):
-        self.open_section("Money")
+        self.open_section("Money", is_in_menu=True)
         [(amount,)] = self.rows("SELECT payout_amount FROM payout_items WHERE status = 'failed'")
         self.shows(self.bold("Payout failed"), f"{amount:,.2f}", "dormant")
         largest_cause = self.page.locator(".breakdowns li").first
