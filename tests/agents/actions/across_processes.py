@@ -71,7 +71,7 @@ def test_a_thousand_concurrent_proposals_never_pass_a_cap(estate, gateway):
 
 
 def test_two_approvals_at_once_execute_once(drift, gateway, sam, make_user):
-    actions, sue = [drift.push(number, confidence=0.1) for number in range(5)], make_user("sue", "supervisor")
+    actions, sue = [drift.push(number, confidence=0.1) for number in range(8)], make_user("sue", "supervisor")
 
     def approve_all(user):
         for action in actions:
@@ -80,9 +80,10 @@ def test_two_approvals_at_once_execute_once(drift, gateway, sam, make_user):
             jobs.drain()
 
     assert at_once(lambda: approve_all(sam), lambda: approve_all(sue)) == [0, 0]
+    settle()  # one that another overtook at the lock stays due, for the next look
     for action in actions:
         assert [entry.event for entry in entries_of(action)][2:] == ["approved", "executing", "succeeded"]
-    assert len(gateway.requests) == 5
+    assert len(gateway.requests) == 8
 
 
 def test_a_kill_switch_stops_what_is_queued_or_approved(drift, gateway, sam):

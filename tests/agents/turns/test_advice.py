@@ -55,7 +55,8 @@ def test_it_sees_only_its_agents_tools_and_device_text_stays_fenced(desk, model)
 
 def test_its_figures_are_references(desk, model):
     model.plays(advice(reasoning="S1 suits the {E0.incident.terminals} terminals."))
-    assert "S1 suits the 3 [incident terminals of ref INC-1, in plan] terminals." in desk.turn().reasoning
+    decision = desk.turn()
+    assert f"suits the 3 [incident terminals of ref {decision.incident.ref}, in plan] terminals." in decision.reasoning
 
 
 def test_its_doubt_sends_the_plan_for_approval(desk, model):

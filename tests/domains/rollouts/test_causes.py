@@ -146,7 +146,7 @@ def test_a_limited_user_learns_nothing_of_other_merchants(fleet, estate, make_us
     package = fleet.rollout(fleet.failing("installing", 1))
     report = investigate(kind="rollout", package_id=package, user=make_user(merchants=["M0"]))
     assert set(verdicts(report).values()) == {"untested"}
-    assert "4 upgrades" in report.finding[0].text
+    assert "meant for 4 terminals" in report.finding[0].text
 
 
 def test_upgrades_that_wait_are_not_said_to_have_gone_out(estate):
