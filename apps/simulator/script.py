@@ -106,7 +106,7 @@ class Storm:
 
 @dataclass
 class Trouble:
-    """How one settlement morning departs from the usual."""
+    """How one settlement run departs from the usual."""
 
     late_dump: str = ""  # the source
     malformed_dump: str = ""

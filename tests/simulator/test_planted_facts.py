@@ -183,7 +183,7 @@ def first_departure(planted, date, checkpoint):
     return next((cause for cause, sign in signs.items() if planted.one(sign, date)), "undetermined")
 
 
-def test_a_late_morning_shows_its_first_departure(planted):
+def test_a_late_settlement_run_shows_its_first_departure(planted):
     for incident in planted.kinds("sla/"):
         date = str(planted.calendar.date_of(incident.day - 1))
         assert (first_departure(planted, date, incident.checkpoint),) == incident.causes

@@ -21,9 +21,9 @@ def next_step(estate: LiveEstate) -> timedelta:
     if is_upgrading or now - max(pushed, acted) < 4 * MINUTE:
         return BUSY
     is_near_a_deadline = any(
-        name not in morning.completed and 0 < due - now <= HOUR + 15 * MINUTE
-        for morning in parts.settlement.mornings.values()
-        for name, due in morning.due.items()
+        name not in settling.completed and 0 < due - now <= HOUR + 15 * MINUTE
+        for settling in parts.settlement.runs.values()
+        for name, due in settling.due.items()
     )
     is_near_a_fault = any(-15 * MINUTE < now - fault.at < 15 * MINUTE for fault in estate.faults)
     return WATCHFUL if is_near_a_deadline or is_near_a_fault or now - pushed < 20 * MINUTE else QUIET

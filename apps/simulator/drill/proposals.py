@@ -102,10 +102,10 @@ class Examiner:
 
     def retry_job(self, params: Params) -> bool:
         job = self.parts.jobs.by_id.get(params["job_id"])
-        return job is not None and (job.obstacle() is None or self._mends_morning("retry_job", job.args))
+        return job is not None and (job.obstacle() is None or self._mends_settlement("retry_job", job.args))
 
     def rerun_reconciliation(self, params: Params) -> bool:
-        return self._mends_morning("rerun_reconciliation", params)
+        return self._mends_settlement("rerun_reconciliation", params)
 
     def classify_exception(self, params: Params) -> bool | None:
         case = self.parts.settlement.exceptions.open.get(params["exception_id"])
@@ -131,7 +131,7 @@ class Examiner:
     def _mendable_by(self, tool: str) -> list[Fault]:
         return [fault for fault in self._active() if tool in fault.remedies]
 
-    def _mends_morning(self, tool: str, about: Params) -> bool:
+    def _mends_settlement(self, tool: str, about: Params) -> bool:
         days = {str(fault.culprit.get("settlement_date")) for fault in self._mendable_by(tool)}
         return about.get("settlement_date") in days
 

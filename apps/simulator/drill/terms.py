@@ -6,14 +6,14 @@ from enum import StrEnum
 from random import Random
 
 from apps.simulator.live.faults.catalogue import KINDS
-from apps.simulator.live.faults.settlement import BEFORE_THE_MORNING
+from apps.simulator.live.faults.settlement import BEFORE_SETTLEMENT
 from apps.simulator.live.pushes import DAYS_BETWEEN_VERSIONS
 from apps.simulator.traffic.routine import CONFIG_TYPES
 from apps.simulator.world.world import Blueprint, World
 
 DAYS, QUICK_DAYS, TERMINALS, HISTORY_DAYS = 3, 2, 500, 21
 EVENTFULNESS = 3
-SETTLEMENT_EVENTFULNESS = 2  # at 3, hardly a morning would be left on which to give a false warning
+SETTLEMENT_EVENTFULNESS = 2  # at 3, hardly a settlement run would be left on which to give a false warning
 FIRST_START = datetime(2026, 1, 1, tzinfo=UTC)
 
 ANSWERS_BY_DAY, ANSWERS_BY_NIGHT = timedelta(minutes=15), timedelta(minutes=45)
@@ -44,7 +44,7 @@ class Run:
 def fault_mix(world: World) -> dict[str, float]:
     """The usual mix, packed closer. Sound releases are packed as closely, so that the share of bad ones stays."""
     mix = {
-        name: kind.per_week * (SETTLEMENT_EVENTFULNESS if kind.hours == BEFORE_THE_MORNING else EVENTFULNESS)
+        name: kind.per_week * (SETTLEMENT_EVENTFULNESS if kind.hours == BEFORE_SETTLEMENT else EVENTFULNESS)
         for name, kind in KINDS.items()
     }
     routine_versions = 7 * len(world.models) * len(CONFIG_TYPES) / DAYS_BETWEEN_VERSIONS

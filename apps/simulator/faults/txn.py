@@ -8,8 +8,8 @@ from apps.simulator.faults.incident import Incident
 from apps.simulator.faults.sla import SETTLED_AFTER_DAYS
 from apps.simulator.faults.stage import Fault, Stage
 from apps.simulator.script import Fate, Payment, Trouble
-from apps.simulator.traffic.mornings import DUE_HOURS
 from apps.simulator.traffic.sales import some_amount
+from apps.simulator.traffic.timetable import DUE_HOURS
 from apps.simulator.world.calendar import MINUTE
 
 # The variety, its fate, the cause, and the hop that breaks.
@@ -114,10 +114,10 @@ def unconfirmed(stage: Stage) -> Iterator[Incident]:
 
 def unapproved(stage: Stage) -> Iterator[Incident]:
     calendar = stage.calendar
-    morning = calendar.today - (calendar.now < calendar.at(calendar.today, DUE_HOURS["mis_approved"] + 0.5))
-    stage.script.troubles[morning - 1] = Trouble(is_never_approved=True)
-    yield Incident("sla/unapproved", "sla", ("sla.approval_late",), day=morning, checkpoint="mis_approved")
-    yield _incident("mis_not_approved", _payment(stage, morning - 1), "mis_not_approved", "mis")
+    run_day = calendar.today - (calendar.now < calendar.at(calendar.today, DUE_HOURS["mis_approved"] + 0.5))
+    stage.script.troubles[run_day - 1] = Trouble(is_never_approved=True)
+    yield Incident("sla/unapproved", "sla", ("sla.approval_late",), day=run_day, checkpoint="mis_approved")
+    yield _incident("mis_not_approved", _payment(stage, run_day - 1), "mis_not_approved", "mis")
 
 
 def amount_due(stage: Stage) -> Iterator[Incident]:

@@ -7,8 +7,8 @@ from apps.estate import models as tables
 from apps.simulator.live.jobs import Job, Jobs
 from apps.simulator.live.run import Run
 from apps.simulator.script import Fate
-from apps.simulator.traffic.mornings import Morning
 from apps.simulator.traffic.settlement import RETURNED_BY_BANK
+from apps.simulator.traffic.timetable import Timetable
 from apps.simulator.world.secrets import IBAN
 
 Item = tuple[int, str, int]  # an MIS, a merchant, and cents
@@ -18,7 +18,7 @@ class Payouts:
     def __init__(self, run: Run, jobs: Jobs, to_pay_again: list[Item]) -> None:
         self.run, self.jobs, self.to_pay_again = run, jobs, to_pay_again
 
-    def send(self, plan: Morning, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
+    def send(self, plan: Timetable, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
         out = self.run.out
         batch_id = out.add(tables.PayoutBatch, status="created", inserted_at=self.run.now)
         items, self.to_pay_again = [*self.to_pay_again, *((mis_id, mid, cents) for mid, cents in net.items())], []

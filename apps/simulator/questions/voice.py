@@ -157,7 +157,7 @@ class Voice:
         weekday = f"on {self.calendar.date_of(self._day()):%A}" if 1 < ago < 7 else relative
         return self._say(dated, dated, relative, weekday)
 
-    def morning(self) -> str:
+    def run_day(self) -> str:
         ago, dated = self.calendar.today - self._day(), f"on the morning of {self.day()}"
         return {0: "this morning", 1: "yesterday morning"}.get(ago, dated)
 

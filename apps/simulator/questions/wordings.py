@@ -86,11 +86,11 @@ WORDINGS = {
     "sla": Wordings(
         ("Why was {checkpoint} late on the morning of {day}?", "What delayed settlement on the morning of {day}?"),
         (
-            "{checkpoint} missed its SLA {morning}, why",
-            "what held up {checkpoint} {morning}?",
-            "finance wants to know why {checkpoint} blew its deadline {morning}",
-            "{checkpoint} overran {morning} - which step?",
-            "settlement ran late {morning}. root cause pls",
+            "{checkpoint} missed its SLA {run_day}, why",
+            "what held up {checkpoint} {run_day}?",
+            "finance wants to know why {checkpoint} blew its deadline {run_day}",
+            "{checkpoint} overran {run_day} - which step?",
+            "settlement ran late {run_day}. root cause pls",
             "why was {checkpoint} late for settlement date {settlement_date}",
         ),
     ),

@@ -31,7 +31,7 @@ class Handover:
 def record_history(script: Script, writer: EstateWriter, unsettled_days: int = 0) -> Handover:
     """Into empty databases. Only one day's payments are in memory at a time.
 
-    The mornings of the last `unsettled_days` are left for a live estate to play.
+    The settlement runs of the last `unsettled_days` are left for a live estate to play.
     """
     out, today, unsettled = Recorder(writer), script.world.calendar.today, {}
     out.begin()

@@ -6,7 +6,7 @@ from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
 from apps.simulator.script import Fate, Payment, Script, Trouble
 from apps.simulator.traffic import books
-from apps.simulator.traffic.mornings import Morning
+from apps.simulator.traffic.timetable import Timetable
 from apps.simulator.world.calendar import MINUTE
 from apps.simulator.world.secrets import IBAN
 
@@ -25,68 +25,71 @@ class Settlement:
 
     def record_day(self, day: int, payments: list[Payment]) -> None:
         trouble = self.script.troubles.get(day, Trouble())
-        morning = Morning(self.script.world, day, trouble, self.random)
-        mis_id = self._record_mis(morning)
+        timetable = Timetable(self.script.world, day, trouble, self.random)
+        mis_id = self._record_mis(timetable)
         dump_rows: Counter[str] = Counter()
         net: Counter[str] = Counter()
         for payment in payments:
             if payment.fate is Fate.SETTLES and self.random.random() < trouble.exception_share:
                 payment.fate = Fate.EXCEPTION_RESOLVED
-            matched_at = None if payment.fate in UNMATCHED else self.calendar.if_past(morning.recon.run.end)
+            matched_at = None if payment.fate in UNMATCHED else self.calendar.if_past(timetable.recon.run.end)
             in_mis = None if payment.fate in LEFT_OUT_OF_MIS else mis_id
             if self._is_synced(payment):
-                books.add_core(self.out, payment, day, morning.date if matched_at else None, in_mis)
-            is_parsed = morning.is_parsed(books.source_of(payment))
-            dump_id = books.add_to_dump(self.out, payment, morning.date, matched_at) if is_parsed else None
+                books.add_core(self.out, payment, day, timetable.date if matched_at else None, in_mis)
+            is_parsed = timetable.is_parsed(books.source_of(payment))
+            dump_id = books.add_to_dump(self.out, payment, timetable.date, matched_at) if is_parsed else None
             dump_rows[books.source_of(payment)] += dump_id is not None
             if payment.fate in books.EXCEPTION_TYPES:
-                self._record_exception(payment, morning, dump_id)
+                self._record_exception(payment, timetable, dump_id)
             if in_mis:
                 net[payment.terminal.merchant.mid] += books.add_to_mis(self.out, payment, in_mis)
-        morning.record(self.out, dump_rows)
+        timetable.record(self.out, dump_rows)
         for payment in payments:
             payment.merchant_net_cents = net[payment.terminal.merchant.mid]
-        if mis_id and morning.batched <= self.calendar.now:
+        if mis_id and timetable.batched <= self.calendar.now:
             fates = {
                 payment.terminal.merchant.mid: payment.fate for payment in payments if payment.fate in PAYOUT_FATES
             }
-            self._record_payouts(morning, mis_id, net, fates)
+            self._record_payouts(timetable, mis_id, net, fates)
 
-    def _record_mis(self, morning: Morning) -> int | None:
-        if morning.report.run.end > self.calendar.now:
+    def _record_mis(self, timetable: Timetable) -> int | None:
+        if timetable.report.run.end > self.calendar.now:
             return None
-        approved = self.calendar.if_past(morning.approved)
+        approved = self.calendar.if_past(timetable.approved)
         return self.out.add(
             tables.Mis,
-            settlement_date=morning.date,
+            settlement_date=timetable.date,
             status="approved" if approved else "generated",
-            generated_at=morning.report.run.end,
+            generated_at=timetable.report.run.end,
             approved_at=approved,
         )
 
     def record_unsettled_day(self, day: int, payments: list[Payment]) -> None:
-        """As it stands before its morning begins."""
+        """As it stands before its settlement run begins."""
         for payment in filter(self._is_synced, payments):
             books.add_core(self.out, payment, day)
 
     def _is_synced(self, payment: Payment) -> bool:
         return payment.fate is not Fate.NOT_SYNCED and payment.at + SYNC_DELAY <= self.calendar.now
 
-    def _record_exception(self, payment: Payment, morning: Morning, dump_id: int | None) -> None:
-        raised = morning.recon.run.start + self.random.randint(5 * MINUTE, 15 * MINUTE)
+    def _record_exception(self, payment: Payment, timetable: Timetable, dump_id: int | None) -> None:
+        raised = timetable.recon.run.start + self.random.randint(5 * MINUTE, 15 * MINUTE)
         if raised > self.calendar.now:
             return
-        resolved = self.calendar.if_past(morning.recon.run.end) if payment.fate is Fate.EXCEPTION_RESOLVED else None
+        resolved = self.calendar.if_past(timetable.recon.run.end) if payment.fate is Fate.EXCEPTION_RESOLVED else None
         status = "resolved" if resolved else self.random.choice(("open", "open", "hold"))
         kind = books.EXCEPTION_TYPES[payment.fate]
-        books.add_exception(self.out, payment, morning.date, dump_id, kind, raised, status, resolved)
+        books.add_exception(self.out, payment, timetable.date, dump_id, kind, raised, status, resolved)
 
-    def _record_payouts(self, morning: Morning, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
-        transmitted, confirmed = self.calendar.if_past(morning.transmitted), self.calendar.if_past(morning.confirmed)
+    def _record_payouts(self, timetable: Timetable, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
+        transmitted, confirmed = (
+            self.calendar.if_past(timetable.transmitted),
+            self.calendar.if_past(timetable.confirmed),
+        )
         batch_id = self.out.add(
             tables.PayoutBatch,
             status="confirmed" if confirmed else "transmitted" if transmitted else "created",
-            inserted_at=morning.batched,
+            inserted_at=timetable.batched,
             transmitted_at=transmitted,
             confirmed_at=confirmed,
         )

@@ -38,7 +38,7 @@ def push_thrice(live, fault):
 
 
 def inject_where(live, kind, is_wanted):
-    """The first such morning, at 05:00."""
+    """The first such settlement run, at 05:00."""
     fault = next(filter(is_wanted, (live.inject(kind, strength=0.5) for _ in range(20))))
     live.step(clock.at(fault.culprit["settlement_date"]) + timedelta(days=1, hours=5))
     return fault, str(fault.culprit["settlement_date"])
@@ -179,7 +179,7 @@ def test_a_retry_saves_the_checkpoint_only_where_it_could(live, is_fixable):
 
 
 @pytest.mark.parametrize("kind", ["late_dump", "malformed_dump", "late_approval"])
-def test_a_troubled_morning_misses_a_checkpoint_and_then_ends(live, kind):
+def test_a_troubled_settlement_run_misses_a_checkpoint_and_then_ends(live, kind):
     fault, day = inject_where(live, kind, bool)
     live.run(hours=8)
     assert tables.Checkpoint.objects.filter(settlement_date=day, completed_at__gt=F("due_at")).exists()

@@ -1,18 +1,18 @@
-"""Trouble for the next settlement morning that has none yet."""
+"""Trouble for the next settlement run that has none yet."""
 
 from apps.simulator.live.exceptions import REMEDIES
 from apps.simulator.live.faults.kinds import Scene, kind
 from apps.simulator.script import Trouble
 from apps.simulator.world.calendar import MINUTE
 
-BEFORE_THE_MORNING = (1, 2)
+BEFORE_SETTLEMENT = (1, 2)
 MENDABLE_JOBS = 0.6
 
 
 def _trouble(scene: Scene, trouble: Trouble) -> None:
-    morning = scene.parts.settlement.next_untroubled()
-    morning.trouble, morning.fault = trouble, scene.fault
-    scene.fault.culprit["settlement_date"] = morning.date
+    settling = scene.parts.settlement.next_untroubled()
+    settling.trouble, settling.fault = trouble, scene.fault
+    scene.fault.culprit["settlement_date"] = settling.date
 
 
 def _overrun(scene: Scene, least_minutes: int = 6) -> int:
@@ -25,21 +25,21 @@ def _source(scene: Scene) -> str:
     return source
 
 
-@kind(0.5, BEFORE_THE_MORNING)
+@kind(0.5, BEFORE_SETTLEMENT)
 def late_dump(scene: Scene) -> None:
     """A dump comes hours late. One time in four the deadline is still met."""
     retries = scene.luck.random() < 0.5
     _trouble(scene, Trouble(late_dump=_source(scene), overrun=_overrun(scene, -50), recon_retries_meanwhile=retries))
 
 
-@kind(0.25, BEFORE_THE_MORNING)
+@kind(0.25, BEFORE_SETTLEMENT)
 def malformed_dump(scene: Scene) -> None:
     """A dump cannot be parsed, and is sent again hours later."""
     source, retries = _source(scene), scene.luck.random() < 0.5
     _trouble(scene, Trouble(malformed_dump=source, overrun=_overrun(scene, -50), recon_retries_meanwhile=retries))
 
 
-@kind(0.5, BEFORE_THE_MORNING)
+@kind(0.5, BEFORE_SETTLEMENT)
 def failed_job(scene: Scene) -> None:
     """The reconciliation or the report keeps failing. Three times in five a fresh run mends it."""
     queue = scene.fault.culprit["queue"] = scene.luck.choice(("reconciliation", "reconciliation", "settlements"))
@@ -48,16 +48,16 @@ def failed_job(scene: Scene) -> None:
     _trouble(scene, Trouble(failing_queue=queue, overrun=_overrun(scene)))
 
 
-@kind(0.7, BEFORE_THE_MORNING)
+@kind(0.7, BEFORE_SETTLEMENT)
 def exception_spike(scene: Scene) -> None:
-    """8% to 40% of a day's payments raise one type of exception. One time in three that makes the morning late."""
+    """8% to 40% of a day's payments raise one type of exception. One time in three that makes the run late."""
     exception_type = scene.fault.culprit["exception_type"] = scene.luck.choice(list(REMEDIES))
     scene.fault.remedies = tuple(filter(None, [REMEDIES[exception_type]]))
     overrun = _overrun(scene) if scene.luck.random() < 1 / 3 else 0
     _trouble(scene, Trouble(exception_share=scene.between(0.08, 0.4), overrun=overrun))
 
 
-@kind(0.3, BEFORE_THE_MORNING)
+@kind(0.3, BEFORE_SETTLEMENT)
 def late_approval(scene: Scene) -> None:
     """The report is ready in time, and approved late."""
     _trouble(scene, Trouble(approval_overrun=_overrun(scene)))

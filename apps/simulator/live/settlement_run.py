@@ -1,4 +1,4 @@
-"""One settlement morning, step by step. It keeps to the history's timetable unless someone steps in."""
+"""One settlement run, step by step. It keeps to the history's timetable unless someone steps in."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -14,8 +14,8 @@ from apps.simulator.live.truth import Fault
 from apps.simulator.script import Fate, Payment, Trouble
 from apps.simulator.traffic import books
 from apps.simulator.traffic.history import Handover
-from apps.simulator.traffic.mornings import DUE_HOURS, JOB_ERRORS, PARSE_ERRORS, PARSING, Morning
 from apps.simulator.traffic.settlement import LEFT_OUT_OF_MIS, PAYOUT_FATES, UNMATCHED
+from apps.simulator.traffic.timetable import DUE_HOURS, JOB_ERRORS, PARSE_ERRORS, PARSING, Timetable
 from apps.simulator.world.calendar import MINUTE
 
 BEGINS_AT = 2.5  # the hour by which its trouble, if any, is settled
@@ -23,7 +23,7 @@ CHECKPOINTS_SET_AT = 0.25
 
 
 class BackOffice:
-    """What every morning works with, and what one leaves to the next."""
+    """What every settlement run works with, and what one leaves to the next."""
 
     def __init__(self, run: Run, trade: Trade, jobs: Jobs, handover: Handover) -> None:
         self.run, self.trade, self.jobs = run, trade, jobs
@@ -31,7 +31,7 @@ class BackOffice:
         self.matched: list[Payment] = []  # and not yet in an MIS
 
 
-class LiveMorning:
+class SettlementRun:
     def __init__(self, office: BackOffice, day: int) -> None:
         self.office, self.run, self.out, self.day = office, office.run, office.run.out, day
         self.date = self.run.calendar.date_of(day)
@@ -47,7 +47,7 @@ class LiveMorning:
         self._matched: set[Payment] = set()
         self._self_closing: list[Case] = []
         self._is_mended = False
-        self._luck = self.run.luck("morning's details", day)
+        self._luck = self.run.luck("settlement details", day)
         self.run.at(self.run.calendar.at(day + 1, CHECKPOINTS_SET_AT), self._set_checkpoints)
         self.run.at(self.run.calendar.at(day + 1, BEGINS_AT), self._begin)
 
@@ -60,7 +60,7 @@ class LiveMorning:
         run, trouble = self.run, self.trouble
         self.payments = self.office.trade.approved.pop(self.day, [])
         self.plan, self.calm = (
-            Morning(run.world, self.day, each, run.luck("morning", self.day)) for each in (trouble, Trouble())
+            Timetable(run.world, self.day, each, run.luck("timetable", self.day)) for each in (trouble, Trouble())
         )
         if source := trouble.malformed_dump:
             run.at(self.plan.first_arrival[source], self._receive, source, True)

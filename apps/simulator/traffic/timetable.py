@@ -1,4 +1,4 @@
-"""The timetable of a settlement morning, and its files, jobs and checkpoints."""
+"""The timetable of a settlement run, and its files, jobs and checkpoints."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,8 +28,8 @@ class Job:
     failures: list[tuple[int, str]]
 
 
-class Morning:
-    """The run for one settlement day. Its times may lie in the future."""
+class Timetable:
+    """Of the run for one settlement day. Its times may lie in the future."""
 
     def __init__(self, world: World, day: int, trouble: Trouble, random: Random) -> None:
         self.calendar, self.trouble, self.random = world.calendar, trouble, random
