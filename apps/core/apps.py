@@ -1,4 +1,3 @@
-import logging
 from typing import Any
 
 from django.apps import AppConfig
@@ -7,13 +6,14 @@ from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
 
 from apps.core.databases import read_times_quickly
+from apps.core.logs import log_what_python_would_print
 
 
 class CoreConfig(AppConfig):
     name = "apps.core"
 
     def ready(self) -> None:
-        logging.captureWarnings(True)  # so that they too are redacted, and in the chosen format
+        log_what_python_would_print()
         connection_created.connect(read_times_quickly)
         pre_migrate.connect(_hold_any_text, sender=self)
         post_migrate.connect(_install_ticks, sender=self)

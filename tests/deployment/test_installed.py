@@ -23,6 +23,21 @@ client = Client(headers={"host": "localhost"})
 client.force_login(add_user("sam", Role.SUPERVISOR)[0])
 print(config.__file__, *(client.get(path).status_code for path in ["/agents/", "/admin/", "/static/portal/base.css"]))
 """
+DEATHS = """
+import os, sys, threading, weakref, django
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+django.setup()
+from django_q.cluster import get_mp_context
+def fail(place):
+    raise ValueError(f"{place} {sys.argv[1]}")
+for target, argument in [(fail, "child"), (sys.exit, f"timeout {sys.argv[1]}"), (sys.exit, 3)]:
+    child = get_mp_context().Process(target=target, args=[argument], name="worker")
+    child.start(), child.join(), print(child.exitcode, flush=True)
+thread = threading.Thread(target=fail, args=["thread"])
+thread.start(), thread.join()
+weakref.finalize(set(), fail, "finalizer")
+fail("main")
+"""
 
 
 def run(command, folder, **more):
@@ -68,3 +83,16 @@ def test_a_json_log_is_one_redacted_line():
     record = logging.makeLogRecord({"msg": "Bad:\t%s", "args": (CARD,), "exc_info": (ValueError, error, None)})
     [line] = JsonFormatter().format(record).splitlines()
     assert json.loads(line)["message"] == f"Bad:\t{MASKED}\nValueError: sent\n{MASKED}"
+
+
+def test_whatever_dies_of_an_error_leaves_one_redacted_json_entry(tmp_path):
+    environment = {"TILLWATCH_HOME": str(tmp_path), "TILLWATCH_ENV_FILE": os.devnull, "LOG_FORMAT": "json"}
+    command = [sys.executable, "-c", DEATHS, CARD]
+    done = subprocess.run(command, env=environment, cwd=settings.BASE_DIR, capture_output=True, text=True)
+    last_lines = [json.loads(line)["message"].splitlines()[-1] for line in done.stderr.splitlines()]
+    assert last_lines == [
+        f"ValueError: child {MASKED}",
+        f"The child process worker ended: timeout {MASKED}",
+        *(f"ValueError: {place} {MASKED}" for place in ("thread", "finalizer", "main")),
+    ]
+    assert (done.stdout.split(), done.returncode) == (["1", "1", "3"], 1)
