@@ -1,4 +1,4 @@
-"""From a question to a report."""
+"""From a question to a report: `asking`, `answering`, `parsing`, and then `querying` or `diagnosing`."""
 
 from apps.core.manifests import Manifest
 

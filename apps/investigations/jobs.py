@@ -8,7 +8,7 @@ from django.db.models import F
 from apps.core import change_hints, clock
 from apps.core.jobs import JobKind, Lease, LeaseLost, Queue
 from apps.estate.visibility import View
-from apps.investigations import reasoning
+from apps.investigations import answering
 from apps.investigations.models import Investigation, StoredEvidence
 from apps.investigations.report import Report, Status
 from apps.tools.boundary import Caller
@@ -56,7 +56,7 @@ def _run(investigation_id: int, lease: Lease) -> None:
     progress.store(report)
     try:
         with clock.stopped_at(investigation.as_of):
-            report.status = reasoning.answer(investigation, report, caller, progress.store)
+            report.status = answering.answer(investigation, report, caller, progress.store)
     except LeaseLost:
         raise
     except Exception:

@@ -1,7 +1,7 @@
 """Whether the same thing has happened to the same terminal or culprit before."""
 
 from apps.core import wording
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.models import REF_PREFIX
 from apps.investigations.read_tools import culprit_key, find_similar_reports
 from apps.investigations.report import UNDETERMINED

@@ -2,7 +2,7 @@
 
 from apps.estate import standing
 from apps.investigations import doubts
-from apps.investigations.inquiry import Evidence, Inquiry, Unreadable, cite
+from apps.investigations.evidence import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Confidence, Status, Table
 from apps.investigations.scope.subject import NeedsInput
 from apps.queries import progress

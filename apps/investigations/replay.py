@@ -12,7 +12,7 @@ from apps.accounts.models import User
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable
 from apps.estate.visibility import View
-from apps.investigations.inquiry import unavailable_result
+from apps.investigations.evidence import unavailable_result
 from apps.investigations.models import Investigation
 from apps.investigations.report import LedgerEntry
 from apps.policy.switches import is_local_only

@@ -6,7 +6,7 @@ from apps.core import wording
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.fleet.terminals import FoundTerminal, TerminalDetail
 from apps.estate.facts.merchants.profiles import APPROVED, RiskProfile
-from apps.investigations.inquiry import BudgetReached, Evidence, Inquiry, cite
+from apps.investigations.evidence import BudgetReached, Evidence, Inquiry, cite
 from apps.investigations.scope.subject import NeedsInput
 from apps.tools.lookups import find_terminals, get_merchant_risk_profile, get_terminal, resolve_identity
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from apps.core import manifests
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import Claim, Confidence, Culprit, SuggestedAction
 
 
@@ -48,7 +48,7 @@ class Refuted:
 
 @dataclass
 class Untested:
-    """The data is there, but cannot decide. A read that fails needs no handling: the loop records it as Missing."""
+    """The data is there, but cannot decide. A read that fails needs no handling: `diagnose` records it as Missing."""
 
     reason: str
     would_confirm: str = ""

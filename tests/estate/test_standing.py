@@ -21,8 +21,8 @@ from apps.estate.dialect import memory
 from apps.estate.facts.tracing.keys import Key
 from apps.estate.facts.tracing.tracer import Tracer
 from apps.estate.models import Terminal
-from apps.investigations import loop
-from apps.investigations.inquiry import Inquiry
+from apps.investigations import answering
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import Report
 from apps.investigations.scope.subject import Scope
 from apps.sensors.models import Observation
@@ -68,7 +68,7 @@ def faults():
 
 def ask(**scope):
     report = Report(question="?", as_of=clock.now(), scope=Scope(**scope))
-    report.status = loop.reason(Inquiry(report, Caller("test")))
+    report.status = answering.reason(Inquiry(report, Caller("test")))
     return report
 
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from apps.core import clock
 from apps.estate.facts.shapes import Arguments, Moment, Result
 from apps.estate.models import Terminal
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.models import Investigation, StoredEvidence, scope_key
 from apps.policy.models import Switch
 from apps.tools import contract

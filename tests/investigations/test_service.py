@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from apps.core.models import Job
-from apps.investigations import reasoning, service
+from apps.investigations import answering, service
 from apps.investigations.models import Investigation
 from apps.investigations.report import Status
 from apps.investigations.scope.subject import Scope
@@ -24,7 +24,7 @@ def test_a_crash_gives_a_failed_report_and_a_log_entry(monkeypatch, caplog):
         report.headline, report.evidence, report.cost_cents = "Half an idea", full_report().evidence, 3
         raise KeyError("inner detail")
 
-    monkeypatch.setattr(reasoning, "answer", crash)
+    monkeypatch.setattr(answering, "answer", crash)
     report = service.run_now(service.open_investigation("Why?"))
 
     assert (report.status, report.headline, len(report.evidence), report.cost_cents) == ("failed", "", 1, 3)
@@ -45,7 +45,7 @@ def test_a_retry_starts_from_what_was_asked(monkeypatch):
         assert investigation.ledger.count() == 1
         raise SystemExit
 
-    monkeypatch.setattr(reasoning, "answer", die_once)
+    monkeypatch.setattr(answering, "answer", die_once)
     investigation = service.start_investigation("Why?", scope=Scope(mid="A1"))
     with pytest.raises(SystemExit):
         work_off_queue()
@@ -64,7 +64,7 @@ def test_whoever_looks_ends_a_run_whose_last_worker_died():
 
 def test_a_run_keeps_the_merchant_scope_under_which_it_is_filed(monkeypatch, make_user):
     views = []
-    monkeypatch.setattr(reasoning, "answer", lambda _, report, caller, __: views.append(caller.view) or Status.COMPLETE)
+    monkeypatch.setattr(answering, "answer", lambda _, report, caller, __: views.append(caller.view) or Status.COMPLETE)
     user = make_user(merchants=["A1"])
     service.start_investigation("Why?", user)
     user.merchants = None

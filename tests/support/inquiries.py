@@ -1,6 +1,6 @@
 from apps.core import clock
-from apps.investigations import loop
-from apps.investigations.inquiry import Inquiry
+from apps.investigations import answering
+from apps.investigations.evidence import Inquiry
 from apps.investigations.parsing.parser import parse
 from apps.investigations.report import Report, Status
 from apps.investigations.scope.subject import Scope
@@ -15,7 +15,7 @@ def call(tool, user=None, **arguments):
 def investigate(question="", user=None, budget=None, **scope):
     """The built-in reasoner's report on a question, or on a scope given by its fields. It must be well formed."""
     report = Report(question=question, as_of=clock.now(), scope=Scope(**scope))
-    report.status = loop.reason(Inquiry(report, boundary.Caller.of(user, "test"), budget))
+    report.status = answering.reason(Inquiry(report, boundary.Caller.of(user, "test"), budget))
     if report.status is Status.COMPLETE:
         decided = [hypothesis for hypothesis in report.hypotheses if hypothesis.verdict != "untested"]
         assert report.finding

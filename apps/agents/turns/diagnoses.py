@@ -9,8 +9,8 @@ from apps.core import clock
 from apps.core.jobs import Lease
 from apps.estate import standing
 from apps.estate.errors import SourceUnavailable
-from apps.investigations import loop
-from apps.investigations.inquiry import Budget, Inquiry
+from apps.investigations import answering
+from apps.investigations.evidence import Budget, Inquiry
 from apps.investigations.jobs import Progress
 from apps.investigations.models import Investigation
 from apps.investigations.report import BUILTIN, Report, Status
@@ -41,7 +41,7 @@ def new_report(incident: Incident, scope: Scope, policy: Policy) -> Report:
     report = Report(question=question, as_of=clock.now(), scope=scope.model_copy(deep=True))
     caller = Caller(incident.ref, rate_limited=False)
     with standing.watching() as met:
-        report.status = loop.reason(Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls)))
+        report.status = answering.reason(Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls)))
     if barring := [fault for fault in met.faults if fault.since or (fault in met.refused and not fault.is_accepted)]:
         raise standing.Unsound(barring[0])  # no agent acts on a source that has stopped or fails a check
     if report.status is Status.FAILED:

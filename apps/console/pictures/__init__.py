@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from apps.console.templatetags.charts import Drawable
 from apps.core import clock, manifests
-from apps.investigations.inquiry import Evidence
+from apps.investigations.evidence import Evidence
 from apps.investigations.report import Report
 from apps.tools.contract import R, ReadTool
 

@@ -1,7 +1,7 @@
 """The brief, as the answer to a question."""
 
 from apps.domains.overview.tools import get_brief
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Confidence
 from apps.investigations.topics import Answer, Situation, Topic
 

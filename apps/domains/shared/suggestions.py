@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from apps.domains.rollouts.tools import get_package_rollouts
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import SuggestedAction
 
 MOST_FOR_ONE_VISIT = 100

@@ -14,7 +14,7 @@ from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.consultation.merging import merge
 from apps.investigations.consultation.toolbox import Toolbox
 from apps.investigations.consultation.verifier import Verified, verify
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import UNDETERMINED, Report, Status
 from apps.llm.conversation import Conversation
 from apps.llm.errors import LimitReached, ModelError

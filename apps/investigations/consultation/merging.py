@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from apps.core import wording
 from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.consultation.verifier import Verified
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import UNDETERMINED, Claim, Confidence, Hypothesis, Report, Status
 
 READING = "The model's reading: "

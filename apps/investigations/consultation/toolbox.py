@@ -15,7 +15,7 @@ from apps.investigations.consultation import coverage, offer, spellings, trials,
 from apps.investigations.consultation.answer import CAUSE_NAME, MOST_ITEMS
 from apps.investigations.consultation.exhibits import exhibit, fenced, outline
 from apps.investigations.consultation.grounds import Grounds, Unfounded
-from apps.investigations.inquiry import BudgetReached, Evidence, Inquiry, Read, Unreadable
+from apps.investigations.evidence import BudgetReached, Evidence, Inquiry, Read, Unreadable
 from apps.investigations.report import Hypothesis
 from apps.investigations.scope.subject import Scope
 from apps.llm.messages import ToolRequest, ToolResult

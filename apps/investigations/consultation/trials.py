@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from apps.analysis.chance import fisher_tail, poisson_tail
 from apps.core import wording
 from apps.estate.facts.cohorts import NETWORK_ATTRIBUTES, Cohort, describe
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Confidence, Hypothesis, Report, Status
 from apps.investigations.subjects import cohort_asked_about
 from apps.tools.boundary import BadArguments

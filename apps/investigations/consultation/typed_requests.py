@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 from apps.core import wording
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.shapes import Moment, RowId, Window
-from apps.investigations import loop
+from apps.investigations import answering
 from apps.investigations.consultation.coverage import IDENTIFYING, NAMED, PAYMENT_KEYS, SEGMENT, subjects_of
 from apps.investigations.consultation.grounds import Grounds
 from apps.investigations.consultation.trials import Trial
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Report, Status
 from apps.investigations.scope.kinds import all_kinds
 from apps.investigations.scope.subject import Scope
@@ -90,7 +90,7 @@ def answer_request(inquiry: Inquiry, grounds: Grounds, scope: Scope) -> Trial:
     with inquiry.aside(inquiry.report.question) as aside:
         report = aside.report
         report.scope = scope.model_copy(deep=True)
-        report.status = loop.reason(aside)
+        report.status = answering.reason(aside)
     if report.status in (Status.NEEDS_INPUT, Status.FAILED):
         raise BadArguments(report.clarification or report.error)
     # The tests may be sure of their answer, but nothing has shown that this is what was asked.

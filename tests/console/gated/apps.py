@@ -14,7 +14,7 @@ class GatedConfig(AppConfig):
 
     def ready(self):
         from apps.core import clock
-        from apps.investigations.inquiry import Inquiry
+        from apps.investigations.evidence import Inquiry
 
         clock._stopped_at = ContextVar("stopped_at", default=datetime.fromisoformat(os.environ["GATED_NOW"]))  # noqa: B039
         gate, announce = Path(os.environ["GATE"]), Inquiry.announce

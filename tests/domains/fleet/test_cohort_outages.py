@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from apps.estate import models as tables
-from apps.investigations.inquiry import Budget
+from apps.investigations.evidence import Budget
 from tests.support.estates import NOW
 from tests.support.fleets import MINUTE, NOON, Fleet
 from tests.support.inquiries import investigate, verdicts

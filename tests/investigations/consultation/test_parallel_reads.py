@@ -7,7 +7,7 @@ from django.db import connections
 from apps.core import clock
 from apps.estate.facts.shapes import Arguments, Result
 from apps.estate.visibility import View, current_view
-from apps.investigations.inquiry import Budget, BudgetReached, Inquiry, Read
+from apps.investigations.evidence import Budget, BudgetReached, Inquiry, Read
 from apps.investigations.report import Report
 from apps.tools.boundary import Caller
 from apps.tools.contract import ReadTool

@@ -14,7 +14,7 @@ from apps.domains.config.tools import (
 )
 from apps.domains.shared.deployment_causes import above, cohort_asked_about, describe_cohort
 from apps.estate.facts.config.pushes import A_HANDFUL, FAULTS, HARDLY_EVER, Outcomes, PushNorm, Stage
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Confidence
 from apps.investigations.topics import Answer, NothingUnusual
 

@@ -19,7 +19,7 @@ from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, describe
 from apps.estate.facts.config.pushes import PushNorm, Stage
 from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, Checksums, RefusalSegments
 from apps.estate.facts.deployments import SEVERAL, FailingSegment, Failures
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 

@@ -9,7 +9,7 @@ from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.config.pushes import PushRow, Stage, TemplateDelivery
 from apps.estate.facts.config.templates import TemplateRow
 from apps.estate.facts.fleet.terminals import FoundTerminal, TerminalDetail
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import SuggestedAction
 from apps.investigations.topics import Refuted, Situation
 

@@ -6,7 +6,7 @@ from apps.domains.config.tools import get_config_drift, get_config_versions, get
 from apps.estate.facts.config.drift import VERSION_COLUMNS, ConfigDrift, Target
 from apps.estate.facts.config.pushes import GRACE, PushHistory, PushRow, Stage
 from apps.estate.facts.config.templates import ConfigVersions, TemplateRow
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import read_terminal

@@ -6,7 +6,7 @@ from apps.domains.config.causes.terminal import orient_on_terminal
 from apps.domains.config.tools import diff_versions
 from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.config.pushes import Stage
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected
 from apps.investigations.subjects import serial_asked_about
 from apps.investigations.topics import Answer, Topic

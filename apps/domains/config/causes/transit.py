@@ -13,7 +13,7 @@ from apps.estate.facts.deployments import SEVERAL
 from apps.estate.facts.fleet.terminals import StatusHistory
 from apps.estate.facts.jobs import PUSH_QUEUE
 from apps.estate.facts.shapes import WINDOW_DAYS
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.lookups import get_terminal_status_history

@@ -8,7 +8,7 @@ from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_cohort_changes, get_outage_curve, get_outage_impact, segment_outage
 from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.money.currency import priced
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected, Money
 from apps.investigations.subjects import mention_standing
 from apps.tools.lookups import search_logs

@@ -8,7 +8,7 @@ from apps.domains.fleet.tools import compare_outage_with_changes
 from apps.domains.shared.suggestions import pause, roll_back, suggest
 from apps.estate.facts.fleet.changes import ChangeKind
 from apps.estate.facts.fleet.exposure import FEWEST_DROPS, TIMES_EXPECTED, Exposure, Exposures
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 

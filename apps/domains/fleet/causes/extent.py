@@ -16,7 +16,7 @@ from apps.estate.facts.fleet.outages import (
     DropRate,
     OutageSpread,
 )
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 

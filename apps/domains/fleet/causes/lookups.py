@@ -5,7 +5,7 @@ from datetime import timedelta
 from apps.core import wording
 from apps.domains.config.tools import diff_versions
 from apps.domains.fleet.tools import get_cohort_changes, get_fleet_snapshot, get_group_rule_changes, get_heartbeat_gaps
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.querying import read_query
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.found import filters_of

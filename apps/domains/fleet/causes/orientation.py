@@ -8,7 +8,7 @@ from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_heartbeat_gaps
 from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP
 from apps.estate.facts.fleet.status import Burst, Gap, HeartbeatGaps
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import cohort_asked_about, read_terminal

@@ -10,7 +10,7 @@ from apps.domains.fleet.causes.outage import Outage, confidence_if
 from apps.domains.shared.suggestions import call_field_ops
 from apps.estate.facts.fleet.readings import DRAINED_BY, FLAT, LOW, MARGINAL, WEAK, level
 from apps.estate.facts.fleet.terminals import StatusItems
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.lookups import get_status_items
 

@@ -5,7 +5,7 @@ from functools import partial
 from apps.domains.infra.causes.faults import Fault
 from apps.domains.infra.causes.topic import MOST_TOLD, Platform, as_healthy, infra, why_unknown
 from apps.domains.infra.tools import InfraHealth
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 from apps.sensors.prometheus import signals

@@ -8,7 +8,7 @@ from apps.core import clock, wording
 from apps.domains.infra.causes.faults import Fault, amount, sentence, standing
 from apps.domains.infra.causes.subjects import Asked, what_is_asked
 from apps.domains.infra.tools import NO_PROMETHEUS, Alerts, InfraHealth, Watched, get_alerts, get_infra_health
-from apps.investigations.inquiry import Evidence, Inquiry, Unreadable, cite
+from apps.investigations.evidence import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic

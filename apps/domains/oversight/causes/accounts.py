@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from apps.core import wording
 from apps.domains.oversight.tools.decisions import ActionRow, Actions, DecisionRow, Decisions
-from apps.investigations.inquiry import Evidence, cite
+from apps.investigations.evidence import Evidence, cite
 from apps.investigations.report import Claim, Culprit
 
 # The gate keeps its reasons as sentences. Each cause is known by its words, and the first that fits decides.

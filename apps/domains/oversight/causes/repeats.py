@@ -7,7 +7,7 @@ from apps.domains.config.tools import get_push_history
 from apps.domains.oversight.causes.accounts import Account, outcome_of, proposal_of
 from apps.domains.oversight.tools.decisions import ActionRow, get_agent_actions
 from apps.estate.facts.config.pushes import PushRow
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.scope.subject import NeedsInput, Scope
 from apps.investigations.topics import Answer
 

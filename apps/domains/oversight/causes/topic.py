@@ -15,7 +15,7 @@ from apps.domains.oversight.tools.decisions import (
     get_outcome_stats,
 )
 from apps.domains.oversight.tools.incidents import get_incident
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.topics import Answer, Refuted, Situation, Supported, Topic, Verdict

@@ -16,7 +16,7 @@ from apps.estate.facts.risk import (
     RuleChanges,
 )
 from apps.estate.facts.shapes import LONGEST_WINDOW
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.subjects import mention_standing
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict

@@ -17,7 +17,7 @@ from apps.estate.facts.risk import (
     RuleStats,
 )
 from apps.estate.facts.shapes import LONGEST_WINDOW
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Affected, Confidence, Money
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import merchant_in_scope

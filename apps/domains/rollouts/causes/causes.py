@@ -10,7 +10,7 @@ from apps.domains.shared.suggestions import pause, roll_back
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES, describe
 from apps.estate.facts.deployments import FailingSegment, Failures
 from apps.estate.facts.rollouts.progress import RolloutSegments
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Verdict
 

@@ -17,7 +17,7 @@ from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import FailingSegment, Failures
 from apps.estate.facts.rollouts.progress import PackageStatus, RolloutNorm, RolloutSegments, RolloutStatus
 from apps.estate.facts.rollouts.upgrades import SHARE_THAT_MATTERS, step_reached
-from apps.investigations.inquiry import Evidence, Inquiry, Unreadable, cite
+from apps.investigations.evidence import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Affected, Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import read_terminal, serial_asked_about

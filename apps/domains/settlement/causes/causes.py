@@ -12,7 +12,7 @@ from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.settlement import stages
 from apps.estate.facts.settlement.runs import Dump
 from apps.estate.facts.settlement.stages import APPROVAL, MIS, RECON, Departure, SettlementRun
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
 

@@ -11,7 +11,7 @@ from apps.estate.facts.money.payouts import PayoutState
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.settlement.merchants import Absence, Gap, LeftOut, SettlementSummary
 from apps.estate.facts.shapes import WINDOW_DAYS
-from apps.investigations.inquiry import Inquiry, cite
+from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Affected, Money
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import mention_standing, merchant_in_scope

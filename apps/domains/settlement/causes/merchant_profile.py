@@ -2,7 +2,7 @@
 
 from apps.core import wording
 from apps.estate.facts.merchants.profiles import KycStatus, MdrProfile
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import merchant_in_scope, standing
 from apps.investigations.topics import Answer, Situation, Topic

@@ -14,7 +14,7 @@ from apps.estate.facts.money.totals import MoneyOwed, OwedItem
 from apps.estate.facts.money.transfers import Fate, PayoutsOfDays
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.tracing.findings import CAUSES_AT, Cause, Hop
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence, Money
 from apps.investigations.subjects import mention_standing, merchant_in_scope
 from apps.investigations.topics import Missing, NothingUnusual, Refuted, Situation, Supported, Topic, Verdict

@@ -15,7 +15,7 @@ from apps.domains.settlement.tools import (
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.settlement.runs import CHECKPOINTS, SettlementTimeline, Step
 from apps.estate.facts.settlement.stages import MIS, RECON, Departure, SettlementRun
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 

@@ -18,7 +18,7 @@ from apps.estate.facts.payments.segments import (
     FailureSegments,
     Group,
 )
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Test, Untested, Verdict
 

@@ -13,7 +13,7 @@ from apps.estate.facts.payments.attempts import Channel
 from apps.estate.facts.payments.failures import Burst, FailureStats
 from apps.estate.facts.payments.segments import CERTAIN, DOUBTFUL, FailureSegments
 from apps.estate.facts.shapes import LONGEST_WINDOW
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Affected, Confidence, Money
 from apps.investigations.subjects import mention_standing
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic

@@ -15,7 +15,7 @@ from apps.estate.facts.money.currency import priced
 from apps.estate.facts.tracing.findings import CAUSES_AT, NAMES, Cause, Hop, State
 from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.results import TraceResult
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import Confidence
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
 

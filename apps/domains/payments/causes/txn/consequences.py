@@ -7,7 +7,7 @@ from apps.domains.payments.causes.txn.topic import TXN, Traced
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.tracing.findings import Cause, Hop, State
 from apps.estate.facts.tracing.kinds import Kind
-from apps.investigations.inquiry import Inquiry
+from apps.investigations.evidence import Inquiry
 from apps.investigations.report import Money
 from apps.investigations.subjects import mention_standing
 

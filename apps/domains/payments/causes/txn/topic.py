@@ -9,7 +9,7 @@ from apps.estate.facts.payments.traces import PaymentKey
 from apps.estate.facts.tracing.findings import Cause, Hop, State
 from apps.estate.facts.tracing.keys import LABELS, WHAT_FINDS_A_PAYMENT
 from apps.estate.facts.tracing.results import HopRow, PaymentRow, TraceResult
-from apps.investigations.inquiry import Evidence, Inquiry, cite
+from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import Choice, NeedsInput, Scope
 from apps.investigations.topics import NothingUnusual, Situation, Topic

@@ -1,24 +1,83 @@
-"""The built-in reasoner, from a question to a report or a question back."""
+"""From a question to a report or a question back: the built-in reasoner first, then a model if one is on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from apps.core import wording
+from apps.core import clock, wording
 from apps.core.redaction import redact, redact_text
+from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import limited_to
-from apps.investigations.examination import examine
-from apps.investigations.inquiry import BudgetReached, Inquiry
-from apps.investigations.open_questions import scope_shown_by_data
+from apps.investigations import doubts
+from apps.investigations.diagnosing import diagnose, scope_shown_by_data
+from apps.investigations.evidence import Budget, BudgetReached, Inquiry
+from apps.investigations.models import Investigation
 from apps.investigations.parsing.parser import Request, parse
 from apps.investigations.querying import answer_query
 from apps.investigations.readings import describe
-from apps.investigations.report import NOTHING_UNUSUAL, Confidence, Report, Status
-from apps.investigations.scope.subject import Choice, NeedsInput, Scope
-from apps.tools.boundary import BadArguments
+from apps.investigations.report import NOTHING_UNUSUAL, UNDETERMINED, Confidence, Report, Status
+from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
+from apps.llm.errors import ModelError
+from apps.policy.meter import Meter
+from apps.policy.models import Agent, Consult, Policy
+from apps.tools.boundary import BadArguments, Caller
 
+EARLIER_REPORTS_SHOWN = 3
 OF_AN_ANSWER = ("headline", "reading", "answer", "scope", "cause", "culprit", "hypotheses")
+
+
+def answer(
+    investigation: Investigation, report: Report, caller: Caller, on_progress: Callable[[Report], None] | None
+) -> Status:
+    """Fill in `report`, and return the status that it has earned."""
+    policy = Policy.of(Agent.INVESTIGATION)
+    try:
+        choice = policy.model_choice(investigation.provider, investigation.model)
+    except ModelError as error:
+        report.error = str(error)
+        return Status.FAILED
+    if _is_over_quota(investigation, policy):
+        quota = f"Your daily quota of {wording.count(policy.daily_questions, 'question')} was reached"
+        report.headline, report.cause, report.confidence = f"{quota}.", UNDETERMINED, Confidence.LOW
+        report.limitations = [f"{quota}, so nothing was read. It renews at midnight, or a supervisor can raise it."]
+        return Status.BUDGET_TRUNCATED
+
+    earlier = _thread_before(investigation)
+    inquiry = Inquiry(report, caller, Budget(policy.rounds, policy.tool_calls), on_progress)
+    status = reason(inquiry, earlier)
+    is_insisted_on = bool(investigation.provider) or policy.consult == Consult.ALWAYS
+    if choice and _is_for_a_model(report, status, is_insisted_on):
+        from apps.investigations.consultation.dialogue import consult  # most runs need none of it
+
+        with limited_to(caller.view), standing.watching() as met:
+            status = consult(inquiry, status, Meter(policy, choice, report.ref), earlier)
+        doubts.qualify(report, [fault for fault in met.faults if fault.text not in report.limitations])
+    return status
+
+
+def _is_over_quota(investigation: Investigation, policy: Policy) -> bool:
+    """By the real day on which it was asked, and by the order of asking, so that workers cannot race past it."""
+    if investigation.user is None:
+        return False
+    midnight = clock.at(clock.local(investigation.created_at).date())
+    before = investigation.user.investigations.filter(created_at__gte=midnight, pk__lt=investigation.pk)
+    return before.count() >= policy.daily_questions
+
+
+def _thread_before(investigation: Investigation) -> list[Report]:
+    """Oldest first."""
+    thread: list[Report] = []
+    while investigation.parent and len(thread) < EARLIER_REPORTS_SHOWN:
+        investigation = investigation.parent
+        thread.insert(0, investigation.report())
+    return thread
+
+
+def _is_for_a_model(report: Report, status: Status, is_insisted_on: bool) -> bool:
+    if status is Status.NEEDS_INPUT:  # a real ambiguity is for the asker to resolve, whoever insists
+        return (report.clarification or "").startswith(NOT_UNDERSTOOD)
+    return status is Status.COMPLETE and (is_insisted_on or report.confidence is Confidence.LOW)
 
 
 def reason(inquiry: Inquiry, thread: Sequence[Report] = ()) -> Status:
@@ -56,7 +115,7 @@ def _answer(inquiry: Inquiry, scope: Scope) -> Status:
     report.scope = scope
     if scope.query:
         return answer_query(inquiry, scope.query)
-    status = examine(inquiry)
+    status = diagnose(inquiry)
     report.reading = describe(report.scope)
     if report.confidence and (
         scope.open_kinds or scope.is_partly_read
