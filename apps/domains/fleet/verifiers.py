@@ -7,8 +7,6 @@ from apps.estate.facts.fleet.offline import SECOND, offline_among
 from apps.sensors.conditions import Kind
 from apps.sensors.models import Observation
 
-DROPS_OF_A_RELAPSE = 3
-
 ESCALATE_TO_FIELD_OPS = Unverifiable(
     "escalate_to_field_ops", "A visit takes longer than two hours, and the estate does not record it."
 )
@@ -36,7 +34,7 @@ def verify_command(check: Check) -> Effect:
     if check.params["command"] == "sync_clock":
         return _clock_of(serial, check)
     drops = len(silences.drop_times([serial], check.ended_at + LONGER_THAN_A_RESTART + SECOND)[serial])
-    if drops >= DROPS_OF_A_RELAPSE:
+    if drops >= silences.DROPS_OF_A_RELAPSE:
         return Effect.of(0, 1, f"It has dropped {wording.count(drops, 'time')} since.", is_relapse=True)
     heart = silences.last_heartbeats([serial]).get(serial)
     if not heart or heart <= check.acted_at or offline_among([serial]):

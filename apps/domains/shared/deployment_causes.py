@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from apps.analysis.usual import Excess, Share, excess
 from apps.core import wording
 from apps.estate.facts.cohorts import Cohort, describe
-from apps.estate.facts.deployments import FailingSegment, Failures, Slice
+from apps.estate.facts.deployments import BEYOND_DOUBT, NEARLY_ALL, FailingSegment, Failures, Slice
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import Scope
 from apps.investigations.topics import Untested
-
-BEYOND_DOUBT = 1e-5
-NEARLY_ALL = 0.98
 
 
 def cohort_asked_about(scope: Scope) -> dict[str, str]:

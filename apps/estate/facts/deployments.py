@@ -19,6 +19,8 @@ from apps.estate.models import Terminal
 
 UNKNOWN = "unknown"
 SEVERAL = 3  # terminals; the failures of fewer are each their own
+BEYOND_DOUBT = 1e-5  # the chance that a segment fails so much by luck
+NEARLY_ALL = 0.98  # a part with so many of the terminals cannot be told from the whole
 SMALLEST_MERCHANT = 5  # terminals; smaller ones are too small to stand out, and would make a cell of each terminal
 
 Profile = tuple[str | None, ...]  # a terminal's values, in the order of ATTRIBUTES

@@ -17,13 +17,12 @@ from apps.domains.shared.deployment_causes import above, blind_spot, lookalike_w
 from apps.domains.shared.suggestions import call_field_ops, suggest
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, describe
 from apps.estate.facts.config.pushes import PushNorm, Stage
-from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, Checksums, RefusalSegments
+from apps.estate.facts.config.refusals import ENOUGH_REFUSALS, ROOM_TO_UNPACK, Checksums, RefusalSegments
 from apps.estate.facts.deployments import SEVERAL, FailingSegment, Failures
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 
-ENOUGH_REFUSALS = 10
 # A refusal outweighs a retry that is stuck; what is the terminal's own outweighs what it shares.
 SHARED_FAULT, WRONG_FILE, OWN_FAULT = 1.1, 1.2, 1.3
 

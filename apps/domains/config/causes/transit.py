@@ -8,7 +8,7 @@ from apps.domains.config.causes.topic import PUSH
 from apps.domains.config.tools import get_push_backlog, get_push_history, get_template_delivery
 from apps.domains.settlement.tools import get_job_queue_stats
 from apps.domains.shared.suggestions import suggest
-from apps.estate.facts.config.pushes import GRACE, Stage
+from apps.estate.facts.config.pushes import GRACE, OFFLINE_EXPLAINS, Stage
 from apps.estate.facts.deployments import SEVERAL
 from apps.estate.facts.fleet.terminals import StatusHistory
 from apps.estate.facts.jobs import PUSH_QUEUE
@@ -33,7 +33,9 @@ def device_offline(inquiry: Inquiry, push: StalledPush) -> Verdict:
     claim = cite(f"Of the {silent:,} that never answered, {offline:,} are offline now.", push.outcomes)
     if 2 * offline <= silent:
         return Untested(claim.text, "Asked about singly, these terminals prove to have been offline when it was sent.")
-    return _offline(push, [claim], Confidence.HIGH if offline >= 0.9 * silent else Confidence.MEDIUM_HIGH, offline)
+    return _offline(
+        push, [claim], Confidence.HIGH if offline >= OFFLINE_EXPLAINS * silent else Confidence.MEDIUM_HIGH, offline
+    )
 
 
 def _one_offline(inquiry: Inquiry, push: StalledPush, one: OneBehind) -> Verdict:

@@ -3,19 +3,23 @@
 from apps.core import wording
 from apps.domains.config.tools import diff_versions
 from apps.domains.fleet.causes.orientation import offline
-from apps.domains.fleet.causes.outage import EXPLAINS, Outage, SharedCause, confidence_if
+from apps.domains.fleet.causes.outage import Outage, SharedCause, confidence_if
 from apps.domains.fleet.tools import compare_outage_with_changes
 from apps.domains.shared.suggestions import pause, roll_back, suggest
 from apps.estate.facts.fleet.changes import ChangeKind
-from apps.estate.facts.fleet.exposure import FEWEST_DROPS, TIMES_EXPECTED, Exposure, Exposures
+from apps.estate.facts.fleet.exposure import (
+    CERTAIN,
+    Exposure,
+    Exposures,
+    is_in_step,
+    is_prompt,
+    is_to_blame,
+    lacks_comparison,
+)
+from apps.estate.facts.fleet.outages import EXPLAINS
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
-
-CERTAIN, LIKELY = 1e-5, 2e-3  # the chance of such a difference from a harmless change
-ENOUGH_PEERS = 5
-IN_STEP = 0.7
-SOON_MINUTES = 60
 
 
 @offline.cause("offline.bad_config", "Terminals dropped after applying a template", rank=10)
@@ -58,7 +62,7 @@ def _judge(inquiry: Inquiry, outage: Outage, kind: ChangeKind) -> Verdict:
         return Refuted(cite(f"No terminal took a new {kind} in the 24 hours before.", found))
     needed = max(1, EXPLAINS * found.data.cohort_dropped)
     suspects = [change for change in changes if change.cohort_dropped_after >= needed]
-    if overlapping := next((change for change in changes if change.beside_outage_of and _stands_out(change)), None):
+    if overlapping := next((change for change in changes if change.beside_outage_of and is_to_blame(change)), None):
         outage.overlapping[f"without_{kind}_id"] = overlapping.id
         if overlapping not in suspects:
             also = _compared(overlapping, found)
@@ -71,9 +75,9 @@ def _judge(inquiry: Inquiry, outage: Outage, kind: ChangeKind) -> Verdict:
         return Refuted(
             cite(f"In the 24 hours before, {took} took {'a' if outage.together else 'no'} new {kind}.", found)
         )
-    if guilty := next(filter(_stands_out, suspects), None):
+    if guilty := next(filter(is_to_blame, suspects), None):
         return _supported(inquiry, outage, guilty, found)
-    if unclear := next(filter(_lacks_comparison, suspects), None):
+    if unclear := next(filter(lacks_comparison, suspects), None):
         return Untested(
             f"Too few like terminals went without {unclear.label()} to tell it from a coincidence.",
             f"Apply {unclear.label()} to a test terminal, and see whether it drops.",
@@ -81,35 +85,17 @@ def _judge(inquiry: Inquiry, outage: Outage, kind: ChangeKind) -> Verdict:
     return Refuted(_compared(suspects[0], found))
 
 
-def _stands_out(change: Exposure) -> bool:
-    if change.dropped_after < max(FEWEST_DROPS, TIMES_EXPECTED * change.expected, 2 * change.dropped_before):
-        return False
-    return change.chance < LIKELY or (_lacks_comparison(change) and _is_in_step(change))
-
-
-def _lacks_comparison(change: Exposure) -> bool:
-    """Even if its peers had fared alike, hardly one of them would have dropped."""
-    if change.dropped_after < FEWEST_DROPS or change.dropped_before > change.dropped_after / 2:
-        return False
-    alike = change.peers * change.dropped_after / change.applied
-    return alike < ENOUGH_PEERS and change.peers_dropped <= alike / 3
-
-
-def _is_in_step(change: Exposure) -> bool:
-    return change.dropped_after >= 8 and (change.lag_correlation or 0) >= IN_STEP
-
-
 def _supported(inquiry: Inquiry, outage: Outage, change: Exposure, found: Evidence[Exposures]) -> Supported:
     claims = [_compared(change, found)]
     if change.median_lag_minutes is not None:
         lag = f"They dropped a median of {wording.count(change.median_lag_minutes, 'minute')} after taking it"
-        claims.append(cite(lag + (", each in step with its own update." if _is_in_step(change) else "."), found))
+        claims.append(cite(lag + (", each in step with its own update." if is_in_step(change) else "."), found))
     inquiry.mark(change.first_applied, cite(f"The first terminal takes {change.label()}", found))
     share = change.cohort_dropped_after / found.data.cohort_dropped
     if share > 0.5:
         outage.shared_cause = SharedCause(f"the outage after {change.kind} {change.id}", claims[0])
     # Long after the change, whatever else sets these terminals apart may be to blame.
-    prompt = _is_in_step(change) or (change.median_lag_minutes or 0) <= SOON_MINUTES
+    prompt = is_prompt(change)
     return Supported(
         headline=f"Terminals dropped after taking {change.label()}.",
         claims=claims,

@@ -3,14 +3,19 @@
 from apps.analysis.chance import binomial_tail, rate_bounds
 from apps.core import wording
 from apps.domains.fleet.causes.orientation import offline
-from apps.domains.fleet.causes.outage import EXPLAINS, Outage, SharedCause, confidence_if
+from apps.domains.fleet.causes.outage import Outage, SharedCause, confidence_if
 from apps.domains.fleet.tools import get_outage_impact, segment_outage
 from apps.domains.shared.suggestions import call_field_ops
 from apps.estate.facts.cohorts import NETWORK_ATTRIBUTES, describe
 from apps.estate.facts.fleet.outages import (
+    CALM_AROUND_A_SITE,
+    EXPLAINS,
+    FEWEST_FOR_A_NETWORK,
     FEWEST_MERCHANTS,
     MOST,
     MUCH,
+    SITE_BY_CHANCE,
+    WHOLE_SITE,
     AffectedMerchant,
     DroppedSegment,
     DropRate,
@@ -19,8 +24,6 @@ from apps.estate.facts.fleet.outages import (
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence, SuggestedAction
 from apps.investigations.topics import Missing, Refuted, Supported, Untested, Verdict
-
-SITE_BY_CHANCE = 1e-3
 
 
 @offline.cause("offline.platform", "The broker or the TMS failed, and the whole fleet dropped", rank=30)
@@ -76,7 +79,11 @@ def network(inquiry: Inquiry, outage: Outage) -> Verdict:
     for lookalike in segment.lookalikes[:2]:
         inquiry.admit(f"The data can hardly tell {name} from {describe(lookalike)}.")
     shown = segment.rate >= MOST and not unknown
-    clear = not segment.lookalikes and segment.segment.keys() != {"connectivity"} and segment.dropped >= 10
+    clear = (
+        not segment.lookalikes
+        and segment.segment.keys() != {"connectivity"}
+        and segment.dropped >= FEWEST_FOR_A_NETWORK
+    )
     return Supported(
         headline=f"A network outage took down the terminals of {name}.",
         claims=[outage.shared_cause.claim],
@@ -159,10 +166,10 @@ def _site_among_neighbours(
         + [(s.dropped - merchant.dropped) / s.online_before for s in spread.data.segments if s.cohort_dropped]
     )
     chance = binomial_tail(merchant.dropped, merchant.online_before, around)
-    if around > 0.1 or chance > SITE_BY_CHANCE:
+    if around > CALM_AROUND_A_SITE or chance > SITE_BY_CHANCE:
         return Untested("So many other terminals dropped then that this merchant's may be part of the same event.")
     fleet = f"In the whole fleet {spread.data.dropped:,} of {spread.data.online_before:,} dropped in that time"
     verdict.claims.append(cite(f"{fleet}, so its neighbours stayed online.", spread))
-    verdict.confidence = confidence_if(merchant.dropped >= max(3, 0.7 * merchant.online_before), True)
+    verdict.confidence = confidence_if(merchant.dropped >= max(3, WHOLE_SITE * merchant.online_before), True)
     outage.shared_cause = SharedCause(f"the outage at merchant {merchant.mid}", together)
     return verdict

@@ -6,8 +6,8 @@ from itertools import pairwise
 from apps.core import clock, wording
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_heartbeat_gaps
-from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP
-from apps.estate.facts.fleet.status import Burst, Gap, HeartbeatGaps
+from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP, LONGEST_FLAP_MINUTES
+from apps.estate.facts.fleet.status import LEAST_WAVE, LULL, SHARE_IN_WAVES, Burst, Gap, HeartbeatGaps
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -21,9 +21,6 @@ CARRIED_OVER = timedelta(hours=12)
 AROUND_A_BURST = timedelta(minutes=5)
 AROUND_A_FEW = timedelta(minutes=20)
 FEW = 20  # so few drops may be only the edge of something wider
-LULL = timedelta(minutes=15)  # between two waves of drops that are told apart
-LEAST_WAVE = 5
-SHARE_IN_WAVES = 0.8  # a slow outage has chance clusters too, but they hold few of its drops
 
 Gaps = Evidence[HeartbeatGaps]
 
@@ -215,7 +212,7 @@ def _orient_on_terminal(inquiry: Inquiry, serial_number: str) -> Outage | Answer
 def _unusual(gaps: Gaps, window: timedelta) -> list[Gap]:
     # A terminal that flaps every day matches its own other days at any hour, yet is not closing.
     flaps = len(gaps.data.gaps) >= DAILY_DROPS_TO_FLAP * max(1, window / timedelta(days=1))
-    return [gap for gap in gaps.data.gaps if not gap.habitual or (flaps and gap.minutes < 120)]
+    return [gap for gap in gaps.data.gaps if not gap.habitual or (flaps and gap.minutes < LONGEST_FLAP_MINUTES)]
 
 
 def _drop_in_question(inquiry: Inquiry, drops: list[Gap], mid: str | None, time_was_given: bool) -> Gap:

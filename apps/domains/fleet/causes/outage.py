@@ -6,9 +6,6 @@ from apps.estate.facts.fleet.terminals import TerminalDetail
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.topics import Refuted, Situation
 
-# A cause must account for this share of the drops that were asked about.
-EXPLAINS = 0.3
-
 
 class SharedCause(NamedTuple):
     name: str  # as it reads in "the drops belong to ..."

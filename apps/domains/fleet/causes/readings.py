@@ -2,26 +2,19 @@
 
 from datetime import datetime, timedelta
 from statistics import median
-from typing import NamedTuple
 
 from apps.core import wording
 from apps.domains.fleet.causes.orientation import offline
 from apps.domains.fleet.causes.outage import Outage, confidence_if
 from apps.domains.shared.suggestions import call_field_ops
-from apps.estate.facts.fleet.readings import DRAINED_BY, FLAT, LOW, MARGINAL, WEAK, level
+from apps.estate.facts.fleet.readings import FRESH, LOW, MARGINAL, WEAK, Sample, discharge, is_flat_by, level
 from apps.estate.facts.fleet.terminals import StatusItems
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.topics import Refuted, Supported, Untested, Verdict
 from apps.tools.lookups import get_status_items
 
 HISTORY = timedelta(hours=24)
-FRESH = timedelta(hours=3)  # an older reading says little of the moment of a drop
 DROPS_EXAMINED = timedelta(days=2)
-
-
-class Sample(NamedTuple):
-    at: datetime
-    value: float
 
 
 def _samples(inquiry: Inquiry, outage: Outage, key: str) -> tuple[list[Sample], Evidence[StatusItems]]:
@@ -51,8 +44,8 @@ def battery(inquiry: Inquiry, outage: Outage) -> Verdict:
         return refuted
     samples, items = _samples(inquiry, outage, "battery_pct")
     for drop in outage.drop_times:
-        run = _discharge(_before(samples, drop, HISTORY))
-        if run and drop - run[-1].at <= FRESH and _is_flat_by(run, drop):
+        run = discharge(_before(samples, drop, HISTORY))
+        if run and drop - run[-1].at <= FRESH and is_flat_by(run, drop):
             first, last = run[0], run[-1]
             fell = f"fell from {first.value:g}% at {wording.hour(first.at)} to" if len(run) > 1 else "stood at"
             text = f"Its battery {fell} {last.value:g}% at {wording.hour(last.at)}, "
@@ -77,23 +70,6 @@ def battery(inquiry: Inquiry, outage: Outage) -> Verdict:
     last = recent[-1]
     steady = ", and was not running down" if last.value <= LOW else ""
     return Refuted(cite(f"Its battery read {last.value:g}% at {wording.hour(last.at)}{steady}.", items))
-
-
-def _discharge(samples: list[Sample]) -> list[Sample]:
-    """From the last time that it was fullest."""
-    fullest = max(samples, key=lambda sample: (sample.value, sample.at), default=None)
-    run = [sample for sample in samples if fullest and sample.at >= fullest.at]
-    # A terminal on mains with no battery reads nought all day.
-    return [] if len(samples) > 2 and run[0].value == run[-1].value else run
-
-
-def _is_flat_by(run: list[Sample], drop: datetime) -> bool:
-    first, last = run[0], run[-1]
-    if last.value <= FLAT:
-        return True
-    if first.value - last.value < DRAINED_BY or len(run) < 3 or first.at == last.at:
-        return False
-    return last.value - (first.value - last.value) * ((drop - last.at) / (last.at - first.at)) <= FLAT
 
 
 @offline.cause("offline.weak_signal", "The terminal's signal was too weak", rank=70)

@@ -9,14 +9,13 @@ from apps.domains.shared.deployment_causes import above, blind_spot, lookalike_w
 from apps.domains.shared.suggestions import pause, roll_back
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES, describe
 from apps.estate.facts.deployments import FailingSegment, Failures
-from apps.estate.facts.rollouts.progress import RolloutSegments
+from apps.estate.facts.rollouts.progress import ENOUGH_FAILURES, RolloutSegments
 from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import Confidence, SuggestedAction
 from apps.investigations.topics import Refuted, Supported, Verdict
 
 Step = Literal["download", "install"]
 SUSPECTS = {"download": NETWORK_ATTRIBUTES, "install": DEVICE_ATTRIBUTES}
-ENOUGH_FAILURES = 20
 
 
 @ROLLOUT.cause("rollout.device_segment", "Installs fail on one kind of device.", rank=1)

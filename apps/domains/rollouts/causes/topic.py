@@ -15,7 +15,14 @@ from apps.domains.shared.deployment_causes import above, cohort_asked_about, des
 from apps.estate.errors import EstateDown
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import FailingSegment, Failures
-from apps.estate.facts.rollouts.progress import PackageStatus, RolloutNorm, RolloutSegments, RolloutStatus
+from apps.estate.facts.rollouts.progress import (
+    ENOUGH_TO_CLEAR_EVERY_PART,
+    UNLIKELY_IN_A_SOUND_ROLLOUT,
+    PackageStatus,
+    RolloutNorm,
+    RolloutSegments,
+    RolloutStatus,
+)
 from apps.estate.facts.rollouts.upgrades import SHARE_THAT_MATTERS, step_reached
 from apps.investigations.evidence import Evidence, Inquiry, Unreadable, cite
 from apps.investigations.report import Affected, Claim, Confidence
@@ -24,8 +31,6 @@ from apps.investigations.subjects import read_terminal, serial_asked_about
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 
 RECENT = timedelta(days=14)
-UNLIKELY_IN_A_SOUND_ROLLOUT = 1e-3
-ENOUGH_TO_CLEAR_EVERY_PART = 200  # with fewer, a mild fault in one kind of device hides among chance failures
 
 
 @dataclass(kw_only=True)

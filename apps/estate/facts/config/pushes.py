@@ -26,6 +26,7 @@ from apps.estate.models import Push, Template
 GRACE = timedelta(minutes=15)  # for a push to be sent, to be answered, and to show in a heartbeat
 TEMPLATES_IN_A_NORM = 16
 A_HANDFUL = 20  # among so few, each terminal that is behind matters, whatever is usual
+OFFLINE_EXPLAINS = 0.9  # of those that never answered, so many being offline leaves no doubt
 HARDLY_EVER = Failures(failed=5, total=1000)  # what is usual at a stage that has no norm
 
 

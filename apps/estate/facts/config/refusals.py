@@ -23,6 +23,7 @@ ANSWERED = ("acknowledged", "failed")
 SHA_256 = re.compile(r"[0-9a-f]{64}")
 MEGABYTES = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:mb)?", re.IGNORECASE)
 BYTES_IN_A_MEGABYTE = 10**6
+ENOUGH_REFUSALS = 10  # to be sure that a template is refused everywhere
 ROOM_TO_UNPACK = 2  # times the file's size
 READING_BEFORE, READING_AFTER = timedelta(days=7), timedelta(days=1)
 ACCEPTED, REFUSED = Count("id", filter=Q(status="acknowledged")), Count("id", filter=Q(status="failed"))

@@ -35,6 +35,10 @@ from apps.estate.visibility import OutOfScope, is_limited
 STANDS_OUT = 1e-3
 FEWEST_DROPS = 3
 TIMES_EXPECTED = 3  # for a change's drops to stand out
+CERTAIN, LIKELY = 1e-5, 2e-3  # the chance of such a difference from a harmless change
+ENOUGH_PEERS = 5
+IN_STEP, FEWEST_IN_STEP = 0.7, 8  # the correlation of drops with updates, and the drops that show it
+SOON_MINUTES = 60
 
 Table = tuple[int, int, int, int]
 
@@ -214,3 +218,25 @@ def _in_step(applied: list[datetime], dropped: list[datetime]) -> float | None:
         return round(correlation([at.timestamp() for at in applied], [at.timestamp() for at in dropped]), 2)
     except StatisticsError:
         return None
+
+
+def is_to_blame(change: Exposure) -> bool:
+    if change.dropped_after < max(FEWEST_DROPS, TIMES_EXPECTED * change.expected, 2 * change.dropped_before):
+        return False
+    return change.chance < LIKELY or (lacks_comparison(change) and is_in_step(change))
+
+
+def lacks_comparison(change: Exposure) -> bool:
+    """Even if its peers had fared alike, hardly one of them would have dropped."""
+    if change.dropped_after < FEWEST_DROPS or change.dropped_before > change.dropped_after / 2:
+        return False
+    alike = change.peers * change.dropped_after / change.applied
+    return alike < ENOUGH_PEERS and change.peers_dropped <= alike / 3
+
+
+def is_in_step(change: Exposure) -> bool:
+    return change.dropped_after >= FEWEST_IN_STEP and (change.lag_correlation or 0) >= IN_STEP
+
+
+def is_prompt(change: Exposure) -> bool:
+    return is_in_step(change) or (change.median_lag_minutes or 0) <= SOON_MINUTES

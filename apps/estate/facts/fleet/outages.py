@@ -26,6 +26,10 @@ from apps.estate.visibility import OutOfScope, is_limited
 MOST = 0.55  # of a fleet, a network or a merchant: so many drops make the outage its own
 MUCH = 0.4  # between these two, that is likely but not shown
 FEWEST_MERCHANTS = 3  # for a network's outage to be told from one shop's
+FEWEST_FOR_A_NETWORK = 10  # drops, to be sure which network it was
+EXPLAINS = 0.3  # a cause must account for this share of the drops that were asked about
+WHOLE_SITE = 0.7  # of a merchant's terminals
+CALM_AROUND_A_SITE, SITE_BY_CHANCE = 0.1, 1e-3  # the most of its neighbours that may drop, and the most chance
 MERCHANTS_COMPARED = 5
 DAYS_OF_TAKINGS = 7
 

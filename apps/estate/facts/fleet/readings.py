@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 
@@ -13,6 +14,7 @@ MOST_SECONDS_OFF = 120
 CLOCK_FRESH_FOR = timedelta(days=7)
 FLAT, LOW = 8, 20  # battery, per cent
 DRAINED_BY = 10
+FRESH = timedelta(hours=3)  # an older reading says little of the moment of a drop
 WEAK, MARGINAL = -100, -95  # signal, dBm
 POSSIBLE = {"battery_pct": (0, 100), "signal_dbm": (-150, -10)}
 _LEVEL = re.compile(r"\s*(-?\d{1,3}(?:[.,]\d+)?)\s*(?:%|dbm)?\s*", re.IGNORECASE)
@@ -25,6 +27,28 @@ def level(key: str, written: str | None) -> float | None:
         return None
     (lowest, highest), value = POSSIBLE[key], float(number[1].replace(",", "."))
     return value if lowest <= value <= highest else None
+
+
+class Sample(NamedTuple):
+    at: datetime
+    value: float
+
+
+def discharge(samples: list[Sample]) -> list[Sample]:
+    """From the last time that it was fullest."""
+    fullest = max(samples, key=lambda sample: (sample.value, sample.at), default=None)
+    run = [sample for sample in samples if fullest and sample.at >= fullest.at]
+    # A terminal on mains with no battery reads nought all day.
+    return [] if len(samples) > 2 and run[0].value == run[-1].value else run
+
+
+def is_flat_by(run: list[Sample], drop: datetime) -> bool:
+    first, last = run[0], run[-1]
+    if last.value <= FLAT:
+        return True
+    if first.value - last.value < DRAINED_BY or len(run) < 3 or first.at == last.at:
+        return False
+    return last.value - (first.value - last.value) * ((drop - last.at) / (last.at - first.at)) <= FLAT
 
 
 def newest_reading_id() -> int | None:

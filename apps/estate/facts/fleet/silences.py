@@ -19,6 +19,8 @@ OUT_OF_USE_AFTER = timedelta(days=7)
 FLAPPING_WINDOW = timedelta(hours=2)
 DROPS_TO_FLAP, DROPS_TO_FLAP_ON = 4, 2  # in that window
 DAILY_DROPS_TO_FLAP = 3  # over a longer one
+LONGEST_FLAP_MINUTES = 120
+DROPS_OF_A_RELAPSE = 3  # after a remedy
 BLIP, REPAIR = timedelta(minutes=5), timedelta(hours=4)  # a silence that ends unaided lies between these
 MOST_LOGS = 300_000
 

@@ -24,6 +24,7 @@ from apps.estate.models import FailedPayment, Terminal
 
 USUAL_DAYS = 7
 CERTAIN, DOUBTFUL = 1e-5, 0.05  # chances of a rise in failures
+MOST_OF_A_STORM, SOME_OF_A_STORM = 0.5, 0.3  # of the rise, that one kind of failure makes up
 MANY_MERCHANTS = 5
 ENOUGH_TO_SHOW_A_SEGMENT = 15
 SEGMENT_CERTAIN = 1e-4

@@ -19,6 +19,9 @@ from apps.estate.models import DeviceUpgrade, Package, Rollout
 
 PACKAGES_LISTED = 20
 PACKAGES_IN_A_NORM = 20
+ENOUGH_FAILURES = 20  # to be sure that they are spread evenly
+UNLIKELY_IN_A_SOUND_ROLLOUT = 1e-3
+ENOUGH_TO_CLEAR_EVERY_PART = 200  # with fewer, a mild fault in one kind of device hides among chance failures
 
 
 class Progress(Row):

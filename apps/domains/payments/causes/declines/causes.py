@@ -13,7 +13,9 @@ from apps.estate.facts.payments.segments import (
     CERTAIN,
     ENOUGH_TO_SHOW_A_SEGMENT,
     MANY_MERCHANTS,
+    MOST_OF_A_STORM,
     SEGMENT_CERTAIN,
+    SOME_OF_A_STORM,
     FailingSegment,
     FailureSegments,
     Group,
@@ -70,7 +72,7 @@ def _evenly(where: Evidence[FailureSegments], what: str) -> Refuted:
 @given_a_storm
 def host_failure(inquiry: Inquiry, failures: Failures, storm: Storm) -> Verdict:
     errors = [outcome for outcome in storm.burst.outcomes if outcome.outcome in SYSTEM_ERRORS]
-    if _part(storm, errors) < 0.5:
+    if _part(storm, errors) < MOST_OF_A_STORM:
         text = f"The rise is not in card timeouts or system errors: {outcomes_told(storm.burst)}."
         return Refuted(cite(text, storm.stats))
     where = segments_of(inquiry, storm, failures.subject)
@@ -167,7 +169,7 @@ def _by_outcome(storm: Storm, outcome: Outcome) -> Supported:
 
 def _risen(storm: Storm, prefix: str) -> Outcome | None:
     fitting = (outcome for outcome in storm.burst.outcomes if outcome.outcome.startswith(prefix))
-    return next((outcome for outcome in fitting if _part(storm, [outcome]) >= 0.3), None)
+    return next((outcome for outcome in fitting if _part(storm, [outcome]) >= SOME_OF_A_STORM), None)
 
 
 @PAYMENTS.cause("payments.qr_wallet", "The wallet did not answer, so QR payments stuck as pending.", rank=4)
