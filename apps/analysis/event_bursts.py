@@ -6,12 +6,13 @@ from itertools import accumulate, pairwise, takewhile
 from math import log
 from typing import NamedTuple
 
-from apps.analysis.chance import poisson_tail
+from apps.analysis.chance import binomial_tail, poisson_tail
 
 WIDTHS = tuple(60 * minutes for minutes in (5, 10, 20, 40, 80, 160))
 FALSE_ALARMS = 1e-3  # for one search, however many stretches it tries
 LEAST_RISE = 2  # a smaller rise is within what the time of day does by itself
 MOST_BURSTS = 5
+SHORTEST_LULL = 15 * 60  # that can part two bursts
 LONGEST_LULL = 60 * 60  # where events are rare, the rates alone would join bursts that are a day apart
 
 
@@ -21,19 +22,65 @@ class EventBurst(NamedTuple):
     expected: float
 
 
+class _Found(NamedTuple):
+    strength: float
+    peak_count: int
+    peak_width: int
+    first: float
+    last: float
+
+
 def find_event_bursts(times: Sequence[float], usual_rate: float, searched: float) -> list[EventBurst]:
     """Strongest first. `usual_rate` is events a second, and `searched` the length of time that `times` came from."""
-    remaining, bursts = sorted(times), list[EventBurst]()
     tries = sum(max(1, searched / width) for width in WIDTHS)
-    while len(remaining) > 1 and len(bursts) < MOST_BURSTS:
-        _, start, count, width = max(_densest(remaining, width, usual_rate) for width in WIDTHS)
-        expected = usual_rate * width
-        if count < max(2, LEAST_RISE * expected) or poisson_tail(count, expected) * tries > FALSE_ALARMS:
-            break
-        first, last = _edges(remaining, start, count, count / width, usual_rate)
-        bursts.append(EventBurst(first, last, usual_rate * max(last - first, WIDTHS[0])))
-        del remaining[bisect_left(remaining, first) : bisect_right(remaining, last)]
-    return bursts
+    stretches, found = [sorted(times)], list[_Found]()
+    while stretches:
+        stretch = stretches.pop()
+        if burst := _strongest(stretch, usual_rate, tries):
+            start, end = bisect_left(stretch, burst.first), bisect_right(stretch, burst.last)
+            found += _waves(stretch[start:end], usual_rate, tries) or [burst]
+            stretches += [stretch[:start], stretch[end:]]  # apart, so that no later burst reaches across this one
+    return [
+        EventBurst(burst.first, burst.last, usual_rate * max(burst.last - burst.first, WIDTHS[0]))
+        for burst in sorted(found, reverse=True)[:MOST_BURSTS]
+    ]
+
+
+def _strongest(times: list[float], usual_rate: float, tries: float) -> _Found | None:
+    if len(times) < 2:
+        return None
+    strength, start, count, width = max(_densest(times, width, usual_rate) for width in WIDTHS)
+    expected = usual_rate * width
+    if count < max(2, LEAST_RISE * expected) or poisson_tail(count, expected) * tries > FALSE_ALARMS:
+        return None
+    return _Found(strength, count, width, *_edges(times, start, count, count / width, usual_rate))
+
+
+def _waves(times: list[float], usual_rate: float, tries: float) -> list[_Found]:
+    """The sharp bursts that passed for one long one, if there are several. Each may have a cause of its own."""
+    strays = int(LEAST_RISE * usual_rate * SHORTEST_LULL)
+    quiet = [
+        (one, other) for one, other in zip(times, times[strays + 1 :], strict=False) if other - one >= SHORTEST_LULL
+    ]
+    if not quiet:
+        return []
+    cuts = [0, *(bisect_left(times, (one + other) / 2) for one, other in quiet), len(times)]
+    pieces = [piece for start, end in pairwise(cuts) if (piece := _strongest(times[start:end], usual_rate, tries))]
+    waves = pieces[:1]
+    for earlier, later in pairwise(pieces):
+        if _are_apart(earlier, later, times):
+            waves.append(later)
+        else:
+            waves[-1] = max(waves[-1], later)._replace(first=waves[-1].first, last=later.last)
+    return waves if len(waves) > 1 else []
+
+
+def _are_apart(earlier: _Found, later: _Found, times: list[float]) -> bool:
+    """Whether the lull is too empty to be chance, even at the slower one's rate. A slow burst has gaps too."""
+    lull, between = later.first - earlier.last, bisect_left(times, later.first) - bisect_right(times, earlier.last)
+    _, count, width, *_ = min(earlier, later, key=lambda wave: wave.peak_count / wave.peak_width)
+    chance = binomial_tail(count, count + between, width / (width + lull))
+    return lull >= SHORTEST_LULL and chance * count <= FALSE_ALARMS
 
 
 def _densest(times: list[float], width: int, usual_rate: float) -> tuple[float, int, int, int]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from apps.simulator.faults.incident import NOTHING_UNUSUAL, UNDETERMINED, Incident
 from apps.simulator.faults.stage import Fault, Stage, commonest_area
-from apps.simulator.script import Campaign, Release, Span
+from apps.simulator.script import CLOSING_JITTER, Campaign, Release, Span
 from apps.simulator.traffic.routine import LAST_CAMPAIGN_DAYS, some_change
 from apps.simulator.world import names
 from apps.simulator.world.calendar import DAY, HOUR, MINUTE
@@ -224,6 +224,22 @@ def lone(stage: Stage) -> Iterator[Incident]:
     yield Incident("offline/lone", "offline.terminal", (UNDETERMINED, NOTHING_UNUSUAL), terminal=terminal, span=span)
 
 
+def away_for_days(stage: Stage) -> Iterator[Incident]:
+    """One terminal of a shop goes dark at closing time, as on every night, and three days on has not come back."""
+    day, outages = stage.calendar.today - 3, stage.script.outages
+
+    def was_well(terminal: Terminal) -> bool:
+        return all(span.end < stage.calendar.at(day) for span in outages.get(terminal, ()))
+
+    merchant = stage.merchant(lambda shop: shop.hours and was_well(shop.terminals[0]))
+    terminal, closing = merchant.terminals[0], stage.calendar.at(day, max(merchant.hours or ()))
+    span = Span(closing - CLOSING_JITTER, stage.calendar.now + DAY)
+    outages[terminal].append(span)
+    incident = Incident("offline/away_for_days", "offline.terminal_now", (UNDETERMINED,), terminal=terminal, span=span)
+    yield incident
+    yield replace(incident, form="offline.terminal")
+
+
 def quiet_day(stage: Stage) -> Iterator[Incident]:
     span = _when(stage, needs_profile=True)
     nothing = Incident("offline/false_premise", "offline.area", (NOTHING_UNUSUAL,), span=span)
@@ -260,4 +276,5 @@ FAULTS: tuple[Fault, ...] = (
     lone,
     during_a_carriers,
     spreading,
+    away_for_days,
 )

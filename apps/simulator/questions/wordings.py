@@ -47,6 +47,10 @@ WORDINGS = {
             "{merchant} on the phone, none of their devices are connecting",
         ),
     ),
+    "offline.terminal_now": Wordings(
+        ("Why is {terminal} offline?",),
+        ("{terminal} has been dark for days, why", "{terminal} is still not connecting. cause?"),
+    ),
     "offline.fleet": Wordings(
         ("Why did so many terminals go offline {when}?",),
         ("big dip in online count {when}. cause?", "what was behind the disconnects {when}"),

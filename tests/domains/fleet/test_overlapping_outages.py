@@ -97,3 +97,16 @@ def test_a_later_and_wider_outage_does_not_lend_its_cause_to_the_one_meant(fleet
     assert report.cause == "offline.bad_config"
     assert "A separate outage" in told(report)
     assert investigate(**HOURS, serial_number=exposed[0]["serial_number"]).cause == "offline.bad_config"
+
+
+def test_a_window_that_holds_two_outages_within_the_hour_names_both(fleet):
+    exposed = fleet.where(0.4, **PORT)
+    fleet.push(exposed, at=NOON - 4 * MINUTE)
+    fleet.drop(exposed, over=6, back_after=300)
+    fleet.drop([each for each in fleet.terminals if each not in exposed], at=NOON + 39 * MINUTE, over=3)
+
+    only_the_first = investigate(kind="offline", start=NOON - 60 * MINUTE, end=NOON + 20 * MINUTE)
+    assert only_the_first.cause == "offline.bad_config"
+    both = investigate(**HOURS)
+    assert both.cause == "offline.platform"
+    assert f"A separate outage: {len(exposed)} of" in told(both)

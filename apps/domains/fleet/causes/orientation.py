@@ -1,13 +1,12 @@
 """Was there an outage at all, and exactly when?"""
 
 from datetime import datetime, timedelta
-from itertools import pairwise
 
 from apps.core import clock, wording
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_heartbeat_gaps
 from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP, LONGEST_FLAP_MINUTES
-from apps.estate.facts.fleet.status import LEAST_WAVE, LULL, SHARE_IN_WAVES, Burst, Gap, HeartbeatGaps
+from apps.estate.facts.fleet.status import Burst, Gap, HeartbeatGaps
 from apps.investigations.evidence import Evidence, Inquiry, cite
 from apps.investigations.report import Claim, Confidence
 from apps.investigations.scope.subject import NeedsInput
@@ -87,7 +86,6 @@ def _outage_of_many(
     meant = [burst for burst in bursts if not (time_was_given or burst.half_back_at)] or bursts
     burst = meant[0]
     if focus := inquiry.scope.focus:
-        bursts = [wave for each in bursts for wave in _waves(each, gaps.data.gaps)]
         burst = min(bursts, key=lambda burst: max(burst.first_drop - focus, focus - burst.last_drop, AROUND_A_FEW))
     others = [other for other in bursts if other is not burst]
     for other in others:
@@ -109,41 +107,12 @@ def _outage_of_many(
     )
 
 
-def _waves(burst: Burst, gaps: list[Gap]) -> list[Burst]:
-    """Two sharp outages within the hour pass for one long burst, and the larger would lend its cause to the other."""
-    drops = [gap for gap in gaps if not gap.habitual and burst.first_drop <= gap.at <= burst.last_drop]
-    runs: list[list[Gap]] = []
-    for drop in sorted(drops, key=lambda gap: gap.at):
-        if not runs or drop.at - runs[-1][-1].at > AROUND_A_BURST:
-            runs.append([])
-        runs[-1].append(drop)
-    waves = [run for run in runs if len(run) >= LEAST_WAVE]
-    are_apart = all(later[0].at - wave[-1].at > max(LULL, wave[-1].at - wave[0].at) for wave, later in pairwise(waves))
-    if len(waves) < 2 or not are_apart or sum(map(len, waves)) < SHARE_IN_WAVES * len(drops):
-        return [burst]
-    return [_wave_of(burst, wave) for wave in waves]
-
-
-def _wave_of(burst: Burst, drops: list[Gap]) -> Burst:
-    first, last = drops[0].at, drops[-1].at
-    usual = round(burst.usual * (max(last - first, AROUND_A_BURST) / (burst.last_drop - burst.first_drop)), 1)
-    terminals = len({drop.serial_number for drop in drops})
-    return burst.model_copy(update={"first_drop": first, "last_drop": last, "terminals": terminals, "usual": usual})
-
-
 def _widened(inquiry: Inquiry, first: datetime, last: datetime) -> tuple[datetime, datetime]:
     start, end = first - AROUND_A_FEW, last + AROUND_A_FEW
-
-    def covering(bursts: list[Burst]) -> Burst | None:
-        return next((burst for burst in bursts if _covers(burst, first) or _covers(burst, last)), None)
-
-    burst = covering(inquiry.read(get_heartbeat_gaps, start=start, end=end).data.bursts)
-    if burst and burst.last_drop - burst.first_drop > LULL:
-        whole = inquiry.read(get_heartbeat_gaps, start=burst.first_drop, end=burst.last_drop + AROUND_A_BURST)
-        burst = covering(_waves(burst, whole.data.gaps))
-    if not burst:
-        return start, end
-    return min(first, burst.first_drop) - AROUND_A_BURST, max(last, burst.last_drop) + AROUND_A_BURST
+    for burst in inquiry.read(get_heartbeat_gaps, start=start, end=end).data.bursts:
+        if _covers(burst, first) or _covers(burst, last):
+            return min(first, burst.first_drop) - AROUND_A_BURST, max(last, burst.last_drop) + AROUND_A_BURST
+    return start, end
 
 
 def _covers(burst: Burst, moment: datetime) -> bool:

@@ -28,9 +28,6 @@ from apps.estate.models import StatusLog, Terminal
 
 CURVE_STEPS = 60
 BURST_MARGIN = timedelta(minutes=30)  # so that a burst at the window's edge is seen whole
-LULL = timedelta(minutes=15)  # between two waves of drops that are told apart
-LEAST_WAVE = 5
-SHARE_IN_WAVES = 0.8  # a slow outage has chance clusters too, but they hold few of its drops
 
 
 class CohortWindow(Window, Cohort):
