@@ -1,17 +1,13 @@
 """Random queries against SQL that is written for the estate's own database, and shares nothing with the engine."""
 
 from datetime import timedelta
-from decimal import Decimal
 from random import Random
 
 import pytest
 from django.db import connections
 
-from apps.core import clock
-from apps.estate import models as tables
-from apps.estate.facts.money.payments import payments_between
 from tests.support.estates import NOW
-from tests.support.trading import DAYS, MIDS, add_payment, add_trade, ask, card, where
+from tests.support.trading import DAYS, MIDS, add_trade, ask, where
 
 QUERIES = 30
 TERMINAL = "t.area, t.carrier, t.model"
@@ -137,31 +133,3 @@ def test_random_queries_agree_with_sql_written_for_the_estate(any_estate, make_u
         assert found == pytest.approx(expected, abs=0.0051), (dataset, query)
         with_rows += any(expected.values())
     assert with_rows > QUERIES * 0.7
-
-
-def test_payments_end_as_the_books_say(estate):
-    """The dataset puts the books' rules to whole columns at once, so the two must be held together."""
-    hour_ago = NOW - timedelta(hours=1)
-    with estate.mapped('pos_transaction.columns.payment_type = "kind"'):
-        add_trade(estate)
-        for rrn, amount, kind in (
-            (1, 50, "sale"),
-            (2, 60, "sale"),
-            (3, 20, "refund"),
-            (4, 70, "preauth"),
-            (5, 0, None),
-        ):
-            add_payment(estate, amount, hour_ago, rrn=rrn, payment_type=kind)
-        add_payment(estate, 50, hour_ago + timedelta(minutes=1), rrn=1, payment_type="void")
-        for _ in range(2):
-            estate.add(tables.Reversal, **card(0, 25, hour_ago + timedelta(minutes=3), 2), status="COMPLETED")
-        purged = {"merchant_mid": MIDS[0], "tid": "70000000", "source_type": "pos", "settlement_status": "settled"}
-        estate.add(tables.CoreTransaction, **purged, rrn="6", amount=33, transaction_at=NOW - timedelta(days=20))
-
-        books = list(payments_between(clock.today() - timedelta(days=30), clock.today()))
-        ours = ask("payments", fields=["rrn", "outcome", "sale", "kept_amount"]).rows
-
-    assert sorted((rrn, outcome, Decimal(kept) * sale) for rrn, outcome, sale, kept, _ in ours) == sorted(
-        (one.rrn, one.outcome, one.sale) for one in books
-    )
-    assert {one.sale for one in books if int(one.rrn) < 7} == {0, 35, 33}

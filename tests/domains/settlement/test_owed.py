@@ -12,16 +12,17 @@ from django.db import connections
 
 from apps.core import clock
 from apps.domains.settlement.tools import get_fee_differences, get_money_owed, get_settlement_balance
+from apps.estate import identity
 from apps.estate import models as m
 from apps.estate.facts.money import books
 from apps.estate.facts.money.owed import owed_as_far_as_known, owed_between
-from apps.estate.facts.money.payments import payments_between
+from apps.estate.facts.money.payments import latest_payments
 from apps.estate.facts.tracing.keys import Key
 from apps.estate.facts.tracing.results import in_full
 from apps.estate.facts.tracing.tracer import Tracer
 from tests.support.estates import NOW
 from tests.support.inquiries import call
-from tests.support.ledgers import lay_down
+from tests.support.ledgers import MIDS, lay_down
 from tests.support.sweeping import change
 from tests.support.traced_payments import DAY, pay
 
@@ -128,7 +129,7 @@ def test_a_user_sees_only_what_its_merchants_are_owed(estate, make_user):
 
 def test_sales_count_each_payment_once(estate):
     lay_down(estate, 3)
-    attempts = list(payments_between(clock.today() - timedelta(days=400), clock.today()))
+    attempts = latest_payments(identity.tids_of(MIDS), 1000)
     ((copied, undone),) = rows_of(
         "SELECT SUM(amount), (SELECT SUM(total_amount) FROM pos_transaction_reversal) FROM core_transactions"
     )

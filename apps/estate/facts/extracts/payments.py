@@ -1,4 +1,7 @@
-"""Every attempt to pay, by card or QR, with what came of it."""
+"""Every attempt to pay, by card or QR, with what the switch or the Cloud Layer says came of it.
+
+The tracer's rules are put here to whole columns at once. A test holds the two together on random estates.
+"""
 
 # ruff: noqa: S608
 
@@ -8,12 +11,12 @@ from apps.core import clock
 from apps.estate.columns import is_named
 from apps.estate.dialect.currency import letters_of, settlement_currency
 from apps.estate.facts.extracts.shapes import Builder, Converted, Copied, Span, in_settlement_currency, same
-from apps.estate.facts.payments.attempts import NO_REPLY, SYSTEM_ERRORS, WALLET_IS_POLLED_FOR, records_begin
-from apps.estate.facts.tracing.kinds import CARD_IS_GOOD, COMPLETED, KINDS, Kind
+from apps.estate.facts.payments.attempts import NO_REPLY, SYSTEM_ERRORS, records_begin, stuck_before
+from apps.estate.facts.tracing.kinds import CARD_IS_GOOD, COMPLETED, SALE_TYPES, Kind
+from apps.estate.facts.tracing.payments import ONE_VISIT
 from apps.estate.facts.tracing.rows import CARD
 from apps.estate.models import ApprovedPayment, CoreTransaction, FailedPayment, QrPayment, Reversal
 
-SALES = tuple(word for word, kind in KINDS.items() if kind is Kind.SALE)  # and any that has no type
 NEAR = timedelta(days=1)
 # By the first digits of the card number: from, to, and whose they are.
 SCHEMES = (
@@ -82,31 +85,69 @@ CORE = Copied(
 )
 
 
-def _approved(sql: Builder, span: Span) -> str:
-    """A completed reversal undoes the payment of its terminal and RRN that it follows closely, or has the amount of.
+_IS_SALE = f"""(amount > 0 AND coalesce(payment_type, '{Kind.SALE}') IN {SALE_TYPES}
+    AND response_code IS DISTINCT FROM '{CARD_IS_GOOD}')"""
+_ATTEMPT = 'tid, rrn, stan, amount, "at"'
 
-    It may undo only a part. A repeat of one reversal counts once. A void undoes all.
+
+def _approvals(sql: Builder, span: Span) -> str:
+    """The switch keeps approved payments only so long. Before its records begin, the core has them."""
+    rows, begin = f"SELECT *, FALSE AS is_marked FROM {sql.table(_APPROVED, span)}", records_begin("card")
+    if begin and span.start and span.start >= begin:
+        return f"({rows})"
+    end = min(filter(None, (begin, span.end)), default=clock.now())
+    return f"""({rows} UNION ALL BY NAME
+        SELECT * EXCLUDE (id, source_type, settlement_status, risk_hold), settlement_status = 'reversed' AS is_marked
+        FROM {sql.table(CORE, Span(span.start, end))} WHERE source_type = '{CARD}' AND "at" < {sql.bind(end)})"""
+
+
+def _undoings(sql: Builder, span: Span) -> str:
+    """Each reversal or void, beside the approval that it is for.
+
+    A reversal is for the attempt with its STAN, which may have failed, or else for the last sale before it.
     """
-    undoing = f"SELECT * FROM {sql.table(_REVERSALS, Span(span.start))} WHERE status = '{COMPLETED}'"
-    if is_named(ApprovedPayment, "payment_type"):
-        soon = Span(span.start, span.end and span.end + NEAR)
-        undoing += f"""
-            UNION ALL BY NAME SELECT tid, rrn, "at", 0 AS amount
-            FROM {sql.table(_APPROVED, soon)} WHERE payment_type = '{Kind.VOID}'"""
+    made_at, undone_at, now = sql.local('made."at"'), sql.local('undoing."at"'), sql.bind(clock.now())
+    is_near = f"""(abs(epoch(undoing."at" - made."at")) <= {ONE_VISIT.total_seconds()}
+        OR CAST({made_at} AS DATE) = CAST({undone_at} AS DATE))"""
+    follows = f"""made."at" <= undoing."at" AND ({is_near} OR made.amount = undoing.amount)"""
+    approvals, made = _approvals(sql, span), 'tid, rrn, made.stan, made.amount, made."at"'
+    failed = sql.table(_FAILED, Span(span.start and span.start - ONE_VISIT, span.end))
+    rows = f"""
+        SELECT DISTINCT {made}, undoing.stan AS own_stan, undoing.amount AS part, status = '{COMPLETED}' AS is_done
+        FROM {sql.table(_REVERSALS, Span(span.start))} undoing JOIN (
+            SELECT {_ATTEMPT}, {_IS_SALE} AS is_sale, TRUE AS is_approved FROM {approvals}
+            UNION ALL SELECT {_ATTEMPT}, {_IS_SALE}, FALSE FROM {failed}
+        ) made USING (tid, rrn)
+        WHERE undoing."at" <= {now} AND ({follows} OR made.stan = undoing.stan AND {is_near}
+            OR made.stan IS NOT DISTINCT FROM undoing.stan AND made."at" <= undoing."at")
+        QUALIFY is_approved AND 1 = rank() OVER (
+            PARTITION BY tid, rrn, undoing.stan, undoing.amount, undoing."at"
+            ORDER BY coalesce(2 * CAST(made.stan = undoing.stan AS INT), 1) DESC,
+                is_sale DESC, made."at" DESC, is_approved DESC
+        )"""
+    if not is_named(ApprovedPayment, "payment_type"):
+        return rows
+    return f"""{rows} UNION ALL
+        SELECT {made}, NULL, 0, TRUE
+        FROM {sql.table(_APPROVED, Span(span.start, span.end and span.end + NEAR))} undoing
+        JOIN {approvals} made USING (tid, rrn)
+        WHERE undoing.payment_type = '{Kind.VOID}' AND made.payment_type IS DISTINCT FROM '{Kind.VOID}'
+            AND undoing."at" <= {now} AND {follows}"""
+
+
+def _approved(sql: Builder, span: Span) -> str:
+    """Only a completed reversal undoes anything, and it may undo a part. One with no amount undoes all."""
     return f"""
-        SELECT paid.*, 'card' AS channel,
-            CASE WHEN last_at >= paid."at" AND (first_at < paid."at" + {sql.bind(NEAR)} OR undone = amount)
-                AND payment_type IS DISTINCT FROM '{Kind.VOID}'
-                THEN if(is_whole OR undone >= abs(amount), amount, undone) END AS reversed_amount,
-            if(reversed_amount = amount, 'reversed', 'approved') AS outcome
-        FROM {sql.table(_APPROVED, span)} paid LEFT JOIN (
-            SELECT tid, rrn, min(first_at) AS first_at, max(last_at) AS last_at, bool_or(amount = 0) AS is_whole,
-                CAST(sum(abs(amount)) AS DECIMAL(18, 3)) AS undone
-            FROM (
-                SELECT tid, rrn, stan, amount, min("at") AS first_at, max("at") AS last_at
-                FROM ({undoing}) WHERE "at" <= {sql.bind(clock.now())} GROUP BY ALL
-            ) GROUP BY ALL
-        ) USING (tid, rrn)"""
+        SELECT paid.* EXCLUDE is_marked, 'card' AS channel,
+            CASE WHEN undone.rrn IS NULL THEN if(is_marked, paid.amount, NULL)
+                WHEN is_whole OR parts >= abs(paid.amount) THEN paid.amount ELSE parts END AS reversed_amount,
+            if(reversed_amount = paid.amount, 'reversed', 'approved') AS outcome
+        FROM {_approvals(sql, span)} paid LEFT JOIN (
+            SELECT {_ATTEMPT}, bool_or(is_done AND part = 0) AS is_whole,
+                CAST(sum(abs(part)) FILTER (is_done) AS DECIMAL(18, 3)) AS parts
+            FROM ({_undoings(sql, span)}) GROUP BY ALL
+        ) undone ON undone."at" = paid."at" AND undone.tid = paid.tid AND undone.rrn = paid.rrn
+            AND undone.amount = paid.amount AND undone.stan IS NOT DISTINCT FROM paid.stan"""
 
 
 def _failed(sql: Builder, span: Span) -> str:
@@ -120,31 +161,16 @@ def _qr(sql: Builder, span: Span) -> str:
     return f"""
         SELECT * EXCLUDE status, 'qr' AS channel, CASE
             WHEN status = 'success' THEN 'approved'
-            WHEN status = 'pending' AND "at" <= {sql.bind(clock.now() - WALLET_IS_POLLED_FOR)} THEN 'stuck'
+            WHEN status = 'pending' AND "at" <= {sql.bind(stuck_before())} THEN 'stuck'
             ELSE status END AS outcome
         FROM {sql.table(_QR, span)}"""
 
 
-def _purged(sql: Builder, span: Span) -> list[str]:
-    """The switch keeps approved payments only so long. Before its records begin, the core has them."""
-    begin = records_begin("card")
-    if begin and span.start and span.start >= begin:
-        return []
-    end = min(filter(None, (begin, span.end)), default=clock.now())
-    return [
-        f"""
-        SELECT * EXCLUDE (id, source_type, settlement_status, risk_hold), 'card' AS channel,
-            if(settlement_status = 'reversed', 'reversed', 'approved') AS outcome
-        FROM {sql.table(CORE, Span(span.start, end))} WHERE source_type = '{CARD}' AND "at" < {sql.bind(end)}"""
-    ]
-
-
 def attempts(sql: Builder, span: Span) -> str:
-    parts = [_approved(sql, span), _failed(sql, span), _qr(sql, span), *_purged(sql, span)]
+    parts = [_approved(sql, span), _failed(sql, span), _qr(sql, span)]
     return f"""
         SELECT * REPLACE (coalesce(currency, {sql.bind(settlement_currency())}) AS currency),
-            outcome = 'approved' AND amount > 0 AND coalesce(payment_type, 'sale') IN {SALES}
-                AND response_code IS DISTINCT FROM '{CARD_IS_GOOD}' AS sale,
+            outcome = 'approved' AND {_IS_SALE} AS sale,
             if(reversed_amount IS NULL, amount, amount - reversed_amount) AS kept_amount,
             outcome = 'declined' AND coalesce(response_code IN {tuple(sorted(SYSTEM_ERRORS))}, FALSE) AS system_error
         FROM ({" UNION ALL BY NAME ".join(parts)})"""

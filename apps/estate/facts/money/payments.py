@@ -6,12 +6,12 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from apps.core import clock
-from apps.estate.facts.money.currency import currency_of, settlement_currency
-from apps.estate.facts.money.reading import ONE_DAY, amount_of, columns, each_day, made_on, require, visible
-from apps.estate.facts.payments.attempts import WALLET_IS_POLLED_FOR
+from apps.estate.facts.money.currency import currency_of
+from apps.estate.facts.money.reading import amount_of, require, visible
+from apps.estate.facts.payments.attempts import stuck_before
 from apps.estate.facts.tracing import findings as found
 from apps.estate.facts.tracing import rows as tables
-from apps.estate.facts.tracing.amounts import due_cents, is_undone
+from apps.estate.facts.tracing.amounts import is_undone, reversed_cents
 from apps.estate.facts.tracing.gathering import gather_around
 from apps.estate.facts.tracing.hops import refusal_of
 from apps.estate.facts.tracing.kinds import Kind
@@ -26,30 +26,17 @@ ATTEMPTED_AT = (tables.APPROVED, tables.FAILED, tables.CLOUD)
 
 class Attempt(NamedTuple):
     at: datetime
-    day: date
     channel: Literal["card", "qr"]
-    mid: str | None
     tid: str | None
     rrn: str | None
-    auth_number: str | None
     amount: Decimal
     currency: str | None
     kind: str
     outcome: Outcome
     response_code: str | None
     last_four: str | None
-    bin: str | None
     core_id: int | None
-    sale: Decimal  # what counts towards sales, in `currency`
-
-
-def payments_between(first: date, last: date) -> Iterator[Attempt]:
-    """A payment that the switch has purged comes from the core. Raises SourceUnavailable if a table is unsound."""
-    reader, mids = Reader(), visible()
-    since = between("at", clock.at(first - ONE_DAY), clock.now() + 366 * ONE_DAY)
-    undone = {rrn for (rrn,) in columns(reader, tables.REVERSALS, "rrn", since)}
-    for day in each_day(first, min(last, clock.today())):
-        yield from _attempts(reader, made_on(day, day, mids), undone)
+    sale: Decimal  # what counts towards sales: as it was made, in `currency`, less what was reversed
 
 
 def latest_payments(tids: Collection[str], most: int, mid: str | None = None) -> list[Attempt]:
@@ -120,29 +107,21 @@ def _attempt(payment: Payment) -> Iterator[Attempt]:
     first, kind = payment.first, payment.kind
     if first.at is None or payment.day is None:
         return
-    outcome, due = _outcome(payment, first.at), due_cents(payment)
-    # A foreign sale is given as it is settled, once the core has converted it.
-    is_converted = due is not None and currency_of(first.currency) != settlement_currency()
-    cents = (due if is_converted else first.cents) or 0
-    sale = (cents if due is None else due) if outcome == "approved" and kind is Kind.SALE else 0
-    card = first.card or ""
+    outcome, cents = _outcome(payment, first.at), first.cents or 0
+    kept = cents - (reversed_cents(payment) or 0) if outcome == "approved" and kind is Kind.SALE else 0
     yield Attempt(
         at=first.at,
-        day=payment.day,
         channel="card" if first.channel == CARD else "qr",
-        mid=first.mid,
         tid=first.tid,
         rrn=first.rrn,
-        auth_number=first.auth_number,
         amount=amount_of(cents),
-        currency=settlement_currency() if is_converted else currency_of(first.currency),
+        currency=currency_of(first.currency),
         kind=kind.value,
         outcome=outcome,
         response_code=first.response,
         last_four=first.last_four,
-        bin=card[:6] if card[:6].isdigit() else None,
         core_id=payment.cores[0].id if payment.cores else None,
-        sale=amount_of(sale),
+        sale=amount_of(kept),
     )
 
 
@@ -152,5 +131,5 @@ def _outcome(payment: Payment, at: datetime) -> Outcome:
     if is_undone(payment, payment.cores[0].status if payment.cores else None):
         return "reversed"
     if payment.origin and payment.first.status == "pending":
-        return "stuck" if clock.now() - at > WALLET_IS_POLLED_FOR else "pending"
+        return "stuck" if at <= stuck_before() else "pending"
     return "approved"

@@ -14,13 +14,13 @@ from apps.core import clock
 from apps.estate import identity
 from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
 from apps.estate.facts.tracing import rows as tables
-from apps.estate.facts.tracing.kinds import APPROVALS, KINDS, Kind
+from apps.estate.facts.tracing.kinds import APPROVALS, SALE_TYPES
 from apps.estate.facts.tracing.reader import Condition, among, between, joined
 from apps.estate.facts.tracing.rows import CARD, QR, MisItem, Sighting, Source
 from apps.estate.facts.tracing.tracer import Tracer
 from apps.estate.facts.tracing.trails import furthest_items
 
-SALES = {None, *(word for word, kind in KINDS.items() if kind is Kind.SALE)}
+SALES = {None, *SALE_TYPES}
 Receipt = tuple[str, str | None, str | None]  # channel, RRN and TID
 
 

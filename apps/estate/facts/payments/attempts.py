@@ -12,6 +12,7 @@ from apps.core import clock
 from apps.estate import identity
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.shapes import Window
+from apps.estate.facts.tracing.kinds import CARD_IS_GOOD
 from apps.estate.models import ApprovedPayment, FailedPayment, QrPayment, Terminal
 
 Channel = Literal["card", "qr"]
@@ -49,12 +50,18 @@ class Attempts:
         return sum(rows.count() for rows in self.everything)
 
 
+def stuck_before() -> datetime:
+    """A QR payment that was made by then, and is still pending, is stuck."""
+    return clock.now() - WALLET_IS_POLLED_FOR
+
+
 def attempts_by(channel: Channel) -> Attempts:
     if channel == "card":
         failed = FailedPayment.objects.all()
         coded = failed.annotate(outcome=Coalesce(NullIf("response_code", Value("")), Value(NO_REPLY)))
+        coded = coded.exclude(outcome=CARD_IS_GOOD)
         return Attempts(coded, (ApprovedPayment.objects.all(), failed), "created_at", "s_tid", "s_mid", "total_amount")
-    stuck = Q(status="pending", inserted_at__lte=clock.now() - WALLET_IS_POLLED_FOR)
+    stuck = Q(status="pending", inserted_at__lte=stuck_before())
     outcome = Case(
         When(status="pending", then=Value(STUCK)),
         When(decline_rule__gt="", then=Concat(Value(BY_RULE), "decline_rule")),

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from apps.core import clock
-from apps.estate.facts.payments.attempts import WALLET_IS_POLLED_FOR
+from apps.estate.facts.payments.attempts import stuck_before
 from apps.estate.facts.tracing import findings as found
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.amounts import due_cents, is_explained, reversed_cents, tip_cents
@@ -56,7 +56,7 @@ class Walker:
         if trail.is_reversed:
             return found.VOIDED if payment.voids else found.REVERSED
         if first.status == "pending" and payment.origin:
-            return found.QR_STUCK if self._is_older(first.at, WALLET_IS_POLLED_FOR) else found.QR_POLLING
+            return found.QR_STUCK if not first.at or first.at <= stuck_before() else found.QR_POLLING
         if payment.kind not in (Kind.SALE, Kind.REFUND) and not trail.item:
             return found.MOVES_NO_MONEY
         if reversed_cents(payment):

@@ -22,6 +22,7 @@ class Kind(StrEnum):
 
 # A completion and a cash advance are settled as a sale is.
 KINDS = {kind.value: kind for kind in Kind} | {"completion": Kind.SALE, "cash": Kind.SALE}
+SALE_TYPES = tuple(word for word, kind in KINDS.items() if kind is Kind.SALE)  # and any row that has no type
 NAMES = {
     Kind.SALE: "sale",
     Kind.REFUND: "refund",
