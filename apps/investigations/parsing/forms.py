@@ -5,38 +5,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 from enum import Enum, auto
 
-from apps.investigations.parsing.diagnoses import is_of_one_payment
-from apps.investigations.parsing.follow_ups import Earlier
+from apps.investigations.parsing.diagnosis.request import is_of_one_payment
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import all_lexicons
+from apps.investigations.parsing.orders import refuse_an_order
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.symptoms import Says, kinds_pointed_to, signs_in
 from apps.investigations.parsing.terms import AUXILIARIES, Term, sentences_of, terms_of, tokens_of
-from apps.investigations.scope.subject import NeedsInput
 
 FIGURES = (Role.COUNT, Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.PER_STEP, Role.TREND, Role.SORTED, Role.WHICH)
-ORDER = re.compile(
-    r"(?:^|[.!?:,] )(?:(?:hi|hello|hey|ok|please|pls|plz|kindly|now|just|then|so|go ahead and|(?:can"
-    r"|could|would|will) (?:you|u|we)"
-    r"|i (?:need|want) (?:you )?to|we need to|let'?s)[, ]+)*"
-    r"(?P<verb>release|unhold|lift|reboot|restart|reset|re-?push|push|re-?send|retry|re-?run|pause|resume|stop|halt|cancel"
-    r"|roll ?back|revert|roll out|deploy|install|upgrade|update|refund|reverse|void|re-?pay|pay"
-    r"|re-?issue|approve|reject|delete"
-    r"|block|unblock|suspend|freeze|disable|enable|deactivate|activate|close|resolve|mark|change|set|lower|raise|increase"
-    r"|reduce|turn (?:on|off)|switch (?:on|off)|quarantine|wipe|create|add|onboard|assign|dispatch|e-?mail|notify|call"
-    r"|send (?:an?|the) \w+|transfer|put|clear|force|fix|terminate|rotate|write off|move|roll)"
-    r" (?=the |all |an? |this |that |these |those |them|it\b|every|¤|merchant|terminal|hold|payout|to "
-    r"|back|out |today|\w+ (?:on|for|to) )"
-    r"(?!(?:history|status|log|rate|count|report|\w+s) (?:on|for|to) |(?:the|a) (?:list|number|count"
-    r"|total|breakdown|report)|up\b|out (?:for|to|on|total)|to ¤+ (?:fail|stuck|keep))"
-)
-CANNOT_ACT = (
-    "Tillwatch does not act on a question, "
-    "and nothing was changed. An action is proposed from an incident or a report, "
-    "and goes through approval. Holds, amounts, keys and users are changed only by people, in their own systems."
-)
 
 
 class Form(Enum):
@@ -51,7 +31,7 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
     terms = terms_of(tokens, all_lexicons())
     roles = {term.role for term in terms}
     kinds, says = kinds_pointed_to(draft, tokens)
-    _refuse_an_order(draft, tokens, roles)
+    refuse_an_order(draft, tokens, roles)
     wants_figures = any(_asks_for_figures(term, after) for term, after in zip(terms, [*terms[1:], None], strict=True))
     if not earlier and all(term.role in (Role.NAME, Role.TIME) or term.is_silent for term in terms):
         return Form.DIAGNOSIS  # a name alone, of which it is asked what is wanted
@@ -165,20 +145,6 @@ def could_be_a_diagnosis(draft: Draft, earlier: Earlier | None) -> bool:
     if says <= Says.NOUN and is_narrowed:
         return False
     return says not in (Says.NOUN, Says.LOOSE_NOUN) or not (first and first.role is Role.WHAT)
-
-
-def _refuse_an_order(draft: Draft, tokens: Sequence[Term], roles: set[Role]) -> None:
-    if (order := ORDER.search(draft.text.rest)) and Role.WHY not in roles:
-        sentence = next(each for each in sentences_of(tokens, Role.PAUSE) if each[-1].span[1] > order.start("verb"))
-        is_polite = order.start("verb") > order.start() + 2
-        troubles = [sign for sign in signs_in(sentence) if sign.kind is None and sign.span[0] > order.end()]
-        is_a_report = any(
-            not any(t.span[0] > sign.span[1] and t.role is Role.WORD for t in sentence[:99])
-            or draft.text.rest[slice(*sign.span)].endswith("ing")
-            for sign in troubles
-        )
-        if is_polite or not (is_a_report or {Role.COUNT, Role.RATE, Role.BY} & {t.role for t in terms_of(sentence)}):
-            raise NeedsInput(CANNOT_ACT)
 
 
 def _asks_for_figures(term: Term, after: Term | None) -> bool:

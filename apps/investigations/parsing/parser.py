@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.core import clock
-from apps.investigations.parsing import sentences
-from apps.investigations.parsing.diagnoses import WHAT_TO_SAY, diagnosis_of
-from apps.investigations.parsing.follow_ups import Earlier
+from apps.investigations.parsing.diagnosis.request import WHAT_TO_SAY, diagnosis_of
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.forms import Form, could_be_a_diagnosis, form_of
-from apps.investigations.parsing.queries import query_of
+from apps.investigations.parsing.query.request import query_of
 from apps.investigations.parsing.reading import read
+from apps.investigations.parsing.two_questions import premise_in, two_questions_in
 from apps.investigations.report import Report
 from apps.investigations.scope.directory import Directory
 from apps.investigations.scope.spelling import fold
@@ -36,12 +36,12 @@ def parse(question: str, thread: Sequence[Report] = (), as_kind: str | None = No
         raise NeedsInput(f"{NOT_UNDERSTOOD}? {WHAT_TO_SAY}")
     earlier, directory = Earlier.of(thread), Directory()
     if not as_kind:
-        if premise := sentences.premise_in(question, directory):
+        if premise := premise_in(question, directory):
             try:
                 return Request(_scope_of(premise[0], None, directory), premise[1], is_a_premise=True, first=premise[0])
             except NeedsInput:
                 pass
-        if pair := sentences.two_questions_in(question, directory):
+        if pair := two_questions_in(question, directory):
             try:
                 return Request(_scope_of(pair[0], earlier, directory), pair[1], first=pair[0])
             except NeedsInput:

@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from apps.core import clock, wording
-from apps.investigations.parsing.follow_ups import Earlier
-from apps.investigations.parsing.inheriting import inherit, scope_of
-from apps.investigations.parsing.leftovers import account_for
+from apps.investigations.parsing.diagnosis.inheriting import inherit, scope_of
+from apps.investigations.parsing.diagnosis.leftovers import account_for
+from apps.investigations.parsing.diagnosis.subjects import (
+    PLACES,
+    fit_to_kind,
+    has_place,
+    settle_subjects,
+    subject_in_words,
+)
+from apps.investigations.parsing.diagnosis.timing import apply_window
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.readers import catalogue, names, unknown
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS, read_unknown_numbers
 from apps.investigations.parsing.readers.reckoning import Shift
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.readers.words import is_ordinary
-from apps.investigations.parsing.subjects import PLACES, fit_to_kind, has_place, settle_subjects, subject_in_words
 from apps.investigations.parsing.symptoms import Says, details_of, kinds_pointed_to
 from apps.investigations.parsing.terms import tokens_of
-from apps.investigations.parsing.timing import apply_window
 from apps.investigations.scope.kinds import Kind, all_kinds
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
 

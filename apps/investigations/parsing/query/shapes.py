@@ -2,21 +2,12 @@
 
 from typing import Any
 
-from apps.investigations.parsing.conditions import (
-    TIMES_AND_DAYS,
-    Sentence,
-    Unfit,
-    amount_of,
-    as_rows,
-    is_a_duration,
-    is_a_quantity,
-    place,
-    unit_of,
-)
 from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.query.quantities import amount_of, is_a_duration, is_a_quantity, unit_of
+from apps.investigations.parsing.query.sentence import TIMES_AND_DAYS, Sentence, Unfit, as_rows, place
+from apps.investigations.parsing.query.wants import COUNT, SHARE, Wants
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
 from apps.investigations.parsing.terms import Term
-from apps.investigations.parsing.wants import COUNT, SHARE, Wants
 from apps.queries.datasets import KEYS, Aggregate, Field, Measure, Type
 from apps.queries.query import Filter, Op, Order, Query
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from apps.core import wording
+from apps.investigations.parsing.diagnosis.subjects import SEGMENT
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.phrases import singular
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.text import Span
 from apps.investigations.parsing.readers.thresholds import MONEY, Threshold
 from apps.investigations.parsing.readers.words import is_ordinary
-from apps.investigations.parsing.subjects import SEGMENT
 from apps.investigations.parsing.symptoms import Sign, signs_in
 from apps.investigations.parsing.terms import Term, opens_a_question, sentences_of, terms_of, tokens_of
 from apps.investigations.scope.kinds import Kind

@@ -7,18 +7,19 @@ from itertools import combinations
 from pydantic import ValidationError
 
 from apps.estate.errors import SourceUnavailable
-from apps.investigations.parsing.assembling import assemble
-from apps.investigations.parsing.conditions import CATALOGUED, Sentence, Unfit, amount_of
-from apps.investigations.parsing.follow_ups import Earlier
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import Meaning, all_lexicons, lexicon_of
-from apps.investigations.parsing.naming import field_for
 from apps.investigations.parsing.phrases import singular
+from apps.investigations.parsing.query.assembling import assemble
+from apps.investigations.parsing.query.naming import field_for
+from apps.investigations.parsing.query.quantities import amount_of
+from apps.investigations.parsing.query.sentence import CATALOGUED, Sentence, Unfit
+from apps.investigations.parsing.query.wants import OF_SIZE
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.thresholds import MONEY
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
-from apps.investigations.parsing.wants import OF_SIZE
 from apps.queries.datasets import KEYS, Dataset, all_datasets
 from apps.queries.query import BadQuery, Query
 from apps.queries.sql.building import statement_of

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from apps.core import wording
-from apps.investigations.parsing.composing import Reading, readings_of
-from apps.investigations.parsing.conditions import Unfit
-from apps.investigations.parsing.follow_ups import Earlier, state_fields
+from apps.investigations.parsing.diagnosis.leftovers import not_held, quoted
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Role
-from apps.investigations.parsing.leftovers import not_held, quoted
 from apps.investigations.parsing.lexicon import all_lexicons
-from apps.investigations.parsing.naming import question_names
 from apps.investigations.parsing.phrases import singular
+from apps.investigations.parsing.query.composing import Reading, readings_of
+from apps.investigations.parsing.query.follow_ups import state_fields
+from apps.investigations.parsing.query.naming import question_names
+from apps.investigations.parsing.query.sentence import Unfit
 from apps.investigations.parsing.readers import names, unknown
 from apps.investigations.parsing.readers.catalogue import read_latest_release
 from apps.investigations.parsing.readers.draft import Draft

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from apps.core import clock, wording
-from apps.investigations.parsing.follow_ups import Earlier
+from apps.investigations.parsing.diagnosis.subjects import SEGMENT, has_place, subject_in_words
+from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
-from apps.investigations.parsing.subjects import SEGMENT, has_place, subject_in_words
 from apps.investigations.scope.found import SHARED, SHARED_OF_PAYMENTS
 from apps.investigations.scope.kinds import Kind, all_kinds
 from apps.investigations.scope.subject import Scope

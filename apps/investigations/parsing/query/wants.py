@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from apps.investigations.parsing.conditions import (
-    Sentence,
-    Unfit,
-    as_rows,
-    is_a_quantity,
-)
 from apps.investigations.parsing.grammar import Extreme, Role
+from apps.investigations.parsing.query.quantities import is_a_quantity
+from apps.investigations.parsing.query.sentence import Sentence, Unfit, as_rows
 from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import KEYS, Aggregate, Field, Type
 from apps.queries.query import Step

@@ -1,0 +1,1 @@
+"""A trace, a "why" or a look-up, as a scope for its topic. `request` begins it."""

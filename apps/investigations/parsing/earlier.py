@@ -1,0 +1,80 @@
+"""What a follow-up may build on: the request before it, and what that report found."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from apps.investigations.report import Report, Table
+from apps.investigations.scope.found import named_in
+from apps.investigations.scope.kinds import Found, all_kinds
+from apps.investigations.scope.subject import Scope
+from apps.queries.datasets import KEYS, Dataset, all_datasets
+from apps.queries.query import Filter, Op, Query, Value
+
+ASKS_FOR_ONE = re.compile(r"\b(?:(?:which|what|top|best|worst|biggest) \w+[^s ]|who)\b.*(?:st|top)\b", re.IGNORECASE)
+
+
+@dataclass
+class Earlier:
+    """What a follow-up may build on."""
+
+    scope: Scope
+    query: Query | None = None  # as it was asked, or the rows that a "why" was about
+    alike: Query | None = None
+    named: dict[str, Value] = field(default_factory=dict)  # what "that merchant" or "that model" means
+    listed: Filter | None = None  # the terminals or merchants that the answer named
+    is_a_finding: bool = False
+    is_of_others: bool = False  # the follow-up asks who else
+    is_single: bool = False  # its answer had one row
+    is_of_one: bool = False  # it asked which one has the most, so "they" is the first row
+
+    @property
+    def dataset(self) -> Dataset | None:
+        query = self.alike if self.is_of_others else self.query
+        return all_datasets().get(query.dataset) if query else None
+
+    @classmethod
+    def of(cls, thread: Sequence[Report]) -> "Earlier | None":
+        """`thread` has the oldest first. A question back in it is passed over, unless it understood something."""
+        thread = [each for each in thread if each.scope != Scope()]
+        if not thread:
+            return None
+        named: dict[str, Value] = {}
+        for report in thread:
+            kind = all_kinds().get(report.scope.kind or "")
+            found = kind.found(report) if kind and not report.answer else Found()
+            named |= named_in(report.scope) | found.named | _first_row(report.answer)
+            named |= {"mid" if name == "merchant_id" else name: value for name, value in report.culprit.items()}
+        if query := report.scope.query:
+            is_of_one = bool(query.order and not (query.limit or query.having) and ASKS_FOR_ONE.search(report.question))
+            return cls(
+                report.scope,
+                query,
+                None,
+                named,
+                _listed(report.answer),
+                is_of_one=is_of_one,
+                is_single=bool(report.answer and report.answer.row_count == 1 and not query.measures),
+            )
+        return cls(report.scope, found.rows, found.alike, named, is_a_finding=True)
+
+
+def _first_row(table: Table | None) -> dict[str, Value]:
+    if not table:
+        return {}
+    named = {each.field: each.values[0] for each in table.query.filters if each.op is Op.IS and len(each.values) == 1}
+    if table.rows and (table.row_count == 1 or table.query.order):
+        cells = zip(table.columns, table.rows[0], strict=True)
+        named |= {column.name: str(cell) for column, cell in cells if cell is not None and not column.is_measure}
+    return named
+
+
+def _listed(table: Table | None) -> Filter | None:
+    if not (table and table.rows and table.row_count == len(table.rows)):
+        return None
+    query, names = table.query, [column.name for column in table.columns]
+    name = next(iter(query.group_by), None) or (KEYS.get(query.dataset) if query.limit else None)
+    if name not in names or not (query.limit or query.having or name in KEYS.values()):
+        return None
+    values = [str(row[names.index(name)]) for row in table.rows if row[names.index(name)] is not None]
+    return Filter(field=name, values=[*dict.fromkeys(values)]) if values else None

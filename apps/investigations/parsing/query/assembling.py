@@ -1,0 +1,196 @@
+"""The conditions, the shape and the time of a question, as one query."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from apps.investigations.parsing.earlier import Earlier
+from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.query import follow_ups
+from apps.investigations.parsing.query.agreement import check_the_rest
+from apps.investigations.parsing.query.comparisons import set_side_by_side
+from apps.investigations.parsing.query.conditions import attach_conditions
+from apps.investigations.parsing.query.negations import negated
+from apps.investigations.parsing.query.periods import period_before, periods_of, timed
+from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condition, Sentence, Unfit, joined
+from apps.investigations.parsing.query.shapes import Shaper
+from apps.investigations.parsing.query.wants import Wants, wants_of
+from apps.investigations.parsing.readers.window import Window
+from apps.investigations.parsing.terms import Term
+from apps.queries.datasets import Dataset
+from apps.queries.query import Filter, Op, Period, Query, Related
+
+GOOD_ENDS = ("online", "paid", "resolved", "success", "acknowledged", "met", "approved", True)
+
+
+def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None) -> tuple[Query, list[str]]:
+    """With what was assumed. Raises Unfit."""
+    dataset, main = sentence.main, sentence.clauses[sentence.main.name]
+    follow_ups.attach_referents(sentence, earlier)
+    attach_conditions(sentence)
+    _ask_for_the_exceptions(sentence)
+    before = follow_ups.carried(sentence, earlier, has_time=window is not None)
+    period, compared = periods_of(sentence, window, before)
+    absent_in = None
+    if compared and len(sentence.clauses) > 2 and not sentence.main.time and not any(sentence.unused(Role.AGAINST)):
+        absent_in, compared = compared, None  # the second time is that of the rows that they had none of
+    wants = wants_of(sentence)
+    set_side_by_side(sentence, wants, period, compared)
+    if not compared and wants.is_compared and not wants.groups and not wants.per and len(wants.figures) < 2:
+        compared = period_before(period)
+    shape = follow_ups.edited_shape(sentence, wants, before)
+    shaper = Shaper(sentence, wants, before)
+    shape = shape or shaper.shape()
+    share = _share(sentence, wants, before) if shaper.is_a_share else []
+    if shaper.is_a_share and not share:
+        if not (shape.get("group_by") or shape.get("per")):
+            raise Unfit(*(term for term in sentence.words if term.role in (Role.SHARE, Role.RATE)))
+        shape |= {"share_of_total": True}
+    any_of = _alternatives(sentence, main)
+    filters = follow_ups.merged(sentence, joined(main.conditions), shape, before)
+    filters = [each for each in filters if each not in share]
+    related = [
+        each
+        for clause in sentence.clauses.values()
+        if clause is not main
+        for each in _related(clause, period if clause.has else absent_in or period)
+    ]
+    parts: dict[str, Any] = {"filters": filters, "any_of": any_of or (before.any_of if before else [])}
+    parts |= {
+        "related": follow_ups.merged_related(
+            related, before, period if window or any(sentence.unused(Role.SHIFT)) else None
+        )
+    }
+    parts |= timed(sentence, main, period, compared, parts, is_said=window is not None)
+    query = Query(dataset=dataset.name, **parts | shape | ({"share": share} if share else {}))
+    check_the_rest(sentence, query)
+    return _with_what_goes_without_saying(sentence, query), sentence.assumptions
+
+
+def _ask_for_the_exceptions(sentence: Sentence) -> None:
+    """ "Are they all back?" is answered by those that are not."""
+    opening = [term for term in sentence.terms if term.role not in (Role.AND, Role.FILLER)][:3]
+    said = [
+        each
+        for each in sentence.clauses[sentence.main.name].conditions
+        if not each.is_named or each.filter.field == "status"
+    ]
+    is_yes_or_no = (
+        len(opening) > 1
+        and opening[0].text in ("are", "have", "did", "were")
+        and opening[1].role in (Role.THEY, Role.ALL)
+    )
+    if (
+        is_yes_or_no
+        and len(said) == 1
+        and not any(term.role is Role.NOT for term in sentence.terms)
+        and said[0].filter.values[0] in GOOD_ENDS
+    ):
+        said[0].filter = negated(said[0].filter, said[0].term)
+        sentence.use(*sentence.unused(Role.ALL))
+        sentence.words.insert(0, Term((0, 0), ("which",), Role.WHICH))
+        sentence.terms.insert(0, sentence.words[0])
+
+
+def _share(sentence: Sentence, wants: Wants, before: Query | None) -> list[Filter]:
+    """What is said of the rows, as against which rows they are: "what share of card payments / were declined"."""
+    main = sentence.clauses[sentence.main.name]
+    conditions = sorted(
+        (each for each in main.conditions if each.filter.field not in wants.groups), key=lambda each: each.term.span
+    )
+    nouns = [term for term in sentence.terms if term in sentence.owners or term.role is Role.THEY]
+    verbs = [
+        term for term in sentence.terms if term.role in (Role.VERB, Role.HAVING) and nouns and term.span > nouns[0].span
+    ]
+    said = [each for each in conditions if verbs and each.term.span > verbs[0].span]
+    said = [each for each in said if not each.is_named] or said
+    unnamed = [each for each in conditions if not each.is_named]
+    is_the_measure = [each for each in unnamed if sentence.meaning(each.term).measures and len(conditions) > 1]
+    part = (
+        said
+        or [each for each in unnamed if each not in is_the_measure][-1:]
+        or unnamed[-1:]
+        or (conditions[-1:] if not wants.groups else [])
+    )
+    if part:
+        return joined(part)
+    if not before:
+        return []
+    states = follow_ups.state_fields(sentence.main)
+    return (
+        before.share
+        or [each for each in before.filters if each.field in states]
+        or before.filters[-1:] * (not (before.group_by or wants.groups))
+    )
+
+
+def _alternatives(sentence: Sentence, main: Clause) -> list[list[Filter]]:
+    any_of: list[Condition] = []
+    conditions = sorted(
+        (each for clause in sentence.clauses.values() for each in clause.conditions), key=lambda each: each.term.span
+    )
+    for term in list(sentence.unused(Role.OR)):
+        left = next((each for each in reversed(conditions) if each.term.span < term.span), None)
+        right = next((each for each in conditions if each.term.span > term.span), None)
+        if not (left and right):
+            continue
+        if (
+            left.filter.field == right.filter.field
+            and left.filter.op is right.filter.op
+            and left.filter.op in (Op.IS, Op.IS_NOT)
+        ):
+            sentence.use(term)
+        elif left in main.conditions and right in main.conditions and (not any_of or left in any_of):
+            sentence.use(term)
+            is_neither = left.filter.op is Op.IS_NOT
+            any_of += [] if is_neither else [each for each in (left, right) if each not in any_of]
+            if is_neither and right.filter.op is Op.IS:
+                raise Unfit(term)
+    main.conditions = [each for each in main.conditions if each not in any_of]
+    return [[each.filter] for each in any_of]
+
+
+def _related(clause: Clause, period: Period | None) -> list[Related]:
+    dataset, filters = clause.dataset, joined(clause.conditions)
+    window = (
+        period and period.model_copy(update={"field": clause.time_field}) if dataset.time or clause.time_field else None
+    )
+    found = [
+        Related(dataset=dataset.name, has=clause.has, filters=[*filters, *_assumed(dataset, filters)], window=window)
+    ]
+    sent = [each for each in clause.conditions if each.is_named]
+    if (
+        not clause.has
+        and sent
+        and len(sent) < len(clause.conditions)
+        and any(each.term.mention and each.term.mention.field in (*CATALOGUED, "version") for each in sent)
+    ):
+        # Those that "did not acknowledge template 7" are among those that it was sent to.
+        found.insert(0, Related(dataset=dataset.name, filters=joined(sent), window=window))
+    return found
+
+
+def _assumed(dataset: Dataset, filters: Iterable[Filter], named: Iterable[str] = ()) -> list[Filter]:
+    spoken_of = {*named, *(each.field for each in filters)}
+    lifting = {*dataset.assumed_unless, *(each.field for each in dataset.assumed)}
+    return [] if spoken_of & lifting else list(dataset.assumed)
+
+
+def _with_what_goes_without_saying(sentence: Sentence, query: Query) -> Query:
+    dataset = sentence.main
+    measures = [dataset.measure_named(name) for name in query.measures]
+    tested = [
+        *query.filters,
+        *query.share,
+        *(f for each in query.any_of for f in each),
+        *(f for m in measures for f in (*m.where, *m.among)),
+    ]
+    filters = [*query.filters, *_assumed(dataset, tested, query.group_by)]
+    if (
+        len(measures) == 1
+        and measures[0].aggregate == "sum"
+        and query.group_by
+        and query.order
+        and not query.order[0].descending
+    ):
+        filters += [each for each in measures[0].where if each not in filters]  # the lowest, of those that have any
+    return query.model_copy(update={"filters": filters})

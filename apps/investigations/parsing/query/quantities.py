@@ -1,0 +1,117 @@
+"""The fields that measure something, and the thresholds that a question sets on them."""
+
+from datetime import timedelta
+from operator import ge, gt, le, lt
+
+from apps.core import clock
+from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.query.naming import is_a_version
+from apps.investigations.parsing.query.sentence import Sentence, Unfit, place
+from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, UNITS, Threshold, unit_named
+from apps.investigations.parsing.terms import Term
+from apps.investigations.scope.spelling import in_order
+from apps.queries.datasets import NUMERIC, Dataset, Field, Type
+from apps.queries.query import Filter, Op
+
+
+def unit_of(of: Field) -> str:
+    return MONEY if of.type is Type.MONEY else PERCENT if of.type is Type.RATE else unit_named(of.unit) or of.unit
+
+
+def is_a_quantity(of: Field) -> bool:
+    return of.type in NUMERIC and not of.is_key
+
+
+def is_a_duration(of: Field) -> bool:
+    return is_a_quantity(of) and UNITS.get(unit_of(of), ("",))[0] == "time"
+
+
+def amount_of(dataset: Dataset) -> Field | None:
+    return next((each for each in dataset.fields if each.type is Type.MONEY), None)
+
+
+def attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
+    threshold = term.value
+    assert isinstance(threshold, Threshold)  # noqa: S101
+    for label in sentence.near(term, 3):
+        meaning = sentence.meaning(label)
+        for of in filter(is_a_quantity, meaning.fields):
+            if (figures := threshold.in_unit(unit_of(of))) and not _is_of_a_group(sentence, label, of):
+                place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=label)
+                sentence.use(label)
+                return
+        if _attach_age(sentence, term, threshold, label):
+            return
+        is_counted = label is sentence.beside(term, 1) and not threshold.unit and not sentence.between(term, label)
+        is_a_figure = meaning.measures and not (meaning.is_rows and label.is_plural) and not threshold.is_of_age
+        if (is_counted and label in sentence.owners) or (is_a_figure and threshold.unit in ("", MONEY, PERCENT)):
+            return
+    if threshold.unit in (TIMES, PERCENT):
+        return
+    owner = next((each for each in sentence.near(term, 4) if each in sentence.owners), None)
+    dataset = sentence.owners[owner] if owner else sentence.main
+    if threshold.unit in ("", MONEY):
+        is_per_row = sentence.meaning(owner).is_rows or not any(map(sentence.entity_of, sentence.unused()))
+        if (amount := amount_of(dataset)) and is_per_row:
+            place(sentence, term, Filter(field=amount.name, op=threshold.op, values=[*threshold.figures]), owner=owner)
+            sentence.use(
+                *(each for each in sentence.near(term, 1) if each.role is Role.AMOUNT and "how" not in each.words)
+            )
+        return
+    fitting = [each for each in dataset.fields if is_a_quantity(each) and threshold.in_unit(unit_of(each))]
+    ages = [each for each in fitting if "age" in each.name.split("_")]
+    if measured := next(iter(ages if threshold.is_of_age else fitting), None):
+        figures = threshold.in_unit(unit_of(measured)) or []
+        place(sentence, term, Filter(field=measured.name, op=threshold.op, values=[*figures]), owner=owner)
+    elif dataset.time and threshold.is_of_age:
+        _place_age(sentence, term, threshold, dataset.field_named(dataset.time), owner)
+
+
+def attach_versions(sentence: Sentence, term: Term) -> None:
+    """Versions have no order in a query, so those of the estate's that pass are listed."""
+    threshold = term.value
+    assert isinstance(threshold, Threshold)  # noqa: S101
+    labels = [(each, of) for each in sentence.near(term, 2) for of in sentence.meaning(each).fields if is_a_version(of)]
+    name = labels[0][1].name if labels else "firmware" if threshold.unit == "firmware" else "app_version"
+    if name not in ("firmware", "app_version") or name not in sentence.main.reach:
+        raise Unfit(term)
+    bar, passes = tuple(map(int, threshold.figures)), {Op.OVER: gt, Op.UNDER: lt, Op.AT_LEAST: ge, Op.AT_MOST: le}
+    known = sentence.draft.directory.versions("firmware_version" if name == "firmware" else name)
+    fitting = [each for each in known if passes[threshold.op](in_order(each)[: len(bar)], bar)]
+    wanted = (
+        Filter(field=name, values=[*fitting])
+        if fitting or not known
+        else Filter(field=name, op=Op.IS_NOT, values=[*known])
+    )
+    place(sentence, term, wanted, is_named=True)
+    sentence.use(*(label for label, _ in labels))
+
+
+def _attach_age(sentence: Sentence, term: Term, threshold: Threshold, label: Term) -> bool:
+    """As in "not seen for over a day"."""
+    meaning, before = sentence.meaning(label), sentence.beside(label, -1)
+    of = next((each for each in meaning.fields if each.type is Type.TIME), None)
+    if not (of and label.role is Role.WORD and threshold.in_unit("seconds") and threshold.unit) or meaning.conditions:
+        return False
+    _place_age(sentence, term, threshold, of, label)
+    sentence.use(
+        label,
+        before if before and before.role in (Role.NOT, Role.NO) and threshold.op in (Op.OVER, Op.AT_LEAST) else None,
+    )
+    return True
+
+
+def _place_age(sentence: Sentence, term: Term, threshold: Threshold, of: Field, owner: Term | None) -> None:
+    seconds, ops = threshold.in_unit("seconds"), {Op.OVER: Op.UNDER, Op.AT_LEAST: Op.AT_MOST}
+    ops |= {later: earlier for earlier, later in ops.items()}
+    if not seconds or threshold.op not in ops or not 0 <= seconds[0] < 10**9 or of.type is not Type.TIME:
+        raise Unfit(term)
+    then = clock.local(clock.now() - timedelta(seconds=float(seconds[0])))
+    place(sentence, term, Filter(field=of.name, op=ops[threshold.op], values=[then.isoformat()]), owner=owner)
+
+
+def _is_of_a_group(sentence: Sentence, label: Term, of: Field) -> bool:
+    """In "merchants with fees over 500" the threshold is of each merchant's total, and in "average delay" of a mean."""
+    before = sentence.beside(label, -1)
+    is_summed = of.type is Type.MONEY and any(map(sentence.entity_of, sentence.unused()))
+    return is_summed or bool(before and before.role in (Role.AVERAGE, Role.TOTAL))

@@ -1,0 +1,163 @@
+"""A question's terms as one choice of datasets reads them, and what has been said of each dataset so far."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.lexicon import Meaning
+from apps.investigations.parsing.query.naming import field_for
+from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.terms import Term
+from apps.queries.datasets import KEYS, Aggregate, Dataset, Field, Type
+from apps.queries.query import Filter, Op
+
+NEGATIONS = (Role.NOT, Role.NO, Role.EXCEPT)
+
+
+JOINTS = (Role.AND, Role.OR, Role.PAUSE, Role.AGAINST)
+
+
+TIMES_AND_DAYS = (Type.TIME, Type.DAY)
+
+
+class Unfit(Exception):
+    """These terms have no place in a query of these datasets."""
+
+    def __init__(self, *terms: Term) -> None:
+        super().__init__()
+        self.terms = terms
+
+
+@dataclass
+class Condition:
+    filter: Filter
+    term: Term
+    is_named: bool = False  # it picks out whom the question is about, and is not what is said of them
+
+
+@dataclass
+class Clause:
+    """What is said of one dataset."""
+
+    dataset: Dataset
+    conditions: list[Condition] = field(default_factory=list)
+    has: bool = True
+    time_field: str | None = None
+    is_silent_since: bool = False  # "not seen since Monday"
+
+
+class Sentence:
+    def __init__(self, draft: Draft, terms: Sequence[Term], datasets: Sequence[Dataset]) -> None:
+        self.draft, self.terms, self.main = draft, list(terms), datasets[0]
+        self.clauses = {dataset.name: Clause(dataset) for dataset in datasets}
+        self.assumptions: list[str] = []
+        self.used: set[Term] = set()
+        self.owners = {term: owner for term in self.terms if (owner := self._owner(term))}
+        self.words = [
+            term for term in self.terms if not term.is_silent and (term.role not in IDLE or term in self.owners)
+        ]
+
+    def meaning(self, term: Term | None) -> Meaning:
+        return term.meanings.get(self.owners[term].name, Meaning()) if term in self.owners else Meaning()
+
+    def unused(self, *roles: Role) -> Iterator[Term]:
+        return (term for term in self.words if term not in self.used and (not roles or term.role in roles))
+
+    def use(self, *terms: Term | None) -> None:
+        self.used.update(term for term in terms if term)
+
+    def beside(self, term: Term, step: int) -> Term | None:
+        """The next word that counts, or the one before."""
+        place = self.words.index(term) + step
+        return self.words[place] if 0 <= place < len(self.words) else None
+
+    def between(self, one: Term, other: Term) -> list[Term]:
+        first, last = sorted((self.terms.index(one), self.terms.index(other)))
+        return self.terms[first + 1 : last]
+
+    def near(self, term: Term, reach: int) -> list[Term]:
+        """Nearest first, and not past a joint."""
+        found = []
+        for step in (-1, 1):
+            for distance in range(1, reach + 1):
+                if not (other := self.beside(term, step * distance)) or other.role in (*JOINTS, Role.BY):
+                    break
+                found.append((distance, step, other))
+        return [other for _, _, other in sorted(found, key=lambda each: each[:2])]
+
+    def entity_of(self, term: Term | None) -> Field | None:
+        """The key, if the term is a word for the terminals or merchants of other rows."""
+        meaning = self.meaning(term)
+        return None if meaning.is_rows else next((f for f in meaning.fields if f.name in KEYS.values()), None)
+
+    def _accepts(self, term: Term, dataset: Dataset) -> tuple[bool, bool]:
+        """Whether the term means something there, and whether that is the dataset's own."""
+        if term.mention:
+            labels = [each for other in self.terms for each in other.meanings.get(dataset.name, Meaning()).fields]
+            of = field_for(term.mention, dataset, labels)
+            return bool(of), bool(of and of.name in dataset.own and of.name not in (*KEYS.values(), "tid"))
+        meaning = term.meanings.get(dataset.name)
+        return bool(meaning), bool(meaning and meaning.is_own)
+
+    def _owner(self, term: Term) -> Dataset | None:
+        datasets = [clause.dataset for clause in self.clauses.values()]
+        own = [dataset for dataset in datasets if self._accepts(term, dataset)[1]]
+        is_whose = term.mention and self.main.name in KEYS and term.mention.field not in (*CATALOGUED, "version")
+        if self._accepts(term, self.main)[0] and (
+            is_whose or all(each is self.main or each.name in KEYS for each in own)
+        ):
+            return self.main
+        if len(own) < 2:
+            return next(iter(own), None)
+        return min(own, key=lambda dataset: self._distance(term, dataset))
+
+    def _distance(self, term: Term, dataset: Dataset) -> float:
+        """To the nearest word that only this dataset has. An adjective leans to what follows it."""
+        here = self.terms.index(term)
+        anchors = (
+            place
+            for place, each in enumerate(self.terms)
+            if (meaning := each.meanings.get(dataset.name)) and (meaning.is_rows or len(each.meanings) == 1)
+        )
+        return min((abs(place - here) - 0.5 * (place > here) for place in anchors), default=99)
+
+
+IDLE = (Role.FILLER, Role.VERB, Role.HAVING, Role.ONLY, Role.ALSO, Role.AFFECTED)
+
+
+def place(sentence: Sentence, term: Term, wanted: Filter, *, owner: Term | None = None, is_named: bool = False) -> None:
+    dataset = sentence.owners.get(owner or term, sentence.main)
+    sentence.clauses[dataset.name].conditions.append(Condition(wanted, term, is_named))
+    sentence.use(term)
+
+
+def as_rows(sentence: Sentence, term: Term) -> None:
+    """A measure's word as a noun: "sales" are the payments that `sales` adds up."""
+    meaning = sentence.meaning(term)
+    if meaning.is_rows or (
+        sentence.owners.get(term) is not sentence.main and any(each.is_key for each in meaning.fields)
+    ):
+        sentence.use(term)
+    elif meaning.measures and meaning.measures[0].aggregate in (Aggregate.COUNT, Aggregate.SUM):
+        sentence.use(term)
+        for each in meaning.measures[0].where:
+            place(sentence, term, each)
+
+
+CATALOGUED = ("template", "template_id", "package", "package_id", "rule", "rule_id")
+
+
+def joined(conditions: Iterable[Condition]) -> list[Filter]:
+    """Values of one field are alternatives, whether "and" or "or" stands between them."""
+    filters: list[Filter] = []
+    for each in (condition.filter for condition in conditions):
+        twin = next(
+            (f for f in filters if (f.field, f.op) == (each.field, each.op) and f.op in (Op.IS, Op.IS_NOT)), None
+        )
+        if twin:
+            filters[filters.index(twin)] = twin.model_copy(
+                update={"values": list(dict.fromkeys([*twin.values, *each.values]))}
+            )
+        elif each not in filters:
+            filters.append(each)
+    return filters
