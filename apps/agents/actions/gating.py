@@ -17,8 +17,12 @@ from apps.policy.rulings import Approval, Origin, Proposal, Ruling
 from apps.sensors.broker import broker_is_healthy
 from apps.tools.action_contract import ActionTool, Targets, all_action_tools, tool_named
 
+Subjects = tuple[dict[str, Any], ...]
 
-def proposal_for(action: Action, targets: Targets, change: Change | None) -> Proposal:
+
+def proposal_for(action: Action, targets: Targets, change: Change | None, subjects: Subjects | None = None) -> Proposal:
+    if subjects is None:
+        subjects = subjects_of(targets) if action.is_unattended else ()
     tool = tool_named(action.tool)
     person = Origin.MCP if action.origin == Action.Origin.MCP else Origin.PERSON
     approval = None
@@ -36,7 +40,7 @@ def proposal_for(action: Action, targets: Targets, change: Change | None) -> Pro
         params=action.params,
         devices=tuple(targets.serial_numbers),
         targets=tuple(each for each in targets.subjects if not each.startswith("terminal:")),
-        subjects=_attributes(targets.serial_numbers) if action.is_unattended else (),
+        subjects=subjects,
         confidence=action.confidence,
         origin=Origin.AGENT if action.decision_id else person,
         proposer=action.proposed_by.username if action.proposed_by else "",
@@ -75,9 +79,9 @@ def _sharing_the_limit(tool: ActionTool[Any]) -> tuple[str, ...]:
     return tuple(name for name, other in all_action_tools().items() if pool and other.rate_limit.pool == pool)
 
 
-def _attributes(serials: list[str]) -> tuple[dict[str, Any], ...]:
+def subjects_of(targets: Targets) -> Subjects:
     """Every value that the devices have, by which a maintenance window may cover them."""
-    if not (serials and maintenance.windows_at(clock.now())):
+    if not ((serials := targets.serial_numbers) and maintenance.windows_at(clock.now())):
         return ()
     with explaining_failures():
         values: dict[str, set[str | None]] = defaultdict(set)

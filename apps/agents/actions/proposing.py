@@ -1,7 +1,7 @@
 """The only way in: every action is filed here, with its real targets, and put to the gate."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from django.core.exceptions import PermissionDenied
@@ -17,6 +17,7 @@ from apps.agents.models.decisions import Action, Decision
 from apps.agents.models.incidents import Incident
 from apps.core import clock, wording
 from apps.core.redaction import redact, redact_text
+from apps.estate.facts.receipts import Change
 from apps.estate.identity import known_identifiers
 from apps.estate.visibility import WHOLE_ESTATE, View, limited_to
 from apps.investigations.models import Investigation
@@ -25,11 +26,27 @@ from apps.policy.models import Policy
 from apps.policy.rulings import Proposal, Verdict
 from apps.tools.action_contract import ActionRefused, Targets, tool_named
 
-__all__ = ["ActionRefused", "file_suggestion", "propose", "record_decision", "roll_back"]
+__all__ = ["ActionRefused", "Resolved", "file_suggestion", "propose", "record_decision", "resolve_ahead", "roll_back"]
 
 LONGEST_RATIONALE = 2000
 MOST_WAITING_FOR_A_USER = 200
 WRITTEN = ("reasoning", "hypothesis", "evidence", "proposed_actions", "precedents", "playbooks")
+
+
+class Resolved(NamedTuple):
+    """All that filing an agent's action needs of the estate."""
+
+    targets: Targets
+    change: Change | None
+    subjects: gating.Subjects
+
+
+def resolve_ahead(tool: str, params: Mapping[str, Any], change: str = "") -> Resolved:
+    """For a caller that will propose while it holds the write lock. Raises ActionRefused or SourceUnavailable."""
+    with limited_to(WHOLE_ESTATE):
+        targets = tool_named(tool).resolve(params)
+    case = conditions.Case(Action(tool=tool, params=params, change=change))
+    return Resolved(targets, case.change, gating.subjects_of(targets))
 
 
 def record_decision(incident: Incident, *, confidence: float, **fields: Any) -> Decision:
@@ -53,6 +70,7 @@ def propose(
     incident: Incident | None = None,
     over_mcp: bool = False,
     change: str = "",
+    resolved: Resolved | None = None,
 ) -> Action:
     """File an action, or return the same one if it is already under way. It joins the caller's transaction.
 
@@ -64,7 +82,7 @@ def propose(
     action.change = change
     if over_mcp:
         action.origin = Action.Origin.MCP
-    return _file(action, params)
+    return _file(action, params, resolved)
 
 
 def file_suggestion(user: User, investigation: Investigation, index: int) -> Action:
@@ -130,14 +148,16 @@ def _draft(by: Decision | User, name: str, incident: Incident | None, confidence
     return action
 
 
-def _file(action: Action, params: Mapping[str, Any]) -> Action:
+def _file(action: Action, params: Mapping[str, Any], resolved: Resolved | None = None) -> Action:
     tool, user = tool_named(action.tool), action.proposed_by
     with limited_to(View(user.mids) if user else WHOLE_ESTATE):
         action.params = tool.checked_params(params)
-        targets = tool.resolve(action.params)
+        targets = resolved.targets if resolved else tool.resolve(action.params)
     _check_incident(action, targets)
     action.targets, action.created_at, case = targets.model_dump(), clock.now(), conditions.Case(action)
-    proposal = gating.proposal_for(action, targets, case.change)
+    if resolved:
+        case.change = resolved.change
+    proposal = gating.proposal_for(action, targets, case.change, resolved.subjects if resolved else None)
     action.binding, action.device_count, action.change = proposal.digest, proposal.device_count, proposal.change
     action.conditions = conditions.to_carry(case)
     if user and (stop := conditions.review(case).stop) and not stop.may_pass:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from apps.agents.actions.proposing import propose, record_decision
+from apps.agents.actions.proposing import Resolved, propose, record_decision, resolve_ahead
 from apps.agents.actions.targets import beyond
 from apps.agents.actions.withdrawing import withdraw
 from apps.agents.incidents import lifecycle
@@ -19,14 +19,25 @@ from apps.core.jobs import Lease
 from apps.policy.budgets import spent_budget
 from apps.policy.calibration import calibrated
 from apps.policy.models import Mode
-from apps.tools.action_contract import ActionRefused, tool_named
+from apps.tools.action_contract import ActionRefused
 
 
-def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> Decision:
+def resolve_steps(thought: Deliberation) -> dict[str, Resolved]:
+    """By each step's key. This reads the estate, which may be slow, so it comes before any lock is taken."""
+    resolved = {}
+    for step in list(thought.steps):
+        try:
+            resolved[step.key] = resolve_ahead(step.tool, step.params, step.change)
+        except ActionRefused as refusal:
+            _set_aside(thought, step, str(refusal))
+    return resolved
+
+
+def record(turn: Turn, thought: Deliberation, resolved: dict[str, Resolved], lease: Lease, latency_ms: int) -> Decision:
     """Inside one transaction, so that a repeated attempt finds all of it or none."""
     context, plan, diagnosis = thought.context, thought.plan, thought.diagnosis
     incident = context.incident
-    _set_aside_refused(thought)
+    _set_aside_strays(thought, resolved)
     turn.reports.set([diagnoses.keep(report, lease) for report in context.reports.values() if not report.ref])
     if diagnosis and not incident.investigations.filter(pk=(kept := diagnoses.keep(diagnosis, lease)).pk).exists():
         IncidentReport.objects.create(incident=incident, investigation=kept)
@@ -60,7 +71,8 @@ def record(turn: Turn, thought: Deliberation, lease: Lease, latency_ms: int) -> 
     for action_id, why in plan.withdrawals.items():
         withdraw(action_id, f"{decision.ref} withdrew it. {why}")
     for step, entry in zip(thought.steps, entries, strict=True):
-        propose(decision, step.tool, step.params, entry["confidence"], rationale=step.why, change=step.change)
+        given = step.tool, step.params, entry["confidence"]
+        propose(decision, *given, rationale=step.why, change=step.change, resolved=resolved[step.key])
     for reason in plan.escalations:
         lifecycle.escalate(incident, reason)
     for assignment in plan.assignments:
@@ -82,19 +94,20 @@ def to_be_written(thought: Deliberation) -> list[object]:
     ]
 
 
-def _set_aside_refused(thought: Deliberation) -> None:
-    """`propose` checks all this again. A decision cannot be amended, so it must know first."""
+def _set_aside_strays(thought: Deliberation, resolved: dict[str, Resolved]) -> None:
+    """`propose` checks this again. A decision cannot be amended, so it must know first."""
     incident = thought.context.incident
     for step in list(thought.steps):
-        try:
-            if others := beyond(incident, tool_named(step.tool).resolve(step.params)):
-                raise ActionRefused(f"{incident.ref} is not about {wording.listed(others[:3])}.")
-        except ActionRefused as refusal:
-            thought.steps.remove(step)
-            thought.set_aside.append((step, str(refusal)))
-            thought.plan.say(f"A step of {step.tool} was refused, for what it would touch.")
-            if step.key not in thought.added:
-                thought.plan.escalate(f"The agent's plan needs {step.tool}, which cannot be proposed here.")
+        if others := beyond(incident, resolved[step.key].targets):
+            _set_aside(thought, step, f"{incident.ref} is not about {wording.listed(others[:3])}.")
+
+
+def _set_aside(thought: Deliberation, step: Step, why: str) -> None:
+    thought.steps.remove(step)
+    thought.set_aside.append((step, why))
+    thought.plan.say(f"A step of {step.tool} was refused, for what it would touch.")
+    if step.key not in thought.added:
+        thought.plan.escalate(f"The agent's plan needs {step.tool}, which cannot be proposed here.")
 
 
 def _entry(thought: Deliberation, step: Step) -> dict[str, Any]:

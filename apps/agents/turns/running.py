@@ -16,7 +16,7 @@ from apps.agents.turns import running
 from apps.agents.turns.context import TurnContext
 from apps.agents.turns.deliberation import Deliberation, deliberate
 from apps.agents.turns.plans import ActingSide, acting_side
-from apps.agents.turns.recording import record, to_be_written
+from apps.agents.turns.recording import record, resolve_steps, to_be_written
 from apps.core import clock
 from apps.core.jobs import JobKind, Lease
 from apps.estate.errors import SourceUnavailable, explaining_failures
@@ -66,11 +66,12 @@ def _think_and_record(turn: Turn, context: TurnContext, side: ActingSide, lease:
     thought = deliberate(context, side)
     if not (repeated := thought.repeated_decision()):
         _consult(thought)
+    resolved = {} if repeated else resolve_steps(thought)
     with vouched_beforehand(None if repeated else to_be_written(thought)), _writing(lease):
         if not Incident.objects.active().filter(pk=incident.pk, agent=incident.agent).exists():
             _finish(turn, TurnState.SKIPPED, note="The incident ended, or changed hands, during the turn.")
             return
-        decision = repeated or record(turn, thought, lease, round(1000 * (time.perf_counter() - started)))
+        decision = repeated or record(turn, thought, resolved, lease, round(1000 * (time.perf_counter() - started)))
         state = TurnState.UNCHANGED if repeated else TurnState.DECIDED
         _finish(turn, state, decision=decision, gist=thought.gist, standing=thought.screening.standing.digest)
         _queue_next(thought, unfinished)

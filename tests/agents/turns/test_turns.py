@@ -190,3 +190,11 @@ def test_a_doubtful_number_is_looked_up_before_the_lock_is_taken(desk, monkeypat
         decision = desk.turn()
     assert (decision.reasoning, desk.escalations) == (f"{own} was sent {MASKED}.", f"Look at {own}.")
     assert set(reads) == {False}
+
+
+def test_targets_are_resolved_before_the_lock_is_taken(desk):
+    desk.behind({1: ["sent"], 2: ["sent"]})
+    with estate_reads() as reads:
+        desk.turn()
+    assert {tool for tool, *_ in desk.proposed} == {PUSH}
+    assert set(reads) == {False}
