@@ -84,6 +84,12 @@ def test_a_sound_estate_raises_no_alarm_now_or_as_of_earlier(rewrite):
             assert faults() == set()
 
 
+LOGS_WITH_READINGS = """
+    INSERT INTO terminal_remote_logs (id, serial_number, logged_at)
+    SELECT 10000 + id, serial_number, reported_at FROM tms_terminal_status_items;
+"""
+
+
 def shifted(table, hours, *columns):
     return f"UPDATE {table} SET " + ", ".join(f"{name} = datetime({name}, '{hours} hours')" for name in columns)
 
@@ -105,6 +111,10 @@ def shifted(table, hours, *columns):
         ("UPDATE core_transactions SET amount = round(amount * 100)", "units core_transactions amount", True),
         ("UPDATE payout_items SET payout_amount = payout_amount * 100", "units payout_items payout_amount", True),
         (shifted("pos_transaction", 5.5, "created_at"), "clock pos_transaction", True),
+        (shifted("risk_audit_logs", 5.5, "inserted_at"), "clock risk_audit_logs", True),
+        (shifted("tms_terminal_status_items", 5.5, "reported_at"), "clock tms_terminal_status_items", True),
+        (LOGS_WITH_READINGS + shifted("terminal_remote_logs", -8, "logged_at"), "clock terminal_remote_logs", False),
+        (shifted("tms_terminal_status_logs", 5.5, "logged_at"), "clock tms_terminal_status_logs", False),
         (shifted("core_transactions", -5, "transaction_at"), "clock core_transactions", False),
         (shifted("settlement_mis", 5.5, "generated_at", "approved_at"), "clock settlement_mis", True),
         (

@@ -16,16 +16,17 @@ from apps.estate import models as tables
 from apps.estate.dialect.compiler import AsStored
 from apps.estate.dialect.fields import Moment
 from apps.estate.dialect.memory import remembered
+from apps.estate.standing import devices
 from apps.estate.standing.faults import Check, Fault
 from apps.estate.standing.freshness import STREAMS, is_the_present, newest
 from apps.estate.standing.rows import UNREADABLE_VALUE, has, sampled, whole
-from apps.estate.standing.ties import TIES, Tie
+from apps.estate.standing.ties import FURTHEST_ZONE, TIES, Tie
 
 MINUTE = timedelta(minutes=1)
 MOST_PAIRS = 0.8
 SUMMER_SHARE = 0.1  # of pairs, for a zone that is UTC for the rest of the year
 ALIKE_WITHIN = 75  # minutes: a zone moves every row alike, give or take daylight saving
-AHEAD, FURTHEST_ZONE = timedelta(minutes=20), timedelta(hours=15)
+AHEAD = timedelta(minutes=20)
 DUE = {"recon": time(6, 15), "mis_generated": time(7, 15), "mis_approved": time(8, 15)}
 SQLITE_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:?00)?")
 
@@ -41,6 +42,7 @@ WRITTEN_AT = {
     tables.QrPayment: "inserted_at",
     tables.CoreTransaction: "transaction_at",
     tables.RiskHit: "hit_at",
+    tables.RiskAuditLog: "inserted_at",
 }
 BY_TIME = {*STREAMS, tables.Push}  # an index gives their newest rows
 
@@ -54,14 +56,17 @@ def wrong_clock(model: Any) -> Fault | None:
     for tie in _ties_of(model):
         if gap := _gap(tie):
             other, minutes = tie.beside(model), gap if model is tie.one else -gap
-            if _credit(model) > _credit(other):
+            if _credit(model) > _credit(other) or (tie.is_one_way and wrong_clock(other)):
                 continue
             length, way = wording.duration(abs(minutes) * MINUTE), "ahead of" if minutes > 0 else "behind"
             text = f"Times in {{}} run about {length} {way} those in {other._meta.db_table}: one is in another zone."
-            offset = Offset(
-                minutes if tie.is_close or (tie.is_prompt and gap > 0) else None, _credit(model) < _credit(other)
-            )
+            is_sure = tie.is_one_way or _credit(model) < _credit(other)
+            offset = Offset(minutes if tie.is_close or (tie.is_prompt and gap > 0) else None, is_sure)
             return Fault.of(Check.CLOCK, model, text, finding=offset)
+    east = _east_of_utc(clock.now())
+    if (fitting := devices.zones_that_fit(model, east)) and not wrong_clock(tables.StatusLog):
+        text = "{} has rows from times when their terminals were offline, so it seems to be in another zone."
+        return Fault.of(Check.CLOCK, model, text, finding=Offset(east if east in fitting else None, is_sure=False))
     if _is_ahead(model):
         text = "{} has rows from the future, so its times seem to be in a zone east of UTC."
         return Fault.of(Check.CLOCK, model, text, finding=Offset(None, is_sure=True))
@@ -89,7 +94,7 @@ def unreadable_times(model: Any) -> Fault | None:
 
 
 def _ties_of(model: Any) -> list[Tie]:
-    return [tie for tie in TIES if model in (tie.one, tie.other)]
+    return [tie for tie in TIES if model is tie.one or (model is tie.other and not tie.is_one_way)]
 
 
 def _credit(model: Any) -> int:
@@ -120,8 +125,9 @@ def _gap(tie: Tie) -> int | None:
     return next((lag for lag, count in by_hours.items() if count >= max(4, SUMMER_SHARE * len(lags))), 0)
 
 
-@remembered
-def _is_ahead(model: Any) -> bool:
+def _has_later_rows(model: Any) -> bool:
+    if model in devices.SENT_AT:
+        return devices.are_ahead(model, AHEAD, FURTHEST_ZONE)
     if model not in WRITTEN_AT:
         return False
     column = WRITTEN_AT[model]
@@ -129,7 +135,12 @@ def _is_ahead(model: Any) -> bool:
         times = list(filter(None, model.unscoped.order_by(f"-{column}").values_list(column, flat=True)[:20]))
     else:
         times = [at for (at,) in whole(model, column)]
-    if sum(AHEAD < at - clock.now() < FURTHEST_ZONE for at in times) < 2:
+    return sum(AHEAD < at - clock.now() < FURTHEST_ZONE for at in times) >= 2
+
+
+@remembered
+def _is_ahead(model: Any) -> bool:
+    if not _has_later_rows(model):
         return False
     if is_the_present():
         return True

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from math import inf
 from typing import Any
@@ -16,6 +16,7 @@ from apps.estate.standing.rows import beside_the_core, found, has, ids_of, sampl
 Pairs = Iterable[tuple[datetime, datetime]]
 
 ROWS_COMPARED = 40
+FURTHEST_ZONE = timedelta(hours=15)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Tie:
     most: float = 25
     fewest: int = 2
     is_prompt: bool = False  # it may follow at any time, but hardly by the business zone's offset every time
+    is_one_way: bool = False  # `other` has better witnesses, so only `one` is judged
 
     @property
     def is_close(self) -> bool:
@@ -91,6 +93,18 @@ def _hits() -> Pairs:
     return _joined(hits, found(tables.CoreTransaction, "id", dict(hits), "transaction_at"))
 
 
+def _decisions() -> Pairs:
+    entries = whole(tables.RiskAuditLog, "hit_id", "inserted_at", most=ROWS_COMPARED, hit_id__gt=0)
+    return _joined(entries, found(tables.RiskHit, "id", dict(entries), "decided_at"))
+
+
+def _edits() -> Pairs:
+    """A rule's last change, in the log and on the rule. If no zone lies so far off, something else has touched it."""
+    last = dict(sorted(whole(tables.RiskAuditLog, "rule_id", "inserted_at", action="rule_updated")))
+    pairs = _joined(last.items(), found(tables.RiskRule, "id", last, "updated_at"))
+    return [(logged, updated) for logged, updated in pairs if abs(logged - updated) < FURTHEST_ZONE]
+
+
 def _jobs(about: str, time: str, **where: Any) -> list[tuple[str, datetime]]:
     rows = whole(tables.ObanJob, "args", time, most=ROWS_COMPARED, **where)
     return [(str(args[about]).strip(), at) for args, at in rows if isinstance(args, dict) and about in args]
@@ -130,6 +144,8 @@ TIES = (
     _with_the_core(tables.Reversal, "created_at", most=45),
     Tie(tables.FailedPayment, tables.ApprovedPayment, _declines, fewest=10),
     Tie(tables.RiskHit, tables.CoreTransaction, _hits, most=45),
+    Tie(tables.RiskAuditLog, tables.RiskHit, _decisions, is_one_way=True),
+    Tie(tables.RiskAuditLog, tables.RiskRule, _edits, is_one_way=True),
     Tie(tables.StatusLog, tables.Terminal, _last_words, least=-10, most=150),
     Tie(tables.ObanJob, tables.Push, _push_jobs),
     Tie(tables.ObanJob, tables.Checkpoint, _recon_jobs),
