@@ -203,3 +203,16 @@ def test_a_fee_is_judged_by_todays_rates_which_may_not_be_that_days(estate, fees
         pay(estate, rrn=f"00030000000{n}", n=n, day=DAY + timedelta(days=n), item={"mdr_amount": fee})
     found = call(get_fee_differences, first_date=DAY, last_date=clock.today()).differences
     assert [(one.excess, one.may_be_old_rate) for one in found] == ([(excess, may_be_old)] if excess else [])
+
+
+def test_qr_fees_are_held_to_the_contract_and_vat_to_the_usual_rate(estate):
+    estate.add(m.MerchantMetadata, merchant_refrence_number="M1", mdr_template_id=1)
+    estate.add(m.MdrRate, mdr_template_id=1, rate_pct="2.00")
+    lines = [("pos", "2.00", "0.10"), ("qr", "2.00", "0.10"), ("qr", "3.00", "0.15"), ("pos", "2.00", "0.30")]
+    for n, (channel, fee, vat) in enumerate(lines):
+        pay(estate, rrn=f"00030000000{n}", core={"source_type": channel}, item={"mdr_amount": fee, "vat_amount": vat})
+    found = call(get_fee_differences, first_date=DAY, last_date=DAY)
+    assert [(one.charge, str(one.excess), one.contract_pcts) for one in found.differences] == [
+        ("qr", "1.00", [2]),
+        ("vat", "0.20", [5]),
+    ]

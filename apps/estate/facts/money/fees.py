@@ -1,14 +1,15 @@
 """Fees that differ from the contract's rate.
 
 The MMS keeps only today's rates, and an MIS does not say which card type a line is for. So a fee is right if it fits
-any of the merchant's rates, and a run of older fees at one other rate is reported as a likely change of rate.
+any of the merchant's rates, and a run of older fees at one other rate is reported as a likely change of rate. No table
+has the rate of VAT, so it is the one that most lines bear.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 from pydantic import Field
@@ -19,32 +20,62 @@ from apps.estate.facts.merchants.names import names_of
 from apps.estate.facts.money.currency import priced, settlement_currency
 from apps.estate.facts.money.reading import amount_of
 from apps.estate.facts.money.transfers import PayoutDays
+from apps.estate.facts.reading import present
 from apps.estate.facts.settlement.days import Amount
 from apps.estate.facts.shapes import Result, Row
-from apps.estate.facts.tracing.rows import CARD
+from apps.estate.facts.tracing.rows import CARD, QR
 from apps.estate.models import MccMdrRate, MdrRate, MerchantMetadata, Mis, MisItem
 
 FEWEST_AT_AN_OLD_RATE = 3
+LINES_THAT_SHOW_VAT, FEWEST_THAT_SHOW_VAT = 300, 3
 HUNDREDTH = Decimal("0.01")
+
+ChargeName = Literal["card", "qr", "vat"]
+CHANNELS: tuple[tuple[ChargeName, str], ...] = (("card", CARD), ("qr", QR))
+
+
+class Charge(NamedTuple):
+    """What some lines of the MIS are charged, as a share of another of their amounts."""
+
+    name: ChargeName
+    lines: QuerySet[Any]
+    base: str = "gross_amount"
+    fee: str = "mdr_amount"
+
+    def fits(self, rates: Iterable[Decimal]) -> Q:
+        """Rounded up, down or to the nearest minor unit."""
+        slack, fits = amount_of(1) * Decimal("0.9999"), Q()
+        for rate in rates:
+            due = F(self.base) * (rate / 100)
+            fits |= Q(**{f"{self.fee}__gt": due - slack, f"{self.fee}__lt": due + slack})
+        return fits
 
 
 class Line(NamedTuple):
     day: date
     rrn: str | None
-    gross: Decimal
+    base: Decimal
     fee: Decimal
+
+    @property
+    def pct(self) -> Decimal:
+        return 100 * self.fee / self.base
+
+    def is_at(self, rate: Decimal) -> bool:
+        return abs(self.fee - self.base * rate / 100) < amount_of(1)
 
 
 class FeeDifference(Row):
     mid: str
     merchant: str | None
+    charge: ChargeName = Field(description="the MDR on card or on QR payments, or the VAT on either")
     payments: int
     first_date: date
     last_date: date
     charged: Amount
     excess: Amount = Field(description="beyond the nearest of today's rates; below zero if less was charged")
     charged_pct: Decimal = Field(description="the commonest among these payments")
-    contract_pcts: list[Decimal]
+    contract_pcts: list[Decimal] = Field(description="for VAT, the usual rate")
     may_be_old_rate: bool = Field(description="all are at one rate, and none at today's came before them")
     rrn: str | None = Field(description="of the payment that differs most")
 
@@ -52,36 +83,31 @@ class FeeDifference(Row):
 class FeeDifferences(Result):
     currency: str | None
     merchants_without_rates: int = Field(description="whose fees were not checked")
+    vat_pct: Decimal | None = Field(description="the usual rate; none if the lines show none, and VAT was not checked")
     differences: list[FeeDifference]
 
     def summary(self) -> str:
         excess = sum((one.excess for one in self.differences), Decimal())
-        merchants = wording.count(len(self.differences), "merchant")
+        merchants = wording.count(len({one.mid for one in self.differences}), "merchant")
         return f"Fees differ from today's rates for {merchants}" + (f", by {priced(excess)} in all." if excess else ".")
 
 
 def get_fee_differences(args: PayoutDays) -> FeeDifferences:
-    """Card payments of some settlement dates whose MDR fits none of the merchant's rates today, by merchant."""
+    """By merchant, payments of some settlement dates with unusual VAT, or an MDR that fits none of its rates today."""
     days = dict(Mis.objects.filter(settlement_date__range=args.dates).values_list("id", "settlement_date"))
-    items = MisItem.objects.filter(settlement_mis_id__in=list(days), gross_amount__gt=0)
-    items = items.filter(merchant_mid=args.mid) if args.mid else items
-    cards = items.filter(core_transaction__source_type=CARD)
+    everyones = MisItem.objects.filter(settlement_mis_id__in=list(days), gross_amount__gt=0)
+    items = everyones.filter(merchant_mid=args.mid) if args.mid else everyones
     mids = set(items.values_list("merchant_mid", flat=True).distinct())
-    rates, alike = contract_rates(mids), defaultdict(list)
-    for mid, own in rates.items():
-        alike[own].append(mid)
-    odd: dict[str, list[Line]] = defaultdict(list)
-    for own, some in alike.items():
-        columns = "merchant_mid", "settlement_mis_id", "rrn", "gross_amount", "mdr_amount"
-        for mid, mis_id, *line in identity.having(
-            cards.exclude(_fits(own)).values_list(*columns), "merchant_mid", some
-        ):
-            odd[mid].append(Line(days[mis_id], *line))
-    names = names_of(odd)
-    found = [_difference(mid, names.get(mid), odd[mid], rates[mid], cards) for mid in odd]
+    rates, vat, found = contract_rates(mids), _usual_vat(everyones), []
+    for name, source in CHANNELS:
+        found += _differences(Charge(name, items.filter(core_transaction__source_type=source)), rates, days)
+    if vat is not None:
+        taxed = Charge("vat", items.filter(mdr_amount__gt=0), "mdr_amount", "vat_amount")
+        found += _differences(taxed, dict.fromkeys(mids, (vat,)), days)
     return FeeDifferences(
         currency=settlement_currency(),
         merchants_without_rates=len(mids - rates.keys()),
+        vat_pct=vat,
         differences=sorted(found, key=lambda one: (one.may_be_old_rate, -abs(one.excess), one.mid)),
     )
 
@@ -100,30 +126,46 @@ def contract_rates(mids: Iterable[str]) -> dict[str, tuple[Decimal, ...]]:
     return {mid: tuple(sorted(own)) for mid, own in rates.items() if own and copies[mid] == 1}
 
 
-def _fits(rates: Iterable[Decimal]) -> Q:
-    """Rounded up, down or to the nearest minor unit."""
-    slack, fits = amount_of(1) * Decimal("0.9999"), Q()
-    for rate in rates:
-        fee = F("gross_amount") * (rate / 100)
-        fits |= Q(mdr_amount__gt=fee - slack, mdr_amount__lt=fee + slack)
-    return fits
+def _usual_vat(items: QuerySet[Any]) -> Decimal | None:
+    """The rate that fits most of the newest lines. Rounding lets several fit, and then the plainest is taken."""
+    if not present(MisItem, "vat_amount"):
+        return None
+    newest = items.filter(mdr_amount__gt=0).order_by("-id").values_list("mdr_amount", "vat_amount")
+    lines = [Line(date.min, None, *amounts) for amounts in newest[:LINES_THAT_SHOW_VAT]]
+    rates = [rate for places in (0, 1) for rate, _ in Counter(round(one.pct, places) for one in lines).most_common(5)]
+    fitting = {rate: sum(line.is_at(rate) for line in lines) for rate in rates}
+    best = max(fitting, key=fitting.__getitem__, default=None)
+    return best if best is not None and fitting[best] >= max(FEWEST_THAT_SHOW_VAT, len(lines) / 2) else None
+
+
+def _differences(charge: Charge, rates: dict[str, tuple[Decimal, ...]], days: dict[int, date]) -> list[FeeDifference]:
+    alike = defaultdict(list)
+    for mid, own in rates.items():
+        alike[own].append(mid)
+    odd: dict[str, list[Line]] = defaultdict(list)
+    for own, some in alike.items():
+        columns = "merchant_mid", "settlement_mis_id", "rrn", charge.base, charge.fee
+        lines = charge.lines.exclude(charge.fits(own)).values_list(*columns)
+        for mid, mis_id, *line in identity.having(lines, "merchant_mid", some):
+            odd[mid].append(Line(days[mis_id], *line))
+    names = names_of(odd)
+    return [_difference(charge, mid, names.get(mid), odd[mid], rates[mid]) for mid in odd]
 
 
 def _difference(
-    mid: str, name: str | None, lines: list[Line], rates: tuple[Decimal, ...], cards: QuerySet[Any]
+    charge: Charge, mid: str, name: str | None, lines: list[Line], rates: tuple[Decimal, ...]
 ) -> FeeDifference:
     def excess(line: Line) -> Decimal:
-        return min((line.fee - (line.gross * rate / 100).quantize(amount_of(1)) for rate in rates), key=abs)
+        return min((line.fee - (line.base * rate / 100).quantize(amount_of(1)) for rate in rates), key=abs)
 
-    charged = Counter((100 * line.fee / line.gross).quantize(HUNDREDTH) for line in lines).most_common(1)[0][0]
-    is_one_rate = all(abs(line.fee - line.gross * charged / 100) < amount_of(1) for line in lines)
+    charged = Counter(line.pct.quantize(HUNDREDTH) for line in lines).most_common(1)[0][0]
+    is_a_run = len(lines) >= FEWEST_AT_AN_OLD_RATE and all(line.is_at(charged) for line in lines)
     last = max(line.day for line in lines)
-    right_before = cards.filter(_fits(rates), merchant_mid=mid, settlement_mis__settlement_date__lt=last)
-    # A small sale can round to the same fee at both rates.
-    is_old = is_one_rate and len(lines) >= FEWEST_AT_AN_OLD_RATE and not right_before.exclude(_fits([charged])).exists()
+    right_before = charge.lines.filter(charge.fits(rates), merchant_mid=mid, settlement_mis__settlement_date__lt=last)
     return FeeDifference(
         mid=mid,
         merchant=name,
+        charge=charge.name,
         payments=len(lines),
         first_date=min(line.day for line in lines),
         last_date=last,
@@ -131,6 +173,7 @@ def _difference(
         excess=sum(map(excess, lines), Decimal()),
         charged_pct=charged,
         contract_pcts=list(rates),
-        may_be_old_rate=is_old,
+        # A small sale can round to the same fee at both rates.
+        may_be_old_rate=is_a_run and not right_before.exclude(charge.fits([charged])).exists(),
         rrn=max(lines, key=lambda line: abs(excess(line))).rrn,
     )
