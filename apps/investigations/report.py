@@ -47,6 +47,7 @@ class Event(Claim):
 
 class Money(Claim):
     amount: Decimal
+    currency: str | None = None  # ISO 4217 letters, if the estate says
 
 
 class Hypothesis(BaseModel):

@@ -9,6 +9,7 @@ import pytest
 from django.core.management import call_command
 
 from apps.core import clock
+from apps.domains.search import search
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate import models as m
 from apps.estate.facts.money.currency import priced
@@ -148,12 +149,16 @@ def test_a_foreign_sale_is_no_mismatch(estate, settings, presented):
     assert "USD 100.00" in report.merchant_message
     pay(estate, rrn="000300000002", n=2, upto="switch", switch={"currency_code": "840"})
     assert owed() == [(100, "USD")]
+    at_stake = traced(rrn="000300000002").money_at_stake
+    assert (at_stake.amount, at_stake.currency) == (100, "USD")
 
 
 def test_dinars_have_three_decimals(estate, settings):
     settings.CURRENCY = "KWD"
     pay(estate, switch={"total_amount": "22.416"}, dump={"amount": "22.424"})
     assert (traced().cause, traced().money_at_stake.text[:9]) == ("txn.amount_mismatch", "KWD 0.008")
+    assert traced().money_at_stake.currency == "KWD"
+    assert "has KWD 22.424, not KWD 22.416" in " ".join(claim.text for claim in traced().finding)
     assert [priced(5), priced(1500, "JPY"), priced(Decimal("1.5"), "USD")] == ["KWD 5.000", "JPY 1,500", "USD 1.50"]
 
 
@@ -204,11 +209,25 @@ def test_a_payment_is_found_by_what_a_caller_has(any_estate):
         assert (traced(**key).cause, traced(**key).confidence) == ("txn.not_found", "medium")
 
 
+def test_a_cards_last_digits_alone_give_the_candidates(estate, make_user):
+    card = {"masked_card_no": "401288******0049"}
+    pay(estate, switch=card)
+    assert (traced(last_four="0049").cause, traced(last_four="0049").confidence) == ("txn.paid", "medium")
+    pay(estate, rrn="000300000002", tid="10000002", mid="M2", n=2, upto="file", switch=card)
+    assert [choice.question for choice in traced(last_four="0049").choices] == [
+        f"Trace RRN 00030000000{n} on TID 1000000{n} on {DAY}" for n in (1, 2)
+    ]
+    limited = make_user(merchants=["M2"])
+    assert traced(user=limited, last_four="0049").cause == "txn.not_in_dump"
+    assert [hit.key for hit in search("card ending 0049", limited).hits] == ["000300000002"]
+
+
 @pytest.mark.parametrize(
     "key",
     [
         ["--amount", "100", "--last-four", "0049"],
         ["--amount", "100.00", "--date", str(DAY)],
+        ["--last-four", "0049"],
         ["--reference", "A77"],
         ["--bank-reference", "ft1"],
     ],

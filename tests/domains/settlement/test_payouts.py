@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 
 from apps.agents.incidents.triage import triage
 from apps.agents.models import Incident
@@ -121,6 +122,18 @@ def test_a_merchant_sees_its_payouts_incident_while_it_is_about_nobody_else(esta
         assert Incident.objects.get().money == {"AED": money}
         assert {client.get(path).status_code for client in (own, other)} == {404}
         change(estate, m.PayoutItem, rows["payout"], status="paid")
+
+
+def test_a_merchant_sees_its_own_part_of_a_payout_that_failed_for_several(estate, make_user):
+    rows = pay(estate, switch=AED, payout={"status": "failed"})
+    estate.add(m.MisItem, **rows["item"] | {"id": 2, "merchant_mid": "M2", "core_transaction_id": 2, "net_amount": 55})
+    estate.add(m.PayoutItem, **rows["payout"] | {"id": 2, "merchant_mid": "M2", "payout_amount": 55})
+    user = make_user(merchants=["M1"])
+    report = investigate(user=user, kind="payout", settlement_date=DAY)
+    assert (report.cause, report.money_at_stake.amount) == ("txn.payout_failed", 98)
+    for path in (reverse("panel-owed"), reverse("owed")):
+        page = logged_in(user).get(path, follow=True).text
+        assert ("AED 98.00" in page, "55.00" in page or "153.00" in page) == (True, False), path
 
 
 def test_an_old_payout_that_the_bank_returns_is_noticed_within_a_day(estate):

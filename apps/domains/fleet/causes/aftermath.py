@@ -6,10 +6,11 @@ from apps.core import clock, wording
 from apps.domains.fleet.causes.orientation import offline
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_cohort_changes, get_outage_curve, get_outage_impact, segment_outage
+from apps.domains.shared.stakes import at_stake
 from apps.domains.shared.suggestions import suggest
 from apps.estate.facts.money.currency import priced
 from apps.investigations.evidence import Inquiry, cite
-from apps.investigations.report import UNDETERMINED, Affected, Money
+from apps.investigations.report import UNDETERMINED, Affected
 from apps.investigations.subjects import mention_standing
 from apps.tools.lookups import search_logs
 
@@ -38,7 +39,7 @@ def impact(inquiry: Inquiry, outage: Outage) -> None:
     if hit.usual_takings:
         takes = "these terminals take" if outage.together else "this terminal takes"
         claim = cite(f"On other days, {takes} about {priced(hit.usual_takings)} in those hours.", found)
-        report.money_at_stake = Money(amount=hit.usual_takings, **claim.model_dump())
+        report.money_at_stake = at_stake(hit.usual_takings, claim)
 
 
 @offline.elaborates

@@ -33,7 +33,7 @@ KEY_OPTIONS = {
     "amount": ("--amount", "with --date, --tid, --mid or --last-four; or to choose among payments that share a key"),
     "mid": ("--mid", "the shop, in place of --tid"),
     "reference": ("--reference", "the acquirer's or the scheme's reference"),
-    "last_four": ("--last-four", "the card's last four digits, with --amount, --tid or --mid"),
+    "last_four": ("--last-four", "the card's last four digits, best with --amount, --date, --tid or --mid"),
 }
 
 

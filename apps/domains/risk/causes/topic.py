@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from apps.core import clock, wording
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_stats
+from apps.domains.shared.stakes import at_stake
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.risk import (
     CERTAIN,
@@ -18,7 +19,7 @@ from apps.estate.facts.risk import (
 )
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.evidence import Evidence, Inquiry, cite
-from apps.investigations.report import Affected, Confidence, Money
+from apps.investigations.report import Affected, Confidence
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import merchant_in_scope
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
@@ -153,7 +154,7 @@ def aftermath(inquiry: Inquiry, hits: Hits) -> None:
     report.affected = Affected(count=spread.merchant_count, evidence_id=flood.spread.id, field="merchants")
     if spread.on_hold:
         held = f"{priced(spread.held_amount)} is on hold, in {wording.count(spread.on_hold, 'payment')}."
-        report.money_at_stake = Money(amount=spread.held_amount, text=held, evidence_ids=[flood.spread.id])
+        report.money_at_stake = at_stake(spread.held_amount, cite(held, flood.spread))
     if clock.now() - flood.peak.ended_at > max(
         FLOOD_OVER_AFTER, 10 * (flood.peak.end - flood.peak.start) / flood.peak.hits
     ):

@@ -6,13 +6,14 @@ from decimal import Decimal
 from apps.core import wording
 from apps.domains.settlement.causes.merchant_profile import UNKNOWN_MID, named_merchant
 from apps.domains.settlement.tools import get_exception_clusters, get_merchant_settlement_summary, get_recon_exceptions
+from apps.domains.shared.stakes import at_stake
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.money.payouts import PayoutState
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.settlement.merchants import Absence, Gap, LeftOut, SettlementSummary
 from apps.estate.facts.shapes import WINDOW_DAYS
 from apps.investigations.evidence import Inquiry, cite
-from apps.investigations.report import Affected, Money
+from apps.investigations.report import Affected
 from apps.investigations.scope.subject import NeedsInput
 from apps.investigations.subjects import mention_standing, merchant_in_scope
 from apps.investigations.topics import Answer, Situation, Topic
@@ -80,7 +81,7 @@ def settlement(inquiry: Inquiry) -> Answer:
     if overdue or withheld:
         parts = ((overdue, "net is unpaid"), (withheld, "gross is kept out of settlement"))
         text = f"{wording.listed(f'{money(amount)} {what}' for amount, what in parts if amount)}."
-        inquiry.report.money_at_stake = Money(amount=overdue + withheld, text=text, evidence_ids=[summary.id])
+        inquiry.report.money_at_stake = at_stake(overdue + withheld, cite(text, summary))
     mention_standing(inquiry, mid)
     further = f" A further {money(withheld)} gross is in no MIS." if withheld else ""
     return Answer(headline=owed + further, claims=[cite(line, summary) for line in lines])

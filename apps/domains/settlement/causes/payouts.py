@@ -9,13 +9,14 @@ from apps.core import clock, wording
 from apps.domains.payments.causes.txn.explanations import EXPLANATIONS
 from apps.domains.settlement.causes.merchant_money import require_known
 from apps.domains.settlement.tools import find_payout, get_money_owed, get_payouts, get_settlement_balance
+from apps.domains.shared.stakes import at_stake
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.money.totals import MoneyOwed, OwedItem
 from apps.estate.facts.money.transfers import Fate, PayoutsOfDays
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.tracing.findings import CAUSES_AT, Cause, Hop
 from apps.investigations.evidence import Evidence, Inquiry, cite
-from apps.investigations.report import Claim, Confidence, Money
+from apps.investigations.report import Claim, Confidence
 from apps.investigations.subjects import mention_standing, merchant_in_scope
 from apps.investigations.topics import Missing, NothingUnusual, Refuted, Situation, Supported, Topic, Verdict
 
@@ -50,6 +51,11 @@ class Found:
     claims: list[Claim]
     amount: Decimal = Decimal()  # at stake
     hop: Hop | None = None
+    currency: str | None = None  # if it may not be the estate's own
+
+    @property
+    def told(self) -> Claim:
+        return self.claims[0].model_copy(update={"text": self.headline})
 
 
 @dataclass(kw_only=True)
@@ -149,7 +155,7 @@ def _overdue(owed: Evidence[MoneyOwed], whose: str) -> list[Found]:
         claims = [cite(_item_told(one), owed) for one in items[:NAMED]]
         is_payout = any(item.kind == "payout" for item in items)
         hop = _hop(cause) if is_payout or cause is not Cause.AMOUNT_MISMATCH else None
-        found.append(Found(cause, headline, claims or [cite(headline, owed)], group.amount, hop))
+        found.append(Found(cause, headline, claims or [cite(headline, owed)], group.amount, hop, group.currency))
     return found
 
 
@@ -247,9 +253,7 @@ for rank, (name, statement) in enumerate(STATEMENTS.items()):
 def money_and_merchant(inquiry: Inquiry, followed: Followed) -> None:
     if not followed.found or not (lead := followed.found[0]).amount:
         return
-    inquiry.report.money_at_stake = Money(
-        amount=lead.amount, text=lead.headline, evidence_ids=lead.claims[0].evidence_ids
-    )
+    inquiry.report.money_at_stake = at_stake(lead.amount, lead.told, lead.currency)
     for other in followed.found[1 : NAMED + 1]:
-        inquiry.mention(other.claims[0].model_copy(update={"text": other.headline}))
+        inquiry.mention(other.told)
     mention_standing(inquiry, followed.mid)

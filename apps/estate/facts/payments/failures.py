@@ -1,14 +1,17 @@
 """Failed card and QR payments against the same hours on other days."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet
 from pydantic import Field
 
 from apps.analysis.bursts import Series
 from apps.core import wording
+from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.payments.attempts import (
     SYSTEM_ERRORS,
     Attempts,
@@ -17,9 +20,11 @@ from apps.estate.facts.payments.attempts import (
     PaymentFilter,
     records_begin,
 )
+from apps.estate.facts.reading import note, present
 from apps.estate.facts.settlement.days import Amount
 from apps.estate.facts.shapes import Result, Row, Window
 from apps.estate.facts.slots import PER_DAY, Slots
+from apps.estate.models import FailedPayment
 
 USUAL_DAYS = 14
 LULL = timedelta(hours=3)
@@ -44,7 +49,7 @@ class Burst(Row):
     usual_failed: float
     chance: float
     outcomes: list[Outcome]
-    failed_amount: Amount
+    failed_amount: Amount = Field(description="of those in the settlement currency")
     merchants: int
     payments_after: int = Field(description="in the 24 hours after it, or up to now")
     failed_after: int
@@ -176,8 +181,20 @@ def _described(attempts: Attempts, history: _History, risen: list[str], episode:
             Outcome(outcome=one, failed=history.of([one]).seen(episode), usual_failed=history.usual([one], episode))
             for one in risen
         ],
-        **failures.aggregate(failed_amount=Sum(attempts.amount), merchants=Count(attempts.mid, distinct=True)),
+        failed_amount=_worth(failures, attempts.amount),
+        **failures.aggregate(merchants=Count(attempts.mid, distinct=True)),
         payments_after=series.total(after),
         failed_after=series.seen(after),
         has_recovered=had_it_gone_on >= series.seen(after) + FEWEST_EXTRA_FAILURES and series.chance(after) > 0.01,
     )
+
+
+def _worth(failures: QuerySet[Any], amount: str) -> Decimal:
+    """Currencies are never added together."""
+    coded = present(FailedPayment, "currency_code") if failures.model is FailedPayment else []
+    totals: dict[str | None, Decimal] = defaultdict(Decimal)
+    for total, *code in failures.values_list(amount, *coded):
+        totals[currency_of(next(iter(code), None))] += total or 0
+    if others := totals.keys() - {settlement_currency()}:
+        note(f"Failed payments in {wording.listed(sorted(map(str, others)))} are left out of the money at stake.")
+    return totals[settlement_currency()]

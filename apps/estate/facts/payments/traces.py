@@ -64,7 +64,7 @@ class PaymentKey(SwitchKey):
 def trace_transaction(args: PaymentKey) -> TraceResult:
     """Follow one card or QR payment through switch, dump, core, MIS, payout and bank, and name its first break.
 
-    Give an RRN, a core id, an auth code, a reference, an amount with a day, a shop or the card's last four digits, or a
+    Give an RRN, a core id, an auth code, a reference, the card's last four digits, an amount with a day or a shop, or a
     TID and a day with a STAN or an invoice.
     If several payments fit, the result lists them: ask again with a TID, a day or an amount.
     """

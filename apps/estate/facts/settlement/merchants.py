@@ -8,8 +8,8 @@ from typing import Literal
 from django.db.models import Exists, OuterRef
 from pydantic import Field
 
-from apps.core import clock, wording
-from apps.estate.facts.money.currency import settlement_currency
+from apps.core import clock
+from apps.estate.facts.money.currency import priced, settlement_currency
 from apps.estate.facts.money.payouts import PayoutState, payouts_between, reports_between
 from apps.estate.facts.money.reading import require
 from apps.estate.facts.settlement.days import Amount, Days
@@ -74,7 +74,7 @@ class SettlementSummary(Totals, Result):
     currency: str | None = None
 
     def summary(self) -> str:
-        return f"{wording.money(self.net)} net was due to MID {self.mid}, and {wording.money(self.paid)} was paid."
+        return f"{priced(self.net)} net was due to MID {self.mid}, and {priced(self.paid)} was paid."
 
 
 def get_merchant_settlement_summary(args: MerchantDays) -> SettlementSummary:

@@ -29,7 +29,7 @@ def doubts(trace: Trace) -> list[str]:
     if trace.trail is None:
         needed_switch = trace.key.lead in ONLY_AT_THE_SWITCH
         return ["Only the switch keeps what was given, and it purges old rows."] if needed_switch else []
-    guessed = trace.key.is_loose and not trace.key.last_four
+    guessed = trace.key.is_loose and not (trace.key.last_four and trace.key.cents is not None)
     found_by = ["No shop or terminal was given, so this may be another payment that looks alike."] if guessed else []
     return [*found_by, *of_payment(trace.trail, trace.verdict)]
 

@@ -11,7 +11,7 @@ from apps.estate.facts.money.currency import currency_of, priced
 from apps.estate.facts.risk import CONFIRMED
 from apps.estate.facts.settlement.dumps import is_parsed
 from apps.estate.facts.tracing import kinds
-from apps.estate.facts.tracing.amounts import is_foreign, reversed_cents
+from apps.estate.facts.tracing.amounts import reversed_cents
 from apps.estate.facts.tracing.findings import Hop, HopFinding
 from apps.estate.facts.tracing.hops import cents_before
 from apps.estate.facts.tracing.payments import Payment
@@ -28,16 +28,19 @@ def as_amount(cents: int | None) -> Decimal | None:
     return None if cents is None else Decimal(cents).scaleb(-decimals())
 
 
-def money(cents: int | None) -> str:
-    return "an unknown amount" if cents is None else wording.money(Decimal(cents).scaleb(-decimals()))
+def money(cents: int | None, made_in: str | None = None) -> str:
+    """In the settlement currency, unless the switch's code for another is given."""
+    amount = as_amount(cents)
+    return "an unknown amount" if amount is None else priced(amount, currency_of(made_in))
 
 
 def as_made(payment: Payment) -> str:
-    """Its first amount, with its currency if that is not the one in which it is settled."""
-    amount = as_amount(payment.first.cents)
-    if amount is not None and is_foreign(payment):
-        return priced(amount, currency_of(payment.first.currency))
-    return money(payment.first.cents)
+    return money(payment.first.cents, payment.first.currency)
+
+
+def _on_the_way(trail: Trail, cents: int | None) -> str:
+    """A foreign sale keeps its figure until some hop converts it."""
+    return as_made(trail.payment) if cents == trail.payment.first.cents else money(cents)
 
 
 def _day(value: date | None) -> str:
@@ -123,8 +126,10 @@ FACTS: dict[str, Callable[[Any], object]] = {
     "channel": lambda trail: "switch" if trail.payment.first.channel == CARD else "QR",
     "amount": lambda trail: as_made(trail.payment),
     "kind": lambda trail: kinds.NAMES[trail.payment.kind],
-    "undone": lambda trail: money(reversed_cents(trail.payment)),
-    "left": lambda trail: money(trail.payment.first.cents - reversed_cents(trail.payment)),
+    "undone": lambda trail: money(reversed_cents(trail.payment), trail.payment.first.currency),
+    "left": lambda trail: money(
+        trail.payment.first.cents - reversed_cents(trail.payment), trail.payment.first.currency
+    ),
     "reversal_fate": _reversal_fate,
     "voided_when": lambda trail: _at(trail.payment.voids[0].at),
     "day": lambda trail: _day(trail.payment.day),
@@ -133,12 +138,12 @@ FACTS: dict[str, Callable[[Any], object]] = {
     "refusal": _refusal,
     "reversed_when": _reversed_when,
     "dump_day": lambda trail: _day(trail.dump and trail.dump.settlement_date),
-    "dump_amount": lambda trail: money(trail.dump.cents if trail.dump else None),
+    "dump_amount": lambda trail: _on_the_way(trail, trail.dump.cents if trail.dump else None),
     "dump_due": lambda trail: _moment(trail.dump_due),
     "dump_fate": _dump_fate,
     "core_id": lambda trail: trail.core_id,
     "core_amount": lambda trail: money(trail.core.cents if trail.core else None),
-    "before_core": lambda trail: money(cents_before(trail, Hop.CORE)),
+    "before_core": lambda trail: _on_the_way(trail, cents_before(trail, Hop.CORE)),
     "mis_day": lambda trail: _day(trail.mis_day),
     "mis_amount": lambda trail: money(trail.item.cents if trail.item else None),
     "mis_due": lambda trail: _moment(trail.mis_due),

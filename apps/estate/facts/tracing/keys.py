@@ -28,8 +28,8 @@ LABELS = {
     "currency": "currency",
 }
 WHAT_FINDS_A_PAYMENT = (
-    "an RRN, a core transaction id, an auth code, the acquirer's or the scheme's reference, an amount with a day, a "
-    "shop or the card's last four digits, or a TID and a date with a STAN, an invoice or the last four digits"
+    "an RRN, a core transaction id, an auth code, the acquirer's or the scheme's reference, the card's last four "
+    "digits, an amount with a day or a shop, or a TID and a date with a STAN or an invoice"
 )
 ONLY_AT_THE_SWITCH = ("reference", "last_four")
 REFERENCES = ("acquirer_reference", "scheme_reference")
@@ -74,7 +74,7 @@ class Key(NamedTuple):
                 return field
         if self.cents is not None and (self.start or self.names_terminals):
             return "cents"
-        if self.last_four and (self.names_terminals or self.cents is not None):
+        if self.last_four:
             return "last_four"
         return "start" if self.start and self.names_terminals else None
 

@@ -70,7 +70,7 @@ def remarks(trail: Trail) -> Iterator[str]:
     if payment.declines:
         yield f"It followed {wording.count(len(payment.declines), 'declined attempt')} at the same sale."
     if tip := tip_cents(payment):
-        yield f"A tip of {money(tip)} is recorded with it."
+        yield f"A tip of {money(tip, payment.first.currency)} is recorded with it."
     for other in payment.namesakes:
         if other.is_kind_stated and other.kind is not payment.kind:
             yield f"Under the same RRN there is a {NAMES[other.kind]}: {described(other)}."

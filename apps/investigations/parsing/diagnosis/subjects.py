@@ -180,7 +180,7 @@ def _require_payment_key(draft: Draft) -> None:
     has_place_or_day = scope.tid or scope.mid or scope.start
     if scope.rrn or scope.core_id is not None or scope.reference or (scope.auth_number and not scope.serial_number):
         return
-    if (scope.amount and (scope.last_four or has_place_or_day)) or (scope.last_four and (scope.tid or scope.mid)):
+    if scope.last_four or (scope.amount and has_place_or_day):
         return
     if not (scope.auth_number or scope.stan or scope.invoice_number):
         draft.doubt("Which payment do you mean? Give its RRN, its auth code, or its amount with the shop and the day.")

@@ -8,13 +8,14 @@ from apps.analysis.chance import binomial_tail
 from apps.core import wording
 from apps.domains.payments.causes.declines.sentences import CHANNEL_NAMES, burst_told, subject_name
 from apps.domains.payments.tools import get_payment_failure_segments, get_qr_payment_stats, get_response_code_stats
+from apps.domains.shared.stakes import at_stake
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.payments.attempts import Channel
 from apps.estate.facts.payments.failures import Burst, FailureStats
 from apps.estate.facts.payments.segments import CERTAIN, DOUBTFUL, FailureSegments
 from apps.estate.facts.shapes import LONGEST_WINDOW
 from apps.investigations.evidence import Evidence, Inquiry, cite
-from apps.investigations.report import Affected, Confidence, Money
+from apps.investigations.report import Affected, Confidence
 from apps.investigations.subjects import mention_standing
 from apps.investigations.topics import Answer, NothingUnusual, Situation, Topic
 
@@ -191,7 +192,7 @@ def aftermath(inquiry: Inquiry, failures: Failures) -> None:
         return
     report, burst = inquiry.report, storm.burst
     text = f"The failed payments came to {priced(burst.failed_amount)}; some may have been tried again."
-    report.money_at_stake = Money(amount=burst.failed_amount, text=text, evidence_ids=[storm.stats.id])
+    report.money_at_stake = at_stake(burst.failed_amount, cite(text, storm.stats))
     since = f"{burst.failed_after:,} of the next {wording.count(burst.payments_after, 'payment')} failed in that way"
     if burst.has_recovered:
         report.recovery = cite(f"Failures were back to usual by {wording.moment(burst.end)}: {since}.", storm.stats)

@@ -4,11 +4,11 @@ from apps.core import wording
 from apps.domains.payments.causes.txn.causes import deductions_told, explanation_of
 from apps.domains.payments.causes.txn.explanations import UNANSWERED
 from apps.domains.payments.causes.txn.topic import TXN, Traced
+from apps.domains.shared.stakes import at_stake
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.tracing.findings import Cause, Hop, State
 from apps.estate.facts.tracing.kinds import Kind
 from apps.investigations.evidence import Inquiry
-from apps.investigations.report import Money
 from apps.investigations.subjects import mention_standing
 
 NOTHING_OWED = {Cause.DECLINED, Cause.REVERSED}
@@ -52,7 +52,7 @@ def money_at_stake(inquiry: Inquiry, traced: Traced) -> None:
     else:
         amount, what = trace.payment.due, f"the payment before fees{', less what was reversed' * bool(trace.reversed)}"
     claim = traced.claim(f"{priced(amount, currency)}, {what}.")
-    inquiry.report.money_at_stake = Money(amount=amount, **claim.model_dump())
+    inquiry.report.money_at_stake = at_stake(amount, claim, currency)
 
 
 @TXN.elaborates

@@ -79,9 +79,7 @@ def _deciding(trace: TraceResult) -> HopRow:
 def _introduction(payment: PaymentRow) -> str:
     names = [f"{LABELS[name]} {value}" for name in ("rrn", "auth_number", "mid") if (value := getattr(payment, name))]
     known_by = f", with {wording.listed(names)}" if names else ""
-    is_named = not payment.currency or payment.amount is None or payment.description.startswith(payment.currency)
-    described = payment.description if is_named else f"{payment.currency} {payment.description}"
-    return f"This is the {'QR' if payment.channel == 'qr' else 'card'} payment of {described}{known_by}."
+    return f"This is the {'QR' if payment.channel == 'qr' else 'card'} payment of {payment.description}{known_by}."
 
 
 def _choice(payment: PaymentRow, candidates: list[PaymentRow]) -> Choice:
