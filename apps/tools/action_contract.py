@@ -17,7 +17,7 @@ from apps.core import manifests
 from apps.core.redaction import redact, redact_text
 from apps.estate import visibility
 from apps.estate.errors import explaining_failures
-from apps.estate.facts.receipts import Change
+from apps.estate.facts.receipts import Change, Deliveries
 from apps.estate.facts.shapes import Arguments, Row
 from apps.estate.identity import known_identifiers
 from apps.tools.contract import Server
@@ -104,6 +104,7 @@ class ActionTool(Generic[A]):
     needs_incident: bool = False  # it acts on a fingerprint
     inverse: Inverse | None = None
     delivers: Callable[[A], Change | None] | None = None  # what it sends goes in steps, and has a cap of its own
+    sets_off: Callable[[A], Deliveries] | None = None  # what the TMS then sends all at once, so it must fit one step
     stops: tuple[str, ...] = ()  # the tools that it contradicts, on its own subject
 
     @property
@@ -122,6 +123,10 @@ class ActionTool(Generic[A]):
     def change_in(self, params: Mapping[str, Any]) -> Change | None:
         with explaining_failures():
             return self.delivers(self.parse(params)) if self.delivers else None
+
+    def set_off_by(self, params: Mapping[str, Any]) -> Deliveries:
+        with explaining_failures():
+            return self.sets_off(self.parse(params)) if self.sets_off else {}
 
     def checked_params(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Complete, canonical and redacted: what is stored, approved and sent."""
@@ -149,6 +154,7 @@ def action_tool(
     needs_incident: bool = False,
     inverse: Inverse | None = None,
     delivers: Callable[[Any], Change | None] | None = None,
+    sets_off: Callable[[Any], Deliveries] | None = None,
     stops: tuple[str, ...] = (),
 ) -> Callable[[Callable[[A], Targets]], ActionTool[A]]:
     """Make a tool of the function that resolves its targets. The docstring says what the action does."""
@@ -169,6 +175,7 @@ def action_tool(
             needs_incident=needs_incident,
             inverse=inverse,
             delivers=delivers,
+            sets_off=sets_off,
             stops=stops,
         )
 

@@ -40,6 +40,7 @@ class Tms:
         self.kills_after = None  # minutes, if the template takes a terminal offline
         self.answer, self.applies = "acknowledged", True
         self.pushed, self.steps, self.dying, self.unheard = Counter(), [], {}, set()
+        self.jobs = {}  # the terminal that each pushes to, by its id
         set_mode("A2", "auto")
 
     def incident(self, serials, raised_at=None):
@@ -110,6 +111,8 @@ class Tms:
             self._seen += 1
             if "push" in request.tool:
                 self.deliver(serials_in(request.body))
+            elif request.tool == "retry_job":
+                self.deliver([self.jobs[request.body["job_id"]]])
 
     def deliver(self, serials):
         self.pushed.update(serials)

@@ -24,6 +24,7 @@ class Call(BaseModel):
     detail: str = ""
     previous: Scalar = None
     by: str = ""  # the username of whoever carries it out by hand
+    set_off: dict[str, list[str]] = {}  # what it has the TMS send: the terminals, by the change's key
 
     @property
     def serials(self) -> list[str]:

@@ -5,8 +5,9 @@ from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condi
 from apps.agents.actions.targets import terminals_in_trouble
 from apps.agents.models.decisions import Action
 from apps.agents.shared_state import DELIVERIES, known_down
+from apps.core import wording
 from apps.estate.facts.receipts import Change
-from apps.tools.action_contract import all_action_tools, subject
+from apps.tools.action_contract import all_action_tools, subject, tool_named
 
 
 def _is_for_a_finding(case: Case) -> bool:
@@ -39,6 +40,20 @@ def does_no_harm(case: Case) -> Breaches:
 def harmful(case: Case, change: Change) -> Breaches:
     if alarm := case.look.proof(change).harm.alarm:
         yield Stop(f"Of the terminals that took {change}, {alarm.phrase()} then went offline, which is beyond chance.")
+
+
+@condition(when=lambda case: tool_named(case.action.tool).sets_off)
+def sets_off_no_harm(case: Case) -> Breaches:
+    """What the TMS will then send is not blamed or harmful, and has been proved enough for so many terminals."""
+    for change, serials in case.set_off.items():
+        yield from blamed(case, change)
+        yield from harmful(case, change)
+        proof = case.look.proof(change)
+        if not case.calls.in_doubt and len(step := proof.next_step(serials)) < len(serials):
+            reach = f"It would send {change} to {wording.count(len(serials), 'terminal')} at once"
+            advice = "It waits for the soak." if proof.at_risk else "Push it to them first, which goes in steps."
+            reason = f"{reach}, and the evidence so far allows {len(step):,}. {advice}"
+            yield Stop(reason, Action.State.EXPIRED, may_pass=bool(proof.at_risk))
 
 
 def _stoppers(case: Case) -> list[str]:
@@ -82,4 +97,4 @@ def still_in_trouble(case: Case) -> Breaches:
         yield LeaveOut(set(case.serials) - troubled, "no longer part of the incident")
 
 
-COMMON = (not_blamed, does_no_harm, not_being_stopped, not_done_already, is_up, still_in_trouble)
+COMMON = (not_blamed, does_no_harm, sets_off_no_harm, not_being_stopped, not_done_already, is_up, still_in_trouble)

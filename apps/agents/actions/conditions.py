@@ -12,7 +12,7 @@ from apps.agents.models.decisions import Action
 from apps.core import manifests, wording
 from apps.estate.errors import explaining_failures
 from apps.estate.facts.proof import Proof, Sending
-from apps.estate.facts.receipts import Change
+from apps.estate.facts.receipts import Change, Deliveries
 from apps.estate.visibility import WHOLE_ESTATE, limited_to
 from apps.tools.action_contract import tool_named
 
@@ -70,6 +70,10 @@ class Case:
         if self.action.change:
             return Change.named(self.action.change)
         return tool_named(self.action.tool).change_in(self.action.params)
+
+    @cached_property
+    def set_off(self) -> Deliveries:
+        return tool_named(self.action.tool).set_off_by(self.action.params)
 
     @property
     def proof(self) -> Proof:

@@ -1,7 +1,7 @@
 """What the estate allows an action to do next. It only reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from apps.agents.actions import conditions, gating, sendings
 from apps.agents.actions.calls import Calls, narrowed
@@ -25,13 +25,13 @@ class Go:
     proposal: Proposal
     calls: Calls
     left_out: dict[str, str] | None = None  # with its last call: the terminals that it will never reach, and why
-    sent: Mapping[str, Sending] | None = None  # of its change, as the step was reckoned
+    sent: Mapping[Change, Mapping[str, Sending]] = field(default_factory=dict)  # as the step was reckoned
 
     def is_current(self, action: Action) -> bool:
         """Asked under the lock, so that two workers cannot both use the same room, or reach the same terminal."""
         if self.calls.in_doubt:
             return True
-        if self.sent is not None and self.sent != sendings.of_change(Change.named(self.proposal.change)):
+        if any(sent != sendings.of_change(change) for change, sent in self.sent.items()):
             return False
         return sendings.by_others_since(action).keys().isdisjoint(self.calls.current.serials)
 
@@ -68,12 +68,13 @@ def _from_the_estate(case: Case) -> Outlook:
         raise ActionRefused("It would now touch other targets.")
     if calls.in_doubt:
         return Go(proposal, calls)
-    step, sent = found.eligible, None
+    step, sent = found.eligible, {change: case.look.sent(change) for change in case.set_off}
     if case.change and step:
-        step, sent = case.proof.next_step(step), case.look.sent(case.change)
+        step, sent[case.change] = case.proof.next_step(step), case.look.sent(case.change)
         if not step:
             return Stop(soaking(case.proof), State.EXPIRED, may_pass=True)
     calls.plan(action, narrowed(action.params, step))
+    calls.current.set_off = {change.key: serials for change, serials in case.set_off.items()}
     return Go(proposal, calls, found.left_out if step == found.eligible else {}, sent)
 
 

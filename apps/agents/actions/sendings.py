@@ -11,6 +11,7 @@ from apps.agents.models.decisions import Action
 from apps.core import clock
 from apps.estate.facts.proof import Sending
 from apps.estate.facts.receipts import Change
+from apps.tools.action_contract import all_action_tools
 
 REMEMBERED_FOR = timedelta(days=1)
 
@@ -21,10 +22,14 @@ def of_change(change: Change) -> dict[str, Sending]:
     same = Q(change=change.key) | (
         unlabelled if change.kind == "template" else Q()
     )  # as an earlier release stored them
+    indirect = Q(tool__in=[name for name, tool in all_action_tools().items() if tool.sets_off])
     lately = Q(finished_at=None) | Q(finished_at__gt=clock.now() - REMEMBERED_FOR)
     found = [
-        (Sending(call.sent_at, finished_at if call.unanswered else call.answered_at or call.sent_at), call.serials)
-        for stored, finished_at in Action.objects.filter(same, lately).values_list("calls", "finished_at")
+        (
+            Sending(call.sent_at, finished_at if call.unanswered else call.answered_at or call.sent_at),
+            call.set_off.get(change.key, call.serials),
+        )
+        for stored, finished_at in Action.objects.filter(same | indirect, lately).values_list("calls", "finished_at")
         for call in Calls(stored).sent
         if call.sent_at
     ]

@@ -10,6 +10,7 @@ from apps.domains.fleet.actions import OneTerminal, on_terminals, some_of
 from apps.estate.facts.config.drift import unfit_for
 from apps.estate.facts.config.templates import TemplateRow, find_template, templates_of_version
 from apps.estate.facts.fleet.changes import group_members
+from apps.estate.facts.knock_ons import sent_by_rule
 from apps.estate.facts.receipts import Change
 from apps.estate.facts.shapes import Arguments, RowId
 from apps.tools.action_contract import (
@@ -151,6 +152,7 @@ def adjust_cooldown(args: Cooldown) -> Targets:
     radius=Radius.FOUND_DEVICES,
     rate_limit=RateLimit(2),
     inverse=Inverse("change_group_rule", "version"),
+    sets_off=lambda args: sent_by_rule(group_members(args.group_name), args.config_type, args.version),
 )
 def change_group_rule(args: GroupRule) -> Targets:
     """Set the version of one type of configuration that a group of terminals is to run."""

@@ -12,7 +12,8 @@ from pydantic import Field
 from apps.core import wording
 from apps.domains.config.actions import is_touchable, touchable_template
 from apps.domains.fleet.actions import on_terminals
-from apps.estate.facts.jobs import FAILING, JobOrder, job_order, untaken_config_types
+from apps.estate.facts.jobs import FAILING, PACKAGE_QUEUES, PUSH_QUEUE, JobOrder, job_order, untaken_config_types
+from apps.estate.facts.knock_ons import sent_by_job
 from apps.estate.facts.settlement.exceptions import exception_by_id
 from apps.estate.facts.settlement.runs import dump_files, is_approved
 from apps.estate.facts.shapes import Arguments, RowId
@@ -29,7 +30,7 @@ WORK_OF_QUEUE = {
 }
 PLAIN_WORDS = {"worker", "job", "run", "build", "generate", "send", "process", "daily", "batch"}
 MONEY_QUEUES = {"settlements", "payouts"}
-DEVICE_QUEUES = {"parameter_push", "app_package", "file_download"}
+DEVICE_QUEUES = {PUSH_QUEUE, *PACKAGE_QUEUES}
 KEYS = re.compile(r"key|dukpt|\b(?:tmk|tpk|ipek|bdk|rki)\b")
 
 
@@ -71,7 +72,14 @@ def _may_push_keys(job: JobOrder, args: dict[str, Any]) -> bool:
     return not all(map(is_touchable, types)) or (job.queue == "parameter_push" and not types)
 
 
-@action_tool("settlement", "T1", "A4", radius=Radius.RECORD, rate_limit=RateLimit(3))
+@action_tool(
+    "settlement",
+    "T1",
+    "A4",
+    radius=Radius.RECORD,
+    rate_limit=RateLimit(3),
+    sets_off=lambda args: sent_by_job(args.job_id),
+)
 def retry_job(args: OneJob) -> Targets:
     """Run a failed job of the TMS again. It is T3 in the settlements and payouts queues, and never pushes keys."""
     job = job_order(args.job_id)

@@ -16,6 +16,7 @@ from apps.estate.identity import having
 from apps.estate.models import ObanJob, Push
 
 PUSH_QUEUE = "parameter_push"
+PACKAGE_QUEUES = ("app_package", "file_download")
 
 UNDER_WAY = ("available", "scheduled", "suspended", "executing")
 FAILING = ("retryable", "discarded")  # its last attempt failed, so it can be retried

@@ -85,8 +85,10 @@ class Proof:
     def next_step(self, serials: Collection[str]) -> list[str]:
         """Those of them that it may go to now. It grows by the evidence of the whole, and of each kind of terminal."""
         kinds = self._kinds_of({*serials, *self.proven, *self.at_risk})
-        old = Counter(kinds[serial] for serial in self.proven if self.exposed[serial] <= self.now - LONG)
-        safe = {serial for serial in kinds if old[kinds[serial]] >= ESTABLISHED_ON} | self._veterans(serials)
+        veterans = self._veterans(serials)
+        long_running = {serial for serial in self.proven if self.exposed[serial] <= self.now - LONG}
+        old = Counter(kinds[serial] for serial in long_running | veterans)
+        safe = {serial for serial in kinds if old[kinds[serial]] >= ESTABLISHED_ON} | veterans
         proven, risked = (Counter(kinds[serial] for serial in each) for each in (self.proven, self.at_risk - safe))
         step = {serial for serial in serials if serial in safe or serial in self.at_risk}
         for serial in self._mixed(set(serials) - step, kinds):

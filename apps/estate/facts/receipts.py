@@ -29,6 +29,9 @@ class Change(NamedTuple):
         return f"{self.kind} {self.id}"
 
 
+Deliveries = dict[Change, list[str]]  # the terminals that each change goes to
+
+
 @dataclass
 class Receipt:
     sent_at: datetime  # this and the next two are of its latest try

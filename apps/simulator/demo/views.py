@@ -21,7 +21,7 @@ from apps.tools.action_contract import ActionRefused
 # By the module that declares the faults.
 GROUPS = {
     "fleet": ("Terminals and networks", "An outage shows within a minute. One silent terminal is given an hour."),
-    "configuration": ("Configuration", "Each publishes a new version of a template."),
+    "configuration": ("Configuration", "Most publish a new version of a template."),
     "releases": ("Rollouts", "Each starts a rollout, whose first wave takes half an hour."),
     "settlement": ("Settlement", "Each befalls the next settlement run, which starts near 03:00."),
     "risk": ("Risk", "Hits build up over some hours of trade."),

@@ -25,6 +25,7 @@ SILENCING = {
     "battery",
     "flapping",
     "template_outage",
+    "killing_template",
     "release_outage",
 }
 PRESENCE = (Kind.OFFLINE, Kind.FLAPPING)

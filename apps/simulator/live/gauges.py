@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import blake2b
 from math import inf
 
@@ -16,6 +16,7 @@ LIMITS = {MEMORY: 4 * 2**30, RUN_QUEUE: 50, REVERSAL_BACKLOG: 500}
 INSTANCES = {"tms": "tms-1:4000", "jpos": "switch-1:9100", "mms": "mms-1:9100"}
 ACQUIRERS = ("primary", "secondary")
 RECLAIMED_BY_GC = 0.9
+USUAL_REMEMBERED = 20_000
 
 
 @dataclass(eq=False)
@@ -41,6 +42,7 @@ class Gauges:
         self.down: dict[str, list[Span]] = {name: [] for name in (*INSTANCES, *ACQUIRERS)}
         self.log_level, self.scrape_seconds = "info", 30
         self._memory_floor, self._tooth = luck.uniform(0.25, 0.4), luck.uniform(0.06, 0.2)
+        self.usual = lru_cache(USUAL_REMEMBERED)(self._usual)  # each look asks for much the same days again
         self._tooth_seconds = luck.randint(20 * MINUTE, 90 * MINUTE)
 
     def series(self, signal: str) -> Iterator[tuple[dict[str, str], Callable[[int], int | None]]]:
@@ -67,7 +69,7 @@ class Gauges:
     def _is_up(self, name: str, moment: int) -> int:
         return int(not any(start <= moment < end for start, end in self.down[name]))
 
-    def usual(self, signal: str, moment: int) -> float:
+    def _usual(self, signal: str, moment: int) -> float:
         digest = blake2b(f"{self.run.world.seed}/{signal}/{moment // 30}".encode(), digest_size=2).digest()
         noise = int.from_bytes(digest) / 2**16
         if signal == MEMORY:

@@ -11,6 +11,7 @@ from apps.simulator.live.devices import Device, Devices
 from apps.simulator.live.jobs import Job, Jobs
 from apps.simulator.live.run import Run
 from apps.simulator.live.templates import Template, Templates
+from apps.simulator.live.truth import Fault
 from apps.simulator.traffic.pushes import REFUSALS
 from apps.simulator.traffic.routine import CONFIG_TYPES, some_change
 from apps.simulator.world.calendar import MINUTE
@@ -41,6 +42,7 @@ class Drift:
     last_pushed: int
     converged_at: int | None = None
     superseded_at: int | None = None
+    fault: Fault | None = None  # that made it fall back
 
     @property
     def can_converge(self) -> bool:
@@ -58,14 +60,14 @@ class Pushes:
         self._adopt_stuck_queue()
         run.daily(self._plan)
 
-    def publish_version(self, model: str, config_type: str, luck: Random) -> Template:
-        return self.publish_change(model, config_type, some_change(luck, config_type))
+    def publish_version(self, model: str, config_type: str, luck: Random, is_sent: bool = True) -> Template:
+        return self.publish_change(model, config_type, some_change(luck, config_type), is_sent)
 
-    def publish_change(self, model: str, config_type: str, change: dict[str, Any]) -> Template:
-        """The TMS pushes a new version once to every terminal of its model."""
+    def publish_change(self, model: str, config_type: str, change: dict[str, Any], is_sent: bool = True) -> Template:
+        """The TMS pushes a new version once to every terminal of its model, if it `is_sent`."""
         template, fleet = self.templates.add_version(model, config_type, change), self.devices.by_model[model]
         self.compare_model(model, config_type)
-        for place, device in enumerate(fleet):
+        for place, device in enumerate(fleet if is_sent else []):
             self.run.after(1 + place * 2 * MINUTE // len(fleet), self._push_if_target, device, template)
         return template
 
@@ -89,6 +91,16 @@ class Pushes:
         else:
             self.run.after(3, self._send, push)
         return push
+
+    def fall_back(self, device: Device, config_type: str, fault: Fault) -> None:
+        """To the version before the one that it runs. The fault is over once none that it struck is behind."""
+        major, minor = device.terminal.versions[config_type].split(".")
+        earlier = f"{major}.{int(minor) - 1}" if int(minor) else f"{int(major) - 1}.9"
+        self.devices.set_version(device, config_type, earlier)
+        self.devices.announce(device)
+        self._compare(device, config_type)
+        if drift := self._open.get((device, config_type)):
+            drift.fault = fault
 
     def compare_all(self) -> None:
         for model, config_type in self.templates.newest:
@@ -131,6 +143,9 @@ class Pushes:
             else:
                 return
             del self._open[device, config_type]
+            if drift.fault and not any(other.fault is drift.fault for other in self._open.values()):
+                is_by_a_tool = drift.converged_at and not self.run.old_rules.repush
+                drift.fault.end(now, drift.fault.remedies[0] if is_by_a_tool else "itself")
         if target and not is_on_target:
             drift = self._open[device, config_type] = Drift(device, target, now, now)
             self.drifts.append(drift)
@@ -208,4 +223,5 @@ class Pushes:
         self._compare(device, template.config_type)
         if device.terminal in template.knocks_out and template.fault:
             luck = self.run.luck("knocked out", device.serial, template.id)
-            self.run.after(luck.randint(60, 300), self.devices.keep_down, device, template.fault, luck.randint(60, 900))
+            delay = luck.randint(*template.knocks_out_after)
+            self.run.after(delay, self.devices.keep_down, device, template.fault, luck.randint(60, 900))

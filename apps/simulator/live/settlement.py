@@ -23,11 +23,15 @@ class Settlement(BackOffice):
         run.daily(self._run_of)
         run.now = run.began
 
-    def next_untroubled(self) -> SettlementRun:
+    def next_untroubled(self, days_of_notice: int = 0) -> SettlementRun:
+        """So many runs before it have yet to begin too."""
         day = self.run.calendar.day_of(self.run.now) - 1
-        while self.run.calendar.at(day + 1, BEGINS_AT) <= self.run.now or self._run_of(day).fault:
+        while self.run.calendar.at(day + 1 - days_of_notice, BEGINS_AT) <= self.run.now or self._run_of(day).fault:
             day += 1
         return self._run_of(day)
+
+    def run_before(self, later: SettlementRun) -> SettlementRun:
+        return self._run_of(later.day - 1)
 
     def reconcile_again(self, settlement_date: date) -> None:
         day = (settlement_date - self.run.calendar.date_of(0)).days

@@ -29,6 +29,7 @@ class BackOffice:
         self.run, self.trade, self.jobs = run, trade, jobs
         self.exceptions, self.payouts = Exceptions(run), Payouts(run, jobs, handover.to_pay_again)
         self.matched: list[Payment] = []  # and not yet in an MIS
+        self.withheld: list[Payment] = []
 
 
 class SettlementRun:
@@ -40,6 +41,7 @@ class SettlementRun:
         self.trouble = self.run.script.troubles.get(day, Trouble())
         self.fault: Fault | None = None
         self.recon: Job | None = None
+        self.withheld_share = 0.0  # of its payments, which come a day late, in the next run's dumps
         self._checkpoint_ids: dict[str, int] = {}
         self._dump_ids: dict[Payment, int | None] = {}
         self._parsed: set[str] = set()
@@ -58,7 +60,7 @@ class SettlementRun:
 
     def _begin(self) -> None:
         run, trouble = self.run, self.trouble
-        self.payments = self.office.trade.approved.pop(self.day, [])
+        self._gather_payments()
         self.plan, self.calm = (
             Timetable(run.world, self.day, each, run.luck("timetable", self.day)) for each in (trouble, Trouble())
         )
@@ -67,6 +69,21 @@ class SettlementRun:
         for source, arrival in self.plan.arrival.items():
             run.at(arrival, self._receive, source, False)
         run.at(self.plan.recon.queued, self._queue_recon)
+
+    @property
+    def _spike_type(self) -> str:
+        return self.fault.culprit.get("exception_type", "") if self.fault else "duplicate"
+
+    def _gather_payments(self) -> None:
+        own, late = self.office.trade.approved.pop(self.day, []), self.office.withheld
+        self.office.withheld = self._some_of(own, self.withheld_share)
+        withheld = set(self.office.withheld)
+        own = [payment for payment in own if payment not in withheld]
+        self.payments, self._spike = late + own, set(late or self._some_of(own, self.trouble.exception_share))
+
+    def _some_of(self, payments: list[Payment], share: float) -> list[Payment]:
+        sound = (payment for payment in payments if share and payment.fate is Fate.SETTLES and payment.core_id)
+        return [each for each in sound if self.run.luck("exception", each.terminal.serial, each.at).random() < share]
 
     def _receive(self, source: str, is_malformed: bool) -> None:
         number = self.out.add(
@@ -87,10 +104,19 @@ class SettlementRun:
         own = [payment for payment in self.payments if books.source_of(payment) == source]
         self._dump_ids |= {payment: books.add_to_dump(self.out, payment, self.date) for payment in own}
         rows = sum(self._dump_ids[payment] is not None for payment in own)
+        for payment in filter(self._spike.__contains__, own):
+            if self._spike_type == "duplicate":
+                books.add_to_dump(self.out, payment, self.date)
+                rows += 1
+            elif self._spike_type == "amount_mismatch":
+                self._set_dumped_amount(payment, payment.cents - books.SLIP_CENTS)
         self.out.change(tables.DumpFile, number, status="parsed", row_count=rows, parsed_at=self.run.now)
         self._parsed.add(source)
         if source in (self.trouble.late_dump, self.trouble.malformed_dump):
             self._end_fault("people")
+
+    def _set_dumped_amount(self, payment: Payment, cents: int) -> None:
+        self.out.change(books.dump_table(payment), self._dump_ids[payment] or 0, amount=cents)
 
     def _queue_recon(self) -> None:
         self.recon = self._queue("reconciliation", self._reconciled)
@@ -125,7 +151,7 @@ class SettlementRun:
 
     def _raise(self) -> None:
         for payment in self.payments:
-            if payment.fate is Fate.SETTLES and payment.core_id and self._is_in_spike(payment):
+            if payment in self._spike:
                 self._raise_in_spike(payment)
             elif kind := books.EXCEPTION_TYPES.get(payment.fate):
                 case = self.office.exceptions.add(payment, self.date, self._dump_ids[payment], kind, None)
@@ -134,18 +160,14 @@ class SettlementRun:
                 elif payment.fate is Fate.EXCEPTION_OPEN:
                     case.on_close = partial(setattr, payment, "fate", Fate.SETTLES)
 
-    def _is_in_spike(self, payment: Payment) -> bool:
-        share = self.trouble.exception_share
-        return bool(share) and self.run.luck("exception", payment.terminal.serial, payment.at).random() < share
-
     def _raise_in_spike(self, payment: Payment) -> None:
         def settle() -> None:
             self._spike.remove(payment)
+            self._set_dumped_amount(payment, payment.cents)
             self._match(payment)
 
-        kind = self.fault.culprit["exception_type"] if self.fault else "duplicate"
-        self._spike.add(payment)
-        self.office.exceptions.add(payment, self.date, self._dump_ids[payment], kind, self.fault).on_close = settle
+        case = self.office.exceptions.add(payment, self.date, self._dump_ids[payment], self._spike_type, self.fault)
+        case.on_close = settle
 
     def _reconciled(self) -> None:
         for payment in self.payments:

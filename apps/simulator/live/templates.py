@@ -27,6 +27,7 @@ class Template:
     refusing: set[Terminal] = field(default_factory=set)
     needs_restart: set[Terminal] = field(default_factory=set)
     knocks_out: set[Terminal] = field(default_factory=set)
+    knocks_out_after: tuple[int, int] = (60, 300)  # seconds, at least and at most
     fault: Fault | None = None
 
 

@@ -8,6 +8,7 @@ from django.db.models import F
 from apps.core import clock
 from apps.domains.rollouts.actions import next_step
 from apps.estate import models as tables
+from apps.estate.facts.settlement.explanations import explain
 from apps.simulator.live.run import OldRules
 
 
@@ -187,13 +188,16 @@ def test_a_troubled_settlement_run_misses_a_checkpoint_and_then_ends(live, kind)
     assert fault.ended_by == "people"
 
 
-@pytest.mark.parametrize("exception_type", ["duplicate", "missing_in_core", "amount_mismatch"])
-def test_a_spike_is_closed_by_its_own_remedy_alone(live, exception_type):
+@pytest.mark.parametrize("exception_type", ["duplicate", "late_presentment", "missing_in_core", "amount_mismatch"])
+def test_a_spike_shows_in_the_rows_and_is_closed_by_its_own_remedy_alone(live, exception_type):
     fault, day = inject_where(live, "exception_spike", lambda fault: fault.culprit["exception_type"] == exception_type)
     live.run(hours=4)
-    left = tables.ReconException.objects.filter(settlement_date=day, status="open")
-    spike = list(left.values_list("id", flat=True))
+    spike = [case.id for case in live.parts.settlement.exceptions.raised if case.fault is fault]
+    left = tables.ReconException.objects.filter(pk__in=spike, settlement_date=day, status="open")
     assert len(spike) > 10
+    with clock.stopped_at(live.now):
+        shown = [each.exception_type or each.would_match for each in explain(fault.culprit["settlement_date"], set())]
+    assert shown.count(exception_type == "missing_in_core" or exception_type) > 0.9 * len(spike)
     for tool, calls in (
         ("", [{"exception_id": number, "exception_type": "others"} for number in spike]),
         ("rerun_reconciliation", [{"settlement_date": day}]),
@@ -230,3 +234,22 @@ def test_collecting_garbage_holds_off_only_a_leak_that_it_can_reach(live, kind, 
     fault = live.inject(kind, strength=1)
     live.run(lambda: act(live, "trigger_gc"), timedelta(hours=1), hours=10)
     assert bool(fault.failed_at) == fails
+
+
+def test_a_killing_template_harms_only_those_that_it_is_pushed_to(live):
+    fault = live.inject("killing_template", strength=1)
+    live.run(minutes=20)
+    before, template_id = offline(fault), fault.culprit["template_id"]
+    assert behind(fault) == len(fault.serials)
+    act(live, "push_config_to_cohort", template_id=template_id, serial_numbers=fault.serials[:10])
+    live.run(minutes=3)
+    assert offline(fault) == before
+    live.run(minutes=15)
+    assert 7 <= offline(fault) - before <= 10
+
+
+def test_terminals_that_fall_back_are_mended_by_a_push(live):
+    fault = live.inject("fall_back", strength=1)
+    assert behind(fault) == len(fault.serials) > 5
+    push_thrice(live, fault)
+    assert (behind(fault), fault.ended_by) == (0, "push_config_to_cohort")

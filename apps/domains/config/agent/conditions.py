@@ -1,7 +1,7 @@
 """What must still hold when a template goes out."""
 
 from apps.agents.actions.calls import PUSH_TOOLS
-from apps.agents.actions.common_conditions import blamed, harmful
+from apps.agents.actions.common_conditions import harmful
 from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
 from apps.agents.models.decisions import Action
 from apps.agents.shared_state import known_down
@@ -9,7 +9,7 @@ from apps.analysis.chance import binomial_tail
 from apps.core import clock, wording
 from apps.estate.facts.config.drift import drifts
 from apps.estate.facts.config.pushes import NormSearch, get_push_norm
-from apps.estate.facts.config.templates import find_template, templates_of_version
+from apps.estate.facts.config.templates import find_template
 from apps.estate.facts.proof import LOST_AFTER
 from apps.estate.facts.receipts import Change
 from apps.estate.facts.rollouts.ownership import APPLICATION, rollout_claims
@@ -65,14 +65,16 @@ def _are_too_many(refused: int, sent: int, template_id: int) -> bool:
     return 2 * refused > sent or binomial_tail(refused, sent, rate) < UNLUCKY
 
 
+@condition("release_template")
+def has_none_down(case: Case) -> Breaches:
+    """The terminals that took the template are online."""
+    return harmful(case, Change("template", case.action.params["template_id"]))
+
+
 @condition("change_group_rule", when=lambda case: case.action.params["version"])
 def version_is_sound(case: Case) -> Breaches:
-    """No template of the version is blamed or harmful, and no rollout is changing these terminals."""
-    params = case.action.params
-    for template_id in templates_of_version(params["config_type"], params["version"]):
-        yield from blamed(case, Change("template", template_id))
-        yield from harmful(case, Change("template", template_id))
-    if params["config_type"] == APPLICATION:
+    """No rollout is changing these terminals."""
+    if case.action.params["config_type"] == APPLICATION:
         for claim in rollout_claims(case.action.serial_numbers).values():
             if claim.installed_at is None:
                 yield Stop(f"Rollout {claim.rollout_id} owns the application version of some of its terminals.")

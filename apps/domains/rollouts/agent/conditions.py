@@ -1,6 +1,7 @@
 """What must still hold when a package goes out."""
 
 from apps.agents.actions import blame
+from apps.agents.actions.common_conditions import harmful
 from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
 from apps.domains.rollouts.agent.canary import Canary
 from apps.estate.facts.receipts import Change
@@ -32,9 +33,10 @@ def installs_well(case: Case) -> Breaches:
 
 @condition("resume_rollout")
 def nothing_new_against_it(case: Case) -> Breaches:
-    """No report since it was proposed blames the package."""
+    """The terminals that installed the package are online, and no report since it was proposed blames it."""
     if rollout := find_rollout(case.action.params["rollout_id"]):
         package, since = Change("package", rollout.package_id), case.action.created_at
+        yield from harmful(case, package)
         for report in (blame.outage_blamed_on(package), blame.found_broken(package, since)):
             if report and report.as_of > since:
                 yield Stop(f"Since it was proposed, {report.ref} has found {package} at fault.")

@@ -7,14 +7,14 @@ from apps.simulator.live.faults.kinds import WORKING_HOURS, Scene, kind
 from apps.simulator.live.pushes import QUEUE
 from apps.simulator.live.templates import Template
 from apps.simulator.traffic.routine import CONFIG_TYPES
-from apps.simulator.world.calendar import HOUR
+from apps.simulator.world.calendar import HOUR, MINUTE
 from apps.simulator.world.fleet import Terminal
 
 
-def _publish(scene: Scene, least: int = 12, only: str = "") -> tuple[Template, list[Device]]:
+def _publish(scene: Scene, least: int = 12, only: str = "", is_sent: bool = True) -> tuple[Template, list[Device]]:
     fleet = scene.segment("model", scene.parts.devices.all, least)
     model, config_type = scene.fault.culprit.pop("model"), scene.luck.choice(CONFIG_TYPES)
-    template = scene.parts.pushes.publish_version(model, only or config_type, scene.luck)
+    template = scene.parts.pushes.publish_version(model, only or config_type, scene.luck, is_sent)
     scene.fault.culprit["template_id"] = template.id
     return template, fleet
 
@@ -73,6 +73,28 @@ def template_outage(scene: Scene) -> None:
     template, fleet = _publish(scene, only="parameter")  # a card kernel's settings cannot cut a connection
     template.knocks_out = _terminals(scene.strike(fleet, scene.between(0.6, 1)))
     _spoil(scene, template, (1.5, 5))
+
+
+@kind(0.3, WORKING_HOURS)
+def killing_template(scene: Scene) -> None:
+    """The TMS does not send a new version. Whoever pushes it takes terminals offline, 3 to 14 minutes later."""
+    template, fleet = _publish(scene, only="parameter", is_sent=False)
+    soonest = scene.luck.randint(3 * MINUTE, 12 * MINUTE)
+    template.knocks_out = _terminals(scene.strike(fleet, scene.between(0.6, 1)))
+    template.knocks_out_after = (soonest, soonest + 2 * MINUTE)
+    _spoil(scene, template, (1.5, 5))
+
+
+@kind(0.5)
+def fall_back(scene: Scene) -> None:
+    """Some terminals of one model fall back from the template that they run to the version before it."""
+    fleet = scene.segment("model", scene.parts.devices.all, 12)
+    model, config_type = scene.fault.culprit.pop("model"), scene.luck.choice(CONFIG_TYPES)
+    scene.fault.culprit["template_id"] = scene.parts.templates.newest[model, config_type].id
+    scene.fault.remedies = ("push_config_to_cohort", "trigger_config_push")
+    for device in scene.strike(fleet, scene.between(0.1, 0.4)):
+        if device.is_online:
+            scene.parts.pushes.fall_back(device, config_type, scene.fault)
 
 
 @kind(0.6, WORKING_HOURS)

@@ -2,6 +2,7 @@
 
 from apps.simulator.live.exceptions import REMEDIES
 from apps.simulator.live.faults.kinds import Scene, kind
+from apps.simulator.live.settlement_run import SettlementRun
 from apps.simulator.script import Trouble
 from apps.simulator.world.calendar import MINUTE
 
@@ -9,10 +10,11 @@ BEFORE_SETTLEMENT = (1, 2)
 MENDABLE_JOBS = 0.6
 
 
-def _trouble(scene: Scene, trouble: Trouble) -> None:
-    settling = scene.parts.settlement.next_untroubled()
+def _trouble(scene: Scene, trouble: Trouble, days_of_notice: int = 0) -> SettlementRun:
+    settling = scene.parts.settlement.next_untroubled(days_of_notice)
     settling.trouble, settling.fault = trouble, scene.fault
     scene.fault.culprit["settlement_date"] = settling.date
+    return settling
 
 
 def _overrun(scene: Scene, least_minutes: int = 6) -> int:
@@ -54,7 +56,12 @@ def exception_spike(scene: Scene) -> None:
     exception_type = scene.fault.culprit["exception_type"] = scene.luck.choice(list(REMEDIES))
     scene.fault.remedies = tuple(filter(None, [REMEDIES[exception_type]]))
     overrun = _overrun(scene) if scene.luck.random() < 1 / 3 else 0
-    _trouble(scene, Trouble(exception_share=scene.between(0.08, 0.4), overrun=overrun))
+    trouble = Trouble(exception_share=scene.between(0.08, 0.4), overrun=overrun)
+    if exception_type == "late_presentment":  # they are the day before's payments, which its own dumps left out
+        settling = _trouble(scene, trouble, days_of_notice=1)
+        scene.parts.settlement.run_before(settling).withheld_share = trouble.exception_share
+    else:
+        _trouble(scene, trouble)
 
 
 @kind(0.3, BEFORE_SETTLEMENT)
