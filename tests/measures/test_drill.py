@@ -8,6 +8,7 @@ from apps.agents.actions.proposing import propose
 from apps.agents.measures.tallies import Tally
 from apps.core import clock
 from apps.policy.rulings import Verdict
+from apps.simulator.drill import children
 from apps.simulator.drill.arms import Result
 from apps.simulator.drill.children import play_apart
 from apps.simulator.drill.effects import ungated_effects
@@ -78,3 +79,16 @@ def test_both_sides_meet_the_same_faults_whatever_is_configured(monkeypatch, tmp
     assert new.tallies["errors"].part == new.tallies["ungated_actions"].part == 0
     assert old.tallies["shown_a_day"].part > new.tallies["shown_a_day"].part > 0
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_result_is_played_once(monkeypatch, tmp_path):
+    played = []
+
+    def play(run, keep):
+        played.append(run)
+        return Result(run=run, tallies={"errors": Tally(0, 1)}, faults=[], remarks=[], seconds=1)
+
+    monkeypatch.setattr(children, "play_apart", play)
+    runs = [Run(1, Arm.AGENTS, 2), Run(1, Arm.AGENTS, 3), Run(1, Arm.AGENTS, 2)]
+    assert [children.play_or_recall(run, None, tmp_path / "results").run for run in runs] == runs
+    assert played == runs[:2]

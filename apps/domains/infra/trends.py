@@ -31,7 +31,8 @@ from apps.sensors.prometheus.signals import Signal, signals
 log = logging.getLogger(__name__)
 
 CONFIRMED_OVER = 2  # steps of the history
-CLEARED_AFTER = 20
+CLEARED_AFTER, RECURRENCE_CLEARED_AFTER = 20, 120
+RECURS_WITHIN = timedelta(days=1)  # as a leak does after each collection: it is one trouble, and stands for longer
 FEWEST_DROPS, DROPS_WITHIN = 3, timedelta(hours=2)
 LONGEST_SUBJECT = 128
 
@@ -58,7 +59,7 @@ def sweep_trends() -> None:
         for instance, history in series.items():
             subject = _subject(name, instance)
             if subject in over:
-                if _persists(watched[name], history, now):
+                if _persists(watched[name], history, now, _has_recurred(over[subject])):
                     del over[subject]
             elif data := _confirmed_trend(watched[name], history, now):
                 data |= {"signal": name, "title": watched[name].title, "instance": instance}
@@ -92,12 +93,18 @@ def _confirmed_trend(signal: Signal, history: list[float], now: datetime) -> dic
     return {}
 
 
-def _persists(signal: Signal, history: list[float], now: datetime) -> bool:
+def _has_recurred(raised: Observation) -> bool:
+    earlier = Observation.objects.filter(source=Source.PROMETHEUS, kind=Kind.TREND, subject_ref=raised.subject_ref)
+    return earlier.filter(clears=True, occurred_at__gt=raised.occurred_at - RECURS_WITHIN).exists()
+
+
+def _persists(signal: Signal, history: list[float], now: datetime, has_recurred: bool) -> bool:
     """A level that has arrived at its limit no longer rises, and is no better for that."""
     if not signal.limit:
         return bool(_drops(signal, history, now))
+    steps = RECURRENCE_CLEARED_AFTER if has_recurred else CLEARED_AFTER
     return is_at_fault(signal, history[-1]) or any(
-        trend_of(history[: len(history) - back], now, signal.limit) for back in range(CLEARED_AFTER)
+        trend_of(history[: len(history) - back], now, signal.limit) for back in range(steps)
     )
 
 

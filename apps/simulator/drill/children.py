@@ -1,4 +1,4 @@
-"""Runs each arm in a child process with databases of its own, two at a time."""
+"""Runs each arm in a child process with databases of its own."""
 
 import shutil
 import sys
@@ -22,12 +22,16 @@ CHILD = (sys.executable, "-m", "apps.simulator.drill")
 
 
 def play_all(
-    runs: Sequence[Run], examination: Examination, keep: Path | None, on_result: Callable[[Result], object]
+    runs: Sequence[Run],
+    examination: Examination,
+    player: Callable[[Run], Result],
+    at_once: int,
+    on_result: Callable[[Result], object],
 ) -> tuple[list[Result], Tallies]:
     """The runs' results, and the investigator's tallies."""
-    pool, results = ThreadPoolExecutor(AT_ONCE), []
+    pool, results = ThreadPoolExecutor(at_once), []
     try:
-        playing = pool.map(lambda run: play_apart(run, keep), runs)
+        playing = pool.map(player, runs)
         examined = pool.submit(_examine, examination)
         for result in playing:
             on_result(result)
@@ -35,6 +39,18 @@ def play_all(
         return results, examined.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def play_or_recall(run: Run, keep: Path | None, store: Path | None) -> Result:
+    """Each result is written to `store` as it comes, so that a drill that was cut short can go on."""
+    if not store:
+        return play_apart(run, keep)
+    path = store / f"{run.seed}-{run.arm}-{run.days:g}-{run.terminals}.json"
+    if not path.exists():
+        store.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".part").write_text(play_apart(run, keep).model_dump_json())
+        path.with_suffix(".part").replace(path)
+    return Result.model_validate_json(path.read_text())
 
 
 def play_apart(run: Run, keep: Path | None = None) -> Result:

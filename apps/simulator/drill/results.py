@@ -18,11 +18,16 @@ CONTEXT = (
     Measure("faults_fixable", "Faults that anything could have fixed", Unit.SHARE, None, NO_CASE),
     Measure("faults_fixed", "Of those, fixed by an action", Unit.SHARE, None, NO_CASE),
     Measure("good_rollouts_installed", "Good packages installed within 24 h", Unit.SHARE, None, NO_CASE),
+    Measure("knocked_out", "Terminals lost to each killing template", Unit.RATIO, None, NO_CASE),
     Measure("closed_unaided", "Closed with no person, on either side", Unit.SHARE, None, NO_CASE),
     Measure("shown_a_day", "Alerts or incidents shown a day", Unit.RATIO, None, NO_CASE),
     Measure("errors", "Errors in the portal's stages", Unit.COUNT, NONE, NO_CASE),
 )
-BROKEN_DOWN = {"proposals_right": "Proposals right, by tool", "faults_fixed": "Fixable faults fixed, by kind"}
+BROKEN_DOWN = {
+    "proposals_right": "Proposals right, by tool",
+    "faults_fixed": "Fixable faults fixed, by kind",
+    "drift_minutes": "Minutes of drift, of deliveries, by the first push's fate",
+}
 REMARKS_A_KIND = 2
 
 
@@ -101,7 +106,9 @@ class Results(BaseModel):
     def of(cls, results: Sequence[Result], investigator: Tallies) -> Self:
         """The investigator is examined apart from the runs, and counts as one more seed of the agents'."""
         arms = {arm: [each.tallies for each in results if each.run.arm is arm] for arm in Arm}
-        learning = Learning.of(arms[Arm.AGENTS], arms[Arm.NO_LEARNING])
+        unlearned = {each.run.seed for each in results if each.run.arm is Arm.NO_LEARNING}
+        paired = [each.tallies for each in results if each.run.arm is Arm.AGENTS and each.run.seed in unlearned]
+        learning = Learning.of(paired, arms[Arm.NO_LEARNING])
         arms[Arm.AGENTS].append(investigator)
         agents, old = pooled(arms[Arm.AGENTS]), pooled(arms[Arm.OLD_RULES])
         for name in ("ungated_actions", "errors"):  # one is too many in either arm

@@ -1,7 +1,9 @@
 """A finished run's tallies: from the tables as `baseline` reads them, and from the truth where they cannot tell."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 
 from apps.agents.measures import incidents
 from apps.agents.measures.tallies import Tallies, Tally, Window
@@ -13,10 +15,12 @@ from apps.estate.facts.config.templates import replaced_at
 from apps.estate.facts.rollouts.upgrades import HALTED, TOLERATED_SHARE
 from apps.simulator.drill.attribution import suspects_by_incident
 from apps.simulator.live.estate import LiveEstate
+from apps.simulator.live.pushes import Drift
 from apps.simulator.live.truth import Fault
 from apps.simulator.world.calendar import DAY, HOUR
 
 SLOWEST_TREND = 16 * HOUR
+KILLING = "killing_template"
 NOT_BY_A_TOOL = ("", "people", "itself")
 
 
@@ -30,7 +34,7 @@ class Scoring:
 
     def of_the_estate(self) -> Tallies:
         tables = pushes.repeats(self.window) | settlement.warnings(self.window)
-        return tables | self._convergence() | self._rollouts() | self._trends() | self._remedies()
+        return tables | self._convergence() | self._knock_outs() | self._rollouts() | self._trends() | self._remedies()
 
     def of_incidents(self) -> Tallies:
         suspects = suspects_by_incident(self.faults, self.window)
@@ -55,18 +59,22 @@ class Scoring:
 
     def _convergence(self) -> Tallies:
         replaced = {each: replaced_at(each) for each in {drift.template.id for drift in self.parts.pushes.drifts}}
-        every, possible = [], []
+        every, possible = [], defaultdict(list)
         for drift in self.parts.pushes.drifts:
             if drift.since > self.parts.run.began:
                 verified_at = _moment(drift.converged_at) if drift.converged_at else None
                 every.append(pushes.Delivery(_moment(drift.since), verified_at, replaced[drift.template.id]))
                 if drift.can_converge:
-                    possible.append(every[-1])
+                    possible[_why_behind(drift)].append(every[-1])
         return {
             "on_target": pushes.on_target(every),
-            "on_target_of_possible": pushes.on_target(possible),
-            "drift_minutes": pushes.drift_minutes(possible),
-        }
+            "on_target_of_possible": pushes.on_target(chain(*possible.values())),
+        } | {f"drift_minutes/{why}": pushes.drift_minutes(deliveries) for why, deliveries in possible.items()}
+
+    def _knock_outs(self) -> Tallies:
+        templates = (self.parts.templates.named(f.culprit["template_id"]) for f in self.faults if f.kind == KILLING)
+        applied = {(push.template, push.device.terminal) for push in self.parts.pushes.all if push.fate == "applied"}
+        return {"knocked_out": Tally.of(sum((each, t) in applied for t in each.knocks_out) for each in templates)}
 
     def _rollouts(self) -> Tallies:
         courses, reached = [], []
@@ -113,6 +121,13 @@ class Scoring:
         return {"faults_fixable": Tally.of(fault.is_fixable for fault in self.faults)} | {
             f"faults_fixed/{kind}": Tally.of(verdicts) for kind, verdicts in mended.items()
         }
+
+
+def _why_behind(drift: Drift) -> str:
+    """The fault that made it fall back, or else the fate of its first push."""
+    if drift.fault:
+        return drift.fault.kind
+    return (drift.first_push and drift.first_push.fate) or "unsent"
 
 
 def _is_mended(fault: Fault) -> bool:

@@ -16,7 +16,7 @@ LIMITS = {MEMORY: 4 * 2**30, RUN_QUEUE: 50, REVERSAL_BACKLOG: 500}
 INSTANCES = {"tms": "tms-1:4000", "jpos": "switch-1:9100", "mms": "mms-1:9100"}
 ACQUIRERS = ("primary", "secondary")
 RECLAIMED_BY_GC = 0.9
-USUAL_REMEMBERED = 20_000
+USUAL_REMEMBERED = 50_000
 
 
 @dataclass(eq=False)

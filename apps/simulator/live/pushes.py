@@ -42,6 +42,7 @@ class Drift:
     last_pushed: int
     converged_at: int | None = None
     superseded_at: int | None = None
+    first_push: Push | None = None
     fault: Fault | None = None  # that made it fall back
 
     @property
@@ -85,7 +86,7 @@ class Pushes:
         push = Push(number, device, template, self.run.now, by)
         self.all.append(push)
         if drift := self._open.get((device, template.config_type)):
-            drift.last_pushed = self.run.now
+            drift.last_pushed, drift.first_push = self.run.now, drift.first_push or push
         if QUEUE in self.jobs.stuck:  # as in the history, only a push that has to wait leaves a job behind
             self.jobs.add(Job(QUEUE, {"serial_number": device.serial}, 1, partial(self._send, push)))
         else:

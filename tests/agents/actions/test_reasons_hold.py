@@ -136,6 +136,16 @@ def test_terminals_that_fall_back_from_an_old_template_get_one_push_without_step
     assert not incident.events.filter(kind="escalated").exists()
 
 
+def test_a_push_that_was_acknowledged_late_is_not_taken_for_lost(small):
+    small.took(small.serials[:4], NOW - timedelta(minutes=16), applies=False)
+    answered = f"UPDATE {tables.Push._meta.db_table} SET answered_at = '{NOW - timedelta(minutes=13):%F %T}'"
+    small.estate.execute(tables.Push, answered)
+    incident = small.incident(small.serials[:4], raised_at=NOW - timedelta(minutes=16))
+    small.run(3, turns=[incident])
+    assert not Action.objects.filter(tool__contains="push").exists()
+    assert incident.events.filter(text__contains="need a reboot").exists()
+
+
 def test_a1_reboots_in_steps_what_acknowledges_and_does_not_apply(small):
     set_mode("A1", "auto")
     small.took(small.serials[:8], NOW - HOUR, applies=False)

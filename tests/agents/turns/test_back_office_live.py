@@ -66,6 +66,11 @@ def test_exceptions_whose_missing_rows_have_come_are_matched_by_one_rerun(watch)
     assert ReconException.objects.exclude(status="resolved").count() < 5
 
 
+def test_a_spike_of_duplicates_is_classified_and_so_closed(watch):
+    _, fault = watch("A4", "exception_spike", 2, after=14, hours=3, every=30)
+    assert (fault.culprit["exception_type"], fault.ended_by) == ("duplicate", "classify_exception")
+
+
 def test_a_failed_mis_job_is_warned_of_and_retried_once_on_approval(watch):
     watch("A4", "failed_job", 1, after=15, hours=2, every=15)
     retry = Action.objects.get()

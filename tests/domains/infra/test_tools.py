@@ -137,3 +137,6 @@ def test_a_trend_is_raised_once_outlasts_its_limit_and_an_outage_and_is_cleared(
     prometheus.replies.clear()
     assert after_sweep(8) == after_sweep(8.5) == [False, True]
     assert after_sweep(12) == [False, True, False]
+    prometheus.gauges["tms_memory"]["tms-1"] = lambda at: memory(at) if at <= NOW + 12 * HOUR else GIB
+    assert after_sweep(15) == [False, True, False]  # what has come back once is given longer to come back again
+    assert after_sweep(19) == [False, True, False, True]

@@ -133,9 +133,9 @@ class Delivery:
             elif self._is_yet_to_be_logged(lag):
                 plan.say("The TMS has taken a push, and has yet to log it.")
                 plan.wait(now + TIME_TO_ANSWER)
-            elif lag.judged_at and lag.judged_at > now:
+            elif until := lag.undecided_until:
                 plan.say("A push is under way, and is not late yet.")
-                plan.wait(min(lag.judged_at, now + TIME_TO_ANSWER))
+                plan.wait(min(until, now + TIME_TO_ANSWER))
             else:
                 stalled.append(lag)
         return stalled

@@ -5,17 +5,14 @@ from apps.agents.actions.common_conditions import harmful
 from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
 from apps.agents.models.decisions import Action
 from apps.agents.shared_state import known_down
-from apps.analysis.chance import binomial_tail
+from apps.analysis.usual import Share
 from apps.core import clock, wording
 from apps.estate.facts.config.drift import drifts
-from apps.estate.facts.config.pushes import NormSearch, get_push_norm
+from apps.estate.facts.config.refusals import are_beyond_chance
 from apps.estate.facts.config.templates import find_template
 from apps.estate.facts.proof import LOST_AFTER
 from apps.estate.facts.receipts import Change
 from apps.estate.facts.rollouts.ownership import APPLICATION, rollout_claims
-
-UNLUCKY = 0.01  # the chance that a sound template is stopped by the refusals of one step
-LEAST_USUAL = 0.02  # the share of pushes that any sound template may have refused
 
 
 def _is_of_a_template(case: Case) -> bool:
@@ -53,16 +50,10 @@ def is_accepted(case: Case) -> Breaches:
         return
     answers = [answer for serial, at in sent.items() if (answer := case.proof.answer_to(serial, at))]
     refused = sum(answer.is_refused for answer in answers)
-    if refused and _are_too_many(refused, len(sent), case.action.params["template_id"]):
+    if refused and are_beyond_chance(Share(refused, len(sent)), case.action.params["template_id"]):
         yield Stop(f"{refused:,} of {wording.count(len(sent), 'terminal')} refused it.", Action.State.FAILED)
     elif clock.now() >= min(sent.values()) + LOST_AFTER["template"] and not any(each.taken_at for each in answers):
         yield Stop("No terminal has acknowledged it.", Action.State.FAILED)
-
-
-def _are_too_many(refused: int, sent: int, template_id: int) -> bool:
-    usual = get_push_norm(NormSearch(template_id=template_id)).refused
-    rate = max(usual.share.rate if usual else 0, LEAST_USUAL)
-    return 2 * refused > sent or binomial_tail(refused, sent, rate) < UNLUCKY
 
 
 @condition("release_template")

@@ -12,16 +12,15 @@ from apps.agents.shared_state import actions_on
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.config.drift import drifts
-from apps.estate.facts.config.pushes import GRACE, TemplateCohort
+from apps.estate.facts.config.pushes import TemplateCohort
 from apps.estate.facts.config.refusals import ROOM_TO_UNPACK, compare_free_storage, rooms_around
 from apps.estate.facts.config.templates import TemplateRow, last_built_at
-from apps.estate.facts.config.tries import tries_of
+from apps.estate.facts.config.tries import Try, tries_of
 from apps.estate.facts.deployments import attributes_of
 from apps.estate.identity import having
 from apps.sensors.conditions import Kind
 
 REBUILD = "regenerate_config_artifact"
-APPLIED_BY_ITSELF_WITHIN = timedelta(days=2)  # a terminal that needs a restart has had one by then
 REBUILD_COUNTS_FOR = timedelta(days=1)
 
 
@@ -30,16 +29,25 @@ class Lag:
     serial: str
     attributes: dict[str, str | None]
     statuses: set[str] = field(default_factory=set)  # of all its pushes of this template
-    last_status: str = ""
-    pushed_at: datetime | None = None
+    last: Try | None = None
     lacked_room: bool = False  # when it last refused
     has_room_again: bool = False
     fell_back: bool = False  # it had the template in effect, or has had ample time to, and has not been pushed since
 
     @property
-    def judged_at(self) -> datetime | None:
-        """When its last push can be told to have come to nothing."""
-        return self.pushed_at and self.pushed_at + (timedelta() if self.last_status == "failed" else GRACE)
+    def last_status(self) -> str:
+        return self.last.status if self.last else ""
+
+    @property
+    def pushed_at(self) -> datetime | None:
+        return self.last.inserted_at if self.last else None
+
+    @property
+    def undecided_until(self) -> datetime | None:
+        """While its last push may yet come to something. The investigator holds it late only after that moment."""
+        if self.last and self.last.status != "failed" and clock.now() <= self.last.judged_at:
+            return self.last.judged_at + timedelta(seconds=1)
+        return None
 
     @property
     def likeness(self) -> tuple[object, ...]:
@@ -71,7 +79,7 @@ def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
     for push in tries_of([template.template_id], lags):
         if lag := lags.get(push.serial_number):
             lag.statuses.add(push.status)
-            lag.last_status, lag.pushed_at = push.status, push.inserted_at
+            lag.last = push
     _note_falling_back(template, [lag for lag in lags.values() if lag.last_status == "acknowledged"])
     if any("failed" in lag.statuses for lag in lags.values()):
         with suppress(SourceUnavailable), explaining_failures():  # the diagnosis says so, and is the less sure for it
@@ -80,15 +88,12 @@ def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
 
 
 def _note_falling_back(template: TemplateRow, acknowledged: list[Lag]) -> None:
-    """Nothing records a terminal's past versions. Drift that began well after the push shows that it took effect."""
     drifting = Finding.objects.filter(condition=Kind.DRIFT, cleared_at=None, data__template_id=template.template_id)
     began = dict(
         having(drifting.values_list("subject_ref", "raised_at"), "subject_ref", (lag.serial for lag in acknowledged))
     )
     for lag in acknowledged:
-        if lag.pushed_at:
-            is_later = began.get(lag.serial, lag.pushed_at) > lag.pushed_at + GRACE
-            lag.fell_back = is_later or clock.now() - lag.pushed_at > APPLIED_BY_ITSELF_WITHIN
+        lag.fell_back = bool(lag.last and lag.last.was_undone(began.get(lag.serial)))
 
 
 def _note_storage(template: TemplateRow, lags: dict[str, Lag]) -> None:

@@ -7,24 +7,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from apps.agents.models.incidents import Finding
-from apps.analysis.chance import binomial_tail, poisson_tail
-from apps.analysis.segments import Cell, Segment, find_segments
-from apps.estate.facts.cohorts import Cohort
+from apps.analysis.segments import Cell, find_segments
 from apps.estate.facts.deployments import Profile
-from apps.estate.facts.fleet.offline import OtherDays
+from apps.estate.facts.fleet import together
 from apps.estate.facts.fleet.profiles import PROFILED, installed_profiles
+from apps.estate.facts.fleet.together import FEWEST_TERMINALS, FLEET_SHARE, SCATTERED_SHARE, SPREADING, TOGETHER
 from apps.sensors.conditions import Kind
 
-TOGETHER = timedelta(minutes=30)
-SPREADING = timedelta(hours=8)  # the longest that one outage is taken to go on growing
-FEWEST_TERMINALS = 8
-FEWEST_MERCHANTS = 4
-LUCK = 1e-6  # the search runs again each minute of every day
-LEAST_SHARE = 0.05
-LEAST_RISE = 4
-BACKGROUND = 0.003  # the least that is assumed of the rest, where none of it happens to have failed
-SCATTERED_SHARE = 0.02
-FLEET_SHARE = 0.25
 MOST_SEARCHES = 4
 
 
@@ -80,7 +69,7 @@ def _within(failed: list[Finding]) -> Iterator[Cluster]:
         before = len(found)
         for segment in find_segments(cells, PROFILED) if _are_many(failed) else []:
             members = [finding for finding in failed if fits(finding, segment.attributes)]
-            if _stands_out(segment, members):
+            if together.stands_out(segment, len(members), _merchants(members)):
                 found.append(Cluster(members, segment.attributes))
                 failed = [finding for finding in failed if not fits(finding, segment.attributes)]
                 cells = [cell for cell in cells if not segment.attributes.items() <= cell.attributes.items()]
@@ -116,22 +105,11 @@ def _merchants(findings: Sequence[Finding]) -> int:
 
 
 def _are_many(findings: Sequence[Finding]) -> bool:
-    return len(findings) >= FEWEST_TERMINALS and _merchants(findings) >= FEWEST_MERCHANTS
-
-
-def _stands_out(segment: Segment, members: Sequence[Finding]) -> bool:
-    """A shop's terminals fail together, so each merchant counts once towards the proof."""
-    rest = max(BACKGROUND, segment.rest_failed / max(1, segment.rest_total))
-    share = segment.failed / segment.total
-    if not _are_many(members) or segment.chance > LUCK or share < max(LEAST_SHARE, LEAST_RISE * rest):
-        return False
-    merchants = _merchants(members)
-    return binomial_tail(merchants, round(merchants / share), rest) < 100 * LUCK
+    return together.are_many(len(findings), _merchants(findings))
 
 
 def _is_unusual_hour(failed: Sequence[Finding]) -> bool:
-    if failed[0].condition != Kind.OFFLINE:
-        return False
-    start = failed[0].raised_at
-    usual = OtherDays(start, start + TOGETHER, Cohort()).usual_rate() * TOGETHER.total_seconds()
-    return len(failed) >= LEAST_RISE * usual and poisson_tail(_merchants(failed), usual) < LUCK
+    first = failed[0]
+    return first.condition == Kind.OFFLINE and together.are_unusual_drops(
+        first.raised_at, len(failed), _merchants(failed)
+    )

@@ -9,19 +9,19 @@ from django.db.models import Q, QuerySet
 from apps.agents.incidents.finders import Case, Finder, grouped, shared_attributes, sole_merchant, subjects
 from apps.agents.models.incidents import ACTIVE, About, Domain, Finding, Incident, Severity
 from apps.core import clock
-from apps.domains.fleet.agent.cohorts import SPREADING, TOGETHER, Cluster, clusters, fits
+from apps.domains.fleet.agent.cohorts import Cluster, clusters, fits
 from apps.domains.fleet.learning import SILENCE, silence_key
 from apps.estate import identity
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.fleet.offline import LONGEST_HABIT
 from apps.estate.facts.fleet.profiles import PROFILED
+from apps.estate.facts.fleet.together import A_WHOLE_SITE, SPREADING, TOGETHER
 from apps.investigations.scope.subject import Scope
 from apps.policy import learned
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind
 
 MERCHANT_WAIT = timedelta(minutes=10)
-A_WHOLE_SITE = 5  # terminals; so many matter even to a chain that has far more
 WIDE = (About.COHORT, About.FLEET)
 SCATTERED = "no one segment"
 STATES: Mapping[str, str] = {Kind.OFFLINE: "offline", Kind.FLAPPING: "flapping", Kind.CLOCK_SKEW: "on the wrong time"}

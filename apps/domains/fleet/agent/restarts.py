@@ -21,7 +21,7 @@ LOOK_AGAIN = timedelta(minutes=5)
 
 def reboot_to_apply(context: TurnContext, plan: Plan) -> None:
     template = find_template(int(context.incident.subject_ref))
-    lags = _unapplied(context, template) if template and template.is_active else []
+    lags = _unapplied(template) if template and template.is_active else []
     if not (template and lags):
         plan.say("No terminal has acknowledged the template without loading it.")
         return
@@ -51,11 +51,7 @@ def reboot_to_apply(context: TurnContext, plan: Plan) -> None:
         plan.steps.append(Step(COMMAND, params, why, worth(report), change=change.key))
 
 
-def _unapplied(context: TurnContext, template: TemplateRow) -> list[Lag]:
+def _unapplied(template: TemplateRow) -> list[Lag]:
     findings = Finding.objects.filter(cleared_at=None, data__template_id=template.template_id)
     lags = read_lags(template, set(findings.values_list("subject_ref", flat=True)))
-    return [
-        lag
-        for lag in lags
-        if lag.last_status == "acknowledged" and not lag.fell_back and lag.judged_at and lag.judged_at <= context.now
-    ]
+    return [lag for lag in lags if lag.last_status == "acknowledged" and not lag.fell_back and not lag.undecided_until]

@@ -9,7 +9,7 @@ from apps.agents.turns.plans import WORTH, Step
 from apps.core import wording
 from apps.domains.settlement.actions import classify_exception
 from apps.domains.settlement.agent.runs import Run
-from apps.estate.facts.settlement.explanations import Explanation, explain
+from apps.estate.facts.settlement.explanations import NEEDS_NO_CORRECTION, Explanation, explain
 from apps.estate.facts.settlement.stages import RECON
 from apps.investigations.report import Confidence
 from apps.investigations.scope.subject import Scope
@@ -18,7 +18,6 @@ MOST_IN_A_TURN = 50
 LOOK_AGAIN = timedelta(minutes=5)
 TIME_TO_MATCH = timedelta(minutes=30)
 TIME_TO_CLOSE = timedelta(hours=2)
-NEEDS_NO_CORRECTION = ("late_presentment", "duplicate")  # every other type leaves money to be found or put right
 
 
 def work_exceptions(run: Run) -> None:

@@ -8,10 +8,12 @@ from django.db.models import Count, Max, Q
 from django.db.models.fields.json import KT
 from pydantic import Field
 
+from apps.analysis.chance import binomial_tail
+from apps.analysis.usual import Share
 from apps.core import wording
 from apps.estate.facts import deployments
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, describe
-from apps.estate.facts.config.pushes import TemplateCohort
+from apps.estate.facts.config.pushes import NormSearch, TemplateCohort, get_push_norm
 from apps.estate.facts.config.templates import OneTemplate
 from apps.estate.facts.deployments import FailingSegment, Failures, Slice
 from apps.estate.facts.reading import present
@@ -24,6 +26,8 @@ SHA_256 = re.compile(r"[0-9a-f]{64}")
 MEGABYTES = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?(?:mb)?", re.IGNORECASE)
 BYTES_IN_A_MEGABYTE = 10**6
 ENOUGH_REFUSALS = 10  # to be sure that a template is refused everywhere
+UNLUCKY = 0.01  # the chance that a sound template is stopped by the refusals of one step
+LEAST_USUAL = 0.02  # the share of pushes that any sound template may have refused
 ROOM_TO_UNPACK = 2  # times the file's size
 READING_BEFORE, READING_AFTER = timedelta(days=7), timedelta(days=1)
 ACCEPTED, REFUSED = Count("id", filter=Q(status="acknowledged")), Count("id", filter=Q(status="failed"))
@@ -179,3 +183,10 @@ def segment_push_failures(args: OneTemplate) -> RefusalSegments:
         elsewhere_by_attribute=deployments.slices(elsewhere),
         missing_attributes=deployments.missing_attributes(),
     )
+
+
+def are_beyond_chance(refused: Share, template_id: int) -> bool:
+    """Whether more of its pushes were refused than a sound template's are."""
+    usual = get_push_norm(NormSearch(template_id=template_id)).refused
+    rate = max(usual.share.rate if usual else 0, LEAST_USUAL)
+    return 2 * refused.failed > refused.total or binomial_tail(*refused, rate) < UNLUCKY

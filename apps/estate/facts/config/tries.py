@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
 
+from apps.core import clock
 from apps.estate.facts.config.drift import version_columns
 from apps.estate.facts.config.pushes import GRACE
 from apps.estate.facts.config.refusals import ANSWERED, built_checksums, checksum_in
@@ -19,6 +20,7 @@ from apps.estate.models import ConfigFile, Push, Template
 
 FOLLOWED_FOR = timedelta(days=1)  # an older push is open only if it is being followed already
 PUSHES_IN_A_LOOP = 3
+APPLIED_BY_ITSELF_WITHIN = timedelta(days=2)  # a terminal that needs a restart has had one by then
 LOGGED_WITHIN = timedelta(minutes=2)  # of the call that asked for it
 ACKNOWLEDGED = Q(status="acknowledged")
 
@@ -41,6 +43,19 @@ class Try(NamedTuple):
     @property
     def overdue_at(self) -> datetime:
         return (self.sent_at or self.inserted_at) + GRACE
+
+    @property
+    def judged_at(self) -> datetime:
+        """When one that was not refused has come to nothing, if its terminal still lacks the template."""
+        return (self.answered_at or self.sent_at or self.inserted_at) + GRACE
+
+    def was_undone(self, drifting_since: datetime | None) -> bool:
+        """Whether a terminal that acknowledged it, and lacks it now, has fallen back.
+
+        Nothing records past versions. Drift that began well after the push shows that it took effect.
+        """
+        is_later = drifting_since is not None and drifting_since > self.inserted_at + GRACE
+        return is_later or clock.now() - self.inserted_at > APPLIED_BY_ITSELF_WITHIN
 
 
 def _queued(template_ids: Collection[int], since: datetime | None, until: datetime | None = None) -> QuerySet[Push]:

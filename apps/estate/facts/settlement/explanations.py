@@ -16,6 +16,7 @@ from apps.estate.facts.tracing.trails import with_obstacles
 
 MOST_EXAMINED = 5000
 MISSING = ("missing_in_dump", "missing_in_core")
+NEEDS_NO_CORRECTION = ("late_presentment", "duplicate")  # every other type leaves money to be found or put right
 
 
 @dataclass(frozen=True)
