@@ -1,6 +1,8 @@
 import base64
+import binascii
 import json
 import random
+import re
 import textwrap
 import uuid
 from decimal import Decimal
@@ -11,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.core.redaction import redact, redact_text
-from tests.support.cards import CARD, MASKED, card_numbers, in_fours, with_check_digit
+from apps.core.redaction.numbers import is_common_card
+from tests.support.cards import CARD, MASKED, card_numbers, digits_in, in_fours, with_check_digit
 from tests.support.disguises import (
     ENCODINGS,
     PIN_BLOCK,
@@ -148,6 +151,46 @@ def test_a_number_in_plain_text_may_be_wrapped_anywhere(written, line_break):
             assert redact_text(before + wrapped + after) == before + MASKED + after
 
 
+@settings(max_examples=300)
+@given(
+    card_numbers().filter(is_common_card),
+    st.tuples(st.text("0123456789", min_size=4, max_size=60), st.text("0123456789", max_size=60)),
+    st.integers(16, 80).filter(lambda width: width != 23),  # at 23 it would be a column of acquirer references
+    st.sampled_from(["", "sent ", "the host got "]),
+    st.sampled_from(["\n", "\r\n", "\n    ", "\n> ", "\\\n"]),
+)
+def test_a_number_inside_a_longer_run_may_be_wrapped_at_any_width(number, around, width, before, line_break):
+    line = before + number.join(around).ljust(24, "0")  # longer than an acquirer's reference
+    wrapped = line_break.join(line[start : start + width] for start in range(0, len(line), width))
+    assert number not in digits_in(redact_text(f"log:\n{wrapped}\nno answer"))
+
+
+@pytest.mark.parametrize("width", range(8, 16))
+def test_a_narrow_run_is_told_from_a_column_by_its_first_or_last_line(width):
+    run = f"020016{CARD}{'0' * 40}"
+    for line in (run[: 4 * width + 2], f"msg {run}"):
+        assert CARD not in digits_in(redact_text("\n".join(textwrap.wrap(line.replace(" ", "="), width))))
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda data: base64.b85encode(data),
+        lambda data: base64.a85encode(data, adobe=True),
+        lambda data: b"\n" + base64.a85encode(data * 4, wrapcol=72) + b"\n",
+        lambda data: b"\n" + b"\n".join(re.findall(b".{1,16}", base64.b32encode(data))) + b"\n",
+        lambda data: b"\n" + binascii.b2a_uu(data),
+        lambda data: " ".join(f"{byte:08b}" for byte in data).encode(),
+    ],
+    ids=["base85", "Ascii85", "Ascii85 in lines", "base32 in lines", "uuencode", "bits"],
+)
+@settings(max_examples=25)
+@given(card_numbers(), st.sampled_from(["", " ", "-"]), st.text("abc ", max_size=5))
+def test_a_number_in_a_rarer_encoding_is_removed(encode, number, gap, before):
+    written = encode(f"{before} {in_fours(number, gap)}".encode()).decode()
+    assert redact_text(f"got {written} here").split() == ["got", "[removed]", "here"]
+
+
 def test_a_column_of_numbers_is_no_wrapped_card():
     column = f"Terminals:\n    70000001\n    {CARD[:8]}\n    {CARD[8:]}\n    70000002"
     assert redact_text(column) == column
@@ -191,6 +234,9 @@ def ordinary_texts(chance):
     yield "\n".join(f"{uuid.UUID(int=chance.getrandbits(128))}" for _ in range(4))
     yield "\n".join(f"2031-03-20 09:{minute:02}:00 sale RRN {number(12)}" for minute in range(6))
     yield "\n".join(f"{number(12)}, {number(8)}" for _ in range(5))
+    yield "\n".join(f"{number(12)},till,{number(8)}" for _ in range(5))
+    yield "\n".join(["Batch 12", *(number(12) for _ in range(5)), "5 payments"])
+    yield from (base64.b32encode(chance.randbytes(20)).decode(), base64.b85encode(chance.randbytes(32)).decode())
     yield from (f"mac {chance.randbytes(6).hex(':')}", json.dumps([chance.randint(0, 100) for _ in range(24)]))
     yield hex_dump(b"AT+CSQ\r\nthe modem does not answer, and is started again\r\n")
     yield "field 14 is missing; bit 52 not set, 2031-03-20; tag 57 absent"
@@ -211,7 +257,24 @@ def test_a_column_of_references_stays_whole_but_hides_no_card():
 
 @pytest.mark.parametrize(
     "unit",
-    ["%25", "&amp;", "\\", "=3D", "30 ", "3030\n", "0000  30\n", "QUJD", "Qq\n", "1, ", "\\x30", "<field ", "card 4 "],
+    [
+        *[
+            "%25",
+            "&amp;",
+            "\\",
+            "=3D",
+            "30 ",
+            "3030\n",
+            "0000  30\n",
+            "QUJD",
+            "Qq\n",
+            "1, ",
+            "\\x30",
+            "<field ",
+            "card 4 ",
+        ],
+        *["GQ2TGOJV", "FFFFF", "12345678901234567890\n", "48 ", "00110000"],
+    ],
 )
 def test_long_hostile_text_is_finished(unit):
     """A rule that backtracked would take minutes here."""

@@ -1,10 +1,12 @@
 """The encodings, wrappings and dumps in which a card number reaches a log, and a search that sees through them."""
 
 import base64
+import gzip
 import html
 import json
 import quopri
 import re
+import zlib
 from urllib.parse import quote, quote_plus
 
 from tests.support.cards import digits_in, in_fours, in_script
@@ -25,6 +27,13 @@ ENCODINGS = {
     "base64": lambda text: base64.b64encode(text.encode()).decode(),
     "base64 in lines": lambda text: base64.encodebytes(text.encode()).decode().strip(),
     "base64 for URLs": lambda text: base64.urlsafe_b64encode(text.encode()).decode().rstrip("="),
+    "base32": lambda text: base64.b32encode(text.encode()).decode(),
+    "base32 in lower case": lambda text: base64.b32encode(text.encode()).decode().lower().rstrip("="),
+    "base32hex": lambda text: base64.b32hexencode(text.encode()).decode(),
+    "gzip": lambda text: base64.b64encode(gzip.compress(text.encode(), mtime=0)).decode(),
+    "zlib": lambda text: zlib.compress(text.encode()).hex(),
+    "Go bytes": lambda text: f"[{' '.join(map(str, text.encode()))}]",
+    "octal bytes": lambda text: " ".join(f"{byte:03o}" for byte in text.encode()),
     "hex": lambda text: text.encode().hex(),
     "byte list": lambda text: f"<<{', '.join(map(str, text.encode()))}>>",
 }

@@ -57,10 +57,10 @@ _LABELLED = re.compile(rf"({_CARD_WORDS})(\d++(?:[^\w*]{{1,3}}+\d++(?!\*{{3}})){
 _SPLIT = re.compile(r"(?<![\d*])(?<!\d[/:.,-])(\d{1,15}+)(?:\s{1,2}|-)(\d{1,15}+)(?![/:.,-]\d|\*{3}|\d)")
 _ANY_GAP = r"(?:</?[a-z]{1,6} ?/?>|[^\w*]|_){1,12}+|[*xX]"
 _FOURS = re.compile(rf"(?<![\d*])\d{{4}}(?P<gap>{_ANY_GAP})\d{{4,6}}+(?:(?P=gap)\d{{1,5}}+(?!\d|\*\*))++")
-_OTHER_LABEL = re.compile(r"(?i)(?<![a-z])(?:[tm]id|rrn|stan|auth|invoice|batch|sn|serial|terminal)s?[\W_]{0,6}\Z")
-_BREAK = r"[ \t]{0,8}+[\\-]?\r?\n[ \t>|]{0,40}+"
-_WRAPPED = re.compile(rf"(?<![\d*])(?<!\d[/:.,])\d++(?:(?:[ -]?{_BREAK}[ -]?|[ -])\d++(?![/:.,]\d|\*))++")
-_BREAK_IN_DIGITS = re.compile(rf"\d[ -]?{_BREAK}[ -]?\d")
+OTHER_LABEL = re.compile(r"(?i)(?<![a-z])(?:[tm]id|rrn|stan|auth|invoice|batch|sn|serial|terminal)s?[\W_]{0,6}\Z")
+LINE_BREAK = r"[ \t]{0,8}+[\\-]?\r?\n[ \t>|]{0,40}+"
+_WRAPPED = re.compile(rf"(?<![\d*])(?<!\d[/:.,])\d++(?:(?:[ -]?{LINE_BREAK}[ -]?|[ -])\d++(?![/:.,]\d|\*))++")
+_BREAK_IN_DIGITS = re.compile(rf"\d[ -]?{LINE_BREAK}[ -]?\d")
 
 _TRACK = re.compile(
     rf"(?:%?B?{MASKED_CARD}|%?B\d{{13,19}})\^[^^\n]{{0,40}}\^(?:[\w ]{{0,60}}\?|\w*(?: {{1,20}}\d{{4,}}+(?![-:./*]))*)"
@@ -133,7 +133,7 @@ def _digits(text: str) -> str:
     return text if text.isascii() and text.isdigit() else "".join(str(int(c)) for c in text if c.isdecimal())
 
 
-def _follows(label: re.Pattern[str], found: re.Match[str]) -> bool:
+def follows(label: re.Pattern[str], found: re.Match[str]) -> bool:
     return bool(label.search(found.string, max(0, found.start() - LABEL_REACH), found.start()))
 
 
@@ -146,8 +146,8 @@ def _mask_run(is_spared: IsSpared, found: re.Match[str]) -> str:
     if len(digits) in LENGTHS and is_card(digits):
         hidden = masked(digits, 6)
     elif holds_card(digits):
-        hidden = _first_six(digits)
-    elif len(digits) in LENGTHS and _follows(_CARD_LABEL, found):
+        hidden = first_six(digits)
+    elif len(digits) in LENGTHS and follows(_CARD_LABEL, found):
         hidden = masked(digits, 6)  # mistyped, and one digit from a real one
     else:
         return found[0]
@@ -161,10 +161,10 @@ def _is_other_number(digits: str, found: re.Match[str]) -> bool:
         whole := _WHOLE_PART.search(found.string, max(0, start - 14), start)
     ):
         begins_track = found.string[found.end() : found.end() + 1] in ("=", "^", "D")
-        return is_decimal(_digits(whole[0]), digits) and not begins_track and not _follows(_CARD_LABEL, whole)
-    if len(digits) != 23 or _follows(_CARD_LABEL, found):
+        return is_decimal(_digits(whole[0]), digits) and not begins_track and not follows(_CARD_LABEL, whole)
+    if len(digits) != 23 or follows(_CARD_LABEL, found):
         return False
-    return is_acquirer_reference(digits, is_labelled=_follows(_REFERENCE_LABEL, found))
+    return is_acquirer_reference(digits, is_labelled=follows(_REFERENCE_LABEL, found))
 
 
 def _mask_labelled(is_spared: IsSpared, found: re.Match[str]) -> str:
@@ -184,7 +184,7 @@ def _mask_split(is_spared: IsSpared, found: re.Match[str]) -> str:
     longer = max(found[1], found[2], key=len)
     if len(longer) < 11 or not is_common_card(digits := _digits(found[1] + found[2])):
         return found[0]
-    return found[0] if _follows(_OTHER_LABEL, found) or is_spared(longer, found[0]) else masked(digits, 6)
+    return found[0] if follows(OTHER_LABEL, found) or is_spared(longer, found[0]) else masked(digits, 6)
 
 
 def _mask_wrapped(is_spared: IsSpared, found: re.Match[str]) -> str:
@@ -195,7 +195,7 @@ def _mask_wrapped(is_spared: IsSpared, found: re.Match[str]) -> str:
     before = found.string[max(0, found.start() - LABEL_REACH * 2) : found.start()].rpartition("\n")[2]
     if len({len(group) for group in parts[::2]}) == 1 and len(parts[0]) > 4 and not any(map(str.isalpha, before)):
         return found[0]
-    first = 2 * _follows(_OTHER_LABEL, found)
+    first = 2 * follows(OTHER_LABEL, found)
     while first < len(parts):
         for last in range(first + 2, min(first + 32, len(parts)), 2):
             span, begins_date = parts[first : last + 1], parts[last + 1 : last + 2] == ["-"]
@@ -226,7 +226,7 @@ def _mask_fours(is_spared: IsSpared, found: re.Match[str]) -> str:
         tuple(map(len, groups)) in USUAL_GROUPINGS
         and is_issued(digits)
         and passes_luhn(digits)
-        and not _follows(_OTHER_LABEL, found)
+        and not follows(OTHER_LABEL, found)
     )
     return masked(digits, 6) if is_one and not is_spared(found[0], *_words_around(found)) else found[0]
 
@@ -289,18 +289,18 @@ def _even_chains(text: str) -> Iterator[re.Match[str]]:
 def _without_odd_card(found: re.Match[str]) -> str | None:
     groups = [_digits(group) for group in found[0].split(found["gap"])]
     digits, sizes = "".join(groups), [len(group) for group in groups]
-    is_labelled = _follows(_CARD_LABEL, found)
+    is_labelled = follows(_CARD_LABEL, found)
     is_version = found["gap"] == "." and len(set(sizes[:-1])) > 1
     is_fraction = found["gap"] == "." and len(sizes) == 2 and sizes[0] < 8
     follows_point = sizes[0] > 4 and bool(_WHOLE_PART.search(found.string, max(0, found.start() - 14), found.start()))
-    if not is_labelled and (is_version or is_fraction or follows_point or _follows(_OTHER_LABEL, found)):
+    if not is_labelled and (is_version or is_fraction or follows_point or follows(OTHER_LABEL, found)):
         return None
     if is_issued(digits) and passes_luhn(digits):
         return masked(digits, 6)
     is_byte_dump = set(sizes[1:-1]) in ({1}, {2}) and found["gap"] != "," and not _is_in_hex_row(found)
     before_expiry = ("".join(groups[:-count]) for count in (1, 2) if set(sizes[-count:]) <= {3, 4})
     if (is_byte_dump and holds_card(digits)) or any(map(passes_luhn, filter(is_issued, before_expiry))):
-        return _first_six(digits)
+        return first_six(digits)
     return masked(digits, 6) if is_labelled and len(digits) in LENGTHS else None
 
 
@@ -309,6 +309,6 @@ def _is_in_hex_row(found: re.Match[str]) -> bool:
     return bool(_HEX_CELLS.search(found.string, max(0, found.start() - 7), found.start() + 3))
 
 
-def _first_six(digits: str) -> str:
+def first_six(digits: str) -> str:
     """For a card number among other digits, where the last four may be its expiry."""
     return digits[:6].ljust(len(digits), "*")

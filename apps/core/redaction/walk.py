@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from apps.core.redaction import cards, dumps, encoded, escapes, ibans, labels, messages, numbers
+from apps.core.redaction import cards, dumps, encoded, escapes, ibans, labels, messages, numbers, wrapped_runs
 from apps.core.redaction.labels import Holds
 from apps.core.redaction.marks import REMOVED
 
@@ -102,6 +102,8 @@ class Walk:
         lower = text.lower()
         if digits > 2:
             text = ibans.mask_ibans(messages.remove_numbered(messages.remove_fields(text, lower)), self._is_spared)
+        if digits > 12 and "\n" in text:  # before any line's part is masked by itself
+            text = wrapped_runs.mask_wrapped_runs(text, self._is_spared)
         if digits > 12 and cards.may_have_label(lower):
             text = cards.mask_labelled_cards(text, self._is_spared)
         if has_digits := digits > 5 and cards.has_enough_digits(text):
