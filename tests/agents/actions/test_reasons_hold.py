@@ -136,6 +136,16 @@ def test_terminals_that_fall_back_from_an_old_template_get_one_push_without_step
     assert not incident.events.filter(kind="escalated").exists()
 
 
+@pytest.mark.parametrize("answer", ["sent", "failed"])
+def test_a_terminal_that_fell_back_is_pushed_again_if_a_push_comes_to_nothing(small, answer):
+    small.took(small.serials[:1], NOW - timedelta(days=12), applies=False)
+    incident, small.answer = small.incident(small.serials[:1]), answer
+    small.run(turns=[incident])
+    small.answer = "acknowledged"
+    small.run(16, every=16, turns=[incident])
+    assert small.steps == [1, 1]
+
+
 def test_a_push_that_was_acknowledged_late_is_not_taken_for_lost(small):
     small.took(small.serials[:4], NOW - timedelta(minutes=16), applies=False)
     answered = f"UPDATE {tables.Push._meta.db_table} SET answered_at = '{NOW - timedelta(minutes=13):%F %T}'"

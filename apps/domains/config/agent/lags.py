@@ -30,9 +30,10 @@ class Lag:
     attributes: dict[str, str | None]
     statuses: set[str] = field(default_factory=set)  # of all its pushes of this template
     last: Try | None = None
+    taken: Try | None = None  # the last that it acknowledged, whatever became of later ones
     lacked_room: bool = False  # when it last refused
     has_room_again: bool = False
-    fell_back: bool = False  # it had the template in effect, or has had ample time to, and has not been pushed since
+    fell_back: bool = False  # it had the template in effect, or has had ample time to, and has not taken it since
 
     @property
     def last_status(self) -> str:
@@ -79,8 +80,8 @@ def read_lags(template: TemplateRow, serials: Collection[str]) -> list[Lag]:
     for push in tries_of([template.template_id], lags):
         if lag := lags.get(push.serial_number):
             lag.statuses.add(push.status)
-            lag.last = push
-    _note_falling_back(template, [lag for lag in lags.values() if lag.last_status == "acknowledged"])
+            lag.last, lag.taken = push, push if push.status == "acknowledged" else lag.taken
+    _note_falling_back(template, [lag for lag in lags.values() if lag.taken])
     if any("failed" in lag.statuses for lag in lags.values()):
         with suppress(SourceUnavailable), explaining_failures():  # the diagnosis says so, and is the less sure for it
             _note_storage(template, lags)
@@ -93,7 +94,7 @@ def _note_falling_back(template: TemplateRow, acknowledged: list[Lag]) -> None:
         having(drifting.values_list("subject_ref", "raised_at"), "subject_ref", (lag.serial for lag in acknowledged))
     )
     for lag in acknowledged:
-        lag.fell_back = bool(lag.last and lag.last.was_undone(began.get(lag.serial)))
+        lag.fell_back = bool(lag.taken and lag.taken.was_undone(began.get(lag.serial)))
 
 
 def _note_storage(template: TemplateRow, lags: dict[str, Lag]) -> None:

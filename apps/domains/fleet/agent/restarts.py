@@ -54,4 +54,4 @@ def reboot_to_apply(context: TurnContext, plan: Plan) -> None:
 def _unapplied(template: TemplateRow) -> list[Lag]:
     findings = Finding.objects.filter(cleared_at=None, data__template_id=template.template_id)
     lags = read_lags(template, set(findings.values_list("subject_ref", flat=True)))
-    return [lag for lag in lags if lag.last_status == "acknowledged" and not lag.fell_back and not lag.undecided_until]
+    return [lag for lag in lags if lag.taken and not lag.fell_back and not lag.undecided_until]
