@@ -1,15 +1,19 @@
 """Creates and fills a simulated estate's databases, over connections that are not the portal's."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, Self
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import ConnectionHandler
+from pydantic_core import to_json
 
 from apps.core.databases import writable_database
 from apps.estate.columns import is_absent
 from apps.estate.models import EstateModel
 from apps.estate.names import models_by_table
+
+LONGEST_STATEMENT = 4_000_000  # bytes, within every server's default limit
 
 
 class EstateWriter:
@@ -65,12 +69,27 @@ class EstateWriter:
         connection = self.connection_of(model)
         with connection.cursor() as cursor:
             cursor.execute("BEGIN")
-            cursor.executemany(insertion(connection, model, columns), values)
+            statement = insertion(connection, model, columns)
+            if connection.vendor == "mysql" and (listed := _as_literals(values)):
+                cursor.execute(f"{statement.partition(' VALUES ')[0]} VALUES {listed}")
+            else:
+                cursor.executemany(statement, values)
             cursor.execute("COMMIT")
 
     def execute(self, model: type[EstateModel], statement: str, parameters: Iterable[Any] = ()) -> None:
         with self.connection_of(model).cursor() as cursor:
             cursor.execute(statement, list(parameters))
+
+
+def _as_literals(rows: Sequence[Sequence[Any]]) -> str:
+    """MySQL reads JSON's plain values as its own, and the driver takes ten times as long to quote them.
+
+    Empty where the two differ, as on escapes and types, or where one statement would be too long.
+    """
+    if not set(map(type, chain.from_iterable(rows))) <= {str, int, bool, type(None)}:
+        return ""
+    listed = b",".join([b"(%s)" % to_json(row)[1:-1] for row in rows])
+    return "" if b"\\" in listed or len(listed) > LONGEST_STATEMENT else listed.decode()
 
 
 def insertion(connection: BaseDatabaseWrapper, model: type[EstateModel], columns: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """What the rig runs in an isolated process: `build SEED TERMINALS`, or `SUITE PLAN_FILE`. It prints JSON."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -8,14 +9,16 @@ import django
 from django.conf import settings
 from pydantic_core import to_json
 
-DAYS = 45  # which gives twenty payments for each terminal
+DAYS, PAYMENTS_A_DAY = 45, 2.5  # which give each terminal a hundred payments
 
 
 def _build(seed: str, terminals: str) -> object:
     from apps.simulator.generator import generate
     from apps.simulator.world.world import Blueprint
 
-    return generate(Blueprint(seed, int(terminals), DAYS), settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL)
+    gc.disable()  # a day's payments are many and hold no cycles
+    blueprint = Blueprint(seed, int(terminals), DAYS, payments_per_terminal_day=PAYMENTS_A_DAY)
+    return generate(blueprint, settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL)
 
 
 def _measure(suite: str, plan_file: str) -> object:
