@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 
 from apps.core.redaction import redact
 from apps.estate.errors import SourceUnavailable
-from apps.estate.facts.extracts.shapes import Computed, Copied, Span, as_it_is
+from apps.estate.facts.extracts.shapes import Computed, Copied, Span
 from apps.estate.identity import known_identifiers
 from apps.queries.datasets import IDENTIFIERS
 
@@ -41,9 +41,8 @@ def read_afresh(extract: Copied | Computed, span: Span) -> pa.Table:
 
 def copied(extract: Copied, rows: QuerySet[Any]) -> pa.Table:
     fields = extract.fields()
-    return _held(
-        extract, (_converted(extract, fields, batch) for batch in _batches(rows.values_list(*fields).iterator(BATCH)))
-    )
+    batches = _batches(rows.values_list(*fields).iterator(BATCH))
+    return _held(extract, (_table(extract, extract.converted(fields, batch, extract.columns)) for batch in batches))
 
 
 def computed(extract: Computed, rows: Iterable[Sequence[Any]]) -> pa.Table:
@@ -64,17 +63,6 @@ def _held(extract: Copied | Computed, pieces: Iterable[pa.Table]) -> pa.Table:
                 f"Without the cache, a query reads {MOST_HELD:,} rows at most. Ask about a shorter time."
             )
     return pa.concat_tables(found)
-
-
-def _converted(extract: Copied, fields: list[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
-    stored = dict(zip(fields, zip(*rows, strict=True), strict=True))
-    columns: dict[str, Sequence[Any]] = {}
-    for name, (field, convert, _) in extract.columns.items():
-        columns[name] = values = stored.get(field, [None] * len(rows))
-        if convert is not as_it_is:
-            meanings = {value: convert(value) for value in set(values)}
-            columns[name] = list(map(meanings.__getitem__, values))
-    return _table(extract, columns)
 
 
 def _batches(rows: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:

@@ -28,7 +28,7 @@ ATTRIBUTES = (
 NETWORK_ATTRIBUTES = ("area", "carrier", "connectivity")
 DEVICE_ATTRIBUTES = ("model", "vendor", "firmware_band")
 
-_COLUMNS = {name: "firmware_version" if name == "firmware_band" else name for name in ATTRIBUTES}
+COLUMNS = {name: "firmware_version" if name == "firmware_band" else name for name in ATTRIBUTES}
 _LABELS = {"firmware_band": "firmware", "group_name": "group", "merchant_id": "merchant"}
 
 
@@ -68,9 +68,12 @@ class Cohort(Arguments):
         """A subquery, by which a table that is indexed on serial number is reached."""
         return Terminal.objects.filter(self.terminal_filter()).values_list("serial_number", flat=True)
 
+    def members(self) -> frozenset[str]:
+        return _members(Cohort(**self.model_dump(include=set(Cohort.model_fields))))
+
     def among(self, serials: Collection[str]) -> set[str]:
         if len(serials) > identity.KEYS_PER_QUERY or self.mid or self.serial_number:
-            return set(self.serial_numbers()).intersection(serials)
+            return set(self.members().intersection(serials))
         return set(identity.having(self.serial_numbers(), "serial_number", serials))
 
 
@@ -80,6 +83,14 @@ class Listed(Cohort):
     def terminal_filter(self, path: str = "") -> Q:
         return Q(**{f"{path}serial_number__in": sorted(self.serials)})
 
+    def members(self) -> frozenset[str]:
+        return frozenset(self.serial_numbers())
+
+
+@once
+def _members(cohort: Cohort) -> frozenset[str]:
+    return frozenset(cohort.serial_numbers())
+
 
 @once
 def _serials_of(mid: str) -> list[str]:
@@ -88,7 +99,7 @@ def _serials_of(mid: str) -> list[str]:
 
 def attribute_columns(names: Iterable[str] = ATTRIBUTES, path: str = "") -> dict[str, str]:
     """The column to select or group by for each attribute that this estate has."""
-    wanted = {name: _COLUMNS[name] for name in names}
+    wanted = {name: COLUMNS[name] for name in names}
     found = present(Terminal, *wanted.values())
     return {name: path + column for name, column in wanted.items() if column in found}
 

@@ -26,6 +26,9 @@ P = ParamSpec("P")
 
 FEW_ROWS = 5
 
+# For `frames.read`. The cache lies in a layer above, and adds its reader as it starts.
+caches: list[Callable[..., Any]] = []
+
 
 @dataclass
 class Call:

@@ -24,7 +24,7 @@ from apps.queries import tables
 DRAFT = ".draft"
 UNUSED_FOR = 7 * 86400  # seconds, after which a folder goes
 DRAFTS_LAST = 3600
-WRITTEN_AS: dict[str, Any] = {"compression": "lz4", "store_decimal_as_integer": True}  # the quickest to read
+WRITTEN_AS: dict[str, Any] = {"compression": "lz4", "store_decimal_as_integer": True, "write_page_checksum": True}
 LEAST_FREE_BYTES = 256 * 2**20  # the portal's own database may share the disk
 
 

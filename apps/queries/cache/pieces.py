@@ -1,12 +1,13 @@
 """An extract's pieces: those that still hold are reused, and the rest are read again."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from apps.core import clock
+from apps.core import clock, wording
 from apps.estate import standing
 from apps.estate.facts.extracts import changes
 from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Daily, Span, Watch, is_usable
@@ -14,7 +15,7 @@ from apps.estate.facts.reading import Call, during, note
 from apps.estate.facts.settlement.days import days_touched
 from apps.queries import progress, tables
 from apps.queries.cache.folder import Folder, Piece
-from apps.queries.cache.survey import TRUSTED_FOR, TRUSTED_UNWRITTEN_FOR, Survey
+from apps.queries.cache.survey import TRUSTED_FOR, TRUSTED_UNWRITTEN_FOR, NotReady, Survey
 
 WORTH_WAITING_FOR = 2.0  # seconds of work; beyond it, days that were worked out lately are used as they are
 RECENT_DAY_STANDS_FOR = timedelta(minutes=10)
@@ -23,12 +24,15 @@ UNCHANGED_DAY_STANDS_FOR = timedelta(seconds=TRUSTED_UNWRITTEN_FOR)
 
 
 class Keeper:
-    """For one question, or one round of warming. Raises OSError if the cache cannot be written."""
+    """For one question, or one round of warming. Raises OSError if the cache cannot be written.
 
-    def __init__(self, haste: float = 1) -> None:
+    Given `most_stretches`, it raises NotReady rather than survey or read more than so many of a table.
+    """
+
+    def __init__(self, haste: float = 1, most_stretches: float = math.inf) -> None:
         self.unconfirmed_since: datetime | None = None  # edits to older rows since then may be missing
         self.worked_out_at: datetime | None = None  # some days are as they stood then
-        self._haste = haste
+        self._haste, self._most_stretches = haste, most_stretches
         self._surveys: dict[tuple[Any, ...], Survey] = {}
 
     def files_of(self, extract: Copied | Computed, span: Span) -> list[Path]:
@@ -45,10 +49,16 @@ class Keeper:
             piece = _work_out(extract, folder, "all", ALL_TIME, {"key": key})
         return _paths([piece])
 
+    def note_their_age(self) -> None:
+        if since := self.unconfirmed_since:
+            note(f"New rows are all counted, but an edit to an older row since {wording.moment(since)} may not be.")
+        if at := self.worked_out_at:
+            note(f"Some days are as they stood at {wording.moment(at)}, since working them out again would be slow.")
+
     def _survey(self, watch: Watch, span: Span) -> Survey:
         if (key := watch[:3]) not in self._surveys:
             standing.require(watch.model, watch.fields)
-            self._surveys[key] = Survey(watch, self._haste).bring_up_to_date()
+            self._surveys[key] = Survey(watch, self._haste, self._most_stretches).bring_up_to_date()
         if since := self._surveys[key].unconfirmed_since(span):
             moments = (self.unconfirmed_since, datetime.fromtimestamp(since, UTC))
             self.unconfirmed_since = min(filter(None, moments))
@@ -62,8 +72,10 @@ class Keeper:
         outdated = [
             name for name, piece in found.items() if not piece or piece.about["key"] != named[name].within(ALL_TIME)
         ]
+        if len(outdated) > self._most_stretches:
+            raise NotReady
         for name in progress.through(outdated[::-1], f"Reading {extract.name.replace('_', ' ')}"):
-            rows = changes.rows_between(extract.model, named[name].after, named[name].last)
+            rows = changes.rows_between(extract.model, named[name].after, named[name].last).order_by("id")
             found[name] = folder.keep(name, tables.copied(extract, rows), {"key": named[name].within(ALL_TIME)})
         folder.discard(lambda name: name not in named)
         return _paths(found.values())

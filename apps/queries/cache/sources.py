@@ -10,12 +10,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from apps.core import wording
 from apps.estate import standing, visibility
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts import changes
 from apps.estate.facts.extracts.shapes import Computed, Copied, Span, as_it_is
-from apps.estate.facts.reading import note
 from apps.estate.visibility import WHOLE_ESTATE, Owner
 from apps.queries import tables
 from apps.queries.cache.pieces import Keeper, watch_of
@@ -39,6 +37,10 @@ def uncached() -> Iterator[None]:
         _is_on.reset(token)
 
 
+def is_on() -> bool:
+    return _is_on.get()
+
+
 class Kept(NamedTuple):
     """Files that hold every merchant's rows. Under a scope, only those count whose `column` is among `keys`."""
 
@@ -55,7 +57,7 @@ class Sources:
         """Whatever stops the cache, the estate is read instead, and gives its own reason if it cannot be."""
         try:
             with standing.watching() as met, explaining_failures():
-                kept = self._kept(extract, span) if _is_on.get() else None
+                kept = self._kept(extract, span) if is_on() else None
         except SourceUnavailable:
             kept = None
         except OSError as error:
@@ -67,10 +69,7 @@ class Sources:
         return kept if kept.files else tables.schema_of(extract).empty_table()
 
     def note_their_age(self) -> None:
-        if since := self._keeper.unconfirmed_since:
-            note(f"New rows are all counted, but an edit to an older row since {wording.moment(since)} may not be.")
-        if at := self._keeper.worked_out_at:
-            note(f"Some days are as they stood at {wording.moment(at)}, since working them out again would be slow.")
+        self._keeper.note_their_age()
 
     def _kept(self, extract: Copied | Computed, span: Span) -> Kept | None:
         scope = _scope_of(extract)
@@ -84,8 +83,7 @@ def size_of(extract: Copied | Computed) -> int:
     """About how many rows its largest table has; none if it cannot be kept."""
     if isinstance(extract, Computed) and not extract.watches:
         return 0
-    ids = changes.id_range(extract.model if isinstance(extract, Copied) else extract.watches[0].model)
-    return ids[1] - ids[0] + 1 if ids else 0
+    return changes.size_of(extract.model if isinstance(extract, Copied) else extract.watches[0].model)
 
 
 def _is_quicker_afresh(extract: Copied | Computed, span: Span) -> bool:

@@ -3,6 +3,7 @@
 The estate's tables say nothing of when a row was edited. New rows are found by their ids, and edits by checksums.
 """
 
+import math
 import time
 from bisect import bisect_left, bisect_right
 from dataclasses import asdict, dataclass, field
@@ -22,6 +23,10 @@ MOST_SHORT_STRETCHES = 16
 TRUSTED_FOR = 3600  # seconds, for an older stretch of a table that is being written
 TRUSTED_UNWRITTEN_FOR = 6 * 3600
 SAVED_EVERY = 20  # stretches
+
+
+class NotReady(Exception):
+    pass
 
 
 @dataclass
@@ -50,8 +55,8 @@ def _is_between(day: Bucket, start: Bucket | None, end: Bucket | None) -> bool:
 class Survey:
     """With `haste` above 1, stretches are compared that much sooner than they must be."""
 
-    def __init__(self, watch: Watch, haste: float = 1) -> None:
-        self.watch, self._haste = watch, haste
+    def __init__(self, watch: Watch, haste: float = 1, most_stretches: float = math.inf) -> None:
+        self.watch, self._haste, self._most_stretches = watch, haste, most_stretches
         self._folder = Folder(f"survey-{own_name(watch.model)}", watch.fields, watch.time)
         saved = self._folder.recall("stretches") or {}
         self.stretches = [Stretch(**each) for each in saved.get("stretches", ())]
@@ -100,6 +105,7 @@ class Survey:
             self._compare(self.stretches)
             return
         self.stretches = [each for each in self.stretches if each.last is not None]
+        self._allow(ids[1] - ((self.stretches[-1].last if self.stretches else None) or ids[0]))
         is_purged, self._first = self._first not in (None, ids[0]), ids[0]
         is_explained = self._extend(ids[1]) | self._compare(self._newest())
         for stretch in self.stretches if is_purged else ():
@@ -141,6 +147,7 @@ class Survey:
     def _compare(self, stretches: list[Stretch]) -> bool:
         """Whether any had changed."""
         has_changed, due = False, [each for each in stretches if each.compared_at < self._began]
+        self._allow(sum(each.rows for each in due))
         for stretch in progress.through(due, f"Checking {own_name(self.watch.model)}") if len(due) > 1 else due:
             began, found = max(time.time(), self._began), changes.checksums(self.watch, stretch.after, stretch.last)
             days = [(row[0], digest(row)) for row in found]
@@ -151,6 +158,10 @@ class Survey:
             if not self._compared % SAVED_EVERY:  # so that work which is cut short is not lost
                 self._save()
         return has_changed
+
+    def _allow(self, rows: int) -> None:
+        if rows > self._most_stretches * STRETCH:
+            raise NotReady
 
     def _is_confirmed(self, stretch: Stretch) -> bool:
         return stretch.compared_at >= self._began or (self._write is not None and stretch.write == self._write)

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied
+from apps.estate.facts.fleet.log import LOG
+from apps.estate.facts.fleet.profiles import CENSUS
 from apps.estate.facts.reading import Call, during
 from apps.queries import progress
 from apps.queries.cache import folder
@@ -55,4 +57,5 @@ def _wanted() -> list[Copied | Computed]:
         for rows in dict.fromkeys([dataset.rows, *joined]) if dataset.kept_warm else ():
             with suppress(SourceUnavailable), explaining_failures():
                 statement.table(rows)
-    return sorted(dict.fromkeys(statement.used), key=lambda each: isinstance(each, Computed) and bool(each.daily))
+    used = dict.fromkeys([CENSUS, LOG, *statement.used])
+    return sorted(used, key=lambda each: isinstance(each, Computed) and bool(each.daily))

@@ -56,6 +56,12 @@ def id_range(model: type[EstateModel]) -> tuple[int, int] | None:
     return None if found["first"] is None else (found["first"], found["last"])
 
 
+def size_of(model: type[EstateModel]) -> int:
+    """About how many rows it has; none if it has no ids."""
+    ids = id_range(model)
+    return ids[1] - ids[0] + 1 if ids else 0
+
+
 def rows_between(model: type[EstateModel], after: int | None, last: int | None) -> QuerySet[Any]:
     bounds = {lookup: key for lookup, key in (("id__gt", after), ("id__lte", last)) if key is not None}
     return model.unscoped.filter(**bounds)

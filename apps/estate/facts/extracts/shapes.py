@@ -81,6 +81,20 @@ class Copied:
     def rows(self, span: Span = ALL_TIME) -> QuerySet[Any]:
         return self.model.objects.filter(span.covering(self.time) if self.time else Q())
 
+    def converted(
+        self, fields: Sequence[str], rows: Sequence[Sequence[Any]], names: Iterable[str]
+    ) -> dict[str, Sequence[Any]]:
+        """Some of its columns, from rows of those fields. A field that was not read is null."""
+        stored = dict(zip(fields, zip(*rows, strict=True), strict=bool(rows)))
+        columns: dict[str, Sequence[Any]] = {}
+        for name in names:
+            field, convert, _ = self.columns[name]
+            columns[name] = values = stored.get(field, [None] * len(rows))
+            if convert is not as_it_is:
+                meanings = {value: convert(value) for value in set(values)}
+                columns[name] = list(map(meanings.__getitem__, values))
+        return columns
+
     def begins(self) -> datetime | None:
         related = self.model._meta.get_field(self.time).related_model if self.time else None
         if related:

@@ -1,20 +1,23 @@
 """The one definition each of "offline", of a "drop" and of a "usual closing"."""
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import attrgetter, or_
 from statistics import median_low
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
-from django.db.models.lookups import Exact
 
 from apps.core import clock
+from apps.estate.facts import frames
 from apps.estate.facts.cohorts import Cohort, Listed
+from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.fleet import habits, log
+from apps.estate.facts.fleet.habits import DAY, HABIT_REACH, HOUR
+from apps.estate.facts.frames import Numbers
 from apps.estate.facts.reading import note, once, present
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
@@ -22,20 +25,15 @@ from apps.estate.models import StatusLog, Terminal
 SILENT_AFTER = timedelta(minutes=5)
 LAST_GASP = timedelta(minutes=1)  # a heartbeat may be written just after the drop that ended it
 EPOCH, SECOND = datetime(1970, 1, 2, tzinfo=UTC), timedelta(seconds=1)
-HOUR, DAY = 3600, 86400
 # The week before, the days after where they have passed, and the same weekday further back.
 COMPARED_DAYS = (-21, -14, -7, -6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 7)
-HABIT_REACH = 1.5 * HOUR
 LONGEST_CLOSING = timedelta(hours=24)
 LONGEST_HABIT = timedelta(days=4)  # a long weekend
-HABIT_SLACK = 20 * 60
-DAYS_FOR_A_HABIT = 4
-WEEKS_FOR_A_HABIT = 3
 LEAST_LATENESS = timedelta(minutes=45)  # in opening
 SPREADS_TOLERATED = 3
 SHORTEST_NIGHT = timedelta(hours=8)
 WIDEST_BATCH = timedelta(hours=6)
-MOST_LISTED = 900  # terminals; for more, it is quicker to go by time than to look each one up
+MOST_LISTED = frames.FEW_KEYS  # terminals; for more, it is quicker to go by time than to look each one up
 
 
 def is_offline(path: str = "") -> Q:
@@ -82,13 +80,6 @@ class Drop(NamedTuple):
 
     def length(self) -> timedelta:
         return (self.back_at or max(clock.now(), self.at)) - self.at
-
-
-def is_drop() -> Q:
-    """For the status log: a row that only repeats an earlier "offline" is none. See also `unlogged_drops`."""
-    own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lt=OuterRef("logged_at"))
-    previous = Subquery(own.order_by("-logged_at", "-id").values("status")[:1])
-    return Q(status="offline") & ~Q(Exact(Coalesce(previous, Value("online")), "offline"))
 
 
 def back_at() -> Subquery:
@@ -138,39 +129,30 @@ def unlogged_drops(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]
 
 
 @once
-def _known_drops() -> dict[int, Drop | None]:
-    """By the id of an offline row. Each costs two look-ups, and one investigation's windows overlap."""
-    return {}
-
-
-@once
 def _known_habits() -> dict[Drop, bool]:
     return {}
 
 
 def drops_between(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
     """Oldest first. Just those of terminals that are offline now have no `back_at`."""
-    rows, known = offline_rows(cohort).filter(logged_at__gte=start, logged_at__lt=end), _known_drops()
-    ids = list(rows.values_list("id", flat=True))
-    details = StatusLog.unscoped.filter(is_drop()).values_list("id", "serial_number", "logged_at", back_at())
-    new = set(ids) - known.keys()
-    known |= dict.fromkeys(new) | _with_returns({row[0]: Drop(*row[1:]) for row in having(details, "id", new)})
+    terminals, times, returns = log.changes_to_offline(start, end, cohort)
+    logged = _with_returns(list(map(Drop, frames.texts(terminals), frames.moments(times), frames.moments(returns))))
     if unlogged := unlogged_drops(start, end, cohort):
         note("The status log lacks some drops, which are timed by the terminal's last heartbeat.")
-    return sorted({*filter(None, map(known.get, ids)), *unlogged}, key=attrgetter("at", "serial_number"))
+    return sorted({*logged, *unlogged}, key=attrgetter("at", "serial_number"))
 
 
-def _with_returns(drops: dict[int, Drop]) -> dict[int, Drop]:
+def _with_returns(drops: list[Drop]) -> list[Drop]:
     """A terminal that is online has come back, by its last heartbeat at the latest, whatever the log says."""
-    away = {drop.serial_number for drop in drops.values() if not drop.back_at}
+    away = {drop.serial_number for drop in drops if not drop.back_at}
     if not away or not present(Terminal, "heart"):
         return drops
     online = Terminal.objects.exclude(is_offline()).values_list("serial_number", "heart")
     heard = dict(having(online, "serial_number", away))
-    for key, drop in drops.items():
+    for place, drop in enumerate(drops):
         if not drop.back_at and (heart := heard.get(drop.serial_number)) and heart > drop.at:
             note("The status log lacks some returns, which may have come earlier than is said.")
-            drops[key] = drop._replace(back_at=heart)
+            drops[place] = drop._replace(back_at=heart)
     return drops
 
 
@@ -204,7 +186,7 @@ def _at_usual_hours(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDay
         if len(new) <= MOST_LISTED:
             cohort = Listed(serials=frozenset(drop.serial_number for drop in new))
         other_days = other_days or OtherDays(new[0].at, new[-1].at + SECOND, cohort)
-        known |= {drop: other_days.is_habit(drop) for drop in new}
+        known |= zip(new, other_days.are_habits(new), strict=True)
     return set(filter(known.get, drops))
 
 
@@ -274,51 +256,27 @@ class OtherDays:
         shifted = ([clock.local(edge) + timedelta(days=days) for edge in (start, end)] for days in COMPARED_DAYS)
         self._windows = [(since, until) for since, until in shifted if until > log_begins and since < clock.now()]
         reach = timedelta(seconds=HABIT_REACH)
-        ranges = [Q(logged_at__gte=since - reach, logged_at__lt=until + reach) for since, until in self._windows]
-        rows = offline_rows(cohort).filter(reduce(or_, ranges, Q(pk__in=[])))
-        self._times: dict[str, list[float]] = defaultdict(list)
-        for serial, at in rows.values_list("serial_number", "logged_at"):
-            self._times[serial].append(wall_seconds(at))
+        spans = [Span(since - reach, until + reach) for since, until in self._windows]
+        self._marks = np.sort(habits.marks(*log.went_offline(spans, cohort)))
 
-    def is_habit(self, drop: Drop) -> bool:
+    def are_habits(self, drops: Sequence[Drop]) -> list[bool]:
         """By the compared days alone, so that the answer does not depend on the window."""
-        return recurs(wall_seconds(drop.at), self._times.get(drop.serial_number, ()), COMPARED_DAYS)
+        return habits.recurs(marks_of(drops), self._marks, COMPARED_DAYS).tolist()
 
     def usual_rate(self) -> float:
         """Drops a second, habits aside. The worst quarter of the days is left out, since they may hold outages."""
-        strays = [time for own in self._times.values() for time in _spaced(own) if not recurs(time, own)]
-        edges = [(wall_seconds(since), wall_seconds(until)) for since, until in self._windows]
-        strays.sort()
-        counts = sorted(bisect_left(strays, until) - bisect_left(strays, since) for since, until in edges)
+        spaced = self._marks[np.diff(self._marks, prepend=-HOUR) >= HOUR]
+        strays = np.sort(habits.seconds_of(spaced[~habits.recurs(spaced, self._marks)]))
+        edges = np.array([frames.ticks(edge) for window in self._windows for edge in window], np.int64)
+        counts = sorted(np.diff(strays.searchsorted(habits.wall_seconds(edges)))[::2].tolist())
         calm = counts[: len(counts) - len(counts) // 4]
-        return (sum(calm) + 1) / (max(len(calm), 1) * self._length)
+        return float((sum(calm) + 1) / (max(len(calm), 1) * self._length))
 
     @property
     def days(self) -> int:
         return len(self._windows)
 
 
-def _spaced(times: list[float]) -> list[float]:
-    times = sorted(times)
-    return [time for before, time in zip([-HOUR, *times], times, strict=False) if time - before >= HOUR]
-
-
-def recurs(time: float, others: Collection[float], on_days: Container[int] | None = None) -> bool:
-    """Whether a drop is a usual closing, given when else its terminal dropped, all in `wall_seconds`."""
-    if len(others) < WEEKS_FOR_A_HABIT:
-        return False
-    offsets: dict[int, float] = {}
-    for other in others:
-        days = round((other - time) / DAY)
-        offset = other - time - days * DAY
-        if days and abs(offset) <= abs(offsets.get(days, HABIT_REACH)) and (not on_days or days in on_days):
-            offsets[days] = offset
-    if len(offsets) < DAYS_FOR_A_HABIT and sum(days % 7 == 0 for days in offsets) < WEEKS_FOR_A_HABIT:
-        return False
-    earliest, latest = min(offsets.values()), max(offsets.values())
-    slack = max(HABIT_SLACK, (latest - earliest) / 2)
-    return earliest - slack <= 0 <= latest + slack
-
-
-def wall_seconds(moment: datetime) -> float:
-    return moment.timestamp() + (clock.local(moment).utcoffset() or timedelta()).total_seconds()
+def marks_of(drops: Sequence[Drop]) -> Numbers:
+    times = np.array([frames.ticks(drop.at) for drop in drops], np.int64)
+    return habits.marks(frames.numbered([drop.serial_number for drop in drops]), times)

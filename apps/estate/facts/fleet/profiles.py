@@ -1,17 +1,18 @@
 """Who dropped in a span of time and who was there to drop, by the values of their attributes."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
-from django.db.models import Count, F, Max, Q, QuerySet
-from numpy.typing import NDArray
+from django.db.models import Count, QuerySet
 
-from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_columns, attribute_value
+from apps.estate.facts import frames
+from apps.estate.facts.cohorts import ATTRIBUTES, COLUMNS, Cohort, attribute_columns, attribute_value
 from apps.estate.facts.deployments import Profile
+from apps.estate.facts.extracts.shapes import Converted, Copied, Span, same
+from apps.estate.facts.fleet import log
 from apps.estate.facts.fleet.offline import (
     LONGEST_CLOSING,
     Drop,
@@ -20,12 +21,18 @@ from apps.estate.facts.fleet.offline import (
     habits_among,
     is_offline,
 )
+from apps.estate.facts.frames import Flags, Frame, Numbers
 from apps.estate.facts.reading import once, present
-from apps.estate.models import StatusLog, Terminal
+from apps.estate.models import Terminal
 
 PROFILED = tuple(name for name in ATTRIBUTES if name != "merchant_id")
 
-Numbers = NDArray[np.intp]
+CENSUS = Copied(
+    "census",
+    Terminal,
+    same("serial_number"),
+    same("inserted_at") | {name: Converted(COLUMNS[name], partial(attribute_value, name)) for name in PROFILED},
+)
 
 
 class Census:
@@ -47,13 +54,7 @@ class Census:
         return terminals.filter(inserted_at__lte=self.start) if present(Terminal, "inserted_at") else terminals
 
     def _offline_since_recently(self) -> set[str]:
-        logs = StatusLog.objects.filter(logged_at__gte=self.start - LONGEST_CLOSING, logged_at__lt=self.start)
-        if self.cohort.terminal_filter():
-            logs = logs.filter(serial_number__in=self.cohort.serial_numbers())
-        latest = logs.values_list("serial_number").annotate(
-            any_row=Max("logged_at"), offline_row=Max("logged_at", filter=Q(status="offline"))
-        )
-        return set(latest.filter(any_row=F("offline_row")).values_list("serial_number", flat=True))
+        return log.offline_at_the_end(Span(self.start - LONGEST_CLOSING, self.start), self.cohort)
 
     def _silent_for_long(self) -> set[str]:
         if not present(Terminal, "heart"):
@@ -61,21 +62,16 @@ class Census:
         return set(self.installed().filter(is_offline(), heart__lt=self.start).values_list("serial_number", flat=True))
 
 
-class Column(NamedTuple):
-    values: list[str | None]
-    codes: Numbers  # each terminal's place in `values`
-
-
 class Profiles:
-    def __init__(self, census: Census, places: Mapping[str, int], columns: Mapping[str, Column]) -> None:
+    """`terminals` and each of `columns` have a place for each terminal in the census."""
+
+    def __init__(self, census: Census, terminals: Numbers, columns: Frame) -> None:
         self.census, self.attributes = census, list(columns)
-        self._places, self._columns = places, columns
+        self._terminals, self._columns = terminals, columns
 
     @cached_property
     def at_risk(self) -> Counter[Profile]:
-        return self._tally(
-            np.setdiff1d(np.fromiter(self._places.values(), np.intp), self._places_of(self.census.absent), True)
-        )
+        return self._tally(~self._are(self.census.absent))
 
     @cached_property
     def dropped(self) -> Counter[Profile]:
@@ -83,27 +79,26 @@ class Profiles:
 
     def only(self, *attributes: str) -> "Profiles":
         kept = {name: self._columns[name] for name in attributes if name in self._columns}
-        return Profiles(self.census, self._places, kept)
+        return Profiles(self.census, self._terminals, kept)
 
-    def without(self, serials: Container[str]) -> "Profiles":
+    def without(self, serials: Collection[str]) -> "Profiles":
         if not serials:
             return self
-        return Profiles(self.census, {key: at for key, at in self._places.items() if key not in serials}, self._columns)
+        left = ~self._are(serials)
+        return Profiles(self.census, self._terminals[left], {name: each[left] for name, each in self._columns.items()})
 
-    def known(self, serials: Iterable[str]) -> set[str]:
+    def known(self, serials: Collection[str]) -> set[str]:
         """Those that are in the census."""
-        return set(filter(self._places.__contains__, serials))
+        return self.within({}, serials)
 
-    def within(self, segment: Mapping[str, str], serials: Iterable[str]) -> set[str]:
-        found = self.known(serials)
+    def within(self, segment: Mapping[str, str], serials: Collection[str]) -> set[str]:
+        fits = self._are(serials)
         for name, value in segment.items():
-            values, codes = self._columns[name]
-            fits = (codes == values.index(value)).tolist()
-            found = {serial for serial in found if fits[self._places[serial]]}
-        return found
+            fits &= self._columns[name] == frames.numbered([value])
+        return set(frames.texts(self._terminals[fits]))
 
-    def count(self, serials: Iterable[str]) -> Counter[Profile]:
-        return self._tally(self._places_of(serials))
+    def count(self, serials: Collection[str]) -> Counter[Profile]:
+        return self._tally(self._are(serials))
 
     def by(self, counts: Counter[Profile], *attributes: str) -> Counter[Profile]:
         """`counts`, summed over every attribute but these."""
@@ -113,26 +108,29 @@ class Profiles:
             summed[tuple(profile[index] for index in kept)] += count
         return summed
 
-    def _places_of(self, serials: Iterable[str]) -> Numbers:
-        return np.fromiter(map(self._places.__getitem__, self.known(serials)), np.intp)
+    def _are(self, serials: Collection[str]) -> Flags:
+        return frames.is_among(self._terminals, frames.numbered(serials))
 
-    def _tally(self, places: Numbers) -> Counter[Profile]:
-        columns, keys = self._columns.values(), np.zeros(len(places), np.intp)
-        for values, codes in columns:
-            keys = np.unique(keys * len(values) + codes[places], return_inverse=True)[1]
-        _, examples, counts = np.unique(keys, return_index=True, return_counts=True)
-        parts = (map(values.__getitem__, codes[places[examples]].tolist()) for values, codes in columns)
-        return Counter({row[1:]: row[0] for row in zip(counts.tolist(), *parts, strict=True)})
+    def _tally(self, counted: Flags) -> Counter[Profile]:
+        examples, members = self._groups
+        counts = np.bincount(members[counted], minlength=len(examples))
+        parts = (frames.texts(column[examples[counts > 0]]) for column in self._columns.values())
+        return Counter({row[1:]: row[0] for row in zip(counts[counts > 0].tolist(), *parts, strict=True)})
+
+    @cached_property
+    def _groups(self) -> tuple[Numbers, Numbers]:
+        return frames.groups(self._columns.values(), len(self._terminals))
 
 
 @once
 def fleet_profiles(start: datetime, end: datetime) -> Profiles:
     """Counted here: the profiles are so many that MariaDB would group them on disk."""
-    census, names = Census(start, end), attribute_columns(PROFILED)
-    rows = census.installed().order_by("id").values_list("serial_number", *names.values())
-    serials, *stored = list(zip(*rows, strict=True)) or [()] * (1 + len(names))
-    columns = dict(zip(names, map(_column, names, stored), strict=True))
-    return Profiles(census, dict(zip(serials, range(len(serials)), strict=True)), columns)
+    census, names, dated = Census(start, end), attribute_columns(PROFILED), present(Terminal, "inserted_at")
+    rows = frames.read(CENSUS, ["serial_number", *names, *dated])
+    if dated:
+        installed = (rows["inserted_at"] != frames.NULL) & (rows["inserted_at"] <= frames.ticks(start))
+        rows = {name: column[installed] for name, column in rows.items()}
+    return Profiles(census, rows["serial_number"], {name: rows[name] for name in names})
 
 
 def installed_profiles() -> tuple[list[str], Counter[Profile]]:
@@ -141,10 +139,3 @@ def installed_profiles() -> tuple[list[str], Counter[Profile]]:
     for *stored, count in Terminal.objects.values_list(*columns.values()).annotate(Count("id")).order_by():
         installed[tuple(map(attribute_value, columns, stored))] += count
     return list(columns), installed
-
-
-def _column(name: str, stored: Sequence[object]) -> Column:
-    places: dict[str | None, int] = {}
-    code = cache(lambda each: places.setdefault(attribute_value(name, each), len(places)))
-    codes = np.fromiter(map(code, stored), np.intp, len(stored))
-    return Column(list(places), codes)

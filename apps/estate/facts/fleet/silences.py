@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import Count, Max, Sum
 
 from apps.core import clock
 from apps.estate.facts.cohorts import Cohort, Listed
-from apps.estate.facts.fleet import offline
+from apps.estate.facts.fleet import habits, offline
 from apps.estate.facts.fleet.offline import MOST_LISTED
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
@@ -81,10 +82,15 @@ def unaided_silences(since: datetime, helped: Collection[str]) -> dict[Make, lis
         own = changes[serial, (model, connectivity)]
         if serial not in helped and not (own and own[-1][0] == status):
             own.append((status, at))
-    lengths: dict[Make, list[timedelta]] = defaultdict(list)
-    for (_, make), own in changes.items():
-        ended = {offline.wall_seconds(at): end - at for (status, at), (_, end) in pairwise(own) if status == "offline"}
-        lengths[make] += [
-            length for at, length in ended.items() if BLIP <= length <= REPAIR and not offline.recurs(at, ended)
-        ]
-    return lengths
+    ended = [
+        (make, offline.Drop(serial, at, end))
+        for (serial, make), own in changes.items()
+        for (status, at), (_, end) in pairwise(own)
+        if status == "offline"
+    ]
+    marks = offline.marks_of([drop for _, drop in ended])
+    lengths: dict[Make, list[timedelta]] = {make: [] for _, make in changes}
+    for (make, drop), is_habit in zip(ended, habits.recurs(marks, np.sort(marks)).tolist(), strict=True):
+        if BLIP <= drop.length() <= REPAIR and not is_habit:
+            lengths[make].append(drop.length())
+    return defaultdict(list, lengths)

@@ -1,0 +1,141 @@
+"""Many rows of one table as arrays: from the cache where that is ready, and else from the estate.
+
+Times are microseconds since 1970, amounts are thousandths, and each text has a number for as long as the process lives.
+"""
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import reduce
+from operator import or_
+from typing import Any
+
+import numpy as np
+from django.db.models import Q
+from numpy.typing import NDArray
+
+from apps.estate import standing, visibility
+from apps.estate.facts.extracts import changes
+from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
+from apps.estate.facts.reading import caches, once
+from apps.estate.lookups import having
+
+Numbers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Frame = dict[str, Numbers]  # its rows are in the order of their ids
+Among = Mapping[str, Collection[str]]  # by column, the values wanted
+
+ZERO, TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+NULL = np.iinfo(np.int64).min  # of a time or an amount
+NO_TEXT = 0
+FEWEST_ROWS = 5000  # a smaller table is read as quickly as its copy is checked
+FEW_KEYS = 900  # so few are found at once by the estate's own index
+
+_texts: list[Any] = [None]
+_numbers: dict[Any, int] = {None: NO_TEXT}
+_numbering = threading.Lock()
+
+
+def read(extract: Copied, names: Sequence[str], spans: Sequence[Span] = (ALL_TIME,), **among: Collection[str]) -> Frame:
+    """The rows within any of the spans. The first of `among` is the one that an index leads to, if any does."""
+    if not (spans and all(among.values())):
+        return {name: np.empty(0, np.int64) for name in names}
+    fields = {name: extract.columns[name].field for name in (*names, *among)}
+    is_few = any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
+    if not (is_few or visibility.is_limited()) and _size(extract) >= FEWEST_ROWS:
+        standing.require(extract.model, {*fields.values(), extract.time})
+        for cache in caches:
+            if (frame := cache(extract, names, spans, among)) is not None:
+                return frame
+    return _afresh(extract, names, spans, among)
+
+
+@once
+def _size(extract: Copied) -> int:
+    return changes.size_of(extract.model)
+
+
+def _afresh(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
+    fields = list(dict.fromkeys(["id", *(extract.columns[name].field for name in names)]))
+    rows = extract.model.objects.values_list(*fields)
+    if extract.time:
+        rows = rows.filter(reduce(or_, (span.covering(extract.time) for span in spans), Q()))
+    keys = [(extract.columns[name].field, values) for name, values in among.items()]
+    rows = rows.filter(**{f"{field}__in": values for field, values in keys[1:]})
+    found = sorted(having(rows, *keys[0]) if keys else rows)
+    columns = extract.converted(fields, found, names)
+    return {name: _as_numbers(extract.kinds[name], columns[name]) for name in names}
+
+
+def _as_numbers(kind: type, values: Sequence[Any]) -> Numbers:
+    if kind is str:
+        return numbered(values)
+    convert: Callable[[Any], int] = {datetime: ticks, Decimal: _thousandths}.get(kind, int)  # type: ignore[assignment]
+    return np.array([NULL if value is None else convert(value) for value in values], np.int64)
+
+
+def _thousandths(amount: Decimal) -> int:
+    return round(amount * 1000)
+
+
+def ticks(moment: datetime) -> int:
+    return (moment - ZERO) // TICK
+
+
+def moments(times: Numbers) -> list[Any]:
+    """With None for NULL."""
+    distinct, places = np.unique(times, return_inverse=True)
+    made = [None if time == NULL else ZERO + time * TICK for time in distinct.tolist()]
+    return list(map(made.__getitem__, places.tolist()))
+
+
+def numbered(values: Collection[Any]) -> Numbers:
+    try:
+        return np.fromiter(map(_numbers.__getitem__, values), np.int64, len(values))
+    except KeyError:
+        with _numbering:
+            new = [value for value in dict.fromkeys(values) if value not in _numbers]
+            _texts.extend(new)
+            _numbers.update(zip(new, range(len(_texts) - len(new), len(_texts)), strict=True))
+        return numbered(values)
+
+
+def texts(numbers: Numbers) -> list[Any]:
+    return list(map(_texts.__getitem__, numbers.tolist()))
+
+
+def by_text(numbers: Numbers, values: Any, otherwise: Any) -> NDArray[Any]:
+    """A look-up for every text numbered so far. Of several values for one text, the last counts."""
+    table = np.full(len(_texts), otherwise)
+    table[numbers] = values
+    return table
+
+
+def is_among(numbers: Numbers, wanted: Numbers) -> Flags:
+    """Of texts."""
+    return by_text(wanted, values=True, otherwise=False)[numbers]
+
+
+def is_within(times: Numbers, spans: Iterable[Span]) -> Flags:
+    inside = np.zeros(len(times), bool)
+    first, last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
+    for span in spans:
+        start, end = ticks(span.start) if span.start else NULL + 1, ticks(span.end) if span.end else last + 1
+        if start <= last and first < end:
+            inside |= (start <= times) & (times < end)
+    return inside
+
+
+def groups(columns: Iterable[Numbers], rows: int) -> tuple[Numbers, Numbers]:
+    """For the distinct combinations of some columns of texts: a row of each, and which of them each row has."""
+    keys, bound = np.zeros(rows, np.int64), 1
+    for column in columns:
+        ranks = np.cumsum(np.bincount(column, minlength=1) > 0)
+        if bound * (size := int(ranks[-1]) + 1) >= 2**62:
+            keys, bound = np.unique(keys, return_inverse=True)[1], rows
+        keys, bound = keys * size + ranks[column], bound * size
+    distinct, members = np.unique(keys, return_inverse=True)
+    examples = np.empty(len(distinct), np.int64)
+    examples[members] = np.arange(rows)
+    return examples, members
