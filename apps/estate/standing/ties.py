@@ -76,16 +76,16 @@ def _last_words() -> Pairs:
 
 def _declines() -> Pairs:
     """Where RRNs are given out in order, a decline lies between the approvals on either side of it."""
-    ids, columns = ids_of(tables.FailedPayment), ("reference_no", "created_at")
-    if not (ids and has(tables.FailedPayment, *columns) and has(tables.ApprovedPayment, *columns)):
-        return []
-    approved, rrn = tables.ApprovedPayment.unscoped.values("created_at"), OuterRef("reference_no")
-    before = Subquery(approved.filter(reference_no__lte=rrn).order_by("-reference_no")[:1])
-    after = Subquery(approved.filter(reference_no__gte=rrn).order_by("reference_no")[:1])
-    rows = tables.FailedPayment.unscoped.filter(id__among=ids[:ROWS_COMPARED:2]).values_list(
-        "created_at", before, after
-    )
-    return [(at, min(max(at, first), last)) for at, first, last in rows if at and first and last and first <= last]
+    columns = ("reference_no", "created_at")
+    if not has(tables.ApprovedPayment, *columns):
+        return
+    approved = tables.ApprovedPayment.unscoped.values_list("created_at", flat=True)
+    # One at a time, since MariaDB would go through the whole index for each row of a subquery.
+    for _, rrn, at in found(tables.FailedPayment, "id", ids_of(tables.FailedPayment)[:ROWS_COMPARED:2], *columns):
+        first = approved.filter(reference_no__lte=rrn).order_by("-reference_no").first()
+        last = approved.filter(reference_no__gte=rrn).order_by("reference_no").first()
+        if first and last and first <= last:
+            yield at, min(max(at, first), last)
 
 
 def _hits() -> Pairs:

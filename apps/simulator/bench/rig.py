@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from apps.core import clock
+from apps.estate.names import models_by_own_name
 from apps.simulator.bench.measures import Measure
 from apps.simulator.bench.plan import Estate, Plan
 from apps.simulator.bench.servers import MariaDB, NotInstalled
@@ -43,7 +44,14 @@ class Rig:
             paper_file.write_text(_child(environment, "build", seed, str(terminals)), "utf-8")
         paper = Paper.model_validate_json(paper_file.read_bytes())
         environment |= {"TIME_ZONE": paper.time_zone, "TILLWATCH_CLOCK_FILE": str(self._scratch / "clock.json")}
+        environment["ESTATE_NAMES_FILE"] = str(self._mapping())
         return Estate(terminals=terminals, paper=paper, environment=environment)
+
+    def _mapping(self) -> Path:
+        """Nothing writes to these estates while the clock runs on, so they would soon be refused as stale."""
+        file = self._scratch / "mapping.toml"
+        file.write_text("".join(f'{table}.trust = ["freshness"]\n' for table in models_by_own_name()), "utf-8")
+        return file
 
     def run(self, suite: str, plan: Plan) -> list[Measure]:
         """Raises NotInstalled or ChildFailed."""
