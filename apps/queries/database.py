@@ -2,10 +2,10 @@
 
 # ruff: noqa: S608
 
-import glob
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import duckdb
@@ -13,17 +13,10 @@ import pyarrow as pa
 from django.conf import settings
 
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.extracts.shapes import Computed, Copied, Span
 from apps.queries.cache.sources import Kept, Sources, uncached
+from apps.queries.session import read_parquet, session
 from apps.queries.sql.statement import Statement
-
-SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "enable_external_file_cache": False,  # the system's own does that work, and outside this process's memory
-    "threads": 2,
-    "memory_limit": "192MB",
-    "temp_directory": "",
-}
 
 
 def run(statement: Statement, most: int) -> tuple[list[tuple[Any, ...]], int]:
@@ -38,10 +31,10 @@ def run(statement: Statement, most: int) -> tuple[list[tuple[Any, ...]], int]:
 
 
 def _run(statement: Statement, most: int) -> tuple[list[tuple[Any, ...]], int]:
-    with duckdb.connect(config=SETTINGS) as database:
+    with session() as database:
         sources = Sources()
         for (extract, span), name in statement.tables.items():
-            _provide(database, name, sources.rows_of(extract, span))
+            _provide(database, name, sources.rows_of(extract, span), extract, span)
         with _limited(database):
             rows = database.execute(f"FROM ({statement.text}) LIMIT {most + 1}", statement.params).fetchall()
             total = len(rows)
@@ -51,16 +44,26 @@ def _run(statement: Statement, most: int) -> tuple[list[tuple[Any, ...]], int]:
     return rows[:most], total
 
 
-def _provide(database: duckdb.DuckDBPyConnection, name: str, rows: Kept | pa.Table) -> None:
+def _provide(
+    database: duckdb.DuckDBPyConnection, name: str, rows: Kept | pa.Table, extract: Copied | Computed, span: Span
+) -> None:
+    """Pieces are cut to the span, so that a statement meets just the rows that the estate would give."""
     if not isinstance(rows, Kept):
         database.register(name, rows)
         return
-    files = ", ".join("'{}'".format(glob.escape(str(path)).replace("'", "''")) for path in rows.files)
-    visible = ""
+    tests = ["TRUE"]
+    if isinstance(extract, Copied) and extract.time:
+        edges = zip((">=", "<"), span, strict=True)
+        tests += [f'"{extract.time_column}" {sign} {_literal(edge)}' for sign, edge in edges if edge is not None]
     if rows.column:
         database.register(f"{name}_keys", pa.table({"key": pa.array(rows.keys, pa.string())}))
-        visible = f'WHERE "{rows.column}" IN (FROM {name}_keys)'
-    database.execute(f"CREATE VIEW {name} AS FROM read_parquet([{files}], hive_partitioning = false) {visible}")
+        tests.append(f'"{rows.column}" IN (FROM {name}_keys)')
+    columns, where = ", ".join(f'"{column}"' for column in extract.kinds), " AND ".join(tests)
+    database.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM {read_parquet(rows.files)} WHERE {where}")
+
+
+def _literal(edge: datetime | int) -> str:
+    return f"TIMESTAMP '{edge.astimezone(UTC).replace(tzinfo=None)}'" if isinstance(edge, datetime) else str(int(edge))
 
 
 @contextmanager

@@ -81,7 +81,9 @@ class Folder:
     def keep(self, name: str, table: pa.Table, about: Mapping[str, Any]) -> "Piece":
         """In place of any piece of that name."""
         sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata({"about": json.dumps(about)}), sink, **WRITTEN_AS)
+        table = table.replace_schema_metadata({"about": json.dumps(about)})
+        repeating = [name for name in table.column_names if _repeats(table[name])]
+        pq.write_table(table, sink, use_dictionary=repeating, **WRITTEN_AS)
         body = sink.getvalue().to_pybytes()
         path = self._write(f"{name}.{zlib.crc32(body):08x}.parquet", body)
         for older in set(self.path.glob(f"{name}.*.parquet")) - {path}:
@@ -104,6 +106,11 @@ class Folder:
             return draft.replace(self.path / name)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """A dictionary of values that mostly differ only slows the reading."""
+    return pa.types.is_string(column.type) and 3 * len(column.unique()) < 2 * len(column)
 
 
 class Piece(NamedTuple):

@@ -52,7 +52,7 @@ def _keeper() -> Keeper:
 
 
 def _gathered(extract: Copied, files: list[Path], names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
-    time = next((name for name, column in extract.columns.items() if column.field == extract.time), None)
+    time = extract.time_column
     wanted = {name: frames.by_text(frames.numbered(keys), values=True, otherwise=False) for name, keys in among.items()}
     parts: dict[str, list[Numbers]] = {name: [np.empty(0, np.int64)] for name in names}
     for file in files:

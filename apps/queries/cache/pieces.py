@@ -15,6 +15,7 @@ from apps.estate.facts.reading import Call, during, note
 from apps.estate.facts.settlement.days import days_touched
 from apps.queries import progress, tables
 from apps.queries.cache.folder import Folder, Piece
+from apps.queries.cache.narrowing import narrowed
 from apps.queries.cache.survey import TRUSTED_FOR, TRUSTED_UNWRITTEN_FOR, NotReady, Survey
 
 WORTH_WAITING_FOR = 2.0  # seconds of work; beyond it, days that were worked out lately are used as they are
@@ -37,7 +38,12 @@ class Keeper:
 
     def files_of(self, extract: Copied | Computed, span: Span) -> list[Path]:
         if isinstance(extract, Copied):
-            return self._stretches(extract, span)
+            files = self._stretches(extract, span)
+            if not extract.narrowed_by:
+                return files
+            column, other = extract.narrowed_by
+            folder = Folder(f"{extract.name}_in_{other.name}", extract.fields(), other.fields())
+            return narrowed(folder, files, column, self._stretches(other, ALL_TIME))
         watches = [_as_it_can_be_read(watch) for watch in extract.watches]
         folder = Folder(extract.name, [watch.fields for watch in watches])
         if extract.daily:

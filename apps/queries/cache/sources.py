@@ -52,6 +52,7 @@ class Kept(NamedTuple):
 class Sources:
     def __init__(self) -> None:
         self._keeper = Keeper()
+        self._read: dict[tuple[str, Span], pa.Table] = {}
 
     def rows_of(self, extract: Copied | Computed, span: Span) -> Kept | pa.Table:
         """Whatever stops the cache, the estate is read instead, and gives its own reason if it cannot be."""
@@ -64,7 +65,9 @@ class Sources:
             log.warning("The cache cannot be written, so the estate is read instead. %s", error)
             kept = None
         if kept is None:
-            return tables.read_afresh(extract, span)
+            if (key := (extract.name, span)) not in self._read:
+                self._read[key] = tables.read_afresh(extract, span)
+            return self._read[key]
         met.pass_on()
         return kept if kept.files else tables.schema_of(extract).empty_table()
 

@@ -1,16 +1,20 @@
 """A statement as it is built: its text, its parameters, and the extracts that must stand behind it."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from django.utils import timezone
 
+from apps.core import clock
 from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Extract, Span
 from apps.queries.answers import Column
 
 YEARS = 2000, 2050  # within which changes of the clocks are followed
+RECENT_CHANGES = 4
 
 
 @dataclass
@@ -35,9 +39,18 @@ class Statement:
 
     def local(self, column: str) -> str:
         """By the zone's own offsets, since DuckDB's `timezone` takes ten times as long over each row."""
-        first, *changes = _offsets(timezone.get_default_timezone())
-        cases = " ".join(f"WHEN {column} >= TIMESTAMP '{at}' THEN {seconds}" for at, seconds in reversed(changes))
-        return f"({column} + to_seconds({f'CASE {cases} ELSE {first[1]} END' if changes else first[1]}))"
+        first, *changes = offsets = _offsets(timezone.get_default_timezone())
+        if not changes:
+            return f"({column} + to_seconds({first[1]}))"
+        # Most rows are recent, and meet their case at once. The others count the changes before them.
+        latest = bisect_right(changes, clock.now().astimezone(UTC).replace(tzinfo=None), key=itemgetter(0))
+        recent = changes[max(latest - RECENT_CHANGES, 0) : latest]
+        times, values = ", ".join(str(at) for at, _ in changes), [seconds for _, seconds in offsets]
+        before = f"list_filter('[{times}]'::TIMESTAMP[], lambda since: since <= {column})"
+        counted = f"('{values}'::INT[])[1 + len({before})]"
+        so_far = f"{column} < TIMESTAMP '{changes[latest][0]}' AND " if latest < len(changes) else ""
+        cases = "".join(f"WHEN {so_far}{column} >= TIMESTAMP '{at}' THEN {seconds} " for at, seconds in recent[::-1])
+        return f"({column} + to_seconds({f'CASE {cases}ELSE {counted} END' if cases else counted}))"
 
 
 @cache

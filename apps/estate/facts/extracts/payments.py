@@ -5,6 +5,7 @@ The tracer's rules are put here to whole columns at once. A test holds the two t
 
 # ruff: noqa: S608
 
+from dataclasses import replace
 from datetime import timedelta
 
 from apps.core import clock
@@ -66,9 +67,10 @@ _OF_CARD = _OF_BOTH | _TYPE_AND_TIP | {"auth_code": "approval_code", "invoice": 
 _OF_CARD["currency"] = Converted("currency_code", _currency)
 _OF_TMS = _TYPE_AND_TIP | {"rrn": "rrn", "auth_code": "auth_number", "invoice": "invoice_number"}
 
-_APPROVED = Copied("approved_payments", ApprovedPayment, _KEYS, _OF_CARD, time="created_at")
+_APPROVED = Copied("approved_payments", ApprovedPayment, _KEYS | same("id"), _OF_CARD, time="created_at")
 _FAILED = Copied("failed_payments", FailedPayment, _KEYS, _OF_CARD, time="created_at")
 _REVERSALS = Copied("reversals", Reversal, _KEYS | same("status"), _OF_BOTH, time="created_at")
+_PERHAPS_REVERSED = replace(_APPROVED, narrowed_by=("rrn", _REVERSALS))
 _QR = Copied(
     "qr_payments",
     QrPayment,
@@ -90,14 +92,15 @@ _IS_SALE = f"""(amount > 0 AND coalesce(payment_type, '{Kind.SALE}') IN {SALE_TY
 _ATTEMPT = 'tid, rrn, stan, amount, "at"'
 
 
-def _approvals(sql: Builder, span: Span) -> str:
+def _approvals(sql: Builder, span: Span, approved: Copied = _APPROVED) -> str:
     """The switch keeps approved payments only so long. Before its records begin, the core has them."""
-    rows, begin = f"SELECT *, FALSE AS is_marked FROM {sql.table(_APPROVED, span)}", records_begin("card")
+    rows, begin = f"SELECT *, FALSE AS is_marked FROM {sql.table(approved, span)}", records_begin("card")
     if begin and span.start and span.start >= begin:
         return f"({rows})"
     end = min(filter(None, (begin, span.end)), default=clock.now())
     return f"""({rows} UNION ALL BY NAME
-        SELECT * EXCLUDE (id, source_type, settlement_status, risk_hold), settlement_status = 'reversed' AS is_marked
+        SELECT * EXCLUDE (source_type, settlement_status, risk_hold) REPLACE (-1 - id AS id),
+            settlement_status = 'reversed' AS is_marked
         FROM {sql.table(CORE, Span(span.start, end))} WHERE source_type = '{CARD}' AND "at" < {sql.bind(end)})"""
 
 
@@ -110,13 +113,13 @@ def _undoings(sql: Builder, span: Span) -> str:
     is_near = f"""(abs(epoch(undoing."at" - made."at")) <= {ONE_VISIT.total_seconds()}
         OR CAST({made_at} AS DATE) = CAST({undone_at} AS DATE))"""
     follows = f"""made."at" <= undoing."at" AND ({is_near} OR made.amount = undoing.amount)"""
-    approvals, made = _approvals(sql, span), 'tid, rrn, made.stan, made.amount, made."at"'
     failed = sql.table(_FAILED, Span(span.start and span.start - ONE_VISIT, span.end))
     rows = f"""
-        SELECT DISTINCT {made}, undoing.stan AS own_stan, undoing.amount AS part, status = '{COMPLETED}' AS is_done
+        SELECT DISTINCT made.id, undoing.stan AS own_stan, undoing.amount AS part, status = '{COMPLETED}' AS is_done
         FROM {sql.table(_REVERSALS, Span(span.start))} undoing JOIN (
-            SELECT {_ATTEMPT}, {_IS_SALE} AS is_sale, TRUE AS is_approved FROM {approvals}
-            UNION ALL SELECT {_ATTEMPT}, {_IS_SALE}, FALSE FROM {failed}
+            SELECT id, {_ATTEMPT}, {_IS_SALE} AS is_sale, TRUE AS is_approved
+            FROM {_approvals(sql, span, _PERHAPS_REVERSED)}
+            UNION ALL SELECT NULL, {_ATTEMPT}, {_IS_SALE}, FALSE FROM {failed}
         ) made USING (tid, rrn)
         WHERE undoing."at" <= {now} AND ({follows} OR made.stan = undoing.stan AND {is_near}
             OR made.stan IS NOT DISTINCT FROM undoing.stan AND made."at" <= undoing."at")
@@ -128,9 +131,9 @@ def _undoings(sql: Builder, span: Span) -> str:
     if not is_named(ApprovedPayment, "payment_type"):
         return rows
     return f"""{rows} UNION ALL
-        SELECT {made}, NULL, 0, TRUE
+        SELECT made.id, NULL, 0, TRUE
         FROM {sql.table(_APPROVED, Span(span.start, span.end and span.end + NEAR))} undoing
-        JOIN {approvals} made USING (tid, rrn)
+        JOIN {_approvals(sql, span)} made USING (tid, rrn)
         WHERE undoing.payment_type = '{Kind.VOID}' AND made.payment_type IS DISTINCT FROM '{Kind.VOID}'
             AND undoing."at" <= {now} AND {follows}"""
 
@@ -138,16 +141,15 @@ def _undoings(sql: Builder, span: Span) -> str:
 def _approved(sql: Builder, span: Span) -> str:
     """Only a completed reversal undoes anything, and it may undo a part. One with no amount undoes all."""
     return f"""
-        SELECT paid.* EXCLUDE is_marked, 'card' AS channel,
-            CASE WHEN undone.rrn IS NULL THEN if(is_marked, paid.amount, NULL)
+        SELECT paid.* EXCLUDE (id, is_marked), 'card' AS channel,
+            CASE WHEN undone.id IS NULL THEN if(is_marked, paid.amount, NULL)
                 WHEN is_whole OR parts >= abs(paid.amount) THEN paid.amount ELSE parts END AS reversed_amount,
             if(reversed_amount = paid.amount, 'reversed', 'approved') AS outcome
         FROM {_approvals(sql, span)} paid LEFT JOIN (
-            SELECT {_ATTEMPT}, bool_or(is_done AND part = 0) AS is_whole,
+            SELECT id, bool_or(is_done AND part = 0) AS is_whole,
                 CAST(sum(abs(part)) FILTER (is_done) AS DECIMAL(18, 3)) AS parts
             FROM ({_undoings(sql, span)}) GROUP BY ALL
-        ) undone ON undone."at" = paid."at" AND undone.tid = paid.tid AND undone.rrn = paid.rrn
-            AND undone.amount = paid.amount AND undone.stan IS NOT DISTINCT FROM paid.stan"""
+        ) undone ON undone.id = paid.id"""
 
 
 def _failed(sql: Builder, span: Span) -> str:

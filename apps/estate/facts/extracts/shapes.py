@@ -60,6 +60,8 @@ class Copied:
     needed: Mapping[str, str | Converted]  # by column, the model's field
     optional: Mapping[str, str | Converted]  # null where the estate lacks them
     time: str = ""  # the model's field to which a span applies: a time, or the id of an MIS
+    # A column and another extract: only the rows whose value it has too are needed, though more may come.
+    narrowed_by: "tuple[str, Copied] | None" = None
 
     @cached_property
     def columns(self) -> dict[str, Converted]:
@@ -69,6 +71,10 @@ class Copied:
     @property
     def kinds(self) -> dict[str, type]:
         return {name: each.kind for name, each in self.columns.items()}
+
+    @cached_property
+    def time_column(self) -> str:
+        return next((name for name, each in self.columns.items() if each.field == self.time), "")
 
     def lacking(self) -> set[str]:
         return {name for name in self.optional if not is_usable(self.model, self.columns[name].field)}
