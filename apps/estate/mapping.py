@@ -34,7 +34,7 @@ class TableMapping(BaseModel):
     time_zone: str = "UTC"
     minor_units: list[str] = []
     unused: bool | list[str] = False  # the table, or these columns, which the owner knows are never written
-    trust: list[Literal["units", "clock", "keys", "freshness"]] = []  # checks that the owner overrules
+    trust: list[Literal["words", "units", "clock", "keys", "freshness"]] = []  # checks that the owner overrules
 
 
 Mapping = dict[str, TableMapping]

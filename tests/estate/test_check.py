@@ -2,6 +2,7 @@ import json
 import subprocess
 import tomllib
 from io import StringIO
+from unittest.mock import ANY
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -44,9 +45,9 @@ def test_what_is_missing_is_named_with_hints(any_estate):
     ):
         any_estate.execute(tables.Terminal, statement)
     assert [tuple(gap.values()) for gap in findings()["sources"][0]["missing"]] == [
-        ("table", "oban_jobs", None, "oban_jobs", ["oban_job"]),
-        ("column", "tms_terminals", "carrier", "carrier", ["carrier_name"]),
-        ("index", "tms_terminals", None, "area", []),
+        ("table", "oban_jobs", None, "oban_jobs", ["oban_job"], []),
+        ("column", "tms_terminals", "carrier", "carrier", ["carrier_name"], ANY),
+        ("index", "tms_terminals", None, "area", [], []),
     ]
     status, text = check()
     assert status == 1
@@ -54,6 +55,11 @@ def test_what_is_missing_is_named_with_hints(any_estate):
         "oban_jobs": {"table": "oban_job"},
         "tms_terminals": {"columns": {"carrier": "carrier_name"}},
     }
+
+
+def test_a_column_with_no_likely_name_is_told_what_else_its_table_has(estate):
+    estate.execute(tables.StatusLog, "ALTER TABLE tms_terminal_status_logs RENAME COLUMN logged_at TO ts")
+    assert "what logged_at is called here. It also has ts." in check()[1]
 
 
 @pytest.mark.parametrize("content", [None, b"not a database, but long enough to be read as one"])

@@ -108,6 +108,7 @@ def shifted(table, hours, *columns):
             True,
         ),
         ("UPDATE payout_items SET status = 'P7' WHERE status = 'paid'", "words payout_items status", False),
+        ("UPDATE payout_items SET status = 'pending'", "words payout_items status", False),
         ("UPDATE core_transactions SET amount = round(amount * 100)", "units core_transactions amount", True),
         ("UPDATE payout_items SET payout_amount = payout_amount * 100", "units payout_items payout_amount", True),
         (shifted("pos_transaction", 5.5, "created_at"), "clock pos_transaction", True),
@@ -150,6 +151,16 @@ def test_each_difference_fails_its_own_check(rewrite, script, fault, is_mended_b
         found = check_estate()
         mapping.apply(found.suggested_mapping)
         assert (found.ok, faults()) == (False, set())
+
+
+@pytest.mark.parametrize(("hours", "zone"), [(1, "+01:00"), (5.5, None), (-5, "-05:00")])
+def test_heartbeats_and_the_status_log_cannot_share_a_wrong_zone(rewrite, hours, zone):
+    rewrite(f"{shifted('tms_terminals', hours, 'heart')}; {shifted('tms_terminal_status_logs', hours, 'logged_at')}")
+    assert faults() == {"clock tms_terminals", "clock tms_terminal_status_logs"}
+    assert ask(kind="offline", start=NOW - 3 * DAY, end=NOW - 2 * DAY).cause == "undetermined"
+    by_hand = f'tms_terminals.time_zone = "{zone}"\ntms_terminal_status_logs.time_zone = "{zone}"'
+    mapping.apply(by_hand if zone else check_estate().suggested_mapping)
+    assert faults() == set()
 
 
 def test_what_cannot_be_told_is_marked_and_the_owner_may_overrule(rewrite, tmp_path):

@@ -33,6 +33,7 @@ class Gap(BaseModel):
     column: str | None = None
     looked_for: str
     similar: list[str] = []
+    others: list[str] = []  # the table's columns that Tillwatch does not read
 
 
 def gaps_in(source: str) -> Iterator[Gap]:
@@ -65,7 +66,8 @@ def _missing_columns(table: str, models: list[type[EstateModel]], present: froze
     spare = present - {column.lower() for column in wanted.values()}
     for name, column in wanted.items():
         if column.lower() not in present:
-            yield Gap(kind="column", table=table, column=name, looked_for=column, similar=_similar(column, spare))
+            similar = _similar(column, spare)
+            yield Gap(kind="column", table=table, column=name, looked_for=column, similar=similar, others=sorted(spare))
 
 
 def _missing_indexes(table: str, model: type[EstateModel], present: frozenset[str]) -> Iterator[Gap]:

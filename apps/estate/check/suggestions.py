@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -51,14 +51,16 @@ class Draft:
             yield from (f"{UNSURE} {question}" for question in self._open[table])
 
 
-def suggested_mapping(gaps: Iterable[Gap], faults: Iterable[Fault]) -> str:
+def suggested_mapping(gaps: Iterable[Gap], faults: Sequence[Fault]) -> str:
     """Empty if there is nothing to add to the mapping in force."""
     draft = Draft()
     before = list(draft.lines())
     for gap in gaps:
         _name(draft, gap)
+    zoned = {fault.table for fault in faults if _fits_the_business(fault)}
     for fault in faults:
-        if suggest := SUGGESTERS.get(fault.check):
+        is_explained = fault.check is Check.CLOCK and fault.finding and fault.finding.beside in zoned
+        if (suggest := SUGGESTERS.get(fault.check)) and (fault.table in zoned or not is_explained):
             suggest(draft, fault)
     return "" if (lines := list(draft.lines())) == before else "\n".join(lines).lstrip() + "\n"
 
@@ -68,18 +70,22 @@ def _name(draft: Draft, gap: Gap) -> None:
     if gap.similar:
         draft.set(gap.table, key, gap.similar[0], "a guess, from its name or its columns")
     elif gap.kind != "index":
-        draft.leave_open(gap.table, f'what {gap.looked_for} is called here. Set {".".join(key)} = "..."')
+        others = f" It also has {wording.listed(gap.others[:MOST_WORDS])}." if gap.others else ""
+        draft.leave_open(gap.table, f'what {gap.looked_for} is called here.{others} Set {".".join(key)} = "..."')
 
 
 def _words(draft: Draft, fault: Fault) -> None:
     field = models_by_own_name()[fault.table][0]._meta.get_field(fault.column)
     ours: tuple[str, ...] = getattr(field, "words", ())
     unknown, unseen = fault.finding
+    if not unknown:
+        question = f"how {fault.column} says {wording.listed(unseen, 'or')}"
+        draft.leave_open(fault.table, f'{question}. Map a word or name a view, or else set trust = ["words"]')
     for word in unknown[:MOST_WORDS]:
         if shown(word) == _value(word) and (meaning := meaning_of(word, ours, unseen)):
             draft.extend(fault.table, ("values", fault.column, meaning), word, "a guess, from what the word means")
         else:
-            hint = f" No row says {wording.listed(unseen, 'or')}." if unseen else ""
+            hint = f" No row says {wording.listed(unseen, 'or')}." if 0 < len(unseen) < len(ours) else ""
             question = f"whether {shown(word)} means {wording.listed(ours, 'or')}.{hint}"
             draft.leave_open(fault.table, f"{question} Set values.{fault.column}.WORD = [{shown(word)}]")
 
@@ -94,13 +100,19 @@ def _units(draft: Draft, fault: Fault) -> None:
         )
 
 
+def _fits_the_business(fault: Fault) -> bool:
+    if fault.check is not Check.CLOCK or not (fault.finding and fault.finding.minutes):
+        return False
+    east = (clock.local(clock.now()).utcoffset() or timedelta()) // timedelta(minutes=1)
+    has_zone = bool((given := mapping.of(models_by_own_name()[fault.table][0])) and given.time_zone != "UTC")
+    return bool(east and abs(fault.finding.minutes - east) <= NEAR_ENOUGH and not has_zone)
+
+
 def _clock(draft: Draft, fault: Fault) -> None:
     if not fault.finding:
         return
-    minutes, is_sure = fault.finding
-    east = (clock.local(clock.now()).utcoffset() or timedelta()) // timedelta(minutes=1)
-    has_zone = bool((given := mapping.of(models_by_own_name()[fault.table][0])) and given.time_zone != "UTC")
-    if minutes and east and abs(minutes - east) <= NEAR_ENOUGH and not has_zone:
+    minutes, is_sure, beside = fault.finding
+    if _fits_the_business(fault):
         doubt = "" if is_sure else "a guess: "
         draft.set(fault.table, ("time_zone",), settings.TIME_ZONE, f"{doubt}its times fit the business's zone")
         return
@@ -109,11 +121,7 @@ def _clock(draft: Draft, fault: Fault) -> None:
         if minutes
         else ""
     )
-    which = (
-        "the zone of its times"
-        if is_sure
-        else "whether this table, or the one that it was compared with, is not in UTC"
-    )
+    which = f"whether this table or {beside} is not in UTC" if beside and not is_sure else "the zone of its times"
     draft.leave_open(fault.table, f'{which}.{offset} Set time_zone = "Area/City"')
 
 

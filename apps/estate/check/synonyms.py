@@ -11,9 +11,9 @@ ALIKE = [
         "online connected up alive active reachable on",
         "offline disconnected down dead inactive unreachable lost off",
         "success successful succeeded ok paid completed complete done acknowledged ack acked applied approved "
-        "confirmed credited parsed processed loaded installed finished accepted authorised authorized",
-        "failed failure fail error errored rejected declined denied refused returned bounced nack nak discarded",
-        "pending queued waiting new created initiated available generated draft open received",
+        "confirmed credited parsed processed loaded installed finished accepted authorised authorized acsc",
+        "failed failure fail error errored rejected declined denied refused returned bounced nack nak discarded rjct",
+        "pending queued waiting new created initiated available generated draft open received pdng",
         "sent transmitted delivered dispatched submitted",
         "hold held on_hold blocked frozen",
         "released cleared allowed",

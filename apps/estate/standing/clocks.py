@@ -16,11 +16,12 @@ from apps.estate import models as tables
 from apps.estate.dialect.compiler import AsStored
 from apps.estate.dialect.fields import Moment
 from apps.estate.dialect.memory import remembered
+from apps.estate.names import own_name
 from apps.estate.standing import devices
 from apps.estate.standing.faults import Check, Fault
 from apps.estate.standing.freshness import STREAMS, is_the_present, newest
 from apps.estate.standing.rows import UNREADABLE_VALUE, has, sampled, whole
-from apps.estate.standing.ties import FURTHEST_ZONE, TIES, Tie
+from apps.estate.standing.ties import FURTHEST_ZONE, LAST_WORDS, TIES, Tie
 
 MINUTE = timedelta(minutes=1)
 MOST_PAIRS = 0.8
@@ -50,6 +51,7 @@ BY_TIME = {*STREAMS, tables.Push}  # an index gives their newest rows
 class Offset(NamedTuple):
     minutes: int | None  # that the times run ahead, if it can be told
     is_sure: bool  # that it is this table, and not the one it was compared with
+    beside: str = ""  # that one, by Tillwatch's name
 
 
 def wrong_clock(model: Any) -> Fault | None:
@@ -61,8 +63,15 @@ def wrong_clock(model: Any) -> Fault | None:
             length, way = wording.duration(abs(minutes) * MINUTE), "ahead of" if minutes > 0 else "behind"
             text = f"Times in {{}} run about {length} {way} those in {other._meta.db_table}: one is in another zone."
             is_sure = tie.is_one_way or _credit(model) < _credit(other)
-            offset = Offset(minutes if tie.is_close or (tie.is_prompt and gap > 0) else None, is_sure)
+            offset = Offset(minutes if tie.is_close or (tie.is_prompt and gap > 0) else None, is_sure, own_name(other))
             return Fault.of(Check.CLOCK, model, text, finding=offset)
+    if minutes := _with_the_heartbeats(model):
+        text = (
+            f"{{}} seems to be in another zone: the newest heartbeat is {wording.duration(abs(minutes) * MINUTE)} "
+            f"{'ahead of' if minutes > 0 else 'behind'} the clock and the payments."
+        )
+        is_shown = model is tables.Terminal or minutes < 0 or _gap(LAST_WORDS) == 0 or _is_ahead(model)
+        return Fault.of(Check.CLOCK, model, text, finding=Offset(minutes if is_shown else None, is_sure=False))
     east = _east_of_utc(clock.now())
     if (fitting := devices.zones_that_fit(model, east)) and not wrong_clock(tables.StatusLog):
         text = "{} has rows from times when their terminals were offline, so it seems to be in another zone."
@@ -70,7 +79,7 @@ def wrong_clock(model: Any) -> Fault | None:
     if _is_ahead(model):
         text = "{} has rows from the future, so its times seem to be in a zone east of UTC."
         return Fault.of(Check.CLOCK, model, text, finding=Offset(None, is_sure=True))
-    if not _zone_of(model) and (shared := _shared_offset()):
+    if not _zone_of(model) and (shared := _shared_offset(model)):
         text = (
             f"The settlement day falls {wording.duration(abs(shared) * MINUTE)} off the business day, so either "
             "{} and its neighbours are not in UTC, or TIME_ZONE is not the business's zone."
@@ -125,9 +134,26 @@ def _gap(tie: Tie) -> int | None:
     return next((lag for lag, count in by_hours.items() if count >= max(4, SUMMER_SHARE * len(lags))), 0)
 
 
+@remembered
+def _heartbeats_offset() -> int:
+    return devices.offset_of_the_heartbeats(_east_of_utc(clock.now()))
+
+
+def _with_the_heartbeats(model: Any) -> int:
+    """These two are compared only with each other, so they could share a wrong zone unnoticed."""
+    is_with_them = model is tables.Terminal or (model is tables.StatusLog and not _gap(LAST_WORDS))
+    return _heartbeats_offset() if is_with_them else 0
+
+
+def _is_on_time() -> bool:
+    """Whether the heartbeats end where the clock stands."""
+    heart = newest(tables.Terminal, "heart")
+    return heart is not None and abs(heart - clock.now()) < 5 * MINUTE
+
+
 def _has_later_rows(model: Any) -> bool:
     if model in devices.SENT_AT:
-        return devices.are_ahead(model, AHEAD, FURTHEST_ZONE)
+        return devices.are_ahead(model, AHEAD)
     if model not in WRITTEN_AT:
         return False
     column = WRITTEN_AT[model]
@@ -140,27 +166,35 @@ def _has_later_rows(model: Any) -> bool:
 
 @remembered
 def _is_ahead(model: Any) -> bool:
-    if not _has_later_rows(model):
-        return False
-    if is_the_present():
-        return True
-    heart = newest(tables.Terminal, "heart")  # which may show that the estate ends where the clock stands
-    return heart is not None and abs(heart - clock.now()) < 5 * MINUTE
+    """If the clock has been set back, later rows are to be expected, unless the estate is seen to end there."""
+    return _has_later_rows(model) and (is_the_present() or _is_on_time() or _heartbeats_offset() > 0)
 
 
 def _zone_of(model: Any) -> Any:
     return next(field.zone for field in model._meta.concrete_fields if isinstance(field, Moment))
 
 
-@remembered
-def _shared_offset() -> int:
+def _shared_offset(model: Any) -> int:
     """Tables that are all in one wrong zone agree with each other. The business day gives them away."""
-    if settings.TIME_ZONE == "UTC":
-        return 0
-    for model, offset in ((tables.CoreTransaction, _offset_of_the_day), (tables.Checkpoint, _offset_of_the_deadlines)):
-        if (minutes := offset()) and _credit(model) > 0:
+    for witness, minutes in _off_the_business_day():
+        if not _is_on_time() or model in _agreeing_with(witness):  # if the heartbeats are right, not all are wrong
             return minutes
     return 0
+
+
+@remembered
+def _off_the_business_day() -> list[tuple[Any, int]]:
+    if settings.TIME_ZONE == "UTC":
+        return []
+    offsets = (tables.CoreTransaction, _offset_of_the_day()), (tables.Checkpoint, _offset_of_the_deadlines())
+    return [(model, minutes) for model, minutes in offsets if minutes and _credit(model) > 0]
+
+
+def _agreeing_with(witness: Any) -> list[Any]:
+    found = [witness]
+    for model in found:
+        found += {tie.beside(model) for tie in TIES if model in (tie.one, tie.other) and _gap(tie) == 0} - set(found)
+    return found
 
 
 def _east_of_utc(moment: datetime) -> int:

@@ -1,4 +1,7 @@
-"""The clock of what terminals send. No other table has the same moments, but an offline terminal sends nothing."""
+"""The clock of what terminals send, which no other table shares.
+
+Heartbeats never cease, so the newest tells their time. And a terminal that is offline sends no reading and no log.
+"""
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
@@ -11,12 +14,16 @@ from django.db.models import Q
 
 from apps.core import clock
 from apps.estate import models as tables
+from apps.estate.standing.freshness import FEWEST_BEATING, STREAMS, last_beats, newest
 from apps.estate.standing.rows import has, ids_of, whole
+from apps.estate.standing.ties import FURTHEST_ZONE
 
 SENT_AT = {tables.StatusItem: "reported_at", tables.RemoteLog: "logged_at"}
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 SLACK = 10 * MINUTE  # a drop is logged a little late, and a return a little early
 DROPS_READ, TERMINALS_COMPARED, DAYS_COMPARED, ROWS_COMPARED = 2000, 300, timedelta(days=21), 1500
+NEAREST_ZONE = timedelta(minutes=45)
+ON_THE_DOT, NEAREST_WEST = 2 * MINUTE, -180  # no zone with many people lies between that and UTC
 FEWEST_BROKEN, FEWEST_TERMINALS = 8, 5  # silences with a row inside them, and whose they are
 TIMES_BETTER = 8  # than the times as they are; chance then hardly ever lets another zone fit
 NEARLY_DEAD, READINGS_SEARCHED = ("1", "2", "3", "4", "5"), 20_000  # per cent of the battery
@@ -24,6 +31,24 @@ DIES_WITHIN, LEAST_OFFSET = timedelta(hours=1), timedelta(hours=2)
 
 Sent = tuple[str, datetime]  # by which terminal, and when
 Silence = tuple[datetime, datetime]
+
+
+def offset_of_the_heartbeats(east: int) -> int:
+    """The minutes by which they run ahead, if that is exactly a zone's and payments show the clock to be right."""
+    now, heart = clock.now(), newest(tables.Terminal, "heart", ahead=FURTHEST_ZONE)
+    if heart is None or not NEAREST_ZONE < abs(heart - now) < FURTHEST_ZONE:
+        return 0
+    minutes = round((heart - now) / MINUTE / 15) * 15
+    if abs(heart - now - minutes * MINUTE) > ON_THE_DOT or (minutes % 30 and minutes != east):
+        return 0
+    paid = [at for model in (tables.CoreTransaction, tables.ApprovedPayment) if (at := newest(model, STREAMS[model]))]
+    if minutes > 0:
+        return minutes if any(now - 45 * MINUTE < at < now + SLACK for at in paid) else 0
+    # An outage looks the same, but only once an hour, and only if the TMS has marked nobody offline for it.
+    logged = newest(tables.StatusLog, "logged_at")
+    is_unremarked = logged and logged <= heart + ON_THE_DOT and len(last_beats(heart)) >= FEWEST_BEATING
+    is_a_zone = minutes == east or (minutes <= NEAREST_WEST and not minutes % 60)
+    return minutes if is_a_zone and is_unremarked and any(at > heart + NEAREST_ZONE for at in paid) else 0
 
 
 def zones_that_fit(model: Any, east: int) -> list[int]:
@@ -48,10 +73,10 @@ def zones_that_fit(model: Any, east: int) -> list[int]:
     return [each for each in needed if len(as_read) >= needed[each] + TIMES_BETTER * len(broken(each))]
 
 
-def are_ahead(model: Any, least: timedelta, most: timedelta) -> bool:
+def are_ahead(model: Any, least: timedelta) -> bool:
     """One terminal's own clock may be wrong without the table's being so."""
     rows = whole(model, "serial_number", SENT_AT[model])
-    ahead = {serial for serial, at in rows if least < at - clock.now() < most}
+    ahead = {serial for serial, at in rows if least < at - clock.now() < FURTHEST_ZONE}
     return len(ahead) >= max(FEWEST_TERMINALS, len({serial for serial, _ in rows}) / 2)
 
 

@@ -66,11 +66,11 @@ def is_the_present() -> bool:
     return abs(clock.now() - timezone.now()) < 5 * MINUTE
 
 
-def newest(model: Any, column: str) -> datetime | None:
+def newest(model: Any, column: str, ahead: timedelta = 60 * MINUTE) -> datetime | None:
     """A stray row from far in the future says nothing of when the table was last written."""
     if not has(model, column):
         return None
-    possible = {f"{column}__lte": clock.now() + 60 * MINUTE} if is_the_present() else {}
+    possible = {f"{column}__lte": clock.now() + ahead} if is_the_present() else {}
     last: datetime | None = model.unscoped.filter(**possible).aggregate(last=Max(column))["last"]
     return last
 
@@ -107,7 +107,7 @@ def _of_the_database() -> Fault | None:
     last = max(filter(None, [heart, *(newest(model, STREAMS[model]) for model in streams)]), default=None)
     if last is None or last >= now:
         return None
-    beats = _last_beats(heart) if heart else []
+    beats = last_beats(heart) if heart else []
     if heart and len(beats) >= FEWEST_BEATING and last <= heart + MINUTE:
         # It must be known before the terminals that were heard first begin to look silent.
         has_stopped = now - beats[len(beats) // 50] > BEATS_WITHIN - KEPT_BY_THE_CLOCK
@@ -124,7 +124,7 @@ def _of_the_database() -> Fault | None:
     return Fault.of(Check.FRESHNESS, tables.Terminal, text, since=last, is_database=True)
 
 
-def _last_beats(heart: datetime) -> list[datetime]:
+def last_beats(heart: datetime) -> list[datetime]:
     """Of those that were at work when the heartbeats ended. Had the TMS lived on, it would have marked them offline."""
     rows = tables.Terminal.unscoped.filter(heart__range=(heart - BEATS_WITHIN, heart))
     rows = rows.exclude(status="offline") if has(tables.Terminal, "status") else rows

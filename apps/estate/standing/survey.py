@@ -61,6 +61,7 @@ def _of_column(field: Any) -> Fault | None:
     if fault := words.unknown_words(field):
         return fault
     fault = units.wrong_units(field) if isinstance(field, Amount) else keys.strange_keys(field)
+    fault = fault or words.unwritten_words(field)
     return fault if fault and not _trusts(field.model, fault.check) and is_established() else None
 
 

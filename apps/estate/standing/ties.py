@@ -138,6 +138,7 @@ def _at_checkpoint(model: Any, time: str, checkpoint: str, least: float, most: f
     return Tie(model, tables.Checkpoint, partial(_by_day, model, time, checkpoint, **where), least, most)
 
 
+LAST_WORDS = Tie(tables.StatusLog, tables.Terminal, _last_words, least=-10, most=150)
 TIES = (
     _with_the_core(tables.ApprovedPayment, "created_at"),
     _with_the_core(tables.QrPayment, "inserted_at"),
@@ -146,7 +147,7 @@ TIES = (
     Tie(tables.RiskHit, tables.CoreTransaction, _hits, most=45),
     Tie(tables.RiskAuditLog, tables.RiskHit, _decisions, is_one_way=True),
     Tie(tables.RiskAuditLog, tables.RiskRule, _edits, is_one_way=True),
-    Tie(tables.StatusLog, tables.Terminal, _last_words, least=-10, most=150),
+    LAST_WORDS,
     Tie(tables.ObanJob, tables.Push, _push_jobs),
     Tie(tables.ObanJob, tables.Checkpoint, _recon_jobs),
     _follows(tables.ConfigFile, "template_id", "inserted_at", tables.Template, most=45),

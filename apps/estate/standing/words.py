@@ -1,4 +1,4 @@
-"""A status that is neither ours nor mapped."""
+"""A status that is neither ours nor mapped, and one of ours that is never written."""
 
 import json
 from collections import Counter
@@ -6,6 +6,7 @@ from typing import Any
 
 from apps.core import wording
 from apps.core.redaction import redact_text
+from apps.estate import models as tables
 from apps.estate.dialect.fields import Flag, Word, folded
 from apps.estate.dialect.samples import ROWS_READ_FOR_WORDS, stored_words
 from apps.estate.standing.faults import Check, Fault
@@ -15,6 +16,17 @@ STRAY_SHARE = 0.005
 MOST_NAMED = 4
 # Others are expected in these, but Tillwatch acts on its own, so an estate that has few of them must have other names.
 ACTED_ON = {"config_type": 2, "item_key": 2, "queue": 2, "action": 1, "exception_type": 1}
+# No estate has so many rows without one that says these. Where none does, another word must be doing their work.
+INEVITABLE: dict[tuple[Any, str], tuple[int, tuple[str, ...]]] = {
+    (tables.StatusLog, "status"): (500, ("online", "offline")),
+    (tables.Push, "status"): (500, ("acknowledged",)),
+    (tables.DeviceUpgrade, "update_result"): (2000, ("success", "failed")),
+    (tables.QrPayment, "status"): (500, ("success",)),
+    (tables.DumpFile, "status"): (30, ("parsed",)),
+    (tables.Mis, "status"): (30, ("approved",)),
+    (tables.PayoutBatch, "status"): (30, ("confirmed",)),
+    (tables.PayoutItem, "status"): (500, ("paid",)),
+}
 
 
 def unknown_words(field: Any, most_rows: int = ROWS_READ_FOR_WORDS, *, strays_too: bool = False) -> Fault | None:
@@ -35,6 +47,16 @@ def unknown_words(field: Any, most_rows: int = ROWS_READ_FOR_WORDS, *, strays_to
     else:
         is_fault = strays_too or is_common or (unknown.total() > 1 and bool(unseen))
     return fault_for(field, tuple(word for word, _ in unknown.most_common()), tuple(unseen)) if is_fault else None
+
+
+def unwritten_words(field: Any) -> Fault | None:
+    fewest, expected = INEVITABLE.get((field.model, field.attname), (0, ()))
+    if not expected or (counts := stored_words(field, ROWS_READ_FOR_WORDS)).total() < fewest:
+        return None
+    if not (unseen := tuple(word for word in expected if word not in map(field.meaning, counts))):
+        return None
+    text = f"{{}} never says {wording.listed(unseen, 'or')}, so this estate seems to record that in another way."
+    return Fault.of(Check.WORDS, field, text, finding=((), unseen))
 
 
 def fault_for(field: Any, unknown: tuple[str, ...], unseen: tuple[str, ...] = ()) -> Fault:

@@ -43,6 +43,9 @@ class Command(BaseCommand):
         try:
             with file.open("x", encoding="utf-8") as saved:
                 saved.write(suggestion)
+        except FileExistsError:
+            advice = "Give a new name, and then put that file in its place: it keeps the mapping in force."
+            raise CommandError(f"{file} exists, and was not written. {advice}", returncode=2) from None
         except OSError as error:
             raise CommandError(f"{file} was not written: {error.strerror}.", returncode=2) from None
 
