@@ -99,7 +99,10 @@ class ShownAnswer:
             return None
         named_by = max(place for place in range(measure) if names[place] != CURRENCY or not place)
         labels = [_shown(self.columns[named_by], row[named_by] or row[0]).text for row in self.rows]
-        return Bars(title, [Bar(label, figure) for label, figure in zip(labels, figures, strict=True)])
+        column, currency = self.columns[measure], str(next(iter(currencies), None) or "")
+        told = [value_told(row[measure], column.type, column.unit, currency) for row in self.rows]
+        bars = zip(labels, figures, told, strict=True)
+        return Bars(title, [Bar(label, value, figure=figure) for label, value, figure in bars])
 
 
 def _is_figure(column: Column) -> bool:

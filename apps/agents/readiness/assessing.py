@@ -17,7 +17,7 @@ from apps.core import wording
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.policy.models import Agent, Mode, Policy
 
-PROMOTABLE = [agent for agent in Agent if agent not in (Agent.INVESTIGATION, Agent.ORCHESTRATOR)]
+PROMOTABLE = [agent for agent in Agent if agent.acts]
 DECISIONS_NEEDED = 200
 JUDGED_RIGHT_NEEDED = 0.8
 FEWEST_JUDGED = 50

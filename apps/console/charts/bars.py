@@ -18,6 +18,7 @@ class Bar:
     detail: str = ""
     tone: Tone = "accent"
     interval: tuple[float, float] | None = None
+    figure: str = ""  # the value as it is to be printed, such as an amount with all its decimals
 
     @classmethod
     def share(cls, label: str, part: int, whole: int, tone: Tone = "accent") -> Self:
@@ -45,7 +46,7 @@ class Bars:
             {
                 "bar": bar,
                 "width": scale.place(bar.value),
-                "figure": wording.percent(bar.value) if self.as_percent else scale.label(bar.value),
+                "figure": bar.figure or (wording.percent(bar.value) if self.as_percent else scale.label(bar.value)),
                 "interval": [Tick(scale.place(end), scale.label(end)) for end in bar.interval or ()],
             }
             for bar in self.bars

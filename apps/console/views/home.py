@@ -12,6 +12,7 @@ from apps.accounts.models import User
 from apps.agents.incidents.feed import worst
 from apps.agents.incidents.lines import lines_of
 from apps.agents.models import Incident
+from apps.console.approval_queue import grouped
 from apps.console.cards import actions_for
 from apps.console.charts import Curve, Series
 from apps.console.pictures.settlement_run import CHECKPOINT_TITLES, against_usual
@@ -33,7 +34,9 @@ def home(request: UserRequest) -> HttpResponse:
     context = {
         "work": work_overview.workload(request.user),
         "lines": lines_of(worst(incidents, MOST_INCIDENTS), request.user),
-        "approvals": actions_for(request.user).awaiting_approval().order_by("pk")[:MOST_APPROVALS],
+        "approvals": grouped(actions_for(request.user).awaiting_approval().defer("proposal", "limits"))[
+            :MOST_APPROVALS
+        ],
         "may_supervise": may_supervise(request.user),
     }
     return render(request, "home/home.html", context)

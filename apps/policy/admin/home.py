@@ -33,6 +33,7 @@ def overview(request: UserRequest, context: dict[str, Any]) -> dict[str, Any]:
         "agents": [
             (policy, switch(Switch.kill_name(policy.agent)), spent_budget(policy)) for policy in map(Policy.of, Agent)
         ],
+        "acting": [agent for agent in Agent if agent.acts],
         "breaker_count": open_breakers().count(),
         "breakers": [(row, in_words(row.fingerprint_key)) for row in open_breakers()[:MOST_LISTED]],
         "demotion_count": standing_demotions().count(),

@@ -11,6 +11,11 @@ class Agent(models.TextChoices):
     ORCHESTRATOR = "A7", "Orchestrator (A7)"
     INFRA = "A8", "Infra and switch (A8)"
 
+    @property
+    def acts(self) -> bool:
+        """The others only read and sort, so their mode changes nothing."""
+        return self not in (Agent.INVESTIGATION, Agent.ORCHESTRATOR)
+
 
 class Mode(models.TextChoices):
     """From the least freedom to the most."""

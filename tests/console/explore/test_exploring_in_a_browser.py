@@ -13,6 +13,14 @@ from tests.support.traced_payments import pay
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
+CLIPPED = """() => [...document.querySelectorAll("select, input[placeholder]")].flatMap(box => {
+    const style = getComputedStyle(box), pen = document.createElement("canvas").getContext("2d");
+    const [text, arrow] = box.options ? [box.selectedOptions[0].text, 16] : [box.placeholder, 0];
+    pen.font = `${style.fontSize} ${style.fontFamily}`;
+    const room = box.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight) - arrow;
+    return pen.measureText(text).width > room ? [text] : [];
+})"""
+
 
 def check(page):
     findings = Axe().run(page).response["violations"]
@@ -35,6 +43,8 @@ def test_search_investigate_and_upload(estate, outage, operator, tmp_path, setti
     with Server([*MANAGE, "serve", "--port", port], port, tmp_path / "serve.log", environment), browser_page() as page:
         session = operator.cookies[settings.SESSION_COOKIE_NAME]
         page.context.add_cookies([{"name": session.key, "value": session.value, "url": address}])
+        page.goto(f"{address}/agents/explore")
+        assert page.evaluate(CLIPPED) == []
         page.goto(f"{address}/estate/")
         search(page, outage)
         expect(page.get_by_role("img", name="Terminals offline")).to_be_visible()

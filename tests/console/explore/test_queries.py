@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import timedelta
+from decimal import Decimal
 from html import unescape
 from io import BytesIO
 from urllib.parse import parse_qs, urlsplit
@@ -23,6 +24,7 @@ from apps.queries.query import Query
 from tests.support.cards import CARD
 from tests.support.estates import NOW
 from tests.support.forms import fields_of
+from tests.support.traced_payments import pay
 from tests.support.users import logged_in, with_token
 
 EXPLORE = "/agents/explore"
@@ -50,6 +52,15 @@ def test_a_report_shows_its_table_a_chart_and_each_part_of_its_reading(fleet, ol
     assert f"| Hillside | {hillside} |" in as_markdown(report)
     without = unescape(re.search(r'href="([^"]+)" aria-label="Again, without “[^"]*Aurora', page)[1])
     assert client.get(without).context["query"] == BY_AREA
+
+
+def test_a_chart_prints_money_as_money(estate, olive, settings):
+    settings.CURRENCY = "GBP"
+    for number, amount in enumerate(["69636.30", "5"]):
+        pay(estate, f"00030000000{number}", mid=f"M{number}", upto="switch", switch={"total_amount": Decimal(amount)})
+    query = Query(dataset="payments", measures=["sales"], group_by=["mid"])
+    page = logged_in(olive).get(address_of(query)).text
+    assert set(re.findall(r'class="reading"><strong>(.*?)<', page)) == {"GBP 69,636.30", "GBP 5.00"}
 
 
 def test_files_hold_every_row_and_keep_text_as_text(fleet, olive):

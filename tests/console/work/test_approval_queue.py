@@ -23,6 +23,9 @@ def test_the_urgent_come_first_and_the_alike_share_a_card(estate, gateway, make_
     group = ",".join(str(each.pk) for each in singles)
     assert cards(sam.get("/agents/approvals")) == [str(stop.pk), str(many.pk), group]
     assert cards(sam.get("/agents/approvals", {"tier": "T1"})) == [group]
+    home = sam.get("/agents/")
+    assert home.context["approvals"] == [[stop], [many], singles]
+    assert "The same for 2 other terminals." in home.text
 
     late = tms.push([tms.serials[3]], incident)
     assert cards(sam.get("/agents/approvals", {"tier": "T1", "shown": group})) == [group, str(late.pk)]
