@@ -67,9 +67,10 @@ LOOKUP_SETTLEMENT_KIND = Kind(
     ("merchant",),
     symptoms="""
         should (merchant|) (<merchant>|) (get|receive|paid|pay|settle), (supposed|meant) (get|receive|paid),
-        (settlement|amount|payout|net) (due|payable), settlement (statement|summary)
+        (settlement|amount|payout|net) (due|payable), settlement (statement|summary), deduction,
+        deduct (from|) (merchant|) (<merchant>|payout|settlement)
     """,
-    loose_nouns="statement",
+    loose_nouns="statement, deduct",
     is_look_up=True,
     found=lambda report: _rows_of("settlement_items", report),
 )

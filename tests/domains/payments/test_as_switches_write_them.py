@@ -181,6 +181,8 @@ def test_a_dump_that_was_cut_short_proves_no_absence(estate):
 def test_the_deduction_is_given_in_its_parts(estate):
     pay(estate, switch={"currency_code": "784"}, item={"mdr_amount": "1.90", "vat_amount": "0.10"})
     assert "AED 100.00, less AED 1.90 MDR and AED 0.10 VAT, is AED 98.00 net." in traced().headline
+    statement = investigate(kind="lookup.settlement", mid="M1", settlement_date=DAY)
+    assert "AED 100.00 of sales, less AED 1.90 MDR and AED 0.10 VAT" in statement.headline
 
 
 def test_a_payment_is_found_by_what_a_caller_has(any_estate):

@@ -63,6 +63,7 @@ def test_settlement_says_where_each_unpaid_amount_sits(any_estate):
     report = investigate(kind="lookup.settlement", tid="T1", start=clock.at(FIRST), end=clock.at(FIRST + timedelta(7)))
     assert report.headline == (
         "MID M1 should have been paid 588.00 for 10 Mar 2031 to 16 Mar 2031, and was paid 195.90."
+        " The figure due is 600.60 of sales, less 12.00 MDR and 0.60 VAT."
         " A further 300.30 gross is in no MIS."
     )
     result = report.evidence[1].result

@@ -84,7 +84,10 @@ def settlement(inquiry: Inquiry) -> Answer:
         inquiry.report.money_at_stake = at_stake(overdue + withheld, cite(text, summary))
     mention_standing(inquiry, mid)
     further = f" A further {money(withheld)} gross is in no MIS." if withheld else ""
-    return Answer(headline=owed + further, claims=[cite(line, summary) for line in lines])
+    deducted = f" The figure due is {money(data.gross)} of sales, less {money(data.mdr)} MDR and {money(data.vat)} VAT."
+    return Answer(
+        headline=owed + deducted * bool(data.mdr or data.vat) + further, claims=[cite(line, summary) for line in lines]
+    )
 
 
 def _absence_told(part: LeftOut) -> str:

@@ -85,7 +85,9 @@ def _by_reference(inquiry: Inquiry, reference: str) -> Followed:
     if transfer.status == "failed" and payout.cause is not Cause.PAYOUT_FAILED:
         told += " That transfer failed, and a later one took its place."
     found = Found(payout.cause, f"{told} {payout.detail}", [cite(payout.detail, read)], payout.owed, _hop(payout.cause))
-    return Followed(claims=[cite(told, read)], found=[found], mid=payout.mid if read.data.count == 1 else None)
+    parts = f"It is for {priced(payout.gross)} of sales, less {priced(payout.mdr)} MDR and {priced(payout.vat)} VAT."
+    claims = [cite(told, read), *[cite(parts, read)] * (read.data.count == 1)]
+    return Followed(claims=claims, found=[found], mid=payout.mid if read.data.count == 1 else None)
 
 
 def _of_merchant(inquiry: Inquiry, mid: str, asked: tuple[date, date] | None) -> Followed | NothingUnusual:

@@ -44,7 +44,7 @@ PROPOSED = re.compile(
     r"(?:now )?(?:roll(?! ?back)|push|deploy|send|release|install|expand)"
 )
 ABOUT_A_PAYOUT = re.compile(
-    r"\b(?:payouts?|settlements?|deposit|transfer|(?:were|was|been) (?:paid|short)|receiv\w+)\b"
+    r"\b(?:payouts?|settlements?|deposit|transfer|deduct\w*|(?:were|was|been) (?:paid|short)|receiv\w+)\b"
 )
 ABOUT_ONE_PAYMENT = re.compile(r"\b(?:payment|transaction|txn|sale|purchase|customer|charged?|card|took|sold)\b")
 
