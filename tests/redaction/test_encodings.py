@@ -240,6 +240,7 @@ def ordinary_texts(chance):
     yield from (f"mac {chance.randbytes(6).hex(':')}", json.dumps([chance.randint(0, 100) for _ in range(24)]))
     yield hex_dump(b"AT+CSQ\r\nthe modem does not answer, and is started again\r\n")
     yield "field 14 is missing; bit 52 not set, 2031-03-20; tag 57 absent"
+    yield chance.choice("giqGIQ") * 40
 
 
 def test_ordinary_text_survives():

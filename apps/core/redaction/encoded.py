@@ -153,7 +153,7 @@ def _from_base64(written: str) -> Iterator[bytes]:
 def _from_base32(written: str) -> Iterator[bytes]:
     """In either alphabet. Digits and hexadecimal fit the second, and have been judged as what they are."""
     letters = "".join(written.split()).rstrip("=").upper()
-    if len(letters) > 20 and letters.strip("0123456789ABCDEF"):
+    if len(letters) > 20 and len(set(letters)) > 4 and letters.strip("0123456789ABCDEF"):  # and not mere padding
         for decode, zero in ((b32decode, "A"), (b32hexdecode, "0")):
             with suppress(ValueError):
                 yield decode(letters + zero * (-len(letters) % 8))
