@@ -24,7 +24,7 @@ BEATS_WITHIN = timedelta(minutes=5)  # a terminal that is silent for longer coun
 SHORTEST_LAG = timedelta(seconds=90)
 FEWEST_BEATING = 20
 SHORTEST_LULL = timedelta(minutes=10)
-SHORTEST_LULL_IN_STATUSES = timedelta(minutes=30)  # they come in clumps as shops open, which may be late on one day
+LATENESS_OF_STATUSES = timedelta(minutes=20)  # they come in clumps as shops open, which may be late on one day
 USUAL_ROWS = 12  # on each of the days compared; chance then hardly ever gives none
 DAYS_COMPARED, FEWEST_DAYS = 7, 3
 
@@ -174,8 +174,8 @@ def _is_fleet_down(since: datetime) -> bool:
 def _is_usually_busy(model: Any, last: datetime) -> bool:
     """Whether the same stretch had rows on each earlier day. A week of them takes in the same weekday."""
     now, column = clock.now(), STREAMS[model]
-    shortest = SHORTEST_LULL_IN_STATUSES if model is tables.StatusLog else SHORTEST_LULL
-    if now - last < shortest or not has(model, column):
+    now -= LATENESS_OF_STATUSES if model is tables.StatusLog else timedelta()
+    if now - last < SHORTEST_LULL or not has(model, column):
         return False
     now = min(now, last + 3 * DAY)  # of a long silence, the beginning is enough
     step, rows = ceil((now - last) / DAY) * DAY, model.unscoped
