@@ -33,7 +33,8 @@ def sent_by_job(job_id: int) -> Deliveries:
 def _templates_lacked(serial: str, config_type: object) -> list[int]:
     """Its targets, and what it was last sent in vain, which may have been quarantined since."""
     pushes = Push.objects.filter(serial_number=serial).order_by("inserted_at", "id")
-    last = {kind: rest for kind, *rest in pushes.values_list("config_type", "template_id", "status")}
+    rows = pushes.values_list("config_type", "template_id", "status")
+    last = {kind: (number, status) for kind, number, status in rows}
     lacked = {(kind, number) for kind, (number, status) in last.items() if number and status != "acknowledged"}
     lacked |= {(drift.target.config_type, drift.target.template_id) for drift in drifts([serial])}
     return sorted(number for kind, number in lacked if config_type in (None, kind))
