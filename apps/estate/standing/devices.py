@@ -99,8 +99,9 @@ def _die_before_their_last_reading(east: timedelta) -> bool:
     ids = ids_of(tables.StatusItem)
     if abs(east) < LEAST_OFFSET or not ids or not isinstance(ids[0], int):
         return False
-    flat = {"item_key": "battery_pct", "item_value__in": NEARLY_DEAD, "id__gt": ids[0] - READINGS_SEARCHED}
-    last = list(dict(sorted(whole(tables.StatusItem, "serial_number", "reported_at", **flat))).items())
+    flat: dict[str, Any] = {"item_key": "battery_pct", "item_value__in": NEARLY_DEAD}
+    flat["id__gt"] = ids[0] - READINGS_SEARCHED
+    last: list[Sent] = list(dict(sorted(whole(tables.StatusItem, "serial_number", "reported_at", **flat))).items())
     silences = _silences([Q(serial_number=serial, logged_at__range=(at - DAY, at + 2 * DAY)) for serial, at in last])
 
     def deaths(offset: timedelta) -> int:

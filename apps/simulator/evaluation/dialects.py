@@ -37,7 +37,17 @@ TIMES = {
     "core_transactions": ("transaction_at",),
     "sla_checkpoints": ("due_at", "completed_at"),
     "risk_rule_hits": ("hit_at", "decided_at"),
+    "risk_audit_logs": ("inserted_at",),
+    "tms_terminals": ("heart", "inserted_at"),
+    "tms_terminal_status_items": ("reported_at",),
 }
+# One system may write several tables, which then agree with each other.
+IN_ONE_ZONE = (
+    *((table,) for table in TIMES),
+    ("tms_terminals", "tms_terminal_status_logs"),
+    ("tms_terminals", "tms_terminal_status_logs", "tms_terminal_status_items", "parameter_push_logs"),
+    ("pos_transaction", "pos_failed_transaction"),
+)
 ZONES = ("America/New_York", "America/Sao_Paulo", "Europe/Athens", "Asia/Kolkata", "Australia/Sydney")
 AMOUNTS = {
     "pos_transaction": ("total_amount",),
@@ -92,10 +102,11 @@ class Dialect:
         self.changes.append(f"{table}.{column} says {theirs} for {ours}")
 
     def local_time(self, random: Random) -> None:
-        table, zone = random.choice(list(TIMES)), random.choice(ZONES)
-        self._update(table, TIMES[table], f"in_zone({{}}, '{zone}')")
-        self.mapping.append(f'{table}.time_zone = "{zone}"')
-        self.changes.append(f"{table} is in {zone}")
+        zone = random.choice(ZONES)
+        for table in random.choice(IN_ONE_ZONE):
+            self._update(table, TIMES[table], f"in_zone({{}}, '{zone}')")
+            self.mapping.append(f'{table}.time_zone = "{zone}"')
+            self.changes.append(f"{table} is in {zone}")
 
     def minor_units(self, random: Random) -> None:
         table = random.choice(list(AMOUNTS))
