@@ -60,6 +60,8 @@ def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> For
         return Form.DIAGNOSIS
     if draft.mentioned(*(key for key in PAYMENT_KEYS if key != "last_four"), "bank_reference") or Role.WHY in roles:
         return Form.DIAGNOSIS
+    if says >= Says.NOUN_IN_TROUBLE and re.search(r"\b(?:which|what) (?:step|stage|part)\W*$", draft.text.rest):
+        return Form.DIAGNOSIS  # where it went wrong
     if is_of_one_payment(draft) and not (wants_figures and any(term.is_plural and term.meanings for term in terms)):
         return (
             Form.DIAGNOSIS
