@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.estates import any_estate, empty_estate_folder, estate, mariadb_estate  # noqa: F401
 from tests.support.fleets import fleet  # noqa: F401
+from tests.support.scheduling import pytest_collection_modifyitems, pytest_xdist_auto_num_workers  # noqa: F401
 from tests.support.servers import mariadb  # noqa: F401
 from tests.support.users import make_user  # noqa: F401
 

@@ -13,6 +13,9 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 
+# The tests start many processes, each of which would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 _home = tempfile.mkdtemp(prefix="tillwatch-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ.update(TILLWATCH_HOME=_home, TILLWATCH_ENV_FILE=os.devnull, TIME_ZONE="Asia/Kolkata")
@@ -25,3 +28,4 @@ if not _portal:
     # A file, so that threads share it as processes do in use.
     DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each test client would first list every static file
