@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from apps.accounts.models import User
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable
+from apps.estate.facts.money.currency import settlement_currency
 from apps.estate.visibility import View
 from apps.investigations.evidence import unavailable_result
 from apps.investigations.models import Investigation
@@ -79,8 +80,8 @@ def _without_later_fields(now: Any, typed: object, then: Any) -> Any:
 
 
 def _differences(then: Any, now: Any, path: str) -> Iterator[str]:
-    if then == now:
-        return
+    if then == now or (isinstance(now, str) and now.replace(f"{settlement_currency()} ", "") == then):
+        return  # a sentence that has gained its amounts' currency tells of no change in the estate
     if isinstance(then, dict) and isinstance(now, dict):
         for key in dict.fromkeys([*now, *then]):
             step = key if key.isidentifier() else _shown(key)

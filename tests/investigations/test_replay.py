@@ -108,3 +108,16 @@ def test_a_report_that_is_unknown_or_hidden_is_refused(fleet, make_user):
         with pytest.raises(CommandError, match="There is no report") as refusal:
             replay(*arguments)
         assert refusal.value.returncode == 2
+
+
+def test_a_sentence_that_has_since_gained_its_currency_is_no_change(fleet, settings):
+    settings.CURRENCY = "AED"
+    fleet.execute(Terminal, "UPDATE tms_terminals SET remark = 'It has 5.00.'")
+    ref = report_of()
+    for remark, expected in (
+        ("It has AED 5.00.", "same"),
+        ("It has AED 6.00.", "changed"),
+        ("It has USD 5.00.", "changed"),
+    ):
+        fleet.execute(Terminal, f"UPDATE tms_terminals SET remark = '{remark}'")
+        assert outcome(ref)[1] == expected
