@@ -118,6 +118,16 @@ def test_case_and_padding_of_keys_need_no_mapping(any_estate, spell):
     assert_indexed(logs.filter(serial_number=serials[1]), "status_logs_serial")
 
 
+def test_a_name_has_one_spelling_and_a_placeholder_is_none(any_estate):
+    vendors = ["O'Hara", "O'HARA  ", "o'hara", "N/A", "100% {x}", " Vexa"]
+    any_estate.add_all(tables.Terminal, [{"serial_number": f"S{n}", "vendor": one} for n, one in enumerate(vendors)])
+    any_estate.add(tables.Template, vendor="VEXA", version="3.1 ")
+    counts = tables.Terminal.objects.values_list("vendor").annotate(Count("id"))
+    assert dict(counts) == {"O'Hara": 3, None: 1, "100% {x}": 1, "Vexa": 1}
+    assert tables.Terminal.objects.filter(vendor="O'Hara").count() == 3
+    assert list(tables.Template.objects.values_list("vendor", "version")) == [("Vexa", "3.1")]
+
+
 def test_a_serial_number_is_spelled_as_the_tms_has_it(estate):
     estate.add(tables.Terminal, serial_number="ab1")
     estate.add(tables.PosTerminal, serial_number="AB1")

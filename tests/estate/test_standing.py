@@ -131,6 +131,12 @@ def shifted(table, hours, *columns):
             False,
         ),
         ("UPDATE tms_terminals SET carrier = ''", "empty tms_terminals carrier", False),
+        ("UPDATE tms_terminals SET carrier = 'Unknown'", "empty tms_terminals carrier", False),
+        (
+            "UPDATE tms_terminals SET emv_config_version = 'v' || emv_config_version",
+            "keys tms_terminals emv_config_version",
+            False,
+        ),
         ("DELETE FROM payout_items", "empty payout_items", False),
         (
             "DELETE FROM tms_terminal_status_logs WHERE logged_at > '2031-03-18'",

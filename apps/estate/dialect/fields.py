@@ -26,6 +26,7 @@ if not TYPE_CHECKING:  # Django's fields are generic only in their stubs
     models.Field.__class_getitem__ = classmethod(lambda cls, _: cls)
 
 NO_WORD = "none"  # in a mapping, the words that stand for null
+NO_NAME = ("", "unknown", "n/a", "null", "-", "--", "?")
 
 
 class Stored:
@@ -134,6 +135,22 @@ class Key(Stored, models.CharField[Set, Get]):
         return forms
 
 
+class Label(Stored, models.CharField[Set, Get]):
+    """A name such as an area or a version. Handed up without padding and in one spelling, and null if it is no name.
+
+    With `as_terminals_have_it`, that spelling is the one in the terminals' column of the same name.
+    """
+
+    def __init__(self, *, as_terminals_have_it: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.as_terminals_have_it = as_terminals_have_it
+
+    def clean_sql(self, stored: str, vendor: str) -> str:
+        if (respelt := _respellings(self)) is None:
+            return stored
+        return _case(f"TRIM({stored})", respelt, f"TRIM({stored})")
+
+
 class Moment(Stored, models.DateTimeField[Set, Get]):
     """Handed up in UTC."""
 
@@ -191,15 +208,35 @@ def _spelling_of(key: Key[Any, Any]) -> Spelling:
     return Spelling.of(stored, _case_in_register(key.of) if has_letters else "")
 
 
+@remembered
+def _respellings(label: Label[Any, Any]) -> dict[str, str | None] | None:
+    """From each trimmed value that is not ours to the one that is. None if the column is clean as it stands."""
+    stored = {one for one in sample_of(label.model).get(label.attname, ()) if isinstance(one, str)}
+    names = {one.strip(" ") for one in stored}
+    # Of a name's spellings, one in mixed case is most likely as it was meant.
+    registered = _in_register("Terminal", label.attname) if label.as_terminals_have_it else None
+    spellings = sorted(registered or names, key=lambda name: (name.islower(), name.isupper(), name))
+    ours: dict[str, str | None] = {folded(name): name for name in reversed(spellings)}
+    ours |= dict.fromkeys(NO_NAME if label.null else ())
+    respelt = {name: ours.get(folded(name), name) for name in sorted(names) if not set(name) & set("\\%{}")}
+    respelt = {theirs: name for theirs, name in respelt.items() if name != theirs}
+    return respelt if respelt or names != stored else None
+
+
 def _case_in_register(of: Of) -> Case:
     register, column = of.value
     if not register:
         return "UPPER" if of is Of.PAYMENT else ""
+    return "" if (keys := _in_register(register, column)) is None else case_of(keys)
+
+
+def _in_register(register: str, column: str) -> list[str] | None:
+    """Some of its values. None if it cannot be read."""
     try:
         with explaining_failures():
-            return case_of(sample_of(apps.get_model("estate", register)).get(column, ()))
+            return [str(one).strip(" ") for one in sample_of(apps.get_model("estate", register)).get(column, ()) if one]
     except SourceUnavailable:
-        return ""
+        return None
 
 
 def _case(subject: str, outcomes: Mapping[str, str | None], otherwise: str) -> str:

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models.lookups import IContains
 
 from apps.estate.dialect.compiler import AsStored
-from apps.estate.dialect.fields import Flag, Moment, Word
+from apps.estate.dialect.fields import Flag, Label, Moment, Word
 from apps.estate.models.base import LOOSE, NumberedModel, ScopedManager
 from apps.estate.models.fleet import DeviceRecord
 from apps.estate.visibility import Owner
@@ -21,9 +21,9 @@ class Template(NumberedModel):
 
     name = models.CharField(max_length=128)
     config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
-    vendor = models.CharField(max_length=32, null=True)
-    model = models.CharField(max_length=32, null=True)
-    version = models.CharField(max_length=32)
+    vendor = Label(as_terminals_have_it=True, max_length=32, null=True)
+    model = Label(as_terminals_have_it=True, max_length=32, null=True)
+    version = Label(max_length=32)
     is_active = Flag()
     inserted_at = Moment()
 
@@ -61,9 +61,9 @@ class ConfigFile(NumberedModel):
 
     template = models.ForeignKey(Template, **LOOSE)
     config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
-    vendor = models.CharField(max_length=32, null=True)
-    model = models.CharField(max_length=32, null=True)
-    version = models.CharField(max_length=32)
+    vendor = Label(as_terminals_have_it=True, max_length=32, null=True)
+    model = Label(as_terminals_have_it=True, max_length=32, null=True)
+    version = Label(max_length=32)
     file_path = models.CharField(max_length=255)
     file_size = models.BigIntegerField()
     checksum = models.CharField(max_length=64)
@@ -78,7 +78,7 @@ class Push(DeviceRecord):
 
     template = models.ForeignKey(Template, **LOOSE)
     config_type = Word(CONFIG_TYPES, is_open=True, max_length=32)
-    version = models.CharField(max_length=32)
+    version = Label(max_length=32)
     status = Word("pending sent acknowledged failed")
     error_message = models.TextField(null=True)
     push_details = models.JSONField(null=True)

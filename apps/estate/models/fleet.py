@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from apps.estate.dialect.fields import Key, Moment, Of, Word
+from apps.estate.dialect.fields import Key, Label, Moment, Of, Word
 from apps.estate.models.base import NumberedModel
 from apps.estate.visibility import Owner
 
@@ -15,21 +15,21 @@ class Terminal(NumberedModel):
     owner, owner_field = Owner.SERIAL, "serial_number"
 
     serial_number = Key(Of.SERIAL, max_length=32, unique=True)
-    vendor = models.CharField(max_length=32, null=True)
-    model = models.CharField(max_length=32, null=True)
-    firmware_version = models.CharField(max_length=32, null=True)
-    area = models.CharField(max_length=64, null=True)
-    group_name = models.CharField(max_length=64, null=True)
-    tier = models.CharField(max_length=16, null=True)
+    vendor = Label(max_length=32, null=True)
+    model = Label(max_length=32, null=True)
+    firmware_version = Label(max_length=32, null=True)
+    area = Label(max_length=64, null=True)
+    group_name = Label(max_length=64, null=True)
+    tier = Label(max_length=16, null=True)
     merchant_id = Key(Of.FREE_TEXT, max_length=32, null=True)
     connectivity = Word("cellular wifi ethernet", is_open=True, null=True)
-    carrier = models.CharField(max_length=32, null=True)
+    carrier = Label(max_length=32, null=True)
     status = Word(PRESENCE)
     heart = Moment(null=True)
-    app_version = models.CharField(max_length=32, null=True)
-    parameter_config_version = models.CharField(max_length=32, null=True)
-    emv_config_version = models.CharField(max_length=32, null=True)
-    keys_config_version = models.CharField(max_length=32, null=True)
+    app_version = Label(max_length=32, null=True)
+    parameter_config_version = Label(max_length=32, null=True)
+    emv_config_version = Label(max_length=32, null=True)
+    keys_config_version = Label(max_length=32, null=True)
     remark = models.TextField(null=True)
     inserted_at = Moment()
 

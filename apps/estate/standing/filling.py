@@ -7,6 +7,7 @@ from django.db.models import CharField, Q
 from apps.estate import mapping
 from apps.estate import models as tables
 from apps.estate.columns import columns_of
+from apps.estate.dialect.fields import NO_NAME, Label, folded
 from apps.estate.dialect.samples import sample_of
 from apps.estate.standing.faults import Check, Fault
 from apps.estate.standing.rows import has, ids_of, is_established
@@ -102,7 +103,8 @@ def empty(field: Any) -> Fault | None:
 
 
 def _is_filled_in_sample(field: Any) -> bool:
-    return any(value is not None and str(value).strip() for value in sample_of(field.model).get(field.attname, ()))
+    blank = NO_NAME if isinstance(field, Label) else ("",)
+    return any(one is not None and folded(one) not in blank for one in sample_of(field.model).get(field.attname, ()))
 
 
 def _rows(model: Any, where: dict[str, Any]) -> Any:

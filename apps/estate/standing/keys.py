@@ -10,10 +10,10 @@ from apps.estate.dialect.fields import Key, Of
 from apps.estate.dialect.memory import remembered
 from apps.estate.lookups import having
 from apps.estate.standing.faults import Check, Fault
-from apps.estate.standing.rows import BESIDE_THE_CORE, beside_the_core, has, ids_of, sampled
+from apps.estate.standing.rows import BESIDE_THE_CORE, beside_the_core, found, has, ids_of, sampled, whole
 
 ROWS_COMPARED = 60
-FEWEST_KEYS = 10
+FEWEST_KEYS, MANY_TERMINALS = 10, 100
 KNOWN_SHARE = 0.7
 KNOWN_SHARE_OF_A_REGISTER = 0.3  # it also lists those that are retired, or not yet at work
 REGISTERS = (
@@ -46,6 +46,7 @@ WITNESSES: dict[str, tuple[Column, ...]] = {
     ),
 }
 KINDS = {Of.SERIAL: "serial number", Of.TID: "TID", Of.MID: "MID"}
+VERSIONS = ("parameter_config_version", "emv_config_version")
 # These payments need never have reached the core.
 BEFORE_THE_CORE = (tables.FailedPayment, tables.Reversal, tables.ReconException)
 
@@ -53,6 +54,8 @@ BEFORE_THE_CORE = (tables.FailedPayment, tables.Reversal, tables.ReconException)
 def strange_keys(field: Any) -> Fault | None:
     if isinstance(field, ForeignKey):
         return _unknown_to((field.related_model, "id"), field, "reference")
+    if field.model is tables.Terminal and field.attname in VERSIONS:
+        return _other_versions(field)
     if not isinstance(field, Key):
         return None
     if field.attname in ("auth_number", "approval_code"):
@@ -101,6 +104,16 @@ def _known_share(own: Column, witness: Column) -> float | None:
         return None
     known = set(having(other.unscoped.values_list(there, flat=True).distinct(), there, {key for _, key in rows}))
     return max(sum(key in known for _, key in some) / len(some) for some in (rows, rows[: FEWEST_KEYS * 2]))
+
+
+def _other_versions(field: Any) -> Fault | None:
+    """Many terminals may be behind, but not every one on a version that never was."""
+    reported = sampled(tables.Terminal, field.attname)
+    versions = {version for (version,) in reported}
+    if len(reported) < MANY_TERMINALS or not whole(tables.Template, "version", most=1):
+        return None
+    text = f"No version in {{}} is known to {tables.Template._meta.db_table}. It seems to write them in another way."
+    return None if found(tables.Template, "version", versions) else Fault.of(Check.KEYS, field, text)
 
 
 def _other_auth_codes(field: Any) -> Fault | None:
