@@ -18,18 +18,18 @@ NEEDS_A_TERMINAL = "It needs --terminal and --touch."
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     name: str
     result: Literal["passed", "failed", "not tried", "offered", "not offered"]
     detail: str
 
 
-def check(serial: str | None) -> list[Finding]:
+def check(serial: str | None) -> list[CheckResult]:
     """Raises client.Unreachable. `serial` is the one terminal that may be touched."""
     wrong, _ = _post(PUSH, _malformed(all_action_tools()[PUSH]), token=f"wrong-{uuid4()}")
     unknown, _ = _post("no_such_tool", {})
     if unknown == 401:
-        return [Finding("token", "failed", "It refuses TMS_ACTIONS_TOKEN, so nothing else can be tried.")]
+        return [CheckResult("token", "failed", "It refuses TMS_ACTIONS_TOKEN, so nothing else can be tried.")]
     tools = [_offer_of(tool) for tool in all_action_tools().values() if not tool.is_local]
     offered = {each.name for each in tools if each.result == "offered"}
     return [
@@ -45,28 +45,28 @@ def _post(tool: str, body: Mapping[str, Any], key: str = "", token: str | None =
     return client.exchange(tool, body, key or f"check-{uuid4()}", token)
 
 
-def _expecting(name: str, what: str, status: int, *wanted: int) -> Finding:
+def _expecting(name: str, what: str, status: int, *wanted: int) -> CheckResult:
     if status in wanted:
-        return Finding(name, "passed", f"{what} got {status}.")
-    return Finding(name, "failed", f"{what} got {status}, and must get {' or '.join(map(str, wanted))}.")
+        return CheckResult(name, "passed", f"{what} got {status}.")
+    return CheckResult(name, "failed", f"{what} got {status}, and must get {' or '.join(map(str, wanted))}.")
 
 
 def _malformed(tool: ActionTool[Any]) -> dict[str, Any]:
     return dict.fromkeys(tool.arguments.model_fields, NO_VALUE)
 
 
-def _offer_of(tool: ActionTool[Any]) -> Finding:
+def _offer_of(tool: ActionTool[Any]) -> CheckResult:
     if not any(field.is_required() for field in tool.arguments.model_fields.values()):
-        return Finding(tool.name, "not tried", "It needs no argument, so any call might run it.")
+        return CheckResult(tool.name, "not tried", "It needs no argument, so any call might run it.")
     status, _ = _post(tool.name, _malformed(tool))
     if status in MALFORMED:
-        return Finding(tool.name, "offered", "")
+        return CheckResult(tool.name, "offered", "")
     if status in (*NO_SUCH_TOOL, 403):
-        return Finding(tool.name, "not offered", "It is forbidden, so it will fail." if status == 403 else "")
+        return CheckResult(tool.name, "not offered", "It is forbidden, so it will fail." if status == 403 else "")
     return _expecting(tool.name, "A malformed request", status, *MALFORMED)
 
 
-def _repeats(serial: str | None, offered: set[str]) -> Iterator[Finding]:
+def _repeats(serial: str | None, offered: set[str]) -> Iterator[CheckResult]:
     """With the gentlest tool that it offers."""
     pairs: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         LOG_SESSION: ({"minutes": 1}, {"minutes": 2}),
@@ -74,27 +74,27 @@ def _repeats(serial: str | None, offered: set[str]) -> Iterator[Finding]:
     }
     if not (serial and (tool := next((name for name in pairs if name in offered), None))):
         why = f"It offers neither {LOG_SESSION} nor {COMMAND}." if serial else NEEDS_A_TERMINAL
-        yield from (Finding(name, "not tried", why) for name in ("repeats", "a key with another body"))
+        yield from (CheckResult(name, "not tried", why) for name in ("repeats", "a key with another body"))
         return
     key, (body, other) = f"check-{uuid4()}", ({"serial_number": serial} | each for each in pairs[tool])
     first, again = (client.understood(*_post(tool, body, key)) for _ in range(2))
     if first.result is not client.Result.DONE:
-        yield Finding("repeats", "failed", f"{tool} was not done. {first.detail}")
+        yield CheckResult("repeats", "failed", f"{tool} was not done. {first.detail}")
     elif again != first:
-        yield Finding("repeats", "failed", f"A repeat must get the stored answer, and got another. {again.detail}")
+        yield CheckResult("repeats", "failed", f"A repeat must get the stored answer, and got another. {again.detail}")
     else:
-        yield Finding("repeats", "passed", f"A repeat of {tool} got the same answer.")
+        yield CheckResult("repeats", "passed", f"A repeat of {tool} got the same answer.")
     yield _expecting("a key with another body", "A used key with another body", _post(tool, other, key)[0], 422)
 
 
-def _keys(serial: str | None, offered: set[str]) -> Finding:
+def _keys(serial: str | None, offered: set[str]) -> CheckResult:
     """Only with the keys that the terminal has already, so that a gateway which fails changes none."""
     name = "refusal of keys"
     if not serial or PUSH not in offered:
-        return Finding(name, "not tried", f"It does not offer {PUSH}." if serial else NEEDS_A_TERMINAL)
+        return CheckResult(name, "not tried", f"It does not offer {PUSH}." if serial else NEEDS_A_TERMINAL)
     targets = get_config_drift(OneTerminal(serial_number=serial)).targets
     keys = next((each.template for each in targets if each.template.config_type == "keys_config" and each.is_met), None)
     if not keys:
-        return Finding(name, "not tried", f"{serial} does not report the version of an active keys template.")
+        return CheckResult(name, "not tried", f"{serial} does not report the version of an active keys template.")
     status, _ = _post(PUSH, {"serial_number": serial, "template_id": keys.template_id})
     return _expecting(name, "A push of keys", status, *sorted(REFUSALS.keys() - {401, *NO_SUCH_TOOL}))

@@ -95,7 +95,7 @@ def _limits(proposal: Proposal, reserved: QuerySet[Reservation], broker_is_healt
 
 def _bearing_on(proposal: Proposal, reserved: QuerySet[Reservation]) -> list[Share]:
     now = clock.now()
-    bearing = Q(at__gt=now - HOUR) | Q(at__gt=now - DAY, incident__in=proposal.kin)
+    bearing = Q(at__gt=now - HOUR) | Q(at__gt=now - DAY, incident__in=proposal.related)
     if proposal.incident:
         bearing |= Q(incident=proposal.incident)
     if proposal.change:

@@ -8,7 +8,7 @@ import json
 import math
 from enum import StrEnum
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue, field_validator
+from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from apps.policy import bounds
 
@@ -81,7 +81,8 @@ class Proposal(_Data):
     origin: str = Origin.AGENT
     proposer: str = ""  # a username, unless an agent proposes
     incident: str = ""
-    kin: tuple[str, ...] = ()  # the incidents that it was split from or merged with, which share its cap
+    # The incidents that it was split from or merged with, which share its cap. Sealed rows may use the second name.
+    related: tuple[str, ...] = Field(default=(), validation_alias=AliasChoices("related", "kin"))
     change: str = ""  # the template or package that it delivers
     fingerprint_key: str = ""
     hourly_rate_limit: int | None = None  # runs of this tool for each device, or with no devices for each target

@@ -43,11 +43,11 @@ def usage(proposal: Proposal, taken: Sequence[Share], now: datetime) -> dict[str
 
 def counted_with(proposal: Proposal, taken: Sequence[Share], now: datetime) -> tuple[set[str], set[str]]:
     """The devices on its incident's count, and those on its change's."""
-    devices, kin = [share for share in taken if share.is_device], set(proposal.kin)
+    devices, related = [share for share in taken if share.is_device], set(proposal.related)
     today = [share for share in devices if share.at > now - DAY]
     of_incident = {share.target for share in devices if share.incident and share.incident == proposal.incident}
     return (
-        of_incident | {share.target for share in today if share.incident in kin},
+        of_incident | {share.target for share in today if share.incident in related},
         {share.target for share in today if share.change and share.change == proposal.change},
     )
 

@@ -105,7 +105,7 @@ class Storm:
 
 
 @dataclass
-class Trouble:
+class Disruption:
     """How one settlement run departs from the usual."""
 
     late_dump: str = ""  # the source
@@ -146,7 +146,7 @@ class Script:
         self.releases: list[Release] = []
         self.payments: list[Payment] = []
         self.storms: list[Storm] = []
-        self.troubles: dict[int, Trouble] = {}  # by settlement day
+        self.disruptions: dict[int, Disruption] = {}  # by settlement day
         self.rule_changes: list[RuleChange] = []
         self.floods: list[Flood] = []
         self.spared: set[Terminal] = set()  # questions are asked about these, so chance leaves them alone

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.agents.actions.proposing import propose
-from apps.agents.actions.targets import kin_of
+from apps.agents.actions.targets import related_to
 from apps.agents.incidents import lifecycle, reports
 from apps.agents.models import Finding, Incident, IncidentReport, Turn
 from apps.agents.turns.assignments import open_assignment
@@ -102,4 +102,4 @@ def test_undoing_a_merge_earns_no_new_cap(estate, olive):
     lifecycle.merge(part, whole, olive)
     propose(make_decision(whole), "start_remote_log_session", {"serial_number": whole.serial_numbers()[0]})
     lifecycle.unmerge(part, olive)
-    assert kin_of(part) == {part.pk, whole.pk}
+    assert related_to(part) == {part.pk, whole.pk}

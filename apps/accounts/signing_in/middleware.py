@@ -1,4 +1,5 @@
 from http import HTTPStatus
+from typing import cast
 
 from django.contrib import auth, messages
 from django.contrib.auth.models import AnonymousUser
@@ -6,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from apps.accounts.access import View, has_bearer
+from apps.accounts.access import UserRequest, View, has_bearer
 from apps.accounts.models import User
 from apps.accounts.signing_in import factors, sessions
 
@@ -44,4 +45,4 @@ def _is_activity(request: HttpRequest) -> bool:
     """What a page fetches for itself is not."""
     if request.method not in ("GET", "HEAD"):
         return True
-    return request.method == "GET" and "HX-Request" not in request.headers and "X-Unprompted" not in request.headers
+    return request.method == "GET" and not cast(UserRequest, request).htmx and "X-Unprompted" not in request.headers

@@ -93,7 +93,7 @@ def still_in_trouble(case: Case) -> Breaches:
     """What was found on the terminal has not cleared."""
     if incident := case.action.incident:
         known_down(case.serials)  # it raises if the TMS has stopped, when no finding could have cleared
-        troubled = terminals_in_trouble(incident, case.serials, with_kin=True)
+        troubled = terminals_in_trouble(incident, case.serials, with_related=True)
         yield LeaveOut(set(case.serials) - troubled, "no longer part of the incident")
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from apps.agents.actions.targets import kin_of
+from apps.agents.actions.targets import related_to
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import REF_PREFIX, Incident
 from apps.core import clock
@@ -45,7 +45,7 @@ def proposal_for(action: Action, targets: Targets, change: Change | None, subjec
         origin=Origin.AGENT if action.decision_id else person,
         proposer=action.proposed_by.username if action.proposed_by else "",
         incident=action.incident.ref if action.incident else "",
-        kin=_kin(action.incident) if action.incident and targets.serial_numbers else (),
+        related=_related(action.incident) if action.incident and targets.serial_numbers else (),
         change=change.key if change else "",
         fingerprint_key=action.fingerprint_key,
         hourly_rate_limit=tool.rate_limit.an_hour,
@@ -58,12 +58,12 @@ def proposal_for(action: Action, targets: Targets, change: Change | None, subjec
 
 def counted_for(incident: Incident, change: Change) -> set[str]:
     """The devices that have used up the caps of the incident, or of the change."""
-    asking = Proposal(agent="", tool="", tier="", incident=incident.ref, kin=_kin(incident), change=change.key)
+    asking = Proposal(agent="", tool="", tier="", incident=incident.ref, related=_related(incident), change=change.key)
     return counted_against(asking)
 
 
-def _kin(incident: Incident) -> tuple[str, ...]:
-    return tuple(f"{REF_PREFIX}{pk}" for pk in sorted(kin_of(incident) - {incident.pk}))
+def _related(incident: Incident) -> tuple[str, ...]:
+    return tuple(f"{REF_PREFIX}{pk}" for pk in sorted(related_to(incident) - {incident.pk}))
 
 
 def has_broker_for(proposal: Proposal) -> bool:

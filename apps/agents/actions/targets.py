@@ -16,7 +16,7 @@ def standing(incident: Incident) -> Incident:
     return standing(found.merged_into) if found.merged_into else found
 
 
-def kin_of(incident: Incident) -> set[int]:
+def related_to(incident: Incident) -> set[int]:
     """Its own id, and those of all that splits, merges and reopenings connect it with."""
     found: set[int] = set()
     new = {incident.pk}
@@ -28,13 +28,13 @@ def kin_of(incident: Incident) -> set[int]:
     return found
 
 
-def terminals_in_trouble(incident: Incident, serials: Collection[str], *, with_kin: bool = False) -> set[str]:
+def terminals_in_trouble(incident: Incident, serials: Collection[str], *, with_related: bool = False) -> set[str]:
     """An assignment has no findings of its own, so its terminals are those that lack its template."""
     failing = Finding.objects.filter(cleared_at=None, subject_type=SubjectType.TERMINAL)
     if incident.is_assignment and incident.subject_type == About.TEMPLATE:
         lacking = failing.filter(data__template_id=int(incident.subject_ref)).values_list("subject_ref", flat=True)
         return set(having(lacking, "subject_ref", serials))
-    homes = kin_of(incident) if with_kin else {incident.pk}
+    homes = related_to(incident) if with_related else {incident.pk}
     rows = having(failing.values_list("subject_ref", "incident"), "subject_ref", serials)
     return {serial for serial, home in rows if home in homes}
 

@@ -12,7 +12,7 @@ from apps.estate.facts.settlement.runs import SETTLEMENT_QUEUES
 from apps.sensors.conditions import Kind
 
 AT_ONCE = timedelta(minutes=20)
-ONE_MORNING = timedelta(hours=6)
+LENGTH_OF_A_RUN = timedelta(hours=6)
 BROKER = re.compile(r"mqtt|mosquitto|emqx|vernemq|hivemq|broker", re.IGNORECASE)
 OTHER_BROKER = re.compile(r"kafka|rabbit|pulsar", re.IGNORECASE)
 LINKED = (About.FLEET, About.SETTLEMENT_DAY, About.QUEUE, About.ALERT, About.METRIC)
@@ -54,8 +54,8 @@ def _broker(outage: Incident, alert: Incident) -> str | None:
 
 def _settlement_queue(run: Incident, queue: Incident) -> str | None:
     is_its_queue = queue.subject_type == About.QUEUE and queue.subject_ref in SETTLEMENT_QUEUES
-    if _is_run(run) and is_its_queue and _began_within(ONE_MORNING, run, queue):
-        return "That morning's run waits on this queue."
+    if _is_run(run) and is_its_queue and _began_within(LENGTH_OF_A_RUN, run, queue):
+        return "That settlement run waits on this queue."
     return None
 
 
@@ -68,7 +68,7 @@ def _bad_dump(run: Incident, exceptions: Incident) -> str | None:
 
 def _failing_queue(backlog: Incident, jobs: Incident) -> str | None:
     is_pair = (backlog.condition, jobs.condition) == (Kind.QUEUE_BACKLOG, Kind.JOB_FAILED)
-    if is_pair and backlog.subject_ref == jobs.subject_ref and _began_within(ONE_MORNING, backlog, jobs):
+    if is_pair and backlog.subject_ref == jobs.subject_ref and _began_within(LENGTH_OF_A_RUN, backlog, jobs):
         return "The same queue has stopped."
     return None
 

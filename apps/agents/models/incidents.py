@@ -12,6 +12,7 @@ from apps.core import clock
 from apps.estate.visibility import View
 from apps.investigations.models import Investigation, InvestigationQuerySet
 from apps.investigations.scope.subject import Scope
+from apps.playbooks.models import Playbook
 from apps.policy.models import Agent
 from apps.sensors.conditions import Kind, SubjectType
 
@@ -42,13 +43,7 @@ class Severity(models.TextChoices):
         return cls.values.index(severity)
 
 
-class Domain(models.TextChoices):
-    FLEET = "fleet"
-    CONFIG = "config"
-    ROLLOUT = "rollout"
-    SETTLEMENT = "settlement"
-    RISK = "risk"
-    INFRA = "infra"
+Domain = Playbook.Domain
 
 
 class IncidentStatus(models.TextChoices):

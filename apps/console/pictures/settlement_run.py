@@ -1,4 +1,4 @@
-"""A settlement morning against a usual one."""
+"""A settlement run against a usual one."""
 
 from datetime import datetime, timedelta
 
@@ -26,7 +26,7 @@ def against_usual(timeline: SettlementTimeline) -> Deadlines:
         )
         for step in timeline.checkpoints
     ]
-    title = f"The run for {wording.day(timeline.settlement_date)}, against a usual morning"
+    title = f"The run for {wording.day(timeline.settlement_date)}, against a usual one"
     return Deadlines(title, dumps + steps, clock.now())
 
 
@@ -38,6 +38,6 @@ def _band(usual: UsualTime | None) -> tuple[datetime, datetime] | None:
 
 
 @picture(rank=1)
-def morning(report: Report) -> Picture | None:
+def settlement_run(report: Report) -> Picture | None:
     found = [one for one in readings(report, get_settlement_timeline) if one.data.checkpoints]
     return Picture(against_usual(found[-1].data), [found[-1].id]) if found else None

@@ -63,15 +63,14 @@ def _fleet(user: User) -> dict[str, Any]:
     return {"fleet": fleet, "curve": Curve("Terminals online", [online])}
 
 
-def _morning(user: User) -> dict[str, Any]:
-    morning = estate_overview.settlement_run(user)
+def _settlement_run(user: User) -> dict[str, Any]:
+    run = estate_overview.settlement_run(user)
     missed, at_risk = (
-        wording.listed(CHECKPOINT_TITLES.get(name, name) for name in names)
-        for names in (morning.missed, morning.at_risk)
+        wording.listed(CHECKPOINT_TITLES.get(name, name) for name in names) for names in (run.missed, run.at_risk)
     )
-    day = morning.timeline.settlement_date
+    day = run.timeline.settlement_date
     question = f"Why {'was' if missed else 'is'} the settlement run for {wording.day(day)} late?"
-    picture = against_usual(morning.timeline)
+    picture = against_usual(run.timeline)
     return {"day": day, "missed": missed, "at_risk": at_risk, "question": question, "picture": picture}
 
 
@@ -83,7 +82,7 @@ def _agents(user: User) -> dict[str, Any]:
 PANELS: dict[str, Callable[[User], dict[str, Any]]] = {
     "problems": lambda user: {"problems": problems(user)},
     "fleet": _fleet,
-    "morning": _morning,
+    "morning": _settlement_run,
     "owed": lambda user: {"owed": estate_overview.owed(user)},
     "rollouts": lambda user: {"rollouts": estate_overview.rollouts(user)},
     "agents": _agents,

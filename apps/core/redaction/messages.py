@@ -16,7 +16,7 @@ _NUMBER = f"0{{0,2}}(?:{'|'.join(map(str, SECRET_FIELDS))})"
 FIELD_NAME = (
     rf"(?<![a-z0-9])(?:(?:de|f|fld|field|bit)[ _.-]?{_NUMBER}|(?:tag[ _-]?)?(?:{_TAG})|tag[ _-]?(?:{_SHORT_TAG}))"
 )
-TELLING_KEYS = frozenset({"2", "002", "35", "035", "mti", "MTI", "0", "5A", "5a", "57", "9F26", "52", "tag"})
+MESSAGE_KEYS = frozenset({"2", "002", "35", "035", "mti", "MTI", "0", "5A", "5a", "57", "9F26", "52", "tag"})
 
 _ID = rf"""\b(?:id|tag|num|number|name) ?= ?["'](?:(?:55\.)?(?:0x)?(?:{_TAG}|{_SHORT_TAG})|{_NUMBER})["']"""
 _ELEMENT = rf"<(?:field|isofield|tag|tlv|element)\b(?=[^<>]{{0,200}}?{_ID})"
@@ -73,7 +73,7 @@ def without_secret_fields(data: dict[Any, Any]) -> dict[Any, Any]:
     if str(data.get("tag")) in _SHORT_TAG.split("|") and "value" in data:
         return data | {"value": REMOVED}
     kind = data.get("mti") or data.get("MTI") or data.get("0")
-    has_card = any(_LONG_VALUE.match(str(data[key])) for key in TELLING_KEYS.intersection(data))
+    has_card = any(_LONG_VALUE.match(str(data[key])) for key in MESSAGE_KEYS.intersection(data))
     has_pin_block = re.fullmatch("[0-9A-Fa-f]{16}", str(data.get("52")))
     if not (
         has_card

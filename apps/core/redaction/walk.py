@@ -52,7 +52,7 @@ class Walk:
     def _mapping(self, data: dict[Any, Any]) -> dict[Any, Any]:
         names = (data[field] for field in NAMING_FIELDS.intersection(data))
         named = next(filter(None, (labels.held_by(name) for name in names if isinstance(name, str))), None)
-        if not messages.TELLING_KEYS.isdisjoint(data):
+        if not messages.MESSAGE_KEYS.isdisjoint(data):
             data = messages.without_secret_fields(data)
         return {
             self.over(key): self.over(

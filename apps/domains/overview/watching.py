@@ -37,7 +37,7 @@ LENGTHS: dict[str, timedelta] = {
 }
 
 
-class Reading(NamedTuple):
+class WatchedFigure(NamedTuple):
     figure: Decimal | None  # none for a rate or a mean of nothing
     answer: Answer
 
@@ -97,19 +97,19 @@ def look_at_all() -> None:
             send_notice(key, f"“{watched.name}” cannot be watched just now", str(failure), path=PATH)
 
 
-def _read(watched: WatchedQuery) -> Reading:
+def _read(watched: WatchedQuery) -> WatchedFigure:
     if watched.saved is None:
         raise BadArguments("Its saved query has been deleted.")
     query = _as_of_now(watched.saved, watched.span)
     answer = read(run_query, query.model_dump(mode="json"), Caller("watched")).result
     is_listing = bool(query.group_by or query.per) and not (query.count_groups or query.average_groups)
     if is_listing or not query.measures:
-        return Reading(Decimal(answer.all_rows), answer)
+        return WatchedFigure(Decimal(answer.all_rows), answer)
     if len(answer.rows) > 1:
         raise BadArguments("Its figure is in several currencies. Filter it to one.")
     places = [place for place, column in enumerate(answer.columns) if column.is_measure]
     cell = answer.rows[0][places[-1] if query.share else places[0]] if answer.rows else 0
-    return Reading(None if cell is None else Decimal(str(cell)), answer)
+    return WatchedFigure(None if cell is None else Decimal(str(cell)), answer)
 
 
 def _as_of_now(saved: SavedQuery, span: str) -> Query:
@@ -141,7 +141,7 @@ def _is_dated(window: Period | None) -> bool:
     return bool(window and (window.start or window.end))
 
 
-def _judge(watched: WatchedQuery, reading: Reading) -> None:
+def _judge(watched: WatchedQuery, reading: WatchedFigure) -> None:
     """An answer that the estate's state has newly put in doubt may open an incident, but never ends one."""
     figure, answer = reading
     doubts = [note for note in answer.notes if note not in watched.usual_notes]

@@ -7,7 +7,7 @@ from functools import partial
 from apps.simulator.faults.incident import Incident
 from apps.simulator.faults.sla import SETTLED_AFTER_DAYS
 from apps.simulator.faults.stage import Fault, Stage
-from apps.simulator.script import Fate, Payment, Trouble
+from apps.simulator.script import Disruption, Fate, Payment
 from apps.simulator.traffic.sales import some_amount
 from apps.simulator.traffic.timetable import DUE_HOURS
 from apps.simulator.world.calendar import MINUTE
@@ -108,14 +108,14 @@ def not_due(stage: Stage) -> Iterator[Incident]:
 
 def unconfirmed(stage: Stage) -> Iterator[Incident]:
     day = stage.calendar.today - stage.random.randint(4, 6)
-    stage.script.troubles[day] = Trouble(is_never_confirmed=True)
+    stage.script.disruptions[day] = Disruption(is_never_confirmed=True)
     yield _incident("payout_unconfirmed", _payment(stage, day), "payout_unconfirmed", "bank")
 
 
 def unapproved(stage: Stage) -> Iterator[Incident]:
     calendar = stage.calendar
     run_day = calendar.today - (calendar.now < calendar.at(calendar.today, DUE_HOURS["mis_approved"] + 0.5))
-    stage.script.troubles[run_day - 1] = Trouble(is_never_approved=True)
+    stage.script.disruptions[run_day - 1] = Disruption(is_never_approved=True)
     yield Incident("sla/unapproved", "sla", ("sla.approval_late",), day=run_day, checkpoint="mis_approved")
     yield _incident("mis_not_approved", _payment(stage, run_day - 1), "mis_not_approved", "mis")
 

@@ -7,7 +7,7 @@ from apps.simulator.live.jobs import Job, Jobs
 from apps.simulator.live.run import Run, TmsRefused
 from apps.simulator.live.settlement_run import BEGINS_AT, BackOffice, SettlementRun
 from apps.simulator.live.trade import Trade
-from apps.simulator.script import Trouble
+from apps.simulator.script import Disruption
 from apps.simulator.traffic.history import Handover
 from apps.simulator.world.calendar import MINUTE
 
@@ -48,6 +48,6 @@ class Settlement(BackOffice):
     def _run_of(self, day: int) -> SettlementRun:
         if day not in self.runs:
             if day >= self.run.calendar.today and self.run.luck("stumble", day).random() < HARMLESS_RETRY_RATE:
-                self.run.script.troubles[day] = Trouble(has_harmless_retry=True)
+                self.run.script.disruptions[day] = Disruption(has_harmless_retry=True)
             self.runs[day] = SettlementRun(self, day)
         return self.runs[day]

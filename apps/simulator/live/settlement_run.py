@@ -11,14 +11,14 @@ from apps.simulator.live.payouts import Payouts
 from apps.simulator.live.run import Run
 from apps.simulator.live.trade import Trade
 from apps.simulator.live.truth import Fault
-from apps.simulator.script import Fate, Payment, Trouble
+from apps.simulator.script import Disruption, Fate, Payment
 from apps.simulator.traffic import books
 from apps.simulator.traffic.history import Handover
 from apps.simulator.traffic.settlement import LEFT_OUT_OF_MIS, PAYOUT_FATES, UNMATCHED
 from apps.simulator.traffic.timetable import DUE_HOURS, JOB_ERRORS, PARSE_ERRORS, PARSING, Timetable
 from apps.simulator.world.calendar import MINUTE
 
-BEGINS_AT = 2.5  # the hour by which its trouble, if any, is settled
+BEGINS_AT = 2.5  # the hour by which its disruption, if any, is settled
 CHECKPOINTS_SET_AT = 0.25
 
 
@@ -38,7 +38,7 @@ class SettlementRun:
         self.date = self.run.calendar.date_of(day)
         self.due = {name: self.run.calendar.at(day + 1, hour) for name, hour in DUE_HOURS.items()}
         self.completed: dict[str, int] = {}
-        self.trouble = self.run.script.troubles.get(day, Trouble())
+        self.disruption = self.run.script.disruptions.get(day, Disruption())
         self.fault: Fault | None = None
         self.recon: Job | None = None
         self.withheld_share = 0.0  # of its payments, which come a day late, in the next run's dumps
@@ -59,12 +59,12 @@ class SettlementRun:
             self._checkpoint_ids[name] = number
 
     def _begin(self) -> None:
-        run, trouble = self.run, self.trouble
+        run, disruption = self.run, self.disruption
         self._gather_payments()
         self.plan, self.calm = (
-            Timetable(run.world, self.day, each, run.luck("timetable", self.day)) for each in (trouble, Trouble())
+            Timetable(run.world, self.day, each, run.luck("timetable", self.day)) for each in (disruption, Disruption())
         )
-        if source := trouble.malformed_dump:
+        if source := disruption.malformed_dump:
             run.at(self.plan.first_arrival[source], self._receive, source, True)
         for source, arrival in self.plan.arrival.items():
             run.at(arrival, self._receive, source, False)
@@ -79,7 +79,7 @@ class SettlementRun:
         self.office.withheld = self._some_of(own, self.withheld_share)
         withheld = set(self.office.withheld)
         own = [payment for payment in own if payment not in withheld]
-        self.payments, self._spike = late + own, set(late or self._some_of(own, self.trouble.exception_share))
+        self.payments, self._spike = late + own, set(late or self._some_of(own, self.disruption.exception_share))
 
     def _some_of(self, payments: list[Payment], share: float) -> list[Payment]:
         sound = (payment for payment in payments if share and payment.fate is Fate.SETTLES and payment.core_id)
@@ -112,7 +112,7 @@ class SettlementRun:
                 self._set_dumped_amount(payment, payment.cents - books.SLIP_CENTS)
         self.out.change(tables.DumpFile, number, status="parsed", row_count=rows, parsed_at=self.run.now)
         self._parsed.add(source)
-        if source in (self.trouble.late_dump, self.trouble.malformed_dump):
+        if source in (self.disruption.late_dump, self.disruption.malformed_dump):
             self._end_fault("people")
 
     def _set_dumped_amount(self, payment: Payment, cents: int) -> None:
@@ -130,11 +130,13 @@ class SettlementRun:
         def obstacle() -> str | None:
             if len(self._parsed) < len(self.plan.arrival):
                 return "** (RuntimeError) input not ready"
-            stumbles = self.trouble.has_harmless_retry and queue == "reconciliation" and not job.failures
-            return error if stumbles or (self.trouble.failing_queue == queue and not self._is_mended) else None
+            stumbles = self.disruption.has_harmless_retry and queue == "reconciliation" and not job.failures
+            return error if stumbles or (self.disruption.failing_queue == queue and not self._is_mended) else None
 
         def on_retry(by: str) -> None:
-            if self.trouble.failing_queue == queue and (by == "people" or (self.fault and by in self.fault.remedies)):
+            if self.disruption.failing_queue == queue and (
+                by == "people" or (self.fault and by in self.fault.remedies)
+            ):
                 self._is_mended = True
                 self._end_fault(by)
 
@@ -201,14 +203,14 @@ class SettlementRun:
             )
         self._complete("mis_generated")
         fates = {payment.terminal.merchant.mid: payment.fate for payment in payable if payment.fate in PAYOUT_FATES}
-        is_held_up = self.trouble.approval_overrun or self.trouble.is_never_approved
+        is_held_up = self.disruption.approval_overrun or self.disruption.is_never_approved
         ready = self.run.now + self._luck.randint(12 * MINUTE, 25 * MINUTE)
         self.run.at(max(ready, (self.plan if is_held_up else self.calm).approved), self._approved, mis_id, net, fates)
 
     def _approved(self, mis_id: int, net: Counter[str], fates: dict[str, Fate]) -> None:
         self.out.change(tables.Mis, mis_id, status="approved", approved_at=self.run.now)
         self._complete("mis_approved")
-        if self.trouble.approval_overrun:
+        if self.disruption.approval_overrun:
             self._end_fault("people")
         self.run.after(self.plan.batched - self.plan.approved, self.office.payouts.send, self.plan, mis_id, net, fates)
 

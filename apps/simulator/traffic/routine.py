@@ -3,7 +3,7 @@
 from random import Random
 from typing import Any
 
-from apps.simulator.script import Campaign, Release, RuleChange, Script, Span, Trouble
+from apps.simulator.script import Campaign, Disruption, Release, RuleChange, Script, Span
 from apps.simulator.world import names
 from apps.simulator.world.calendar import DAY, HOUR, MINUTE
 from apps.simulator.world.secrets import KEY_VALUE
@@ -119,4 +119,4 @@ def _housekeeping(script: Script, random: Random) -> None:
         at = calendar.at(random.randrange(1, 7), random.uniform(9, 17))
         script.rule_changes.append(RuleChange(at, rule, rule.threshold - rule.threshold // 8, rule.threshold))
     for day in random.sample(range(calendar.today), calendar.today // 10):
-        script.troubles[day] = Trouble(has_harmless_retry=True)
+        script.disruptions[day] = Disruption(has_harmless_retry=True)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
-from apps.simulator.script import Fate, Payment, Script, Trouble
+from apps.simulator.script import Disruption, Fate, Payment, Script
 from apps.simulator.traffic import books
 from apps.simulator.traffic.timetable import Timetable
 from apps.simulator.world.calendar import MINUTE
@@ -24,13 +24,13 @@ class Settlement:
         self.to_pay_again: list[tuple[int, str, int]] = []
 
     def record_day(self, day: int, payments: list[Payment]) -> None:
-        trouble = self.script.troubles.get(day, Trouble())
-        timetable = Timetable(self.script.world, day, trouble, self.random)
+        disruption = self.script.disruptions.get(day, Disruption())
+        timetable = Timetable(self.script.world, day, disruption, self.random)
         mis_id = self._record_mis(timetable)
         dump_rows: Counter[str] = Counter()
         net: Counter[str] = Counter()
         for payment in payments:
-            if payment.fate is Fate.SETTLES and self.random.random() < trouble.exception_share:
+            if payment.fate is Fate.SETTLES and self.random.random() < disruption.exception_share:
                 payment.fate = Fate.EXCEPTION_RESOLVED
             matched_at = None if payment.fate in UNMATCHED else self.calendar.if_past(timetable.recon.run.end)
             in_mis = None if payment.fate in LEFT_OUT_OF_MIS else mis_id

@@ -6,7 +6,7 @@ from random import Random
 
 from apps.estate import models as tables
 from apps.simulator.recorder import Recorder
-from apps.simulator.script import Span, Trouble
+from apps.simulator.script import Disruption, Span
 from apps.simulator.traffic.jobs import record_job
 from apps.simulator.world.calendar import DAY, HOUR, MINUTE
 from apps.simulator.world.world import World
@@ -31,26 +31,26 @@ class Job:
 class Timetable:
     """Of the run for one settlement day. Its times may lie in the future."""
 
-    def __init__(self, world: World, day: int, trouble: Trouble, random: Random) -> None:
-        self.calendar, self.trouble, self.random = world.calendar, trouble, random
+    def __init__(self, world: World, day: int, disruption: Disruption, random: Random) -> None:
+        self.calendar, self.disruption, self.random = world.calendar, disruption, random
         self.date = world.calendar.date_of(day)
         self.due = {name: world.calendar.at(day + 1, hour) for name, hour in DUE_HOURS.items()}
         self.first_arrival = {
             source: world.calendar.at(day + 1, random.uniform(2.7, 3.2)) for source in ("qr", "switch")
         }
         self.arrival = dict(self.first_arrival)
-        if trouble.has_harmless_delay:
+        if disruption.has_harmless_delay:
             self.arrival["qr"] += self._minutes(45, 75)
         self.recon = self._reconciliation(int(world.habits.recon_minutes * MINUTE * random.uniform(0.85, 1.15)))
         self.report = self._report()
         approved = max(self.report.run.end + self._minutes(12, 25), self.due["mis_approved"] - self._minutes(15, 55))
-        if trouble.approval_overrun:
-            approved = self.due["mis_approved"] + trouble.approval_overrun
+        if disruption.approval_overrun:
+            approved = self.due["mis_approved"] + disruption.approval_overrun
         never = world.calendar.now + DAY
-        self.approved = never if trouble.is_never_approved else approved
+        self.approved = never if disruption.is_never_approved else approved
         self.batched = self.approved + self._minutes(5, 15)
         self.transmitted = self.batched + self._minutes(5, 15)
-        self.confirmed = never if trouble.is_never_confirmed else self.transmitted + self._minutes(120, 420)
+        self.confirmed = never if disruption.is_never_confirmed else self.transmitted + self._minutes(120, 420)
 
     def _minutes(self, least: int, most: int) -> int:
         return self.random.randint(least * MINUTE, most * MINUTE)
@@ -59,22 +59,22 @@ class Timetable:
         return [(at, error) for at in range(start + MINUTE, end, (end - start) // self.random.randint(3, 6) + 1)]
 
     def _reconciliation(self, length: int) -> Job:
-        trouble = self.trouble
+        disruption = self.disruption
         start = max(self.arrival.values()) + PARSING + self._minutes(2, 8)
-        late_end = self.due["recon"] + trouble.overrun
+        late_end = self.due["recon"] + disruption.overrun
         late_run = Span(late_end - length, late_end)
-        if source := trouble.late_dump or trouble.malformed_dump:
+        if source := disruption.late_dump or disruption.malformed_dump:
             self.arrival[source] = late_run.start - PARSING - self._minutes(2, 8)
-            if trouble.recon_retries_meanwhile:
+            if disruption.recon_retries_meanwhile:
                 return Job(
                     start, late_run, self._failures(start, self.arrival[source], "** (RuntimeError) input not ready")
                 )
             return Job(late_run.start, late_run, [])
-        if trouble.failing_queue == "reconciliation":
+        if disruption.failing_queue == "reconciliation":
             return Job(start, late_run, self._failures(start, late_run.start, self.random.choice(JOB_ERRORS)))
-        if trouble.overrun and not trouble.failing_queue:
+        if disruption.overrun and not disruption.failing_queue:
             return Job(start, Span(start, late_end), [])
-        if trouble.has_harmless_retry:
+        if disruption.has_harmless_retry:
             retry = start + 2 * MINUTE
             return Job(start, Span(retry, retry + length), [(start + MINUTE, self.random.choice(JOB_ERRORS))])
         return Job(start, Span(start, start + length), [])
@@ -82,9 +82,9 @@ class Timetable:
     def _report(self) -> Job:
         start = max(self.recon.run.end + self._minutes(2, 5), self.due["mis_generated"] - self._minutes(35, 50))
         length = self._minutes(3, 8)
-        if self.trouble.failing_queue != "settlements":
+        if self.disruption.failing_queue != "settlements":
             return Job(start, Span(start, start + length), [])
-        end = self.due["mis_generated"] + self.trouble.overrun
+        end = self.due["mis_generated"] + self.disruption.overrun
         return Job(start, Span(end - length, end), self._failures(start, end - length, self.random.choice(JOB_ERRORS)))
 
     def file_name(self, source: str) -> str:
@@ -96,7 +96,7 @@ class Timetable:
     def record(self, out: Recorder, dump_rows: Mapping[str, int]) -> None:
         calendar = self.calendar
         for source, arrival in self.arrival.items():
-            if source == self.trouble.malformed_dump:
+            if source == self.disruption.malformed_dump:
                 self._record_file(out, source, self.first_arrival[source], "failed", None)
             if self.is_parsed(source):
                 self._record_file(out, source, arrival, "parsed", dump_rows[source])

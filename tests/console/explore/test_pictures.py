@@ -27,7 +27,7 @@ PICTURED = {
     "offline.bad_config": "What template",
     "push.incompatible": "Refused pushes, by segment",
     "rollout.device_segment": "Failed upgrades, by segment",
-    "sla.dump_late": "against a usual morning",
+    "sla.dump_late": "against a usual one",
     "payments": "Failed payments, by segment",
 }
 

@@ -57,9 +57,9 @@ def plan_fleet(context: TurnContext) -> Plan:
 def _no_longer_planned(context: TurnContext, plan: Plan) -> list[Action]:
     """A command stays in the plan until it is sent, so one that has left it is contradicted."""
     planned = [(step.tool, step.params) for step in plan.steps]
-    troubles = (Kind.OFFLINE, Kind.FLAPPING, Kind.CLOCK_SKEW)
+    faults = (Kind.OFFLINE, Kind.FLAPPING, Kind.CLOCK_SKEW)
     own = {
-        (each.subject_ref, each.condition == Kind.CLOCK_SKEW) for each in context.findings if each.condition in troubles
+        (each.subject_ref, each.condition == Kind.CLOCK_SKEW) for each in context.findings if each.condition in faults
     }
     return [
         action

@@ -11,7 +11,7 @@ from django.db.models import Min
 from apps.core import clock
 from apps.estate import identity, mapping
 from apps.estate.facts.money.payouts import MerchantPayout, payouts_of, reports_between
-from apps.estate.facts.money.plain_payments import Sieve
+from apps.estate.facts.money.plain_payments import PlainPayments
 from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.amounts import due_cents, reversed_cents
@@ -124,18 +124,18 @@ class Books:
 
     def _stretch(self, first: date, last: date) -> Stretch:
         stretch = Stretch(first, last, list(payouts_of(self._tracer, first, last, self._mids)))
-        sieve = Sieve(self._tracer, first, last, self._mids)
-        trails = self._tracer.follow(sieve.to_trace)
+        plain = PlainPayments(self._tracer, first, last, self._mids)
+        trails = self._tracer.follow(plain.to_trace)
         if (unsound := self._tracer.reader.unsound) and set(self._lacking()) - set(REASONS):
             raise unsound  # a break that was found may be only the result of one that could not be seen
         holders = _holders(
             {tid for trail in trails if not trail.payment.known("mid") and (tid := trail.payment.first.tid)}
         )
         traced = {core.id for trail in trails for core in trail.payment.cores}
-        for core in sieve.cores.values():
+        for core in plain.cores.values():
             if core.id not in traced:
                 stretch.sums[core.day]["approved"] += core.cents or 0
-                self._place(stretch.sums[core.day], core.day, sieve.items.get(core.id), core.cents or 0)
+                self._place(stretch.sums[core.day], core.day, plain.items.get(core.id), core.cents or 0)
         for trail in trails:
             payment = trail.payment
             mid = payment.known("mid") or holders.get(payment.first.tid)

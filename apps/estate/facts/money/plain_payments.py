@@ -37,7 +37,7 @@ class Core(NamedTuple):
     day: date
 
 
-class Sieve:
+class PlainPayments:
     def __init__(self, tracer: Tracer, first: date, last: date, mids: Collection[str] | None) -> None:
         self._reader, self._calendar, self._mids = tracer.reader, tracer.calendar, mids
         self._first, self._last = first, last
