@@ -4,22 +4,23 @@ Times are microseconds since 1970, amounts are thousandths, and each text has a 
 """
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
-from operator import or_
+from operator import itemgetter, or_
 from typing import Any
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 
 from apps.estate import standing, visibility
 from apps.estate.facts.extracts import changes
 from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
 from apps.estate.facts.reading import caches, once
-from apps.estate.lookups import having
+from apps.estate.lookups import KEYS_PER_QUERY, having
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -41,14 +42,18 @@ def read(extract: Copied, names: Sequence[str], spans: Sequence[Span] = (ALL_TIM
     """The rows within any of the spans. The first of `among` is the one that an index leads to, if any does."""
     if not (spans and all(among.values())):
         return {name: np.empty(0, np.int64) for name in names}
-    fields = {name: extract.columns[name].field for name in (*names, *among)}
+    frame = kept(extract, names, spans, **among)
+    return _afresh(extract, names, spans, among) if frame is None else frame
+
+
+def kept(extract: Copied, names: Sequence[str], spans: Sequence[Span], **among: Collection[str]) -> Frame | None:
+    """As `read`, but None unless the cache has them ready; for rows that the estate would count sooner than send."""
     is_few = any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
-    if not (is_few or visibility.is_limited()) and _size(extract) >= FEWEST_ROWS:
-        standing.require(extract.model, {*fields.values(), extract.time})
-        for cache in caches:
-            if (frame := cache(extract, names, spans, among)) is not None:
-                return frame
-    return _afresh(extract, names, spans, among)
+    if is_few or visibility.is_limited() or _size(extract) < FEWEST_ROWS:
+        return None
+    standing.require(extract.model, {extract.time, *(extract.columns[name].field for name in (*names, *among))})
+    found: Iterable[Frame | None] = (cache(extract, names, spans, among) for cache in caches)
+    return next((frame for frame in found if frame is not None), None)
 
 
 @once
@@ -57,14 +62,26 @@ def _size(extract: Copied) -> int:
 
 
 def _afresh(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
-    fields = list(dict.fromkeys(["id", *(extract.columns[name].field for name in names)]))
-    rows = extract.model.objects.values_list(*fields)
+    rows = extract.model.objects.all()
     if extract.time:
         rows = rows.filter(reduce(or_, (span.covering(extract.time) for span in spans), Q()))
     keys = [(extract.columns[name].field, values) for name, values in among.items()]
-    rows = rows.filter(**{f"{field}__in": values for field, values in keys[1:]})
-    found = sorted(having(rows, *keys[0]) if keys else rows)
-    columns = extract.converted(fields, found, names)
+    if keys and len(keys[0][1]) > KEYS_PER_QUERY and extract.time and all(map(all, spans)):
+        # So many keys are not worth looking up: the spans are read whole.
+        (name, wanted), *others = among.items()
+        whole = _afresh(extract, [name, *names], spans, dict(others))
+        fits = is_among(whole[name], numbered(wanted))
+        return {name: whole[name][fits] for name in names}
+    return of_rows(extract, rows.filter(**{f"{field}__in": values for field, values in keys[1:]}), names, *keys[:1])
+
+
+def of_rows(
+    extract: Copied, rows: QuerySet[Any], names: Sequence[str], keys: tuple[str, Collection[str]] | None = None
+) -> Frame:
+    """From a query of the extract's table, narrowed by a field's values however many they are."""
+    fields = list(dict.fromkeys(["id", *(extract.columns[name].field for name in names)]))
+    listed = rows.values_list(*fields)
+    columns = extract.converted(fields, sorted(having(listed, *keys) if keys else listed, key=itemgetter(0)), names)
     return {name: _as_numbers(extract.kinds[name], columns[name]) for name in names}
 
 
@@ -77,6 +94,10 @@ def _as_numbers(kind: type, values: Sequence[Any]) -> Numbers:
 
 def _thousandths(amount: Decimal) -> int:
     return round(amount * 1000)
+
+
+def total_of(amounts: Numbers) -> Decimal:
+    return Decimal(int(amounts[amounts != NULL].sum())).scaleb(-3)
 
 
 def ticks(moment: datetime) -> int:
@@ -115,6 +136,17 @@ def by_text(numbers: Numbers, values: Any, otherwise: Any) -> NDArray[Any]:
 def is_among(numbers: Numbers, wanted: Numbers) -> Flags:
     """Of texts."""
     return by_text(wanted, values=True, otherwise=False)[numbers]
+
+
+def joined(parts: Sequence[Frame]) -> Frame:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def counted(columns: Sequence[Numbers]) -> Counter[tuple[Any, ...]]:
+    """How many rows have each combination of these texts."""
+    examples, members = groups(columns, len(columns[0]))
+    keys = zip(*(texts(column[examples]) for column in columns), strict=True)
+    return Counter(dict(zip(keys, np.bincount(members).tolist(), strict=True)))
 
 
 def is_within(times: Numbers, spans: Iterable[Span]) -> Flags:

@@ -6,10 +6,13 @@ from datetime import datetime, timedelta
 from math import ceil
 from typing import Any
 
+import numpy as np
 from django.db.models import Count, Func, IntegerField, QuerySet
 
 from apps.analysis.bursts import Series
 from apps.core import clock
+from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.frames import Numbers
 from apps.estate.facts.shapes import Window
 
 DAY = timedelta(days=1)
@@ -58,13 +61,22 @@ class Slots:
 
     def count(self, rows: QuerySet[Any], column: str, by: str | None = None) -> dict[Any, Counter[int]]:
         """For each value of `by`, or under None if there is no `by`, the rows in each slot."""
-        first, last = self.time_of(self.known.start), self.time_of(self.known.stop)
+        first, last = self.span()
         number = _SlotNumber(column, since=int(first.timestamp()), seconds=SLOT.seconds)
         inside = rows.filter(**{f"{column}__gte": first, f"{column}__lt": last}).annotate(slot=number)
         counts: dict[Any, Counter[int]] = defaultdict(Counter)
         for row in inside.values("slot", *filter(None, [by])).annotate(rows=Count("*")).order_by():
             counts[row[by] if by else None][row["slot"] + self.known.start] += row["rows"]
         return counts
+
+    def span(self) -> Span:
+        """Of the slots that are known."""
+        return Span(self.time_of(self.known.start), self.time_of(self.known.stop))
+
+    def count_times(self, times: Numbers) -> Counter[int]:
+        """As `count`, of a frame's times within `span`."""
+        counts = np.bincount((times // 10**6 - int(self.span().start.timestamp())) // SLOT.seconds)
+        return +Counter(dict(enumerate(counts.tolist(), self.known.start)))
 
     def series(self, counts: Mapping[int, int], lull: timedelta, totals: Mapping[int, int] | None = None) -> Series:
         return Series(counts, PER_DAY, self.usual_days, lull // SLOT, totals)

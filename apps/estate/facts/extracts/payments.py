@@ -78,6 +78,7 @@ _QR = Copied(
     _OF_TMS | same("decline_rule"),
     time="inserted_at",
 )
+ATTEMPTS = {"card": (_APPROVED, _FAILED), "qr": (_QR,)}  # by channel
 CORE = Copied(
     "core_transactions",
     CoreTransaction,

@@ -3,24 +3,24 @@
 from collections import Counter
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import reduce
-from operator import or_
 
-from django.db.models import Q
 from pydantic import Field
 
 from apps.analysis.segments import Cell, find_segments
 from apps.core import clock, wording
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
+from apps.estate.facts import frames
 from apps.estate.facts.cohorts import Listed, describe
+from apps.estate.facts.extracts.payments import CORE
+from apps.estate.facts.extracts.shapes import Span
 from apps.estate.facts.fleet.changes import ChangeKind, applied_before
-from apps.estate.facts.fleet.offline import MOST_LISTED, Drop
+from apps.estate.facts.fleet.offline import Drop
 from apps.estate.facts.fleet.profiles import PROFILED, Census, Profiles, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
 from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row, RowId
-from apps.estate.models import CoreTransaction, Rollout, Terminal
+from apps.estate.models import Rollout, Terminal
 from apps.estate.visibility import OutOfScope, is_limited
 
 MOST = 0.55  # of a fleet, a network or a merchant: so many drops make the outage its own
@@ -199,15 +199,14 @@ def _usual_takings(drops: list[Drop], length: timedelta, tids: set[str]) -> Deci
         return None
     began = clock.local(drops[len(drops) // 2].at)
     starts = [began - timedelta(days=days) for days in range(1, DAYS_OF_TAKINGS + 1)]
-    hours = reduce(or_, (Q(transaction_at__gte=start, transaction_at__lt=start + length) for start in starts))
+    hours = [Span(start, start + length) for start in starts]
     try:
         with explaining_failures():
-            payments = CoreTransaction.objects.filter(hours, Q(tid__in=tids) if len(tids) <= MOST_LISTED else Q())
-            total = sum((amount for tid, amount in payments.values_list("tid", "amount") if tid in tids), Decimal())
+            amounts = frames.read(CORE, ["amount"], hours, tid=tids)["amount"]
     except SourceUnavailable as failure:
         note(f"Usual takings are unknown. {failure}")
         return None
-    return round(total / DAYS_OF_TAKINGS, 2)
+    return round(frames.total_of(amounts) / DAYS_OF_TAKINGS, 2)
 
 
 def rollouts_of(package_id: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Card and QR payments in one shape, so that one analysis of failures serves both."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
 
@@ -35,10 +36,14 @@ class Attempts:
     tid: str
     mid: str
     amount: str
+    among: Mapping[str, Collection[str]] = field(default_factory=dict)  # what `where` was told
 
-    def where(self, condition: Q) -> Self:
+    def where(self, condition: Q, **among: Collection[str]) -> Self:
+        """`among` says the same of the payments' copies."""
         narrowed = tuple(rows.filter(condition) for rows in self.everything)
-        return replace(self, failures=self.failures.filter(condition), everything=narrowed)
+        return replace(
+            self, failures=self.failures.filter(condition), everything=narrowed, among={**self.among, **among}
+        )
 
     def between(self, start: datetime, end: datetime) -> Self:
         return self.where(Q(**{f"{self.time}__gte": start, f"{self.time}__lt": min(end, clock.now())}))
@@ -97,8 +102,10 @@ class PaymentFilter(Cohort, Window):
         """At any time."""
         attempts, tids = attempts_by(channel), self.subject_tids()
         if self.mid:
-            attempts = attempts.where(Q(**{attempts.mid: self.mid}))
-        return attempts if tids is None else attempts.where(Q(**{f"{attempts.tid}__in": sorted(tids)}))
+            attempts = attempts.where(
+                Q(**{attempts.mid: self.mid}), mid={self.mid, *identity.existing_mids([self.mid])}
+            )
+        return attempts if tids is None else attempts.where(Q(**{f"{attempts.tid}__in": sorted(tids)}), tid=tids)
 
 
 class CardFilter(PaymentFilter):

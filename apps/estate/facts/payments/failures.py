@@ -11,6 +11,8 @@ from pydantic import Field
 
 from apps.analysis.bursts import Series
 from apps.core import wording
+from apps.estate.facts import frames
+from apps.estate.facts.extracts.payments import ATTEMPTS
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.payments.attempts import (
     SYSTEM_ERRORS,
@@ -80,7 +82,9 @@ def get_response_code_stats(args: CardFilter) -> FailureStats:
     For the whole estate, or for a merchant, terminal, cohort or card BIN.
     """
     attempts = args.attempts("card").failing_with([args.response_code] if args.response_code else [])
-    return _stats("card", attempts.where(Q(masked_card_no__startswith=args.bin)) if args.bin else attempts, args)
+    if args.bin:
+        attempts = attempts.where(Q(masked_card_no__startswith=args.bin), bin=[args.bin])
+    return _stats("card", attempts, args)
 
 
 def get_qr_payment_stats(args: PaymentFilter) -> FailureStats:
@@ -91,9 +95,12 @@ def get_qr_payment_stats(args: PaymentFilter) -> FailureStats:
 class _History:
     """Failures of each outcome in each slot, among all attempts."""
 
-    def __init__(self, attempts: Attempts, slots: Slots) -> None:
+    def __init__(self, channel: Channel, attempts: Attempts, slots: Slots) -> None:
         self.slots, self.failures = slots, slots.count(attempts.failures, attempts.time, by="outcome")
-        self.totals = sum((slots.count(rows, attempts.time)[None] for rows in attempts.everything), Counter[int]())
+        self.totals = Counter[int]()
+        for copy, rows in zip(ATTEMPTS[channel], attempts.everything, strict=True):
+            kept = frames.kept(copy, ["at"], [slots.span()], **attempts.among)
+            self.totals += slots.count_times(kept["at"]) if kept else slots.count(rows, attempts.time)[None]
         self._series: dict[frozenset[str], Series] = {}
 
     def of(self, outcomes: Iterable[str]) -> Series:
@@ -124,7 +131,7 @@ def _stats(channel: Channel, attempts: Attempts, window: Window) -> FailureStats
     if not begin or begin >= window.end or not slots.has_history or not stats.payments:
         return stats
     slots.skip_until(begin)
-    history = _History(attempts, slots)
+    history = _History(channel, attempts, slots)
     stats.usual_failed = history.usual(list(history.failures), slots.window)
     for outcome in stats.outcomes:
         outcome.usual_failed = history.usual([outcome.outcome], slots.window)

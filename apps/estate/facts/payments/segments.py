@@ -1,26 +1,29 @@
 """Where a rise in failed payments falls: on a card BIN, a merchant, a kind of terminal, or everywhere."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, Value
-from django.db.models.functions import Left
+import numpy as np
 from pydantic import Field
 
 from apps.analysis.bursts import ordinary
 from apps.analysis.segments import Cell, find_segments
-from apps.core import wording
+from apps.core import clock, wording
 from apps.estate import identity, visibility
-from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value, describe
+from apps.estate.facts import frames
+from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, describe
+from apps.estate.facts.extracts.payments import ATTEMPTS
+from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.fleet.profiles import CENSUS, PROFILED
+from apps.estate.facts.frames import Frame
 from apps.estate.facts.payments.attempts import Attempts, Channel, PaymentFilter, attempts_by, records_begin
 from apps.estate.facts.reading import present
 from apps.estate.facts.shapes import Result, Row, Window
 from apps.estate.facts.slots import DAY, Slots
-from apps.estate.models import FailedPayment, Terminal
+from apps.estate.models import FailedPayment
 
 USUAL_DAYS = 7
 CERTAIN, DOUBTFUL = 1e-5, 0.05  # chances of a rise in failures
@@ -81,43 +84,45 @@ class _Counts:
     total: Counter[Any] = field(default_factory=Counter)
 
 
-def _counts(attempts: Attempts, columns: tuple[str, ...], bins_known: bool) -> _Counts:
-    """By `columns` and then BIN."""
+class _Rows(NamedTuple):
+    """Some hours' failures, and all their attempts."""
 
-    def keys(rows: QuerySet[Any]) -> Iterable[Any]:
-        binned = rows.annotate(bin=Left("masked_card_no", 6) if bins_known else Value(""))
-        # Counted here: most payments are a group of their own, and MariaDB groups so many slowly.
-        return list(binned.values_list(*columns, "bin").order_by())
+    failed: Frame
+    total: Frame
 
-    return _Counts(Counter(keys(attempts.failures)), Counter(chain.from_iterable(map(keys, attempts.everything))))
+    @classmethod
+    def within(cls, attempts: Attempts, channel: Channel, span: Span, names: Sequence[str]) -> "_Rows":
+        copies, span = ATTEMPTS[channel], Span(span.start, min(span.end, clock.now()))
+        total = frames.joined([frames.read(copy, names, [span]) for copy in copies])
+        return cls(frames.of_rows(copies[-1], attempts.between(*span).failures, names), total)
+
+    def counts(self, *names: str) -> _Counts:
+        """A column that was not read counts as empty."""
+        columns = ([rows.get(name, np.zeros_like(rows["mid"])) for name in names] for rows in self)
+        return _Counts(*map(frames.counted, columns))
 
 
 class _Habits:
     """The failure rate at the same hours on ordinary days, allowing for merchants and BINs that always fail more."""
 
-    def __init__(self, attempts: Attempts, window: Window, channel: Channel, bins_known: bool) -> None:
+    def __init__(self, attempts: Attempts, window: Window, channel: Channel, names: Sequence[str]) -> None:
         length = min(window.end - window.start, DAY)
         starts = [window.start + day * DAY for day in Slots(window, records_begin(channel), USUAL_DAYS).usual_days]
-        days = [_counts(attempts.between(start, start + length), (attempts.mid,), bins_known) for start in starts]
-        calm = [
-            days[day] for day in ordinary([day.failed.total() for day in days], [day.total.total() for day in days])
-        ]
-        self.payments = sum(day.total.total() for day in calm)
-        self._rate = (sum(day.failed.total() for day in calm) + 0.5) / (self.payments + 1)
+        days = [_Rows.within(attempts, channel, Span(start, start + length), names) for start in starts]
+        failed, totals = [len(day.failed["mid"]) for day in days], [len(day.total["mid"]) for day in days]
+        calm = list(ordinary(failed, totals))
+        self.payments = sum(totals[day] for day in calm)
+        self._rate = (sum(failed[day] for day in calm) + 0.5) / (self.payments + 1)
         self._merchants, self._bins = _Counts(), _Counts()
-        for day in calm:
-            for (mid, card_bin), total in day.total.items():
-                self._merchants.total[mid] += total
-                self._bins.total[card_bin] += total
-            for (mid, card_bin), failed in day.failed.items():
-                self._merchants.failed[mid] += failed
-                self._bins.failed[card_bin] += failed
+        if calm:
+            together = _Rows(*map(frames.joined, zip(*(days[day] for day in calm), strict=True)))
+            self._merchants, self._bins = together.counts("mid"), together.counts("bin")
 
     def rate(self, mid: str, card_bin: str | None) -> float:
         return min(0.95, self._rate * self._lift(self._merchants, mid) * self._lift(self._bins, card_bin))
 
     def _lift(self, counts: _Counts, key: str | None) -> float:
-        return (counts.failed[key] + HABIT_PRIOR) / (counts.total[key] * self._rate + HABIT_PRIOR)
+        return (counts.failed.get((key,), 0) + HABIT_PRIOR) / (counts.total.get((key,), 0) * self._rate + HABIT_PRIOR)
 
 
 def _terminal_attributes(tids: Iterable[str]) -> dict[str, dict[str, str | None]]:
@@ -125,10 +130,10 @@ def _terminal_attributes(tids: Iterable[str]) -> dict[str, dict[str, str | None]
     links = identity.tid_links(tids)
     matches = Counter(tid for tid, _ in links)
     serials = {tid: serial for tid, serial in links if serial and matches[tid] == 1}
-    columns = attribute_columns(name for name in ATTRIBUTES if name != "merchant_id")
-    rows = Terminal.objects.values_list("serial_number", *columns.values())
-    named = cache(lambda values: dict(zip(columns, map(attribute_value, columns, values), strict=True)))
-    terminals = {row[0]: named(row[1:]) for row in identity.having(rows, "serial_number", serials.values())}
+    names = list(attribute_columns(PROFILED))
+    rows = frames.read(CENSUS, ["serial_number", *names], serial_number=set(serials.values()))
+    named = cache(lambda values: dict(zip(names, values, strict=True)))
+    terminals = {row[0]: named(row[1:]) for row in zip(*map(frames.texts, rows.values()), strict=True)}
     return {tid: terminals[serial] for tid, serial in serials.items() if serial in terminals}
 
 
@@ -142,11 +147,11 @@ def _group(cells: Iterable[Cell]) -> Group:
 
 def _cells(args: FailureSearch, bins_known: bool) -> list[Cell]:
     attempts = attempts_by(args.channel).failing_with(args.outcomes.split("|") if args.outcomes else [])
-    counts = _counts(attempts.between(args.start, args.end), (attempts.tid, attempts.mid), bins_known)
-    habits, terminals = (
-        _Habits(attempts, args, args.channel, bins_known),
-        _terminal_attributes(k[0] for k in counts.total),
+    names = ["mid", "bin"] if bins_known else ["mid"]
+    counts = _Rows.within(attempts, args.channel, Span(args.start, args.end), ["tid", *names]).counts(
+        "tid", "mid", "bin"
     )
+    habits, terminals = _Habits(attempts, args, args.channel, names), _terminal_attributes(k[0] for k in counts.total)
     history = habits.payments / (counts.total.total() or 1)
     cells = []
     for key, total in sorted(counts.total.items(), key=lambda item: [part or "" for part in item[0]]):
