@@ -16,6 +16,9 @@ from apps.estate.facts.extracts.shapes import Computed, Copied, Span
 from apps.estate.identity import known_identifiers
 from apps.queries.datasets import IDENTIFIERS
 
+# Arrow's own allocator holds on to what it has freed, beside what the system's holds.
+pa.set_memory_pool(pa.system_memory_pool())
+
 BATCH = 25_000
 MOST_HELD = 400_000  # rows of one extract, in memory
 STORED_AS = {

@@ -69,7 +69,11 @@ class Cohort(Arguments):
         return Terminal.objects.filter(self.terminal_filter()).values_list("serial_number", flat=True)
 
     def members(self) -> frozenset[str]:
-        return _members(Cohort(**self.model_dump(include=set(Cohort.model_fields))))
+        return _members(self.alone())
+
+    def alone(self) -> "Cohort":
+        """Without the window or whatever else a tool's arguments add, so that tools can share work on it."""
+        return Cohort(**self.model_dump(include=set(Cohort.model_fields)))
 
     def among(self, serials: Collection[str]) -> set[str]:
         if len(serials) > identity.KEYS_PER_QUERY or self.mid or self.serial_number:
@@ -83,8 +87,8 @@ class Listed(Cohort):
     def terminal_filter(self, path: str = "") -> Q:
         return Q(**{f"{path}serial_number__in": sorted(self.serials)})
 
-    def members(self) -> frozenset[str]:
-        return frozenset(self.serial_numbers())
+    def alone(self) -> Cohort:
+        return self
 
 
 @once

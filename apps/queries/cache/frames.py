@@ -1,4 +1,4 @@
-"""Frames from the cache's pieces. A piece never changes, so a process converts each of its columns just once."""
+"""Frames from the cache's pieces. A piece never changes, so what a process has converted of one stays good."""
 
 import logging
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
 from apps.estate.facts.extracts.shapes import Copied, Span
-from apps.estate.facts.frames import Among, Frame, Numbers
+from apps.estate.facts.frames import Among, Flags, Frame, Numbers
 from apps.estate.facts.reading import once
 from apps.queries.cache.pieces import Keeper
 from apps.queries.cache.sources import is_on
@@ -23,18 +23,16 @@ from apps.queries.cache.survey import NotReady
 log = logging.getLogger(__name__)
 
 MOST_STRETCHES = 8  # of a table, that a question stops to read; more are left to the background task
-COLUMNS_HELD = 500  # of 100 or 200 kB each
+COLUMNS_HELD = 400  # of 100 or 200 kB each
 
 
 def read(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame | None:
     """Whatever stops the cache, the estate is read instead, and gives its own reason if it cannot be."""
     if not is_on() or {*names, *among} & extract.lacking():
         return None
-    starts, ends = zip(*spans, strict=True)
-    whole = Span(min(starts) if all(starts) else None, max(ends) if all(ends) else None)
     try:
         with standing.watching() as met, explaining_failures():
-            files = _keeper().files_of(extract, whole)
+            files = _keeper().stretches_of(extract, *spans)
         frame = _gathered(extract, files, names, spans, among)
     except (NotReady, SourceUnavailable):
         return None
@@ -52,28 +50,62 @@ def _keeper() -> Keeper:
 
 
 def _gathered(extract: Copied, files: list[Path], names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
-    time = extract.time_column
-    wanted = {name: frames.by_text(frames.numbered(keys), values=True, otherwise=False) for name, keys in among.items()}
+    # A fleet's tables are small and read over and over. Of the others, each question wants other rows.
+    columns = _Held(among) if "serial_number" in extract.columns else _Passing(among)
     parts: dict[str, list[Numbers]] = {name: [np.empty(0, np.int64)] for name in names}
     for file in files:
-        rows = np.flatnonzero(frames.is_within(_column(file, time), spans)) if time else None
-        for name, table in wanted.items():
+        rows = None
+        if time := extract.time_column:
+            rows = np.flatnonzero(frames.is_within(times := columns.numbers(file, time, None), spans))
+        for name in among:
             if rows is None or len(rows):
-                numbers = _column(file, name) if rows is None else _column(file, name)[rows]
-                fits = np.flatnonzero(table.take(numbers, mode="clip") & (numbers < len(table)))
+                fits = np.flatnonzero(columns.are_wanted(file, name, rows))
                 rows = fits if rows is None else rows[fits]
         for name in names if rows is None or len(rows) else ():
-            parts[name].append(_column(file, name) if rows is None else _column(file, name)[rows])
+            parts[name].append(times[rows] if name == time else columns.numbers(file, name, rows))
     return {name: np.concatenate(parts.pop(name)) for name in names}
 
 
+class _Held:
+    def __init__(self, among: Among) -> None:
+        numbers = {name: frames.numbered(keys) for name, keys in among.items()}
+        self._wanted = {name: frames.by_text(each, values=True, otherwise=False) for name, each in numbers.items()}
+
+    def numbers(self, file: Path, name: str, rows: Numbers | None) -> Numbers:
+        return _whole(file, name) if rows is None else _whole(file, name)[rows]
+
+    def are_wanted(self, file: Path, name: str, rows: Numbers | None) -> Flags:
+        numbers, wanted = self.numbers(file, name, rows), self._wanted[name]
+        return wanted.take(numbers, mode="clip") & (numbers < len(wanted))
+
+
+class _Passing:
+    def __init__(self, among: Among) -> None:
+        self._wanted = {name: pa.array(list(keys), pa.string()) for name, keys in among.items()}
+
+    def numbers(self, file: Path, name: str, rows: Numbers | None) -> Numbers:
+        return _as_numbers(_column(file, name, rows))
+
+    def are_wanted(self, file: Path, name: str, rows: Numbers | None) -> Flags:
+        return np.asarray(pc.is_in(_column(file, name, rows), self._wanted[name]), bool)
+
+
 @lru_cache(maxsize=COLUMNS_HELD)
-def _column(file: Path, name: str) -> Numbers:
-    with pq.ParquetFile(file, read_dictionary=[name], page_checksum_verification=True) as piece:
+def _whole(file: Path, name: str) -> Numbers:
+    return _as_numbers(_column(file, name, None))
+
+
+def _column(file: Path, name: str, rows: Numbers | None) -> pa.Array:
+    with pq.ParquetFile(file, page_checksum_verification=True) as piece:
         column = piece.read([name], use_threads=False)[name].combine_chunks()
-    if pa.types.is_dictionary(column.type):
-        numbers = np.append(frames.numbered(column.dictionary.to_pylist()), frames.NO_TEXT).astype(np.int32)
-        return numbers[column.indices.fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
+    return column if rows is None else column.take(rows)
+
+
+def _as_numbers(column: pa.Array) -> Numbers:
+    if pa.types.is_string(column.type):
+        coded = column.dictionary_encode(null_encoding="encode")
+        numbers: Numbers = frames.numbered(coded.dictionary.to_pylist()).astype(np.int32)[coded.indices.to_numpy()]
+        return numbers
     if pa.types.is_decimal(column.type):
         column = pc.multiply(column, pa.scalar(1000, pa.decimal128(4, 0)))
     return np.array(column.cast(pa.int64()).fill_null(frames.NULL))

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from apps.queries.cache.folder import Folder
-from apps.queries.session import read_parquet, session
 
 SOURCE = "from_piece"
 
 
 def narrowed(folder: Folder, files: list[Path], column: str, others: list[Path]) -> list[Path]:
     """Of the rows in `files`, at least those whose `column` is in `others`. A piece's name changes with its rows."""
+    from apps.queries.session import read_parquet, session  # whoever reads only frames needs no DuckDB
+
     if not (files and others):
         return []
     last, names = folder.find("narrowed"), [path.name for path in others]

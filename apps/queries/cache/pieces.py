@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from apps.core import clock, wording
-from apps.estate import standing
+from apps.estate import standing, visibility
 from apps.estate.facts.extracts import changes
 from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Daily, Span, Watch, is_usable
 from apps.estate.facts.reading import Call, during, note
@@ -27,23 +27,24 @@ UNCHANGED_DAY_STANDS_FOR = timedelta(seconds=TRUSTED_UNWRITTEN_FOR)
 class Keeper:
     """For one question, or one round of warming. Raises OSError if the cache cannot be written.
 
-    Given `most_stretches`, it raises NotReady rather than survey or read more than so many of a table.
+    Given `most_stretches`, it raises NotReady rather than survey or read more than so many of a table. A patient
+    one lets no day stand in for itself, however long it takes to work out.
     """
 
-    def __init__(self, haste: float = 1, most_stretches: float = math.inf) -> None:
+    def __init__(self, haste: float = 1, most_stretches: float = math.inf, *, is_patient: bool = False) -> None:
         self.unconfirmed_since: datetime | None = None  # edits to older rows since then may be missing
         self.worked_out_at: datetime | None = None  # some days are as they stood then
-        self._haste, self._most_stretches = haste, most_stretches
+        self._haste, self._most_stretches, self._is_patient = haste, most_stretches, is_patient
         self._surveys: dict[tuple[Any, ...], Survey] = {}
 
     def files_of(self, extract: Copied | Computed, span: Span) -> list[Path]:
         if isinstance(extract, Copied):
-            files = self._stretches(extract, span)
+            files = self.stretches_of(extract, span)
             if not extract.narrowed_by:
                 return files
             column, other = extract.narrowed_by
             folder = Folder(f"{extract.name}_in_{other.name}", extract.fields(), other.fields())
-            return narrowed(folder, files, column, self._stretches(other, ALL_TIME))
+            return narrowed(folder, files, column, self.stretches_of(other, ALL_TIME))
         watches = [_as_it_can_be_read(watch) for watch in extract.watches]
         folder = Folder(extract.name, [watch.fields for watch in watches])
         if extract.daily:
@@ -61,28 +62,27 @@ class Keeper:
         if at := self.worked_out_at:
             note(f"Some days are as they stood at {wording.moment(at)}, since working them out again would be slow.")
 
-    def _survey(self, watch: Watch, span: Span) -> Survey:
+    def _survey(self, watch: Watch, *spans: Span) -> Survey:
         if (key := watch[:3]) not in self._surveys:
             standing.require(watch.model, watch.fields)
             self._surveys[key] = Survey(watch, self._haste, self._most_stretches).bring_up_to_date()
-        if since := self._surveys[key].unconfirmed_since(span):
+        if since := self._surveys[key].unconfirmed_since(*spans):
             moments = (self.unconfirmed_since, datetime.fromtimestamp(since, UTC))
             self.unconfirmed_since = min(filter(None, moments))
         return self._surveys[key]
 
-    def _stretches(self, extract: Copied, span: Span) -> list[Path]:
-        watch, span = watch_of(extract), span if extract.time else ALL_TIME
-        survey, folder = self._survey(watch, span), Folder(extract.name, watch.fields)
+    def stretches_of(self, extract: Copied, *spans: Span) -> list[Path]:
+        """The pieces that any of the spans touches, in the order of their ids."""
+        watch, spans = watch_of(extract), spans if extract.time else (ALL_TIME,)
+        survey, folder = self._survey(watch, *spans), Folder(extract.name, watch.fields)
         named = {f"to_{stretch.last}": stretch for stretch in survey.stretches if stretch.rows}
-        found = {name: folder.find(name) for name, stretch in named.items() if stretch.within(span)}
-        outdated = [
-            name for name, piece in found.items() if not piece or piece.about["key"] != named[name].within(ALL_TIME)
-        ]
+        found = {(name := f"to_{each.last}"): folder.find(name) for each in survey.touching(*spans) if each.rows}
+        outdated = [name for name, piece in found.items() if not piece or piece.about["key"] != named[name].keys]
         if len(outdated) > self._most_stretches:
             raise NotReady
         for name in progress.through(outdated[::-1], f"Reading {extract.name.replace('_', ' ')}"):
             rows = changes.rows_between(extract.model, named[name].after, named[name].last).order_by("id")
-            found[name] = folder.keep(name, tables.copied(extract, rows), {"key": named[name].within(ALL_TIME)})
+            found[name] = folder.keep(name, tables.copied(extract, rows), {"key": named[name].keys})
         folder.discard(lambda name: name not in named)
         return _paths(found.values())
 
@@ -100,11 +100,13 @@ class Keeper:
         standing_in = {
             day: piece for day, piece in outdated.items() if piece and self._can_stand_in(piece, daily, day, keys[day])
         }
-        if sum(piece.about["seconds"] for piece in standing_in.values()) <= WORTH_WAITING_FOR and self._haste == 1:
+        is_quick = sum(piece.about["seconds"] for piece in standing_in.values()) <= WORTH_WAITING_FOR
+        if self._is_patient or (is_quick and self._haste == 1):
             standing_in = {}
         wanted = [day for day in outdated if day not in standing_in]
         for day in progress.through(wanted, f"Working out {extract.name}, day by day"):
-            found[day] = _work_out(extract, folder, str(day), Span(*clock.day_bounds(day)), keys[day], day)
+            mids = _still_open(found[day], daily, day, keys[day])
+            found[day] = _work_out(extract, folder, str(day), Span(*clock.day_bounds(day)), keys[day], day, mids)
         moments = [self.worked_out_at, *map(_made_at, standing_in.values())]
         self.worked_out_at = min(filter(None, moments), default=None)
         folder.discard(lambda name: name < str(earliest))  # what the estate has purged is kept no longer
@@ -152,6 +154,13 @@ def _holds(piece: Piece, daily: Daily, day: date, keys: dict[str, list[str]]) ->
     return _made_at(piece) == clock.now() or (is_beyond_time and _made_at(piece) < clock.now())
 
 
+def _still_open(piece: Piece | None, daily: Daily, day: date, keys: dict[str, list[str]]) -> list[str] | None:
+    """The only merchants that a day can have rows for, if nothing but later rows and time can have changed it."""
+    if not piece or piece.about["own"] != keys["own"] or not _is_settled(piece, daily, day):
+        return None
+    return piece.about["mids"] if _made_at(piece) <= clock.now() else None
+
+
 def _is_settled(piece: Piece, daily: Daily, day: date) -> bool:
     return _made_at(piece) >= clock.at(day) + daily.settles_within
 
@@ -161,12 +170,22 @@ def _made_at(piece: Piece) -> datetime:
 
 
 def _work_out(
-    extract: Computed, folder: Folder, name: str, span: Span, keys: dict[str, Any], day: date | None = None
+    extract: Computed,
+    folder: Folder,
+    name: str,
+    span: Span,
+    keys: dict[str, Any],
+    day: date | None = None,
+    mids: list[str] | None = None,
 ) -> Piece:
     folder.require_room()
     began = time.monotonic()
     with during(call := Call(None)), clock.stopped_at(None):
-        rows = list(extract.rows(span))
+        with visibility.limited_to(visibility.View(mids)):
+            rows = list(extract.rows(span))
+        if day and extract.daily:
+            whose = extract.daily.open_for(day, rows)
+            keys = keys | {"mids": None if whose is None else sorted({*whose, *(mids or ())})}
         is_open = bool(day and extract.daily and extract.daily.is_open(day, rows))
         about = keys | {"is_open": is_open, "made_at": clock.now().isoformat(), "notes": tables.redacted(call.notes)}
     return folder.keep(name, tables.computed(extract, rows), about | {"seconds": time.monotonic() - began})

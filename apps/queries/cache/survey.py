@@ -6,7 +6,7 @@ The estate's tables say nothing of when a row was edited. New rows are found by 
 import math
 import time
 from bisect import bisect_left, bisect_right
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -38,18 +38,9 @@ class Stretch:
     compared_at: float = 0
     write: str | None = None  # the table's last, when this was compared
 
-    def within(self, span: Span) -> list[str]:
-        """The digests of its days that the span touches."""
-        if span == ALL_TIME:
-            return [key for _, key in self.days]
-        start, end = (None if edge is None else changes.bucket_of(edge) for edge in span)
-        return [key for day, key in self.days if day != "" and _is_between(day, start, end)]
-
-
-def _is_between(day: Bucket, start: Bucket | None, end: Bucket | None) -> bool:
-    if isinstance(day, int):
-        return (start is None or int(start) <= day) and (end is None or day < int(end))
-    return (start is None or str(start) <= day) and (end is None or day <= str(end))
+    @property
+    def keys(self) -> list[str]:
+        return [key for _, key in self.days]
 
 
 class Survey:
@@ -80,23 +71,31 @@ class Survey:
 
     def digest(self, span: Span = ALL_TIME) -> str:
         if span == ALL_TIME:
-            return digest([key for each in self.stretches for _, key in each.days])
-        days, keys = self._by_day
+            return digest([key for each in self.stretches for key in each.keys])
+        return digest(self._by_day[1][self._places_of(span)])
+
+    def touching(self, *spans: Span) -> list[Stretch]:
+        """Those that have rows of a day that one of the spans touches."""
+        if ALL_TIME in spans:
+            return [each for each in self.stretches if each.days]
+        numbers = {number for span in spans for number in self._by_day[2][self._places_of(span)]}
+        return [self.stretches[number] for number in sorted(numbers)]
+
+    def unconfirmed_since(self, *spans: Span) -> float | None:
+        """If some of these rows may have been edited unseen: the time up to which they are known."""
+        return min((each.compared_at for each in self.touching(*spans) if not self._is_confirmed(each)), default=None)
+
+    def _places_of(self, span: Span) -> slice:
+        days = self._by_day[0]
         start, end = (None if edge is None else changes.bucket_of(edge) for edge in span)
         find_end = bisect_left if isinstance(end, int) else bisect_right
-        return digest(
-            keys[None if start is None else bisect_left(days, start) : None if end is None else find_end(days, end)]
-        )
+        return slice(None if start is None else bisect_left(days, start), None if end is None else find_end(days, end))
 
     @cached_property
-    def _by_day(self) -> tuple[list[Any], list[str]]:
-        pairs = sorted((day, key) for each in self.stretches for day, key in each.days if day != "")
-        return [day for day, _ in pairs], [key for _, key in pairs]
-
-    def unconfirmed_since(self, span: Span = ALL_TIME) -> float | None:
-        """If some of these rows may have been edited unseen: the time up to which they are known."""
-        times = [each.compared_at for each in self.stretches if not self._is_confirmed(each) and each.within(span)]
-        return min(times, default=None)
+    def _by_day(self) -> tuple[list[Any], list[str], list[int]]:
+        """In the order of days: each day of each stretch, its digest, and the stretch's place."""
+        rows = sorted((day, key, at) for at, each in enumerate(self.stretches) for day, key in each.days if day != "")
+        return [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows]
 
     def _follow_writes(self, *, is_written: bool) -> None:
         ids = changes.id_range(self.watch.model)
@@ -151,7 +150,7 @@ class Survey:
         for stretch in progress.through(due, f"Checking {own_name(self.watch.model)}") if len(due) > 1 else due:
             began, found = max(time.time(), self._began), changes.checksums(self.watch, stretch.after, stretch.last)
             days = [(row[0], digest(row)) for row in found]
-            has_changed |= [key for _, key in days] != stretch.within(ALL_TIME)
+            has_changed |= [key for _, key in days] != stretch.keys
             stretch.days, stretch.rows = days, sum(count for _, count, _ in found)
             stretch.compared_at, stretch.write = began, self._write
             self._compared += 1
@@ -171,5 +170,5 @@ class Survey:
         return self._began - stretch.compared_at > trusted / self._haste
 
     def _save(self) -> None:
-        stretches = list(map(asdict, self.stretches))
+        stretches = list(map(vars, self.stretches))
         self._folder.remember("stretches", {"write": self._seen, "first": self._first, "stretches": stretches})

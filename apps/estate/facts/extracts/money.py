@@ -5,7 +5,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import Q
 
@@ -86,21 +86,26 @@ class Item(NamedTuple):
     doubt: str
 
 
-def _owed(span: Span) -> Iterator[Sequence[Any]]:
-    return ([getattr(item, name) for name in Item._fields] for item in owed_between(*_days(span)))
+def _owed(span: Span) -> Iterator[Item]:
+    return (Item(*(getattr(item, name) for name in Item._fields)) for item in owed_between(*_days(span)))
 
 
-_OWED = Computed(
+def _creditors(day: date, items: Sequence[Item]) -> set[str] | None:
+    mids = {item.mid or "" for item in items}
+    return None if "" in mids or _is_in_flight(day) else mids
+
+
+OWED = Computed(
     "owed",
     Item,
     _owed,
     (*_OF_PAYMENTS, *_OF_PAYOUTS),
-    daily=Daily(_first_day, SETTLES_WITHIN, lambda day, rows: bool(rows) or _is_in_flight(day)),
+    daily=Daily(_first_day, SETTLES_WITHIN, lambda day, rows: bool(rows) or _is_in_flight(day), _creditors),
 )
 
 
 def owed(sql: Builder, span: Span) -> str:
-    return f"SELECT *, epoch({sql.bind(clock.now())} - since) / 86400 AS age FROM {sql.table(_OWED, span)}"
+    return f"SELECT *, epoch({sql.bind(clock.now())} - since) / 86400 AS age FROM {sql.table(OWED, span)}"
 
 
 class Statement(NamedTuple):

@@ -1,6 +1,6 @@
 """The three kinds of extract: a table's own rows, rows that facts work out, and SQL over other extracts."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -132,6 +132,8 @@ class Daily(NamedTuple):
     first_day: Callable[[], date]
     settles_within: timedelta  # of a day's start; after that, time alone changes only a day that is open
     is_open: Callable[[date, Sequence[Any]], bool]  # given its rows
+    # The merchants whose rows alone an open day can still have, if that is known.
+    open_for: Callable[[date, Sequence[Any]], Collection[str] | None] = lambda day, rows: None
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def _neighbours(terminals: Numbers, times: Numbers, theirs: Numbers, their_times
 
 
 def _rows_of(terminals: Numbers, span: Span) -> tuple[Numbers, Numbers, Flags, Flags]:
-    return _rows([span], serial_number=set(frames.texts(terminals)))
+    return _rows([span], serial_number=frames.texts(np.unique(terminals)))
 
 
 def _rows(spans: Sequence[Span], **among: Collection[str]) -> tuple[Numbers, Numbers, Flags, Flags]:

@@ -119,13 +119,20 @@ def current_drops(hearts: Mapping[str, datetime | None]) -> list[Drop]:
 
 def unlogged_drops(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
     """Of the terminals that are offline while the status log still has them online."""
-    if not present(Terminal, "heart"):
-        return []
+    silent = {serial: heart for serial, heart in last_heard(cohort.alone()).items() if start <= heart < end}
     own = StatusLog.unscoped.filter(serial_number=OuterRef("serial_number"), logged_at__lte=clock.now())
     latest = Subquery(own.order_by("-logged_at", "-id").values("status")[:1])
-    silent = Terminal.objects.filter(cohort.terminal_filter(), is_offline(), heart__gte=start, heart__lt=end)
-    rows = silent.values_list("serial_number", "heart", latest)
-    return [Drop(serial, heart, None) for serial, heart, logged in rows if heart and logged != "offline"]
+    rows = having(Terminal.unscoped.values_list("serial_number", latest), "serial_number", silent)
+    return [Drop(serial, silent[serial], None) for serial, logged in rows if logged != "offline"]
+
+
+@once
+def last_heard(cohort: Cohort) -> dict[str, datetime]:
+    """Of its terminals that are offline. No index leads to them."""
+    if not present(Terminal, "heart"):
+        return {}
+    rows = Terminal.objects.filter(cohort.terminal_filter(), is_offline(), heart__isnull=False)
+    return {serial: heart for serial, heart in rows.values_list("serial_number", "heart") if heart}
 
 
 @once

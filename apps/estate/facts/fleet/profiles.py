@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property, partial
 
 import numpy as np
-from django.db.models import Count, QuerySet
+from django.db.models import Count
 
 from apps.estate.facts import frames
 from apps.estate.facts.cohorts import ATTRIBUTES, COLUMNS, Cohort, attribute_columns, attribute_value
@@ -19,7 +19,7 @@ from apps.estate.facts.fleet.offline import (
     drops_between,
     first_of_each,
     habits_among,
-    is_offline,
+    last_heard,
 )
 from apps.estate.facts.frames import Flags, Frame, Numbers
 from apps.estate.facts.reading import once, present
@@ -49,17 +49,11 @@ class Census:
     def absent(self) -> set[str]:
         return (self._closing | self._offline_since_recently() | self._silent_for_long()) - self.dropped.keys()
 
-    def installed(self) -> QuerySet[Terminal]:
-        terminals = Terminal.objects.filter(self.cohort.terminal_filter())
-        return terminals.filter(inserted_at__lte=self.start) if present(Terminal, "inserted_at") else terminals
-
     def _offline_since_recently(self) -> set[str]:
         return log.offline_at_the_end(Span(self.start - LONGEST_CLOSING, self.start), self.cohort)
 
     def _silent_for_long(self) -> set[str]:
-        if not present(Terminal, "heart"):
-            return set()
-        return set(self.installed().filter(is_offline(), heart__lt=self.start).values_list("serial_number", flat=True))
+        return {serial for serial, heart in last_heard(self.cohort.alone()).items() if heart < self.start}
 
 
 class Profiles:
