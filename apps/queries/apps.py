@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.apps import AppConfig
 
 
@@ -9,10 +7,4 @@ class QueriesConfig(AppConfig):
     def ready(self) -> None:
         from apps.estate.facts import reading
 
-        reading.caches.append(_from_the_cache)
-
-
-def _from_the_cache(*request: Any) -> Any:
-    from apps.queries.cache import frames  # Arrow takes longer to load than a trace takes
-
-    return frames.read(*request)
+        reading.caches.append("apps.queries.cache.frames")  # by name, since Arrow takes longer to load than a trace

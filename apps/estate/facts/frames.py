@@ -9,7 +9,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
+from importlib import import_module
 from operator import itemgetter, or_
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -49,11 +51,24 @@ def read(extract: Copied, names: Sequence[str], spans: Sequence[Span] = (ALL_TIM
 def kept(extract: Copied, names: Sequence[str], spans: Sequence[Span], **among: Collection[str]) -> Frame | None:
     """As `read`, but None unless the cache has them ready; for rows that the estate would count sooner than send."""
     is_few = any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
-    if is_few or visibility.is_limited() or _size(extract) < FEWEST_ROWS:
+    if is_few or not (cache := _cache_of(extract, *names, *among)):
         return None
-    standing.require(extract.model, {extract.time, *(extract.columns[name].field for name in (*names, *among))})
-    found: Iterable[Frame | None] = (cache(extract, names, spans, among) for cache in caches)
-    return next((frame for frame in found if frame is not None), None)
+    frame: Frame | None = cache.read(extract, names, spans, among)
+    return frame
+
+
+def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
+    """For each key that has rows in the span, their sum; or None unless the cache has them ready."""
+    cache = _cache_of(extract, by, summed)
+    sums: dict[str, Any] | None = cache.sums(extract, span, by, summed, keys) if cache else None
+    return sums
+
+
+def _cache_of(extract: Copied, *names: str) -> ModuleType | None:
+    if not caches or visibility.is_limited() or _size(extract) < FEWEST_ROWS:
+        return None
+    standing.require(extract.model, {extract.time, *(extract.columns[name].field for name in names)})
+    return import_module(caches[0])
 
 
 @once
@@ -153,7 +168,8 @@ def is_within(times: Numbers, spans: Iterable[Span]) -> Flags:
     inside = np.zeros(len(times), bool)
     first, last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
     for span in spans:
-        start, end = ticks(span.start) if span.start else NULL + 1, ticks(span.end) if span.end else last + 1
+        start, end = (ticks(edge) if isinstance(edge, datetime) else edge for edge in span)
+        start, end = NULL + 1 if start is None else start, last + 1 if end is None else end
         if start <= last and first < end:
             inside |= (start <= times) & (times < end)
     return inside

@@ -26,8 +26,8 @@ P = ParamSpec("P")
 
 FEW_ROWS = 5
 
-# For `frames.read`. The cache lies in a layer above, and adds its reader as it starts.
-caches: list[Callable[..., Any]] = []
+# For `frames`. The cache lies in a layer above, and adds its module's name as it starts.
+caches: list[str] = []
 
 
 @dataclass

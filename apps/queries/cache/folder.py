@@ -94,6 +94,10 @@ class Folder:
         for name in list(filter(is_unwanted, self._files)):
             self._files.pop(name).unlink(missing_ok=True)
 
+    def discard_old(self) -> None:
+        """For pieces that are soon made again, and whose rows the estate may have purged."""
+        self.discard(lambda name: time.time() - self._files[name].stat().st_mtime > UNUSED_FOR)
+
     def require_room(self) -> None:
         if shutil.disk_usage(self.path).free < LEAST_FREE_BYTES:
             raise OSError("The disk is nearly full.")

@@ -1,9 +1,10 @@
 """Frames from the cache's pieces. A piece never changes, so what a process has converted of one stays good."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,35 +14,64 @@ import pyarrow.parquet as pq
 from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
-from apps.estate.facts.extracts.shapes import Copied, Span
+from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
 from apps.estate.facts.frames import Among, Flags, Frame, Numbers
 from apps.estate.facts.reading import once
+from apps.queries import tables
+from apps.queries.cache.folder import Folder, digest
 from apps.queries.cache.pieces import Keeper
 from apps.queries.cache.sources import is_on
 from apps.queries.cache.survey import NotReady
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 MOST_STRETCHES = 8  # of a table, that a question stops to read; more are left to the background task
 COLUMNS_HELD = 400  # of 100 or 200 kB each
 
 
 def read(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame | None:
+    if {*names, *among} & extract.lacking():
+        return None
+    return _if_able(lambda keeper: _gathered(extract, keeper.stretches_of(extract, *spans), names, spans, among))
+
+
+def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
+    """Every key's is worked out, and kept for as long as the span's rows are the same."""
+
+    def wanted(keeper: Keeper) -> dict[str, Any]:
+        folder, name = Folder(f"{extract.name}_{summed}_by_{by}", extract.fields()), digest(span)
+        piece, rows = folder.find(name), keeper.digest_of(extract, span)
+        if not piece or piece.about["key"] != rows:
+            parts = [tables.schema_of(extract).empty_table().select([by, summed])]
+            for file in keeper.stretches_of(extract, span):
+                inside = np.flatnonzero(frames.is_within(_as_numbers(_column(file, extract.time_column, None)), [span]))
+                parts.append(pa.table({each: _column(file, each, inside) for each in (by, summed)}))
+            totals = pa.concat_tables(parts).group_by(by, use_threads=False).aggregate([(summed, "sum")])
+            folder.discard_old()
+            piece = folder.keep(name, totals, {"key": rows})
+        own = np.flatnonzero(_Passing({by: keys}).are_wanted(piece.path, by, None))
+        return dict(zip(*(_column(piece.path, each, own).to_pylist() for each in (by, f"{summed}_sum")), strict=True))
+
+    return _if_able(wanted)
+
+
+def _if_able(work: Callable[[Keeper], T]) -> T | None:
     """Whatever stops the cache, the estate is read instead, and gives its own reason if it cannot be."""
-    if not is_on() or {*names, *among} & extract.lacking():
+    if not is_on():
         return None
     try:
         with standing.watching() as met, explaining_failures():
-            files = _keeper().stretches_of(extract, *spans)
-        frame = _gathered(extract, files, names, spans, among)
+            result = work(keeper := _keeper())
     except (NotReady, SourceUnavailable):
         return None
     except (OSError, pa.ArrowException) as error:
         log.warning("The cache cannot be used, so the estate is read instead. %s", error)
         return None
     met.pass_on()
-    _keeper().note_their_age()
-    return frame
+    keeper.note_their_age()
+    return result
 
 
 @once
@@ -53,9 +83,10 @@ def _gathered(extract: Copied, files: list[Path], names: Sequence[str], spans: S
     # A fleet's tables are small and read over and over. Of the others, each question wants other rows.
     columns = _Held(among) if "serial_number" in extract.columns else _Passing(among)
     parts: dict[str, list[Numbers]] = {name: [np.empty(0, np.int64)] for name in names}
+    time = "" if ALL_TIME in spans else extract.time_column
     for file in files:
         rows = None
-        if time := extract.time_column:
+        if time:
             rows = np.flatnonzero(frames.is_within(times := columns.numbers(file, time, None), spans))
         for name in among:
             if rows is None or len(rows):

@@ -71,6 +71,9 @@ class Keeper:
             self.unconfirmed_since = min(filter(None, moments))
         return self._surveys[key]
 
+    def digest_of(self, extract: Copied, span: Span) -> str:
+        return self._survey(watch_of(extract), span).digest(span)
+
     def stretches_of(self, extract: Copied, *spans: Span) -> list[Path]:
         """The pieces that any of the spans touches, in the order of their ids."""
         watch, spans = watch_of(extract), spans if extract.time else (ALL_TIME,)

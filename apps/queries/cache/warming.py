@@ -26,7 +26,7 @@ class _OutOfTime(Exception):
     pass
 
 
-def warm(seconds: float | None = None) -> bool:
+def warm(seconds: float | None = None, *, daily: bool = True) -> bool:
     """Whether it finished. What it did in that time is kept, and the next round goes on from there."""
 
     def stop_if_late(_: str) -> None:
@@ -39,7 +39,7 @@ def warm(seconds: float | None = None) -> bool:
         with progress.reported(stop_if_late, every=0), during(Call(None)):
             for extract in _wanted():
                 with suppress(SourceUnavailable), explaining_failures():
-                    if size_of(extract) >= FEWEST_ROWS:
+                    if (daily or not _is_daily(extract)) and size_of(extract) >= FEWEST_ROWS:
                         keeper.files_of(extract, ALL_TIME)
     except _OutOfTime:
         return False
@@ -58,4 +58,8 @@ def _wanted() -> list[Copied | Computed]:
             with suppress(SourceUnavailable), explaining_failures():
                 statement.table(rows)
     used = dict.fromkeys([CENSUS, LOG, *statement.used])
-    return sorted(used, key=lambda each: isinstance(each, Computed) and bool(each.daily))
+    return sorted(used, key=_is_daily)
+
+
+def _is_daily(extract: Copied | Computed) -> bool:
+    return isinstance(extract, Computed) and bool(extract.daily)

@@ -68,7 +68,8 @@ def _grouped(rows: Rows, query: Query) -> Grouped:
     measures = [dataset.measure_named(name) for name in dict.fromkeys([*query.measures, *parts])]
     has_money = any(each.field and dataset.field_named(each.field).type is Type.MONEY for each in measures)
     names = with_companions(dataset, [*query.group_by, *([CURRENCY] if has_money else [])])
-    groups = [(column_of(dataset.field_named(name)), rows.column(name)) for name in names]
+    late = {name: sql for name in names if name not in query.group_by and (sql := rows.looked_up(name, names))}
+    groups = [(column_of(dataset.field_named(name)), late.get(name) or rows.column(name)) for name in names]
     if query.per:
         groups.insert(0, _step(rows, query.per))
     found = [Figure(measure_column(dataset, each), _figure(rows, each), _of_no_rows(each)) for each in measures]
@@ -78,7 +79,7 @@ def _grouped(rows: Rows, query: Query) -> Grouped:
         found.append(_share_of_total(rows, measures[0], found[0]))
     every = [*groups, *((each.column, each.sql) for each in found)]
     selected = ", ".join(f'{sql} AS "{column.name}"' for column, sql in every)
-    places = ", ".join(str(place + 1) for place in range(len(groups)))
+    places = ", ".join(str(place + 1) for place, (column, _) in enumerate(groups) if column.name not in late)
     text = f"SELECT {selected} {rows.where(*rows.asked_for(query))} {places and f'GROUP BY {places}'}"
     if query.empty_groups or (names == [CURRENCY] and not (query.per or query.group_by)):
         text = _with_empty_groups(rows, query, text, names, found)

@@ -1,6 +1,6 @@
 """The rows that a query is about: a dataset's, in a window, with whatever else their fields need."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from datetime import date, timedelta
 
 from apps.core import clock
@@ -30,6 +30,15 @@ class Rows:
         if name in self._lacking[alias] and not may_lack:  # its nulls would read as "there were none"
             raise SourceUnavailable(f"The {field.said} of {self.dataset.noun[1]} is {UNUSABLE}.")
         return f'{alias}."{name}"'
+
+    def looked_up(self, name: str, groups: Collection[str]) -> str | None:
+        """A field of the terminal or merchant that is grouped by, found once for each group and not for each row."""
+        holder = self.dataset.reach[name][0]
+        if holder is self.dataset or (key := KEYS[holder.name]) not in groups:
+            return None
+        theirs = Rows(self.statement, holder, None)
+        value, is_own = theirs.column(name), f"{theirs.column(key)} = {self.column(key)}"
+        return f"(SELECT any_value({value}) {theirs.where(is_own)})"
 
     def local_time(self) -> str:
         by = self.time()

@@ -1,7 +1,9 @@
-"""What the rig runs in an isolated process: `build SEED TERMINALS`, or `SUITE PLAN_FILE`. It prints JSON."""
+"""What the rig runs in an isolated process: `build SEED TERMINALS`, `warm`, `peak` or `SUITE PLAN_FILE`."""
 
 import gc
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +23,18 @@ def _build(seed: str, terminals: str) -> object:
     return generate(blueprint, settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL)
 
 
+def _warm() -> object:
+    from apps.queries.cache.warming import warm
+
+    return warm(daily=False)
+
+
+def _peak() -> object:
+    from apps.simulator.bench.suites.queries import month, peak_after_a_month
+
+    return peak_after_a_month(month())
+
+
 def _measure(suite: str, plan_file: str) -> object:
     from apps.simulator.bench.plan import Plan
     from apps.simulator.bench.rig import LACKS_A_PROGRAM
@@ -36,4 +50,5 @@ def _measure(suite: str, plan_file: str) -> object:
 
 if __name__ == "__main__":
     django.setup()
-    sys.stdout.buffer.write(to_json(_build(*sys.argv[2:]) if sys.argv[1] == "build" else _measure(*sys.argv[1:])))
+    tasks: dict[str, Callable[..., object]] = {"build": _build, "warm": _warm, "peak": _peak}
+    sys.stdout.buffer.write(to_json(tasks.get(sys.argv[1], partial(_measure, sys.argv[1]))(*sys.argv[2:])))

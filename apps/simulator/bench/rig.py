@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -17,6 +18,8 @@ from apps.simulator.isolation import ChildFailed, estate_urls, isolated_environm
 from apps.simulator.questions.cases import Paper
 
 LACKS_A_PROGRAM = 69  # the child's status; sysexits.h calls it EX_UNAVAILABLE
+STILL = ("queries", "investigations", "disputes")  # for these the clock stands where the estates end
+HEAD_START = timedelta(minutes=10)  # for the rest it runs, with the whole fleet silent already
 
 
 class Rig:
@@ -24,6 +27,7 @@ class Rig:
 
     def __init__(self, store: Path, scratch: Path, server: MariaDB | None, say: Callable[[str], None]) -> None:
         self._store, self._scratch, self._server, self._say = store, scratch, server, say
+        self._is_clock_running = False
         self._portal = {"DATABASE_URL": server.fresh("portal")} if server else {}
         run_command(isolated_environment(scratch) | self._portal, "migrate", "--skip-checks")
 
@@ -41,9 +45,12 @@ class Rig:
             if self._server:
                 for name in names:
                     self._server.fresh(name)
-            paper_file.write_text(_child(environment, "build", seed, str(terminals)), "utf-8")
+            paper_file.write_text(child(environment, "build", seed, str(terminals)), "utf-8")
         paper = Paper.model_validate_json(paper_file.read_bytes())
-        environment |= {"TIME_ZONE": paper.time_zone, "TILLWATCH_CLOCK_FILE": str(self._scratch / "clock.json")}
+        environment |= {
+            "TIME_ZONE": paper.time_zone,
+            "TILLWATCH_CLOCK_FILE": str(self._scratch / f"clock-{terminals}.json"),
+        }
         environment["ESTATE_NAMES_FILE"] = str(self._mapping())
         return Estate(terminals=terminals, paper=paper, environment=environment)
 
@@ -57,13 +64,18 @@ class Rig:
         """Raises NotInstalled or ChildFailed."""
         self._say(f"Timing {suite}, at a load of {os.getloadavg()[0]:.1f}")
         environment, plan_file = plan.large.environment, self._scratch / "plan.json"
-        if not (clock_file := Path(environment["TILLWATCH_CLOCK_FILE"])).exists():
-            clock.set_pace(clock_file, environment["TMS_DATABASE_URL"], plan.large.paper.as_of, 1)
+        clock_file, as_of = Path(environment["TILLWATCH_CLOCK_FILE"]), plan.large.paper.as_of
+        if not self._is_clock_running:
+            self._is_clock_running = suite not in STILL
+            start = as_of + HEAD_START * self._is_clock_running
+            clock.set_pace(clock_file, environment["TMS_DATABASE_URL"], start, int(self._is_clock_running))
+            small = plan.small.environment
+            clock.set_pace(Path(small["TILLWATCH_CLOCK_FILE"]), small["TMS_DATABASE_URL"], plan.small.paper.as_of, 0)
         plan_file.write_text(plan.model_dump_json(), "utf-8")
-        return TypeAdapter(list[Measure]).validate_json(_child(environment, suite, str(plan_file)))
+        return TypeAdapter(list[Measure]).validate_json(child(environment, suite, str(plan_file)))
 
 
-def _child(environment: Mapping[str, str], *arguments: str) -> str:
+def child(environment: Mapping[str, str], *arguments: str) -> str:
     command = [sys.executable, "-m", "apps.simulator.bench.child", *arguments]
     child = subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", check=False)
     if child.returncode:

@@ -13,6 +13,7 @@ from apps.estate.columns import is_named
 from apps.estate.dialect.currency import letters_of, settlement_currency
 from apps.estate.facts.extracts.shapes import Builder, Converted, Copied, Span, in_settlement_currency, same
 from apps.estate.facts.payments.attempts import NO_REPLY, SYSTEM_ERRORS, records_begin, stuck_before
+from apps.estate.facts.tracing.keys import canonical
 from apps.estate.facts.tracing.kinds import CARD_IS_GOOD, COMPLETED, SALE_TYPES, Kind
 from apps.estate.facts.tracing.payments import ONE_VISIT
 from apps.estate.facts.tracing.rows import CARD
@@ -60,22 +61,27 @@ def _currency(code: str | None) -> str | None:
     return letters_of(code) or code.strip() if code and code.strip() else None
 
 
+def _auth_key(code: str | None) -> str | None:
+    return None if code is None else canonical(code)
+
+
 _KEYS: dict[str, str | Converted] = {"tid": "s_tid", "mid": "s_mid", "amount": "total_amount", "at": "created_at"}
 _OF_BOTH = {"rrn": "reference_no", "stan": "s_tid_stan", "response_code": "response_code", **of_card("masked_card_no")}
 _TYPE_AND_TIP: dict[str, str | Converted] = {"payment_type": "payment_type", "tip": "tip_amount"}
 _OF_CARD = _OF_BOTH | _TYPE_AND_TIP | {"auth_code": "approval_code", "invoice": "s_tid_invoice_no"}
 _OF_CARD["currency"] = Converted("currency_code", _currency)
+_OF_CARD["auth_key"] = Converted("approval_code", _auth_key)
 _OF_TMS = _TYPE_AND_TIP | {"rrn": "rrn", "auth_code": "auth_number", "invoice": "invoice_number"}
 
 _APPROVED = Copied("approved_payments", ApprovedPayment, _KEYS | same("id"), _OF_CARD, time="created_at")
-_FAILED = Copied("failed_payments", FailedPayment, _KEYS, _OF_CARD, time="created_at")
+_FAILED = Copied("failed_payments", FailedPayment, _KEYS | same("id"), _OF_CARD, time="created_at")
 _REVERSALS = Copied("reversals", Reversal, _KEYS | same("status"), _OF_BOTH, time="created_at")
 _PERHAPS_REVERSED = replace(_APPROVED, narrowed_by=("rrn", _REVERSALS))
 _QR = Copied(
     "qr_payments",
     QrPayment,
-    same("tid", "amount", "status") | {"mid": "merchant_mid", "at": "inserted_at"},
-    _OF_TMS | same("decline_rule"),
+    same("id", "tid", "amount", "status") | {"mid": "merchant_mid", "at": "inserted_at"},
+    _OF_TMS | same("decline_rule") | {"auth_key": Converted("auth_number", _auth_key)},
     time="inserted_at",
 )
 ATTEMPTS = {"card": (_APPROVED, _FAILED), "qr": (_QR,)}  # by channel
@@ -142,7 +148,7 @@ def _undoings(sql: Builder, span: Span) -> str:
 def _approved(sql: Builder, span: Span) -> str:
     """Only a completed reversal undoes anything, and it may undo a part. One with no amount undoes all."""
     return f"""
-        SELECT paid.* EXCLUDE (id, is_marked), 'card' AS channel,
+        SELECT paid.* EXCLUDE is_marked, 'card' AS channel,
             CASE WHEN undone.id IS NULL THEN if(is_marked, paid.amount, NULL)
                 WHEN is_whole OR parts >= abs(paid.amount) THEN paid.amount ELSE parts END AS reversed_amount,
             if(reversed_amount = paid.amount, 'reversed', 'approved') AS outcome

@@ -30,7 +30,7 @@ EVER = date(1971, 1, 1), date(2200, 1, 1)
 
 _REPORTS = Copied("reports", Mis, same("settlement_date", "generated_at", "approved_at") | {"mis_id": "id"}, {})
 _OF_REPORT: dict[str, Any] = {"mis_id": "settlement_mis_id", "mid": "merchant_mid"}
-_ITEMS = Copied(
+ITEMS = Copied(
     "settlement_items",
     MisItem,
     _OF_REPORT | {name: f"{name}_amount" for name in ("gross", "mdr", "vat", "net")},
@@ -77,7 +77,7 @@ def reports_within(span: Span) -> Span:
 def items(sql: Builder, span: Span) -> str:
     return f"""
         SELECT *, mdr + vat AS fee, {in_settlement_currency(sql)}
-        FROM {sql.table(_ITEMS, reports_within(span))} JOIN {sql.table(reports)} USING (mis_id)"""
+        FROM {sql.table(ITEMS, reports_within(span))} JOIN {sql.table(reports)} USING (mis_id)"""
 
 
 class Sent(NamedTuple):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.keys import REFERENCES, Key, spellings
 from apps.estate.facts.tracing.kinds import is_decline
-from apps.estate.facts.tracing.reader import Condition, Reader, among, between, in_cents, joined
+from apps.estate.facts.tracing.reader import MANY, Condition, Reader, among, between, in_cents, joined
 from apps.estate.facts.tracing.rows import Sighting, Source
 
 Found = dict[Source[Sighting], list[Sighting]]
@@ -68,12 +68,21 @@ class _Pool:
         for key, tids in terminals.items():
             if tids and key.lead == "auth_number":
                 codes[frozenset(tids)].update(spellings("auth_number", str(key.auth_number)))
-        by_code = [joined("AND", [among("tid", tids), among("auth_number", some)]) for tids, some in codes.items()]
         others = {key: tids for key, tids in terminals.items() if tids and key.lead != "auth_number"}
         for source in sources or tables.SEARCHED:
             conditions = [self._condition(source, key, tids) for key, tids in others.items()]
-            conditions += by_code if self.reader.has(source, "auth_number") else []
             self.add(source, self.reader.fitting_any(source, [one for one in conditions if one]))
+            if self.reader.has(source, "auth_number"):
+                self.add(source, self._by_auth(source, codes))
+
+    def _by_auth(self, source: Source[Sighting], codes: Mapping[frozenset[str], set[str]]) -> list[Sighting]:
+        if len(codes) >= MANY:
+            from apps.estate.facts.tracing import shortcuts
+
+            if (rows := shortcuts.rows_by_auth(self.reader, source, codes)) is not None:
+                return rows
+        conditions = [joined("AND", [among("tid", tids), among("auth_number", some)]) for tids, some in codes.items()]
+        return self.reader.fitting_any(source, conditions)
 
     def search_everywhere(self, keys: Collection[Key]) -> None:
         """No index leads to these, so each table is gone through once for many keys."""

@@ -25,6 +25,7 @@ from apps.estate.identity import KEYS_PER_QUERY
 Item = TypeVar("Item")
 Condition = tuple[str, Sequence[Any]]  # SQL that names a source's fields as {field}, and its parameters
 
+MANY = 1000  # payments; for so many, `shortcuts` is worth the time that it takes to load
 ALTERNATIVES_PER_QUERY = 50  # each row found is tested against them all
 
 

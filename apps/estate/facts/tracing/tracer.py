@@ -18,7 +18,7 @@ from apps.estate.facts.tracing.trails import Trail, trails_of
 from apps.estate.facts.tracing.verdicts import NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
 from apps.estate.visibility import current_view
 
-KEYS_AT_ONCE = 5000
+KEYS_AT_ONCE = 10_000
 
 
 class Trace(NamedTuple):

@@ -16,7 +16,7 @@ from apps.estate.facts.tracing.gathering import gather
 from apps.estate.facts.tracing.keys import Key
 from apps.estate.facts.tracing.payments import Payment, assemble
 from apps.estate.facts.tracing.payouts import Payouts, Settling, in_report, read_payouts
-from apps.estate.facts.tracing.reader import Reader, in_cents
+from apps.estate.facts.tracing.reader import MANY, Reader, in_cents
 from apps.estate.facts.tracing.rows import CARD, DumpFile, Hit, MisItem, ReconCase, Sighting
 
 
@@ -110,15 +110,26 @@ def _add_payouts(trails: list[Trail], reader: Reader) -> None:
             merchants[trail.item.mis_id].add(trail.item.mid)
     owed: dict[tuple[int, str], Payouts] = {}
     for mis_id, mids in merchants.items():
+        nets = _net_totals(reader, mis_id, mids, is_one_of_many=len(trails) >= MANY)
         for theirs in in_report(mis_id, mids):
-            nets = {}
-            if reader.has(tables.MIS_ITEMS, "net_cents"):
-                sums = f"{{mid}}, {in_cents('SUM({net_cents})')}"
-                nets = dict(reader.select(tables.MIS_ITEMS, sums, theirs, "GROUP BY {mid}"))
-            owed |= {(mis_id, mid): payouts for mid, payouts in read_payouts(reader, theirs, nets).items()}
+            read = read_payouts(reader, theirs, nets)
+            owed |= {(mis_id, mid): each for mid, each in read.items() if each.attempts or (mis_id, mid) not in owed}
     for trail in trails:
         if trail.item:
             trail.payouts = owed.get((trail.item.mis_id, trail.item.mid), trail.payouts)
+
+
+def _net_totals(reader: Reader, mis_id: int, mids: Collection[str], *, is_one_of_many: bool) -> dict[str, int | None]:
+    if not reader.has(tables.MIS_ITEMS, "net_cents"):
+        return {}
+    if is_one_of_many:
+        from apps.estate.facts.tracing import shortcuts
+
+        if (kept := shortcuts.net_totals(mis_id, mids)) is not None:
+            return kept
+    sums = f"{{mid}}, {in_cents('SUM({net_cents})')}"
+    parts = (reader.select(tables.MIS_ITEMS, sums, theirs, "GROUP BY {mid}") for theirs in in_report(mis_id, mids))
+    return {mid: cents for rows in parts for mid, cents in rows}
 
 
 def _add_reasons(trails: list[Trail], reader: Reader) -> None:

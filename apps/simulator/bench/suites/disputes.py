@@ -12,6 +12,7 @@ from apps.estate.identity import having
 from apps.estate.models import CoreTransaction
 from apps.simulator.bench.measures import Measure, at_most, in_turns, noted
 from apps.simulator.bench.plan import Plan
+from apps.simulator.bench.rig import child
 from apps.simulator.isolation import run_command
 from apps.tools.boundary import Caller
 
@@ -37,6 +38,7 @@ WHERE """
 
 
 def measure(plan: Plan) -> Iterator[Measure]:
+    child(plan.large.environment, "warm")
     for label, columns in (("RRN", ("rrn",)), ("TID and auth code", ("tid", "auth_number"))):
         keys = some_keys(plan, columns)
         content, name = as_file(columns, keys), f"{len(keys):,} disputes by {label}"

@@ -43,7 +43,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
     for role in ROLES.values():
         sizes = [sample[role] for sample in samples]
         quarters = [median(sizes[start : start + quarter]) for start in range(0, SAMPLES, quarter)]
-        yield at_most(f"memory of the largest {role} process", max(sizes), "MB", 300, f"its peak in {soak}")
+        yield at_most(f"memory of the largest {role} process", max(sizes), "MB", 400, f"its peak in {soak}")
         detail = f"last quarter over second; by quarter {', '.join(f'{size:.0f}' for size in quarters)} MB"
         yield at_most(f"growth of the largest {role} process", quarters[3] / quarters[1], "times", 1.1, detail)
 

@@ -24,6 +24,7 @@ PATHS = (
     "/agents/incidents/{incident}",
     "/agents/approvals",
     "/agents/decisions",
+    *(f"/agents/{name}" for name in ("tasks", "watched", "brief", "explore", "measures", "readiness")),
     "/agents/risk",
     "/agents/audit",
     "/agents/investigations",
@@ -38,6 +39,9 @@ PATHS = (
     "/healthz",
     "/metrics",
 )
+# These read the estate, and not the portal's record.
+OF_THE_ESTATE = ("/estate/", "/estate/days", "/estate/disputes", "/agents/owed", "/agents/owed/balance")
+PATIENCE_SECONDS = 8  # for all the requests of one page
 
 
 def measure(plan: Plan) -> Iterator[Measure]:
@@ -50,10 +54,12 @@ def measure(plan: Plan) -> Iterator[Measure]:
         before = {name: _queries(portal, path) for name, path in paths.items()}
         add_records(range(few, total))
         after = {name: _queries(portal, path) for name, path in paths.items()}
-        for name, path in paths.items():
+        for name, path in (paths | {path: path for path in OF_THE_ESTATE}).items():
             portal.browse(path)  # a process imports and compiles for its first
-            seconds = [seconds_for(partial(portal.browse, path)) for _ in range(7 * plan.rounds)]
-            yield latency(name, seconds, 200, f"; {after[name]} queries")
+            seconds: list[float] = []
+            while len(seconds) < 10 * plan.rounds and sum(seconds) < PATIENCE_SECONDS:
+                seconds.append(seconds_for(partial(portal.browse, path)))
+            yield latency(name, seconds, 200, f"; {after[name]} queries" if name in after else "")
     grown = [name for name in paths if after[name] > before[name]]
     detail = " ".join([f"from {few:,} to {total:,} added incidents, with ten observations each", *grown])
     yield at_most("pages whose queries grow with the record", len(grown), "pages", 0, detail)

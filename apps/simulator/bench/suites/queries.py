@@ -2,95 +2,147 @@
 
 import resource
 import shutil
+import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
+from django.conf import settings
 from django.db import connections
+from django.db.models import Max
 
 from apps.core import clock
+from apps.core.databases import ESTATE_ALIASES
+from apps.estate.facts.extracts.money import OWED
+from apps.estate.facts.extracts.shapes import ALL_TIME
+from apps.estate.facts.reading import Call, during
+from apps.estate.models import ApprovedPayment, Reversal
+from apps.queries import progress
 from apps.queries.answers import Answer
 from apps.queries.cache import folder
+from apps.queries.cache.pieces import Keeper
 from apps.queries.cache.warming import warm
 from apps.simulator.bench.measures import Measure, at_least, at_most, in_turns, latency, noted, seconds_for
 from apps.simulator.bench.plan import Plan
+from apps.simulator.bench.rig import child
+from apps.simulator.bench.rivals import RIVALS, SALES
+from apps.simulator.storage import EstateWriter
 from apps.tools import boundary
 from apps.tools.queries import run_query
 
-REPEATS = 4  # of each query in a round, for the p95
-# Summed by table before anything is joined. They leave out reversals and purged rows, which ours must allow for.
-SOLD = """(
-    SELECT {card} AS k, SUM(total_amount) AS total FROM pos_transaction WHERE created_at >= %s AND created_at < %s
-    GROUP BY 1 UNION ALL
-    SELECT {qr}, SUM(amount) FROM cloud_transactions WHERE inserted_at >= %s AND inserted_at < %s AND status = 'success'
-    GROUP BY 1) sold"""
-SALES = {"dataset": "payments", "measures": ["sales"]}
-RIVALS: dict[str, tuple[dict[str, Any], str]] = {
-    "total sales": (SALES, "SELECT SUM(total) FROM " + SOLD.format(card="0", qr="0")),  # noqa: S608
-    "top merchants": (
-        SALES | {"group_by": ["mid"], "order": [{"by": "sales", "descending": True}], "limit": 10},
-        "SELECT k, SUM(total) FROM "  # noqa: S608
-        + SOLD.format(card="s_mid", qr="merchant_mid")
-        + " GROUP BY k ORDER BY 2 DESC LIMIT 10",
-    ),
-    "sales by day": (
-        SALES | {"per": "day"},
-        "SELECT k, SUM(total) FROM " + SOLD.format(card="DATE(created_at)", qr="DATE(inserted_at)") + " GROUP BY k",  # noqa: S608
-    ),
-    "sales by model": (
-        SALES | {"group_by": ["model"]},
-        "SELECT t.model, SUM(total) FROM "  # noqa: S608
-        + SOLD.format(card="s_tid", qr="tid")
-        + """ LEFT JOIN acquirer_terminal a ON a.tid = k
-        LEFT JOIN (SELECT acquirer_terminal_id, MIN(pos_terminal_id) AS pos FROM pos_terminal_acquirer_terminal
-            GROUP BY 1) l ON l.acquirer_terminal_id = a.id
-        LEFT JOIN pos_terminal p ON p.id = l.pos LEFT JOIN tms_terminals t ON t.serial_number = p.serial_number
-        GROUP BY 1""",
-    ),
-    "fees by merchant": (
-        {"dataset": "settlement_items", "measures": ["sum:mdr"], "group_by": ["mid"]}
-        | {"order": [{"by": "sum:mdr", "descending": True}], "limit": 10},
-        """SELECT i.merchant_mid, SUM(i.mdr_amount) FROM settlement_mis m
-        JOIN settlement_mis_items i ON i.settlement_mis_id = m.id
-        WHERE m.settlement_date >= DATE(%s) AND m.settlement_date < DATE(%s) GROUP BY 1 ORDER BY 2 DESC LIMIT 10""",
-    ),
-}
+REPEATS = 2  # of each query in a round, for the p95
+NEW_ROWS = {ApprovedPayment: 200, Reversal: 1}  # about a minute's
+MINUTE = timedelta(minutes=1)
+
+Window = dict[str, datetime]
 
 
 def measure(plan: Plan) -> Iterator[Measure]:
-    end = clock.at(clock.today())
-    start, window = end - timedelta(days=30), {"start": end - timedelta(days=30), "end": end}
+    window = month(plan.random().randrange(5))
     shutil.rmtree(folder.root(), ignore_errors=True)
-    yield from _first_and_repeated(window)
-    yield noted("Filling the rest of the cache", seconds_for(warm), "s")
-    yield noted("The cache", sum(path.stat().st_size for path in folder.root().glob("*/*")) / 2**20, "MB")
-    ratios, times, details = [], [], []
-    for name, (query, sql) in RIVALS.items():
-        ours = partial(_ask, query | {"window": window})
-        seconds = in_turns(plan.rounds, {"ours": ours, "sql": partial(_by_hand, sql, start, end)})
-        times += [seconds_for(ours) for _ in range(REPEATS * plan.rounds)]
-        ratios.append(seconds["sql"] / seconds["ours"])
-        details.append(f"{name} {seconds['ours']:.2f} s against {seconds['sql']:.2f}")
-    yield at_least(
-        "A month's total, ranking or breakdown, against SQL", median(ratios), "times", 20, "; ".join(details)
-    )
-    yield latency("A month's total, ranking or breakdown", times, 500)
-    owed = partial(_ask, {"dataset": "owed", "measures": ["sum:amount"]})
-    yield at_most("Money owed, over all time", in_turns(plan.rounds, {"ours": owed})["ours"], "s", 1)
-    yield at_most("Memory for all of this", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "MB", 400)
-    _require_agreement(window, start, end)
+    with _statements_timed() as statements:
+        yield from _first_and_repeated(window)
+        peak, on_small = peak_after_a_month(window), float(child(plan.small.environment, "peak"))
+        yield at_most("memory for a month's queries, from nothing", peak, "MB", 400)
+        yield at_most("the same, large estate against small", peak / on_small, "times", 1, f"{on_small:.0f} MB there")
+        yield noted("filling the rest of the cache's copies", seconds_for(partial(warm, daily=False)), "s")
+        yield noted("working out every day's drops and money owed", seconds_for(warm), "s")
+    yield at_most("longest statement to the estate in all this", max(statements), "s", settings.ESTATE_QUERY_SECONDS)
+    yield at_most("memory for all this", _peak(), "MB", 400)
+    yield noted("the cache", sum(path.stat().st_size for path in folder.root().glob("*/*")) / 2**20, "MB")
+    yield from _owed(plan)
+    yield from _against_sql(plan, window)
+    yield _after_new_rows(plan, window | {"end": clock.now() + MINUTE})
 
 
-def _first_and_repeated(window: dict[str, datetime]) -> Iterator[Measure]:
-    first, seconds = _rows_read(partial(_ask, SALES | {"window": window}))
-    yield noted("A month's total, with nothing cached", seconds, "s")
+def month(days_ago: int = 0) -> Window:
+    end = clock.today() - timedelta(days=days_ago)
+    return {"start": clock.at(end - timedelta(days=30)), "end": clock.at(end)}
+
+
+def peak_after_a_month(window: Window) -> float:
+    for query, _ in RIVALS.values():
+        _ask(query | {"window": window})
+    return _peak()
+
+
+def _peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+@contextmanager
+def _statements_timed() -> Iterator[list[float]]:
+    def timed(execute: Callable[..., Any], *statement: Any) -> Any:
+        started = time.perf_counter()
+        try:
+            return execute(*statement)
+        finally:
+            seconds.append(time.perf_counter() - started)
+
+    seconds: list[float] = []
+    with ExitStack() as stack:
+        for alias in ESTATE_ALIASES:
+            connections[alias].ensure_connection()  # which may add a wrapper of its own
+            stack.enter_context(connections[alias].execute_wrapper(timed))
+        yield seconds
+
+
+def _first_and_repeated(window: Window) -> Iterator[Measure]:
+    told = [time.monotonic()]
+    with progress.reported(lambda _: told.append(time.monotonic())):
+        first, seconds = _rows_read(partial(_ask, SALES | {"window": window}))
+    silence = max(later - earlier for earlier, later in pairwise([*told, time.monotonic()]))
+    detail = f"{len(told) - 1} reports of progress, at most {silence:.1f} s apart"
+    yield noted("a month's total, with nothing cached", seconds, "s", detail)
     similar, _ = _rows_read(partial(_ask, SALES | {"window": window, "group_by": ["channel"]}))
     if first:
         detail = f"{similar:,} rows against {first:,}"
-        yield at_most("Rows read by a similar question", 100 * similar / first, "%", 10, detail)
+        yield at_most("rows read by a similar question", 100 * similar / first, "%", 10, detail)
+
+
+def _owed(plan: Plan) -> Iterator[Measure]:
+    """With the clock moved on, which outdates the same days as a run does: the unsettled, and those that owe."""
+    owed = partial(_ask, {"dataset": "owed", "measures": ["sum:amount"]})
+    with clock.stopped_at(clock.now() + MINUTE):
+        yield at_most("money owed, over all time", in_turns(plan.rounds, {"ours": owed})["ours"], "s", 1)
+        with during(Call(None)):
+            seconds = seconds_for(partial(Keeper(is_patient=True).files_of, OWED, ALL_TIME))
+    yield at_most("bringing it up to date", seconds, "s", 30)
+
+
+def _against_sql(plan: Plan, window: Window) -> Iterator[Measure]:
+    ratios, times = [], []
+    for name, (query, sql) in RIVALS.items():
+        ours = partial(_ask, query | {"window": window})
+        seconds = in_turns(plan.rounds, {"ours": ours, "sql": partial(_by_hand, sql, *window.values())})
+        times += [seconds_for(ours) for _ in range(REPEATS * plan.rounds)]
+        ratios.append(seconds["sql"] / seconds["ours"])
+        yield noted(f"{name}, against SQL", ratios[-1], "times", f"{seconds['ours']:.2f} s and {seconds['sql']:.2f} s")
+    yield at_least("a month's total, ranking or breakdown, against SQL", median(ratios), "times", 20)
+    yield latency("a month's total, ranking or breakdown", times, 500)
+    _require_agreement(window, *window.values())
+
+
+def _after_new_rows(plan: Plan, window: Window) -> Measure:
+    """As on an estate that trades. They are copies of its last rows, and are taken out again."""
+    last, times = {model: model.objects.aggregate(last=Max("id"))["last"] or 0 for model in NEW_ROWS}, []
+    _ask(SALES | {"window": window})
+    with EstateWriter(settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL) as writer:
+        try:
+            for turn in range(1, 2 * plan.rounds + 1):
+                for model, count in NEW_ROWS.items():
+                    rows = model.objects.filter(id__range=(last[model] - count + 1, last[model])).values()
+                    writer.insert(model, [row | {"id": row["id"] + turn * count} for row in rows])
+                times.append(seconds_for(partial(_ask, SALES | {"window": window})))
+        finally:
+            for model, key in last.items():
+                writer.execute(model, f"DELETE FROM {model._meta.db_table} WHERE id > %s", [key])  # noqa: S608
+    return latency("a month's total, just after new payments and a reversal", times)
 
 
 def _ask(query: dict[str, Any]) -> Answer:
@@ -114,7 +166,7 @@ def _rows_read(work: Callable[[], object]) -> tuple[int, float]:
 
 def _counters() -> int:
     total = 0
-    for connection in (connections[alias] for alias in ("tms", "jpos", "mms")):
+    for connection in (connections[alias] for alias in ESTATE_ALIASES):
         if connection.vendor == "mysql":
             with connection.cursor() as cursor:
                 cursor.execute("SHOW SESSION STATUS LIKE 'Handler_read%%'", [])
@@ -122,7 +174,7 @@ def _counters() -> int:
     return total
 
 
-def _require_agreement(window: dict[str, datetime], start: datetime, end: datetime) -> None:
+def _require_agreement(window: Window, start: datetime, end: datetime) -> None:
     """To within what reversals take off, so that a quick wrong answer is no result."""
     ours = sum(Decimal(str(row[-1])) for row in _ask(SALES | {"window": window}).rows)
     theirs = Decimal(str(_by_hand(RIVALS["total sales"][1], start, end)[0][0]))

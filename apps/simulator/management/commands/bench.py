@@ -19,7 +19,7 @@ from apps.simulator.isolation import ChildFailed
 from apps.simulator.world.world import TERMINAL_LIMITS
 
 # In the order in which they run, on one portal that fills as they go.
-SUITES = ("investigations", "queries", "disputes", "start", "sweeps", "asking", "alerts", "pages", "mqtt", "memory")
+SUITES = ("queries", "investigations", "disputes", "start", "sweeps", "asking", "alerts", "pages", "mqtt", "memory")
 FULL = {"terminals": 100_000, "rounds": 3, "soak": 1200}
 QUICK = {"terminals": 5000, "rounds": 1, "soak": 15}
 
@@ -72,7 +72,11 @@ class Command(BaseCommand):
         for suite in suites:
             loads.append(os.getloadavg()[0])
             try:
-                results.measures += rig.run(suite, plan)
+                results.measures += (measures := rig.run(suite, plan))
+                if options["verbosity"] > 1:
+                    self.stderr.write(
+                        "\n".join(Results(quick=False, setting=[], measures=measures).lines()), style_func=str
+                    )
             except NotInstalled as lack:
                 results.skipped[suite] = str(lack)
             except ChildFailed as failure:
