@@ -80,6 +80,8 @@ def test_days_and_hours_are_business_time_across_a_change_of_clocks(estate, sett
     assert ask("payments", measures=["count"], per="hour_of_day").rows == [[0, 1], [1, 2], [23, 1]]
     assert ask("payments", measures=["count"], window={"from_time": "23:00", "to_time": "01:00"}).rows == [[2]]
     assert ask("payments", measures=["count"], window={"weekdays": [6]}).rows == [[0]]
+    add_payment(estate, "1", datetime(2021, 7, 1, 23, 30, tzinfo=UTC))
+    assert ask("payments", measures=["count"], per="day").rows[0] == ["2021-07-02", 1]
 
 
 def test_what_comes_after_the_clock_has_not_happened(shops):

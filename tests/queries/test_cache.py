@@ -14,12 +14,14 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.core import clock
 from apps.estate import models as tables
-from apps.estate import standing
-from apps.estate.facts.extracts import changes
+from apps.estate import standing, visibility
+from apps.estate.facts.extracts import changes, money
+from apps.estate.facts.money.owed import owed_between
 from apps.queries import progress
 from apps.queries.cache import folder, pieces, sources, survey, warming
 from tests.support.cards import CARD
 from tests.support.estates import NOW
+from tests.support.traced_payments import pay
 from tests.support.trading import MIDS, add_payment, add_trade, ask, days_ago, serial_of
 
 SALES = {"dataset": "payments", "measures": ["count", "sales"], "group_by": ["mid", "model"], "window": days_ago(30)}
@@ -106,6 +108,17 @@ def test_in_a_large_table_an_edit_that_new_rows_hide_is_owned_up_to_and_then_fou
     later = time.time() + survey.TRUSTED_FOR + 1
     monkeypatch.setattr(time, "time", lambda: later)
     agreed()
+
+
+def test_a_late_reversal_finds_its_payment_and_an_edit_parts_them(trade):
+    seen, paid = [agreed()], tables.ApprovedPayment.objects.values().get(id=25)
+    keys = {name: paid[name] for name in ("s_tid", "s_mid", "reference_no", "total_amount")}
+    trade.add(tables.Reversal, **keys, status="COMPLETED", created_at=NOW)
+    seen.append(agreed())
+    edit(trade, "UPDATE pos_transaction SET reference_no = '77' WHERE id = 25")
+
+    assert agreed() == seen[0] != seen[1]
+    assert kept("approved_payments_in_reversals-*/*.parquet")
 
 
 def test_a_changed_mapping_clock_or_scope_is_honoured(trade, make_user):
@@ -255,3 +268,23 @@ def test_money_owed_follows_a_late_payout_and_a_deadline_that_passes(estate, mon
     monkeypatch.setattr(pieces, "WORTH_WAITING_FOR", -1)
     with clock.stopped_at(NOW + timedelta(hours=25, minutes=5)):
         assert "Some days are as they stood at" in ask(**owed).notes[-1]
+
+
+def test_of_an_old_day_only_those_who_are_owed_are_looked_at_again(estate, monkeypatch):
+    day, owed = clock.local(NOW).date() - timedelta(days=9), {"dataset": "owed", "measures": ["count"]}
+    pay(estate, day=day)
+    pay(estate, rrn="000300000002", mid="M2", n=2, day=day, upto="dump", file=None)
+    assert agreed(owed) == [[1]]
+    later = estate.add(tables.Mis, settlement_date=clock.today(), status="generated", generated_at=NOW)
+    item = {"merchant_mid": "M2", "core_transaction_id": 2, "gross_amount": 100, "net_amount": 98}
+    estate.add(tables.MisItem, settlement_mis_id=later["id"], **item)
+
+    def watched(first, last):
+        scopes[first] = visibility.current_view().mids
+        return owed_between(first, last)
+
+    scopes = {}
+    monkeypatch.setattr(money, "owed_between", watched)
+    assert ask(**owed).rows == [[0]]
+    assert scopes[day] == {"M2"}
+    agreed(owed)

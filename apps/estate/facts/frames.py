@@ -14,23 +14,20 @@ from operator import itemgetter, or_
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 from django.db.models import Q, QuerySet
-from numpy.typing import NDArray
 
 from apps.estate import standing, visibility
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.extracts import changes
 from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
 from apps.estate.facts.reading import caches, once
 from apps.estate.lookups import KEYS_PER_QUERY, having
 
-Numbers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 Frame = dict[str, Numbers]  # its rows are in the order of their ids
 Among = Mapping[str, Collection[str]]  # by column, the values wanted
 
 ZERO, TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
-NULL = np.iinfo(np.int64).min  # of a time or an amount
+NULL = -(2**63)  # of a time or an amount
 NO_TEXT = 0
 FEWEST_ROWS = 5000  # a smaller table is read as quickly as its copy is checked
 FEW_KEYS = 900  # so few are found at once by the estate's own index
@@ -141,7 +138,7 @@ def texts(numbers: Numbers) -> list[Any]:
     return list(map(_texts.__getitem__, numbers.tolist()))
 
 
-def by_text(numbers: Numbers, values: Any, otherwise: Any) -> NDArray[Any]:
+def by_text(numbers: Numbers, values: Any, otherwise: Any) -> Any:
     """A look-up for every text numbered so far. Of several values for one text, the last counts."""
     table = np.full(len(_texts), otherwise)
     table[numbers] = values

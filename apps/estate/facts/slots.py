@@ -6,13 +6,11 @@ from datetime import datetime, timedelta
 from math import ceil
 from typing import Any
 
-import numpy as np
 from django.db.models import Count, Func, IntegerField, QuerySet
 
 from apps.analysis.bursts import Series
 from apps.core import clock
 from apps.estate.facts.extracts.shapes import Span
-from apps.estate.facts.frames import Numbers
 from apps.estate.facts.shapes import Window
 
 DAY = timedelta(days=1)
@@ -72,11 +70,6 @@ class Slots:
     def span(self) -> Span:
         """Of the slots that are known."""
         return Span(self.time_of(self.known.start), self.time_of(self.known.stop))
-
-    def count_times(self, times: Numbers) -> Counter[int]:
-        """As `count`, of a frame's times within `span`."""
-        counts = np.bincount((times // 10**6 - int(self.span().start.timestamp())) // SLOT.seconds)
-        return +Counter(dict(enumerate(counts.tolist(), self.known.start)))
 
     def series(self, counts: Mapping[int, int], lull: timedelta, totals: Mapping[int, int] | None = None) -> Series:
         return Series(counts, PER_DAY, self.usual_days, lull // SLOT, totals)

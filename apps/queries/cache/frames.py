@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -14,8 +13,9 @@ import pyarrow.parquet as pq
 from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
-from apps.estate.facts.frames import Among, Flags, Frame, Numbers
+from apps.estate.facts.frames import Among, Frame
 from apps.estate.facts.reading import once
 from apps.queries import tables
 from apps.queries.cache.folder import Folder, digest

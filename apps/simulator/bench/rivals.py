@@ -5,11 +5,13 @@
 from typing import Any
 
 # Summed by table before anything is joined. They leave out reversals and purged rows, which ours must allow for.
-SOLD = """(
-    SELECT {card} AS k, SUM(total_amount) AS total FROM pos_transaction WHERE created_at >= %s AND created_at < %s
-    GROUP BY 1 UNION ALL
-    SELECT {qr}, SUM(amount) FROM cloud_transactions WHERE inserted_at >= %s AND inserted_at < %s AND status = 'success'
-    GROUP BY 1) sold"""
+# Left to itself, MariaDB takes an index that spares it the grouping, and is several times slower than by a scan.
+SCAN = "/*! USE INDEX () */"
+SOLD = f"""(
+    SELECT {{card}} AS k, SUM(total_amount) AS total FROM pos_transaction {SCAN}
+    WHERE created_at >= %s AND created_at < %s GROUP BY 1 UNION ALL
+    SELECT {{qr}}, SUM(amount) FROM cloud_transactions {SCAN}
+    WHERE inserted_at >= %s AND inserted_at < %s AND status = 'success' GROUP BY 1) sold"""
 SALES = {"dataset": "payments", "measures": ["sales"]}
 
 
@@ -42,7 +44,7 @@ RIVALS: dict[str, tuple[dict[str, Any], str]] = {
     ),
     "fees by merchant": (
         {"dataset": "settlement_items"} | _top("sum:mdr", "mid"),
-        """SELECT merchant_mid, SUM(mdr_amount) FROM settlement_mis_items WHERE settlement_mis_id IN (
+        f"""SELECT merchant_mid, SUM(mdr_amount) FROM settlement_mis_items {SCAN} WHERE settlement_mis_id IN (
             SELECT id FROM settlement_mis WHERE settlement_date >= DATE(%s) AND settlement_date < DATE(%s)
         ) GROUP BY 1 ORDER BY 2 DESC LIMIT 10""",
     ),

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-import numpy as np
-
 from apps.core import clock
 from apps.estate.facts import frames
-from apps.estate.facts.frames import Flags, Numbers
+from apps.estate.facts.arrays import Flags, Numbers, np
 
 HOUR, DAY = 3600, 86400
 HABIT_REACH = 90 * 60

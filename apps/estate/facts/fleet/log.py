@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-import numpy as np
-
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.extracts.shapes import Copied, Span, same
-from apps.estate.facts.frames import NULL, Flags, Numbers
+from apps.estate.facts.frames import NULL
 from apps.estate.models import StatusLog
 
 LOG = Copied("status_log", StatusLog, same("serial_number", "status", "logged_at"), {}, time="logged_at")

@@ -8,16 +8,15 @@ from operator import attrgetter, or_
 from statistics import median_low
 from typing import NamedTuple
 
-import numpy as np
 from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from apps.core import clock
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Numbers, np
 from apps.estate.facts.cohorts import Cohort, Listed
 from apps.estate.facts.extracts.shapes import Span
 from apps.estate.facts.fleet import habits, log
 from apps.estate.facts.fleet.habits import DAY, HABIT_REACH, HOUR
-from apps.estate.facts.frames import Numbers
 from apps.estate.facts.reading import note, once, present
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property, partial
 
-import numpy as np
 from django.db.models import Count
 
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.cohorts import ATTRIBUTES, COLUMNS, Cohort, attribute_columns, attribute_value
 from apps.estate.facts.deployments import Profile
 from apps.estate.facts.extracts.shapes import Converted, Copied, Span, same
@@ -21,7 +21,7 @@ from apps.estate.facts.fleet.offline import (
     habits_among,
     last_heard,
 )
-from apps.estate.facts.frames import Flags, Frame, Numbers
+from apps.estate.facts.frames import Frame
 from apps.estate.facts.reading import once, present
 from apps.estate.models import Terminal
 

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
 from django.db.models import Count, Max, Sum
 
 from apps.core import clock
+from apps.estate.facts.arrays import np
 from apps.estate.facts.cohorts import Cohort, Listed
 from apps.estate.facts.fleet import habits, offline
 from apps.estate.facts.fleet.offline import MOST_LISTED

@@ -12,6 +12,7 @@ from pydantic import Field
 from apps.analysis.bursts import Series
 from apps.core import wording
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Numbers, np
 from apps.estate.facts.extracts.payments import ATTEMPTS
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.payments.attempts import (
@@ -25,7 +26,7 @@ from apps.estate.facts.payments.attempts import (
 from apps.estate.facts.reading import note, present
 from apps.estate.facts.settlement.days import Amount
 from apps.estate.facts.shapes import Result, Row, Window
-from apps.estate.facts.slots import PER_DAY, Slots
+from apps.estate.facts.slots import PER_DAY, SLOT, Slots
 from apps.estate.models import FailedPayment
 
 USUAL_DAYS = 14
@@ -100,7 +101,7 @@ class _History:
         self.totals = Counter[int]()
         for copy, rows in zip(ATTEMPTS[channel], attempts.everything, strict=True):
             kept = frames.kept(copy, ["at"], [slots.span()], **attempts.among)
-            self.totals += slots.count_times(kept["at"]) if kept else slots.count(rows, attempts.time)[None]
+            self.totals += _count_times(slots, kept["at"]) if kept else slots.count(rows, attempts.time)[None]
         self._series: dict[frozenset[str], Series] = {}
 
     def of(self, outcomes: Iterable[str]) -> Series:
@@ -112,6 +113,12 @@ class _History:
 
     def usual(self, outcomes: Iterable[str], slots: range) -> float:
         return round(self.of(outcomes).usual(slots).mean, 1)
+
+
+def _count_times(slots: Slots, times: Numbers) -> Counter[int]:
+    """As `Slots.count`, of times within their span."""
+    counts = np.bincount((times // 10**6 - int(slots.span().start.timestamp())) // SLOT.seconds)
+    return +Counter(dict(enumerate(counts.tolist(), slots.known.start)))
 
 
 def _stats(channel: Channel, attempts: Attempts, window: Window) -> FailureStats:

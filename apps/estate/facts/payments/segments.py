@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from apps.analysis.bursts import ordinary
@@ -14,6 +13,7 @@ from apps.analysis.segments import Cell, find_segments
 from apps.core import clock, wording
 from apps.estate import identity, visibility
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import np
 from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, describe
 from apps.estate.facts.extracts.payments import ATTEMPTS
 from apps.estate.facts.extracts.shapes import Span

@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.agents.models import Incident
+from apps.console.views.home import PANELS
 from apps.investigations.models import Investigation
 from apps.simulator.bench.measures import Measure, at_most, latency, seconds_for
 from apps.simulator.bench.plan import Plan
@@ -16,7 +17,7 @@ from apps.simulator.bench.records import add_records
 INCIDENTS = 100_000
 PATHS = (
     "/agents/",
-    *(f"/agents/panels/{name}" for name in ("troubles", "fleet", "morning", "rollouts", "agents")),
+    *(f"/agents/panels/{name}" for name in PANELS if name != "owed"),
     "/agents/incidents",
     "/agents/incidents?status=all&page=40",
     "/agents/incidents?status=all&severity=high",
@@ -40,7 +41,14 @@ PATHS = (
     "/metrics",
 )
 # These read the estate, and not the portal's record.
-OF_THE_ESTATE = ("/estate/", "/estate/days", "/estate/disputes", "/agents/owed", "/agents/owed/balance")
+OF_THE_ESTATE = (
+    "/estate/",
+    "/estate/days",
+    "/estate/disputes",
+    "/agents/panels/owed",
+    "/agents/owed",
+    "/agents/owed/balance",
+)
 PATIENCE_SECONDS = 8  # for all the requests of one page
 
 

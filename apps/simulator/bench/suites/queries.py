@@ -45,9 +45,10 @@ Window = dict[str, datetime]
 def measure(plan: Plan) -> Iterator[Measure]:
     window = month(plan.random().randrange(5))
     shutil.rmtree(folder.root(), ignore_errors=True)
+    on_small = float(child(plan.small.environment, "peak"))  # first, since a child inherits its parent's peak
     with _statements_timed() as statements:
         yield from _first_and_repeated(window)
-        peak, on_small = peak_after_a_month(window), float(child(plan.small.environment, "peak"))
+        peak = peak_after_a_month(window)
         yield at_most("memory for a month's queries, from nothing", peak, "MB", 400)
         yield at_most("the same, large estate against small", peak / on_small, "times", 1, f"{on_small:.0f} MB there")
         yield noted("filling the rest of the cache's copies", seconds_for(partial(warm, daily=False)), "s")
@@ -153,7 +154,8 @@ def _by_hand(sql: str, *edges: datetime) -> list[Any]:
     connection = connections["tms"]
     with connection.cursor() as cursor:
         if connection.vendor == "mysql":  # ours keeps to the estate's time limit, and its rival need not
-            sql = f"SET STATEMENT max_statement_time = 0 FOR {sql}"
+            room = f"tmp_table_size = {2**30}, max_heap_table_size = {2**30}"  # to group in memory
+            sql = f"SET STATEMENT max_statement_time = 0, {room} FOR {sql}"
         cursor.execute(sql, [str(edge.replace(tzinfo=None)) for edge in edges] * (sql.count("%s") // 2))
         return list(cursor.fetchall())
 
