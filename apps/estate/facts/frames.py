@@ -138,7 +138,7 @@ def texts(numbers: Numbers) -> list[Any]:
     return list(map(_texts.__getitem__, numbers.tolist()))
 
 
-def by_text(numbers: Numbers, values: Any, otherwise: Any) -> Any:
+def by_text(numbers: Numbers, values: Any, otherwise: Any) -> "np.typing.NDArray[Any]":
     """A look-up for every text numbered so far. Of several values for one text, the last counts."""
     table = np.full(len(_texts), otherwise)
     table[numbers] = values

@@ -107,7 +107,7 @@ class _Held:
 
     def are_wanted(self, file: Path, name: str, rows: Numbers | None) -> Flags:
         numbers, wanted = self.numbers(file, name, rows), self._wanted[name]
-        return wanted.take(numbers, mode="clip") & (numbers < len(wanted))
+        return np.asarray(wanted.take(numbers, mode="clip") & (numbers < len(wanted)))
 
 
 class _Passing:

@@ -18,7 +18,7 @@ _TIME_BITS = 34
 
 def marks(terminals: Numbers, times: Numbers) -> Numbers:
     """One number for each drop, which sorts by terminal and then by `wall_seconds`."""
-    return (terminals << _TIME_BITS) + wall_seconds(times)
+    return np.asarray((terminals << _TIME_BITS) + wall_seconds(times))
 
 
 def seconds_of(marked: Numbers) -> Numbers:
@@ -44,7 +44,7 @@ def recurs(drops: Numbers, others: Numbers, on_days: Iterable[int] | None = None
         furthest = int(np.ptp(seconds_of(np.append(drops, others)))) // DAY + 1
         on_days = [days for days in range(-furthest, furthest + 1) if days]
     padded = np.concatenate([[-(2**62)], others, [2**62]])
-    days_seen, weeks_seen = np.zeros((2, len(places)), np.int16)
+    days_seen, weeks_seen = np.zeros(len(places), np.int64), np.zeros(len(places), np.int64)
     earliest, latest = np.full(len(places), HABIT_REACH), np.full(len(places), -HABIT_REACH)
     for days in sorted(on_days, key=abs):
         then = drops[places] + days * DAY

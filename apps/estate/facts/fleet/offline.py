@@ -267,7 +267,7 @@ class OtherDays:
 
     def are_habits(self, drops: Sequence[Drop]) -> list[bool]:
         """By the compared days alone, so that the answer does not depend on the window."""
-        return habits.recurs(marks_of(drops), self._marks, COMPARED_DAYS).tolist()
+        return list(habits.recurs(marks_of(drops), self._marks, COMPARED_DAYS).tolist())
 
     def usual_rate(self) -> float:
         """Drops a second, habits aside. The worst quarter of the days is left out, since they may hold outages."""

@@ -36,7 +36,7 @@ from apps.tools import boundary
 from apps.tools.queries import run_query
 
 REPEATS = 2  # of each query in a round, for the p95
-NEW_ROWS = {ApprovedPayment: 200, Reversal: 1}  # about a minute's
+NEW_ROWS: dict[Any, int] = {ApprovedPayment: 200, Reversal: 1}  # about a minute's
 MINUTE = timedelta(minutes=1)
 
 Window = dict[str, datetime]
