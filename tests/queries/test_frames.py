@@ -75,7 +75,7 @@ def test_an_outage_follows_late_edited_and_purged_rows(shops):
     shops.execute(tables.StatusLog, "DELETE FROM tms_terminal_status_logs WHERE id < 70")
     seen.append(agreed(outage))
 
-    assert [gaps["dropped"] for gaps, *_ in seen] == [4, 5, 4, 4]
+    assert [gaps["dropped"] for gaps, *_ in seen] == [6, 7, 6, 6]  # two more fell silent with no row in the log
     assert all(later not in seen[:place] for place, later in enumerate(seen))
     assert {path.name.partition("-")[0] for path in folder.root().iterdir()} >= {"census", "status_log"}
 
@@ -156,7 +156,7 @@ def test_many_disputes_are_traced_as_a_few_are(estate, monkeypatch):
         disputes = answer_disputes(b"TID,Auth code\n10000001,1\n10000001,ab12\n10000002,1", boundary.Caller("test"))
         return [str(row.answer.cause) for row in disputes.rows]
 
-    assert agreed(causes) == ["txn.paid", "txn.not_synced", "txn.not_found"]
+    assert agreed(causes) == ["txn.paid", "txn.not_in_dump", "txn.not_found"]
     estate.execute(tables.MisItem, "UPDATE settlement_mis_items SET net_amount = 97")
     assert agreed(causes)[0] == "txn.amount_mismatch"
     assert list(folder.root().glob("settlement_items_net_by_mid-*/*"))
