@@ -72,10 +72,10 @@ def test_an_outage_follows_late_edited_and_purged_rows(shops):
     shops.add(tables.StatusLog, **change(7, "offline", NOW - 30 * DAY))  # so the later row only repeats it
     shops.execute(tables.Terminal, "UPDATE tms_terminals SET area = 'Hill' WHERE id < 5")
     seen.append(agreed(outage))
-    shops.execute(tables.StatusLog, "DELETE FROM tms_terminal_status_logs WHERE id < 70")
+    shops.execute(tables.StatusLog, "DELETE FROM tms_terminal_status_logs WHERE logged_at < %s", [str(NOW - 5 * DAY)])
     seen.append(agreed(outage))
 
-    assert [gaps["dropped"] for gaps, *_ in seen] == [6, 7, 6, 6]  # two more fell silent with no row in the log
+    assert [gaps["dropped"] for gaps, *_ in seen] == [6, 7, 6, 7]  # two more fell silent with no row in the log
     assert all(later not in seen[:place] for place, later in enumerate(seen))
     assert {path.name.partition("-")[0] for path in folder.root().iterdir()} >= {"census", "status_log"}
 
