@@ -1,7 +1,8 @@
 """Pages and API lists over a long record: their times from a running portal, and their queries from this process."""
 
+import time
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -9,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.agents.models import Incident
 from apps.console.views.home import PANELS
 from apps.investigations.models import Investigation
-from apps.simulator.bench.measures import Measure, at_most, latency, seconds_for
+from apps.simulator.bench.measures import Measure, at_most, latency
 from apps.simulator.bench.plan import Plan
 from apps.simulator.bench.portal import Portal, serving
 from apps.simulator.bench.records import add_records
@@ -49,7 +50,7 @@ OF_THE_ESTATE = (
     "/agents/owed",
     "/agents/owed/balance",
 )
-PATIENCE_SECONDS = 8  # for all the requests of one page
+REQUESTS, PATIENCE_SECONDS = 21, 12  # at most, of one page
 
 
 def measure(plan: Plan) -> Iterator[Measure]:
@@ -63,14 +64,22 @@ def measure(plan: Plan) -> Iterator[Measure]:
         add_records(range(few, total))
         after = {name: _queries(portal, path) for name, path in paths.items()}
         for name, path in (paths | {path: path for path in OF_THE_ESTATE}).items():
-            portal.browse(path)  # a process imports and compiles for its first
-            seconds: list[float] = []
-            while len(seconds) < 10 * plan.rounds and sum(seconds) < PATIENCE_SECONDS:
-                seconds.append(seconds_for(partial(portal.browse, path)))
+            seconds = _times(portal, path)
             yield latency(name, seconds, 200, f"; {after[name]} queries" if name in after else "")
     grown = [name for name in paths if after[name] > before[name]]
     detail = " ".join([f"from {few:,} to {total:,} added incidents, with ten observations each", *grown])
     yield at_most("pages whose queries grow with the record", len(grown), "pages", 0, detail)
+
+
+def _times(portal: Portal, path: str) -> list[float]:
+    """A process imports and compiles for its first, so that counts only if there is no time for another."""
+    seconds: list[float] = []
+    while len(seconds) <= REQUESTS and sum(seconds) < PATIENCE_SECONDS:
+        started = time.perf_counter()
+        with suppress(TimeoutError):  # which is a miss by far, and no reason to lose the other pages
+            portal.browse(path)
+        seconds.append(time.perf_counter() - started)
+    return seconds[1:] or seconds
 
 
 def _queries(portal: Portal, path: str) -> int:
