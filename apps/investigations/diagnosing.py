@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
-from apps.core import wording
+from apps.core import clock, wording
 from apps.estate import standing
 from apps.estate.errors import EstateDown
 from apps.investigations.doubts import qualify
@@ -43,6 +44,7 @@ def _diagnose(inquiry: Inquiry) -> Status:
     report, status = inquiry.report, Status.COMPLETE
     report.hypotheses = [Hypothesis(statement=cause.statement, cause=cause.name) for cause in topic.causes]
     inquiry.announce()
+    _note_missing_records(topic, inquiry.scope)
     try:
         inquiry.begin_round()
         situation = topic.orient(inquiry)
@@ -65,6 +67,14 @@ def _diagnose(inquiry: Inquiry) -> Status:
     report.timeline.sort(key=lambda event: event.at)
     report.limitations = [*report.scope.assumptions, *report.limitations, topic.limitation]
     return status
+
+
+def _note_missing_records(topic: Topic[Any], scope: Scope) -> None:
+    start, end = scope.start, scope.end
+    if day := scope.settlement_date:  # its payments, and their run on the next morning
+        start, end = clock.at(day), clock.at(day + timedelta(days=2))
+    if topic.records and start and end and (fault := topic.records.shortfall(start, end)):
+        standing.meet(fault)
 
 
 def _answer(inquiry: Inquiry, answer: Answer) -> None:

@@ -24,6 +24,8 @@ def qualify(report: Report, faults: Sequence[Fault]) -> None:
     report.confidence, report.merchant_message = report.confidence.at_most(ceiling), None
     if report.cause == UNDETERMINED or (report.cause == NOTHING_UNUSUAL and ceiling is Confidence.LOW):
         _leave_untested(report, why)
+    elif report.cause is None and any(fault.check is Check.UNRECORDED for fault in faults):
+        report.headline = f"This cannot be told. {why}"
     elif ceiling is Confidence.LOW:
         report.headline, report.suggested_actions = f"{why} So this may be wrong: {report.headline}", []
     else:
@@ -36,6 +38,10 @@ def _ceiling(report: Report, fault: Fault) -> Confidence | None:
             return None if report.scope.end <= fault.since else Confidence.LOW
         is_found = report.cause not in (None, NOTHING_UNUSUAL)
         return Confidence.MEDIUM if is_found else Confidence.LOW
+    if fault.check is Check.PARTLY_RECORDED:  # what was found stands
+        return Confidence.MEDIUM if report.cause in (None, NOTHING_UNUSUAL) else None
+    if fault.check is Check.UNRECORDED and report.cause not in (None, NOTHING_UNUSUAL, UNDETERMINED):
+        return Confidence.MEDIUM  # it was found at another time than the one asked about
     if fault.check is Check.EMPTY and fault.column in HIDE_A_CAUSE:
         return Confidence.MEDIUM if report.cause else None
     if fault.is_accepted:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from apps.core import manifests
+from apps.estate.facts.records import Records
 from apps.investigations.evidence import Inquiry
 from apps.investigations.report import Claim, Confidence, Culprit, SuggestedAction
 
@@ -73,10 +74,12 @@ class Cause(Generic[S]):
 
 
 class Topic(Generic[S]):
-    """`orient` may raise NeedsInput; `limitation` is what always holds."""
+    """`orient` may raise NeedsInput; `limitation` is what always holds; `records` must cover the time asked about."""
 
-    def __init__(self, kind: str, orient: Callable[[Inquiry], S | Answer], limitation: str) -> None:
-        self.kind, self.orient, self.limitation = kind, orient, limitation
+    def __init__(
+        self, kind: str, orient: Callable[[Inquiry], S | Answer], limitation: str, records: Records | None = None
+    ) -> None:
+        self.kind, self.orient, self.limitation, self.records = kind, orient, limitation, records
         self.causes: list[Cause[S]] = []
         self.elaborations: list[Elaboration[S]] = []
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from apps.core import clock, wording
 from apps.estate import standing, visibility
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import Computed, Copied
+from apps.estate.facts.records import OF_THE_ESTATE, SLACK
 from apps.queries.answers import Cell
 from apps.queries.datasets import KEYS, TERMINALS, Dataset, Field, Type, dataset_named
 from apps.queries.query import MOST_PARTS, Filter, Op, Query
 from apps.queries.sql.statement import Statement
-
-SLACK = timedelta(days=1)  # between a window's start and the first row, as over a quiet night
 
 
 def outside_the_records(query: Query, statement: Statement) -> str:
@@ -26,6 +25,8 @@ def outside_the_records(query: Query, statement: Statement) -> str:
     begin = min(filter(None, map(_begin_of, statement.own)), default=None)
     if not begin or begin - min(starts) <= SLACK:
         return ""
+    if (end := max(each.end or begin for each in windows)) < begin:  # a table may be young, and its zero still true
+        OF_THE_ESTATE.lack(min(starts), end)
     return f"the records go back only {'part of the way' if visibility.is_limited() else f'to {wording.day(begin)}'}"
 
 

@@ -77,6 +77,28 @@ def paid_payment():
         return tables.MisItem.objects.order_by("id").values_list("rrn", flat=True)[500]
 
 
+@pytest.mark.parametrize(
+    "kind", ["offline", "push", "rollout", "risk", "sla", "payout", "payments", "changes", "lookup.fleet", "txn"]
+)
+def test_nothing_is_concluded_about_a_time_before_the_records(rewrite, kind):
+    key = {"tid": "10000001", "stan": "000001"} if kind == "txn" else {}
+    report = ask(kind=kind, start=NOW - 200 * DAY, end=NOW - 199 * DAY, **key)
+    assert (report.confidence, report.merchant_message) == ("low", None)
+    assert report.cause in ("undetermined", None)
+    assert report.headline.startswith("This cannot be told. The records of")
+    assert all(hypothesis.verdict == "untested" for hypothesis in report.hypotheses)
+
+
+def test_a_count_from_before_the_records_is_no_zero_and_a_window_half_in_them_is_unsure(rewrite):
+    window = {"start": NOW - 200 * DAY, "end": NOW - 199 * DAY}
+    count = ask(kind="query", query={"dataset": "payments", "measures": ["count"], "window": window})
+    assert (count.confidence, count.headline[:20]) == ("low", "This cannot be told.")
+    half = ask(kind="risk", start=NOW - 30 * DAY, end=NOW - 10 * DAY)
+    assert (half.cause, half.confidence) == ("nothing_unusual", "medium")
+    assert "go back only to" in half.headline
+    assert ask(kind="risk", start=NOW - 3 * DAY, end=NOW - 2 * DAY).confidence == "high"
+
+
 def test_a_sound_estate_raises_no_alarm_now_or_as_of_earlier(rewrite):
     for moment in (NOW, NOW - 3 * HOUR, NOW - 5 * DAY):
         memory.forget()

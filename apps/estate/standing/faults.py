@@ -16,6 +16,9 @@ class Check(StrEnum):
     KEYS = "keys"
     EMPTY = "empty"
     FRESHNESS = "freshness"
+    # These two are no faults of the source: a question reaches back before its first row.
+    UNRECORDED = "unrecorded"
+    PARTLY_RECORDED = "partly_recorded"
 
 
 @dataclass(frozen=True)

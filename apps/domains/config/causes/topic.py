@@ -5,6 +5,7 @@ from apps.domains.config.causes.situation import StalledPush
 from apps.domains.config.causes.terminal import orient_on_terminal
 from apps.domains.config.tools import diff_versions
 from apps.domains.shared.suggestions import suggest
+from apps.estate.facts import records
 from apps.estate.facts.config.pushes import Stage
 from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.report import UNDETERMINED, Affected
@@ -24,6 +25,7 @@ PUSH = Topic[StalledPush](
     "push",
     orient,
     "Devices' error texts differ by vendor and were not relied on. Versions and attributes are those reported now.",
+    records.OF_PUSHES,
 )
 
 

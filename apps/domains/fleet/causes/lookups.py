@@ -5,6 +5,7 @@ from datetime import timedelta
 from apps.core import wording
 from apps.domains.config.tools import diff_versions
 from apps.domains.fleet.tools import get_cohort_changes, get_fleet_snapshot, get_group_rule_changes, get_heartbeat_gaps
+from apps.estate.facts import records
 from apps.investigations.evidence import Inquiry, cite
 from apps.investigations.querying import read_query
 from apps.investigations.report import Claim, Confidence
@@ -153,7 +154,11 @@ LOOKUP_FLEET_TOPIC: Topic[Situation] = Topic(
     "lookup.fleet",
     _fleet,
     "A terminal is offline if the TMS says so or no longer hears it, as at closing.",
+    records.OF_STATUSES,
 )
 CHANGES_TOPIC: Topic[Situation] = Topic(
-    "changes", _changes, "Only pushes, rollouts and group rules are recorded; changes outside the TMS are not."
+    "changes",
+    _changes,
+    "Only pushes, rollouts and group rules are recorded; changes outside the TMS are not.",
+    records.OF_CHANGES,
 )

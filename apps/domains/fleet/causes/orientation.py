@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from apps.core import clock, wording
 from apps.domains.fleet.causes.outage import Outage
 from apps.domains.fleet.tools import get_heartbeat_gaps
+from apps.estate.facts import records
 from apps.estate.facts.fleet.silences import DAILY_DROPS_TO_FLAP, LONGEST_FLAP_MINUTES
 from apps.estate.facts.fleet.status import Burst, Gap, HeartbeatGaps
 from apps.investigations.evidence import Evidence, Inquiry, cite
@@ -232,4 +233,5 @@ offline = Topic(
     "offline",
     orient,
     "Outages are seen only as the TMS saw them. Mains power and the carriers' own records are not in the estate.",
+    records.OF_STATUSES,
 )

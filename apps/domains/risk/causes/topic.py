@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from apps.core import clock, wording
 from apps.domains.risk.tools import get_risk_hit_spread, get_risk_rule_stats
 from apps.domains.shared.stakes import at_stake
+from apps.estate.facts import records
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.risk import (
     CERTAIN,
@@ -143,7 +144,12 @@ def _no_flood(inquiry: Inquiry, stats: Evidence[RiskRuleStats], mid: str | None)
     )
 
 
-RISK = Topic("risk", orient, "Hits show what a rule caught, not whether it was fraud. Only a person decides a hold.")
+RISK = Topic(
+    "risk",
+    orient,
+    "Hits show what a rule caught, not whether it was fraud. Only a person decides a hold.",
+    records.OF_RISK_HITS,
+)
 
 
 @RISK.elaborates

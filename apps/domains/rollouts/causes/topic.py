@@ -13,6 +13,7 @@ from apps.domains.rollouts.tools import (
 )
 from apps.domains.shared.deployment_causes import above, cohort_asked_about, describe_cohort
 from apps.estate.errors import EstateDown
+from apps.estate.facts import records
 from apps.estate.facts.cohorts import describe
 from apps.estate.facts.deployments import FailingSegment, Failures
 from apps.estate.facts.rollouts.progress import (
@@ -231,6 +232,7 @@ ROLLOUT = Topic[FailingRollout](
     "rollout",
     orient,
     "Devices' error texts differ by vendor and were not relied on. Attributes are today's, not those at the time.",
+    records.OF_UPGRADES,
 )
 
 

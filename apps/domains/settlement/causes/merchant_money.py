@@ -7,6 +7,7 @@ from apps.core import wording
 from apps.domains.settlement.causes.merchant_profile import UNKNOWN_MID, named_merchant
 from apps.domains.settlement.tools import get_exception_clusters, get_merchant_settlement_summary, get_recon_exceptions
 from apps.domains.shared.stakes import at_stake
+from apps.estate.facts import records
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.money.payouts import PayoutState
 from apps.estate.facts.settlement.days import days_touched
@@ -147,7 +148,11 @@ LOOKUP_SETTLEMENT_TOPIC: Topic[Situation] = Topic(
     "lookup.settlement",
     settlement,
     "Dates are those of the payments; each is paid out the next morning. Only what the bank confirmed counts as paid.",
+    records.OF_SETTLEMENT,
 )
 LOOKUP_EXCEPTIONS_TOPIC: Topic[Situation] = Topic(
-    "lookup.exceptions", exceptions, "Exceptions are found by settlement date; any from other dates are not counted."
+    "lookup.exceptions",
+    exceptions,
+    "Exceptions are found by settlement date; any from other dates are not counted.",
+    records.OF_SETTLEMENT,
 )

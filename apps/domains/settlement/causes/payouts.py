@@ -10,6 +10,7 @@ from apps.domains.payments.causes.txn.explanations import EXPLANATIONS
 from apps.domains.settlement.causes.merchant_money import require_known
 from apps.domains.settlement.tools import find_payout, get_money_owed, get_payouts, get_settlement_balance
 from apps.domains.shared.stakes import at_stake
+from apps.estate.facts import records
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.money.totals import MoneyOwed, OwedItem
 from apps.estate.facts.money.transfers import Fate, PayoutsOfDays
@@ -225,6 +226,7 @@ PAYOUT: Topic[Followed] = Topic(
     "payout",
     orient,
     "Dates are those of the payments; each is paid out the next morning. Tillwatch does not see the bank's side.",
+    records.OF_SETTLEMENT,
 )
 
 

@@ -12,6 +12,7 @@ from apps.domains.settlement.tools import (
     get_settlement_timeline,
     get_sla_checkpoint_history,
 )
+from apps.estate.facts import records
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.settlement.runs import CHECKPOINTS, SettlementTimeline, Step
 from apps.estate.facts.settlement.stages import MIS, RECON, Departure, SettlementRun
@@ -177,6 +178,7 @@ SLA = Topic(
     "sla",
     orient,
     "A usual morning is the median of those around this one. What people did outside the TMS is not recorded.",
+    records.OF_CHECKPOINTS,
 )
 
 

@@ -203,6 +203,7 @@ UNCONFIRMED = HopFinding(
 
 NOWHERE = HopFinding(SWITCH, ABSENT, "The switch, the Cloud Layer, the dumps and the core have no such payment.")
 PERHAPS_NOWHERE = HopFinding(SWITCH, UNRESOLVED, "No such payment was found, but not every table could be searched.")
+UNRECORDED = HopFinding(SWITCH, UNRESOLVED, "No such payment was found, but the records do not go back to that day.")
 
 
 def after(earlier: HopFinding, hop: Hop) -> HopFinding:

@@ -1,10 +1,11 @@
 """Keys in, traces out, in a number of queries that grows with the batches rather than with the keys."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from apps.estate import identity, standing
+from apps.estate.facts.records import OF_PAYMENTS
 from apps.estate.facts.tracing import rows as tables
 from apps.estate.facts.tracing.calendar import Calendar
 from apps.estate.facts.tracing.gathering import gather, gather_around
@@ -15,7 +16,7 @@ from apps.estate.facts.tracing.reader import Reader, batches
 from apps.estate.facts.tracing.rows import Sighting, Source
 from apps.estate.facts.tracing.soundness import FINAL, despite_unsound_tables, within_what_is_known
 from apps.estate.facts.tracing.trails import Trail, trails_of
-from apps.estate.facts.tracing.verdicts import NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
+from apps.estate.facts.tracing.verdicts import BEFORE_THE_RECORDS, NOT_FOUND, PERHAPS_NOT_FOUND, Verdict, verdict_on
 from apps.estate.visibility import current_view
 
 KEYS_AT_ONCE = 10_000
@@ -34,6 +35,7 @@ class Tracer:
     def __init__(self) -> None:
         self._mids = current_view().mids
         self._begin()
+        self._is_unrecorded = cache(OF_PAYMENTS.lack)
         self._terminals: dict[tuple[str | None, str | None], Collection[str]] = {}
 
     def _begin(self) -> None:
@@ -74,12 +76,17 @@ class Tracer:
 
     def _conclude(self, key: Key, match: Match, trails: dict[Payment, Trail]) -> Trace:
         if not match.payments:
-            return Trace(key, match, NOT_FOUND if self.searched_everywhere(key) else PERHAPS_NOT_FOUND)
+            return Trace(key, match, self._absence(key))
         if len(match.payments) > 1:
             return Trace(key, match, None)
         trail = trails[match.payments[0]]
         verdict = verdict_on(trail.findings)
         return Trace(key, match, despite_unsound_tables(verdict) if self.reader.unsound else verdict, trail)
+
+    def _absence(self, key: Key) -> Verdict:
+        if key.start and key.end and self._is_unrecorded(key.start, key.end):
+            return BEFORE_THE_RECORDS
+        return NOT_FOUND if self.searched_everywhere(key) else PERHAPS_NOT_FOUND
 
     def searched_everywhere(self, key: Key) -> bool:
         """If not, the payment meant, or another that fits, may be in a table or a column that cannot be read."""

@@ -1,6 +1,6 @@
 """From the findings at six hops to one cause."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from apps.estate.facts.tracing import findings as found
@@ -45,4 +45,7 @@ PERHAPS_NOT_FOUND = Verdict(
     Cause.UNDETERMINED,
     found.PERHAPS_NOWHERE,
     untested=frozenset(Cause) - {Cause.UNDETERMINED, Cause.NOTHING_UNUSUAL},
+)
+BEFORE_THE_RECORDS = replace(
+    PERHAPS_NOT_FOUND, findings=(found.UNRECORDED, *PERHAPS_NOT_FOUND.findings[1:]), deciding=found.UNRECORDED
 )

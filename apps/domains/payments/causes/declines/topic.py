@@ -9,6 +9,7 @@ from apps.core import wording
 from apps.domains.payments.causes.declines.sentences import CHANNEL_NAMES, burst_told, subject_name
 from apps.domains.payments.tools import get_payment_failure_segments, get_qr_payment_stats, get_response_code_stats
 from apps.domains.shared.stakes import at_stake
+from apps.estate.facts import records
 from apps.estate.facts.money.currency import priced
 from apps.estate.facts.payments.attempts import Channel
 from apps.estate.facts.payments.failures import Burst, FailureStats
@@ -183,6 +184,7 @@ PAYMENTS = Topic(
     "payments",
     orient,
     "Only payments that reached the switch or the Cloud Layer are counted. Times are to the nearest ten minutes.",
+    records.OF_PAYMENTS,
 )
 
 
