@@ -182,7 +182,7 @@ def scope_shown_by_data(inquiry: Inquiry, unsure: Scope) -> Scope | None:
     if len(found := explained or unexplained) != 1:
         if not found and len(unsure.open_kinds) > 1:
             tried = wording.listed(all_kinds()[kind].label.lower() for kind in unsure.open_kinds)
-            unsure.assumptions.append(f"The words could mean more than one trouble, so each was tried: {tried}.")
+            unsure.assumptions.append(f"The words could mean more than one kind of fault, so each was tried: {tried}.")
         return None
     [scope] = found
     label = all_kinds()[str(scope.kind)].label

@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(default=apps.core.clock.now)),
                 ('looked_at', models.DateTimeField(null=True)),
                 ('headline', models.TextField(blank=True, help_text='Its latest answer.')),
-                ('trouble', models.TextField(blank=True, help_text='Why its latest look gave no answer, or a doubtful one.')),
+                ('problem', models.TextField(blank=True, help_text='Why its latest look gave no answer, or a doubtful one.')),
                 ('usual_notes', models.JSONField(default=list, help_text='What its first answer noted of the estate.')),
                 ('passed_at', models.DateTimeField(help_text='Since when it has been past its threshold.', null=True)),
                 ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),

@@ -41,7 +41,7 @@ class WatchedQuery(models.Model):
 
     looked_at = models.DateTimeField(null=True)
     headline = models.TextField(blank=True, help_text="Its latest answer.")
-    trouble = models.TextField(blank=True, help_text="Why its latest look gave no answer, or a doubtful one.")
+    problem = models.TextField(blank=True, help_text="Why its latest look gave no answer, or a doubtful one.")
     usual_notes = models.JSONField(default=list, help_text="What its first answer noted of the estate.")
     passed_at = models.DateTimeField(null=True, help_text="Since when it has been past its threshold.")
 

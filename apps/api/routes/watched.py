@@ -40,7 +40,7 @@ class Watch(Schema):
     created_by: Username
     looked_at: datetime | None
     headline: str = Field(description="Its latest answer.")
-    trouble: str = Field(description="Why its latest look gave no answer, or a doubtful one.")
+    problem: str = Field(description="Why its latest look gave no answer, or a doubtful one.")
     passed_at: datetime | None = Field(description="Since when it has been past its threshold.")
 
 

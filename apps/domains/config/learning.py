@@ -17,10 +17,14 @@ COOLDOWN = declare(
     default=10,
     least=2,
     most=240,
-    meaning="How long A2 waits after a push that was lost or refused, before it pushes again.",
+    meaning="How long the configuration agent waits after a push that was lost or refused, before it pushes again.",
 )
 RETRIES = declare(
-    "push_retries", default=3, least=1, most=5, meaning="How often A2 pushes to one terminal before it calls a person."
+    "push_retries",
+    default=3,
+    least=1,
+    most=5,
+    meaning="How often the configuration agent pushes to one terminal before it calls a person.",
 )
 
 

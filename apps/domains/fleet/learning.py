@@ -19,7 +19,7 @@ SILENCE = declare(
     default=60,
     least=15,
     most=480,
-    meaning="How long one terminal of a model and connectivity is silent, in its opening hours, before A1 acts.",
+    meaning="How long a terminal of one model and connectivity is silent, while open, before the fleet agent acts.",
 )
 
 

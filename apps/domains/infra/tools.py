@@ -55,7 +55,7 @@ class InfraHealth(Result):
     def summary(self) -> str:
         if not self.configured:
             return NO_PROMETHEUS
-        troubled = sum(bool(reading.spells or reading.trend) for reading in self.readings)
+        troubled = sum(bool(reading.episodes or reading.trend) for reading in self.readings)
         read = f"{sum(not signal.unread for signal in self.signals)} of {wording.count(len(self.signals), 'signal')}"
         return f"Read {read}; {troubled} of {len(self.readings)} series down, at a limit or heading for one."
 
@@ -91,7 +91,7 @@ def get_infra_health(args: Lately) -> InfraHealth:
             health.signals.append(_watched(name, signal, unread))
     for warning in prometheus.warnings:
         note(f"Prometheus warned that its answer may be partial: {warning}")
-    health.readings.sort(key=lambda reading: not (reading.spells or reading.trend))  # the row cap spares faults
+    health.readings.sort(key=lambda reading: not (reading.episodes or reading.trend))  # the row cap spares faults
     return health
 
 

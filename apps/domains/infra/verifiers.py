@@ -24,7 +24,7 @@ def verify_relief(check: Check) -> Effect:
     if trend := findings.filter(condition=Kind.TREND).first():
         (before, _), (level, series) = _level(trend, check.acted_at - timedelta(seconds=1)), _level(trend, check.now)
         detail = f"{series.signal} is at {wording.percent(level, before)} of its level before"
-        if not (series.trend or series.spells):
+        if not (series.trend or series.episodes):
             return Effect(Label.RESOLVED, f"{detail}, and is not heading for its limit.")
         label = Label.PARTIAL if level < MARKED_FALL * before else Label.NO_EFFECT
         return Effect(label, f"{detail}, and is at its limit or heading there.", is_relapse=True)

@@ -101,7 +101,7 @@ def rollouts(user: User) -> Rollouts:
 
 class Morning(BaseModel):
     timeline: SettlementTimeline
-    at_risk: list[str] = Field(description="Checkpoints that are still pending, and that A4 expects to be missed.")
+    at_risk: list[str] = Field(description="Pending checkpoints that the settlement agent expects to be missed.")
 
     @property
     def missed(self) -> list[str]:

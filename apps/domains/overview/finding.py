@@ -26,7 +26,7 @@ class Thresholds(Finder):
             domain=data["domain"],
             title=f"“{data['name']}” is {data['condition']}",
             scope=Scope(),
-            cause=f"When it passed its threshold: {data['headline']} {data['trouble']}".strip(),
+            cause=f"When it passed its threshold: {data['headline']} {data['problem']}".strip(),
             next_step="See its latest answer under Watched queries, and ask why.",
             investigate=False,
         )

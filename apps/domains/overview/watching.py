@@ -25,7 +25,7 @@ from apps.tools.queries import run_query
 
 MOST_WATCHED = 50
 PATH = "/agents/watched"
-TOLD = ("name", "condition", "severity", "domain", "headline", "trouble")
+TOLD = ("name", "condition", "severity", "domain", "headline", "problem")
 Span = WatchedQuery.Span
 LENGTHS: dict[str, timedelta] = {
     Span.QUARTER: timedelta(minutes=15),
@@ -92,7 +92,7 @@ def look_at_all() -> None:
         try:
             _judge(watched, _read(watched))
         except (BadArguments, SourceUnavailable, Misshapen) as failure:
-            WatchedQuery.objects.filter(pk=watched.pk).update(trouble=str(failure))
+            WatchedQuery.objects.filter(pk=watched.pk).update(problem=str(failure))
             key = f"unwatched {watched.pk} {watched.looked_at}"
             send_notice(key, f"“{watched.name}” cannot be watched just now", str(failure), path=PATH)
 
@@ -147,7 +147,7 @@ def _judge(watched: WatchedQuery, reading: WatchedFigure) -> None:
     doubts = [note for note in answer.notes if note not in watched.usual_notes]
     is_over = watched.test == WatchedQuery.Test.OVER
     is_past = figure is not None and (figure > watched.threshold if is_over else figure < watched.threshold)
-    was_past, watched.headline, watched.trouble = bool(watched.passed_at), answer.headline, " ".join(doubts)
+    was_past, watched.headline, watched.problem = bool(watched.passed_at), answer.headline, " ".join(doubts)
     watched.looked_at, sightings = clock.now(), []
     if is_past and not was_past:
         watched.passed_at = watched.looked_at
@@ -156,7 +156,7 @@ def _judge(watched: WatchedQuery, reading: WatchedFigure) -> None:
         sightings = [_sighting(watched, clears=True)]
         watched.passed_at = None
     observations = observations_of(Source.SWEEP, sightings)
-    changes = {name: getattr(watched, name) for name in ("looked_at", "headline", "trouble", "passed_at")}
+    changes = {name: getattr(watched, name) for name in ("looked_at", "headline", "problem", "passed_at")}
     with transaction.atomic():
         if WatchedQuery.objects.filter(pk=watched.pk).update(**changes):  # unless it was stopped meanwhile
             store(observations)

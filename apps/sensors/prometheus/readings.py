@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import groupby, pairwise
 from statistics import median
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from apps.estate.facts.shapes import Row
 from apps.sensors.prometheus.client import Grid
@@ -30,6 +30,8 @@ class Trend(Row):
 
 
 class GaugeReading(Row):
+    model_config = ConfigDict(serialize_by_alias=True)  # the aliases are the names in JSON
+
     signal: str
     instance: str
     latest: float | None = Field(description="None if the series had stopped by the window's end.")
@@ -37,8 +39,10 @@ class GaugeReading(Row):
     peak: float
     coverage: float = Field(description="The share of the window for which there are samples.")
     usual: float | None = Field(None, description="A level's median over the four days to the window's end.")
-    spell_count: int = Field(description="How often a level stayed at 95% of its limit or more, or a state was down.")
-    spells: list[Episode] = Field(description="The latest of them.")
+    episode_count: int = Field(
+        alias="spell_count", description="How often a level stayed at 95% of its limit or more, or a state was down."
+    )
+    episodes: list[Episode] = Field(alias="spells", description="The latest of them.")
     trend: Trend | None = Field(None, description="Set if a level will reach its limit within a day.")
 
 
@@ -82,8 +86,8 @@ def reading_of(
         peak=max(values[place] for place in seen),
         coverage=round(len(seen) / grid.size, 2),
         usual=median(past) if past else None,
-        spell_count=len(episodes),
-        spells=episodes[-EPISODES_KEPT:],
+        episode_count=len(episodes),
+        episodes=episodes[-EPISODES_KEPT:],
         trend=trend_of(history, grid.end, signal.limit) if signal.limit else None,
     )
 

@@ -70,8 +70,8 @@ def test_a_spike_nan_and_a_stale_series_are_told_apart(prometheus):
         "stale": lambda at: 1 if at <= NOW - HOUR / 2 else None,
     }
     busy, spike, stale = readings("tms_run_queue")
-    assert [(spell.began_at, spell.ended_at) for spell in busy.spells] == [(NOW - HOUR / 2, NOW - HOUR / 4)]
-    assert (spike.peak, spike.spells, spike.trend) == (900, [], None)
+    assert [(episode.began_at, episode.ended_at) for episode in busy.episodes] == [(NOW - HOUR / 2, NOW - HOUR / 4)]
+    assert (spike.peak, spike.episodes, spike.trend) == (900, [], None)
     assert (stale.latest, stale.last_seen_at) == (None, NOW - HOUR / 2)
 
 
@@ -105,7 +105,7 @@ def test_the_signals_file_changes_adds_and_removes(prometheus, settings, tmp_pat
     file.write_text('tms_memory.limit = 1e9\ntarget.enabled = false\ndisk = {title="the disk", query="disk", limit=1}')
     prometheus.gauges["disk"] = {"db-1": lambda at: 0.99}
     health = call(get_infra_health)
-    assert [reading.signal for reading in health.readings if reading.spells] == ["tms_memory", "disk"]
+    assert [reading.signal for reading in health.readings if reading.episodes] == ["tms_memory", "disk"]
     assert "target" not in [signal.name for signal in health.signals]
     for text, words in (("[disk", "not TOML"), ("disk = 1", "a table"), ("tms_memory.limit = 0", "tms_memory.limit")):
         file.write_text(text)

@@ -82,7 +82,7 @@ def _worst_template(inquiry: Inquiry, cohort: dict[str, str]) -> tuple[int, Conf
     failing = [row for row in templates if max(_levels(row, norm.data if norm else None).values()) >= Excess.MARKED]
     chosen = (failing or templates)[0]
     for other in failing[1:6]:
-        inquiry.mention(cite(f"Template {other.template_id} is in trouble too. {_told(other)}", stats))
+        inquiry.mention(cite(f"Template {other.template_id} is failing too. {_told(other)}", stats))
     if len(templates) > 1:
         inquiry.scope.assumptions.append(
             f"No template was named, so this is about template {chosen.template_id}, which left most terminals behind."

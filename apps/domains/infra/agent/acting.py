@@ -82,7 +82,7 @@ def _own_faults(context: TurnContext, report: Report) -> list[Fault]:
         return []
     health = InfraHealth.model_validate(results[0])
     watched = {signal.name: signal for signal in health.signals}
-    faults = [Fault(watched[each.signal], each) for each in health.readings if each.trend or each.spells]
+    faults = [Fault(watched[each.signal], each) for each in health.readings if each.trend or each.episodes]
     return [fault for fault in faults if not fault.is_over and any(_is_of(fault, each) for each in context.findings)]
 
 
@@ -95,7 +95,7 @@ def _is_of(fault: Fault, finding: Finding) -> bool:
 def _outlook(context: TurnContext, fault: Fault) -> str:
     """In words that stay the same from turn to turn, so that a person is called once for each stage."""
     subject = subject_of(fault.signal, fault.reading)
-    if any(not episode.ended_at for episode in fault.reading.spells):
+    if any(not episode.ended_at for episode in fault.reading.episodes):
         return sentence(f"{subject} is {'at its limit' if fault.signal.limit else 'down'}")
     trends = [each for each in context.findings if each.condition == Kind.TREND and _is_of(fault, each)]
     return _forecast(trends[0]) if trends else sentence(f"{subject} is heading for its limit")

@@ -99,7 +99,7 @@ def _supported(
         texts.append("More series of this signal are affected, and the evidence lists them.")
     texts += [f"This followed: {each.headline()}" for each in platform.faults if lead.led_to(each)][:MOST_TOLD]
     inquiry.mark(lead.began_at, cite(lead.headline(), health))
-    is_certain = bool(lead.reading.spells) and not lead.signal.limit_is_assumed
+    is_certain = bool(lead.reading.episodes) and not lead.signal.limit_is_assumed
     actions = [SuggestedAction(description=candidate.advice, risk_tier="T4")]
     if candidate.first_aid and not lead.is_over:
         actions.insert(0, SuggestedAction(description=candidate.first_aid, risk_tier="T1"))
@@ -120,7 +120,7 @@ def _weight(fault: Fault, platform: Platform) -> int:
         return 0
     with_consequences = [fault, *filter(fault.led_to, platform.relevant)]
     has_alerted = any(each.shows_in(alert) for each in with_consequences for alert in platform.alerts)
-    return 1 + 4 * has_alerted + 2 * (not fault.is_over) + bool(fault.reading.spells)
+    return 1 + 4 * has_alerted + 2 * (not fault.is_over) + bool(fault.reading.episodes)
 
 
 for rank, each in enumerate(CANDIDATES):

@@ -56,16 +56,16 @@ class Fault:
     @property
     def began_at(self) -> datetime:
         reading = self.reading
-        return reading.trend.rising_since if reading.trend and not reading.spells else reading.spells[0].began_at
+        return reading.trend.rising_since if reading.trend and not reading.episodes else reading.episodes[0].began_at
 
     @property
     def is_over(self) -> bool:
-        return not self.reading.trend and self.reading.spells[-1].ended_at is not None
+        return not self.reading.trend and self.reading.episodes[-1].ended_at is not None
 
     def was_under_way(self, start: datetime, end: datetime) -> bool:
         return any(
             episode.began_at <= end and (episode.ended_at or self.reading.last_seen_at) >= start
-            for episode in self.reading.spells
+            for episode in self.reading.episodes
         )
 
     def shows_in(self, alert: Episode) -> bool:
@@ -84,17 +84,17 @@ class Fault:
             return False
         if self.signal.name == signals.MEMORY and self.reading.instance not in other.reading.instance.split():
             return False
-        if not other.reading.spells:  # still rising, so what drives it must still be there
+        if not other.reading.episodes:  # still rising, so what drives it must still be there
             return not self.is_over
         return self.was_under_way(other.began_at - SLACK, other.began_at)
 
     def headline(self) -> str:
         signal, reading, subject = self.signal, self.reading, subject_of(self.signal, self.reading)
-        if reading.trend and all(episode.ended_at for episode in reading.spells):
+        if reading.trend and all(episode.ended_at for episode in reading.episodes):
             limit, due = amount(signal, signal.limit or 0), wording.moment(reading.trend.exhausted_at)
             return sentence(f"{subject} is rising steadily, and at this pace reaches its limit of {limit} about {due}")
         state = f"at or near its limit of {amount(signal, signal.limit)}" if signal.limit else "down"
-        last = reading.spells[-1]
+        last = reading.episodes[-1]
         if last.ended_at or reading.latest is None:
             return sentence(
                 f"{subject} was {state} {wording.period(last.began_at, last.ended_at or reading.last_seen_at)}"
@@ -103,11 +103,11 @@ class Fault:
 
     def details(self, window_start: datetime, step: timedelta) -> list[str]:
         signal, reading, told = self.signal, self.reading, []
-        if reading.spells and reading.spells[0].began_at < window_start + step:
+        if reading.episodes and reading.episodes[0].began_at < window_start + step:
             told.append("It was so already when the window began, and may have started earlier.")
-        if reading.spell_count > 1:
+        if reading.episode_count > 1:
             state = f"stayed at {wording.percent(AT_LIMIT)} of its limit or more" if signal.limit else "went down"
-            told.append(f"It {state} {reading.spell_count:,} times in the window.")
+            told.append(f"It {state} {reading.episode_count:,} times in the window.")
         if reading.trend:
             pace, since = amount(signal, reading.trend.rise_per_hour), wording.moment(reading.trend.rising_since)
             told.append(f"Its floor has been rising since {since} or earlier, lately by {pace} an hour.")

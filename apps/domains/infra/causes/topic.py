@@ -54,7 +54,7 @@ def orient(inquiry: Inquiry) -> Platform | Answer:
         return Platform(claims=[*claims, blind], health=None, why_blind=blind.text, alerts=asked.alerts)
 
     watched = {signal.name: signal for signal in health.data.signals}
-    faults = [Fault(watched[each.signal], each) for each in health.data.readings if each.spells or each.trend]
+    faults = [Fault(watched[each.signal], each) for each in health.data.readings if each.episodes or each.trend]
     relevant = _relevant(faults, asked)
     for fault in [fault for fault in faults if fault not in relevant][:MOST_TOLD]:
         inquiry.mention(cite(fault.headline(), health))
