@@ -191,6 +191,28 @@ def test_a_number_in_a_rarer_encoding_is_removed(encode, number, gap, before):
     assert redact_text(f"got {written} here").split() == ["got", "[removed]", "here"]
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda number: " ".join(f"\x1b[1;31m{group}\x1b[0m" for group in textwrap.wrap(number, 4)),
+        lambda number: " ".join(f"**{group}**" for group in textwrap.wrap(number, 4)),
+        lambda number: " ".join(f"0x{pair}" for pair in textwrap.wrap(number, 2)),
+        lambda number: f"{number[0]}.{number[1:]}E+15",
+        lambda number: repr(bytes.fromhex(f"5a08{number}")),
+    ],
+    ids=["coloured", "bold", "packed cells", "float", "tagged literal"],
+)
+def test_a_number_as_logs_and_programs_print_it_is_hidden(write):
+    hidden = redact_text(f"got {write('4012888888881881')} here")
+    assert hidden.count("88") < 3
+    assert "[removed]" in hidden or "401288******1881" in hidden
+
+
+def test_colours_and_large_floats_keep_their_spelling():
+    text = "\x1b[32mok\x1b[0m **12** **13** 4.294967296123457e+15 bytes"
+    assert redact_text(text) == text
+
+
 def test_a_column_of_numbers_is_no_wrapped_card():
     column = f"Terminals:\n    70000001\n    {CARD[:8]}\n    {CARD[8:]}\n    70000002"
     assert redact_text(column) == column

@@ -51,6 +51,7 @@ class Row(NamedTuple):
     offset: str
     digits: str
     is_spaced: bool  # byte by byte
+    is_marked_hex: bool  # each cell begins with 0x
 
 
 def remove_dumps(text: str, holds_secret: HoldsSecret, is_spared: IsSpared) -> str:
@@ -107,7 +108,8 @@ def _row(line: re.Match[str]) -> Row | None:
     digits = "".join(cells)
     has_more = _text_column(digits[:16]).strip(". ")[:4] in rest or _ROWS[1].search(rest)
     end = line.end() if has_more and rest.startswith(("  ", " |")) else line.start() + found.end()
-    return Row(line.start() + found.start(), end, line.end(), offset, digits, kind < _SPACED_ROWS)
+    is_marked_hex = found["cells"].startswith(("0x", "0X"))
+    return Row(line.start() + found.start(), end, line.end(), offset, digits, kind < _SPACED_ROWS, is_marked_hex)
 
 
 def _is_text_of(cells: list[str], start: str) -> bool:
@@ -141,7 +143,8 @@ def _may_hold_secret(rows: list[Row], holds_secret: HoldsSecret) -> bool:
         is_packed = _PACKED_DIGITS.search(digits) and _NOT_WORDS.search(data)
         return bool(_TEXT_DIGITS.search(data) or is_packed) or is_secret_data(data, holds_secret)
     is_wrapped = len(rows) > 1 and len({len(row.digits) for row in rows[1:-1] or rows[:1]}) == 1
-    if (rows[0].is_spaced and len(rows) > 1) or (not digits.isdigit() and (is_wrapped or rows[0].is_spaced)):
+    is_hex = rows[0].is_marked_hex or not digits.isdigit()
+    if (rows[0].is_spaced and len(rows) > 1) or (is_hex and (is_wrapped or rows[0].is_spaced)):
         runs = re.findall(r"\d{13,}", digits)
         if any(numbers.holds_card(run) or numbers.is_common_card(run) for run in runs):
             return True

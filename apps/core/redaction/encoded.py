@@ -54,7 +54,8 @@ _COMPRESSED = (b"\x1f\x8b\x08", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xd
 _LIST = re.compile(r"(?<![\d-])-?\d{1,3}(?:, ?-?\d{1,3}(?!\d)){8,}+|(?<![\d.-])\d{2,3}(?: \d{2,3}(?![\d.])){12,}+")
 _LISTED = re.compile(r", ?-?\d+, ?-?\d+,| \d\d\d? \d\d\d? \d\d\d? ")
 _BITS = re.compile(r"(?<![01])[01]{8}(?:\s?[01]{8}){12,}+")
-_LITERAL = re.compile(r"\\x[0-9A-Fa-f]{2}(?:[ -\[\]-~]{0,16}+\\(?:x[0-9A-Fa-f]{2}|[nrt\\'])){2,}+[^\s'\"\\]{0,16}")
+# A Z before the first escape is the EMV tag of a card number.
+_LITERAL = re.compile(r"Z?\\x[0-9A-Fa-f]{2}(?:[ -\[\]-~]{0,16}+\\(?:x[0-9A-Fa-f]{2}|[nrt\\'])){2,}+[^\s'\"\\]{0,16}")
 _LITERAL_BYTE = re.compile(r"\\x(..)|\\(.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 

@@ -1,9 +1,10 @@
-"""Text as it would be read once its escapes are undone: those of URLs, HTML, JSON, source code and mail."""
+"""Text as it would be read once its escapes are undone: those of URLs, HTML, JSON, source code, mail and terminals."""
 
 import html
 import re
 import unicodedata
 from bisect import bisect_right
+from decimal import Decimal
 
 from apps.core.redaction.marks import MARK
 
@@ -23,6 +24,9 @@ _ESCAPES = [
     r"[%\\]u[0-9A-Fa-f]{4}|\\U000[0-9A-Fa-f]{5}|\\[0-3][0-7]{2}|\\[nrt\"'/\\]",
     r"&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[A-Za-z][A-Za-z0-9]{1,24};|nbsp)",
     r"(?<=\d)(?: ?</?(?:b|i|u|em|strong|span|wbr|font|mark)(?: [^<>\d]{0,80})?/?>){1,6}+(?= ?\d)",
+    r"\x1b\[[0-9;]{0,16}m",  # a log's colours
+    r"(?<=\d)\*\* \*\*(?=\d)",  # Markdown's bold, group by group
+    r"(?<![\d.])[2-6]\.\d{12,18}[Ee]\+1[2-8](?!\d)",  # a long whole number that was held as a float
     f"[\0{_UNSEEN}{_LOOK_ALIKE}]",
 ]
 # Quoted-printable looks like any `name=20`, so it needs a sign of its own, and only some of its bytes are read.
@@ -33,6 +37,7 @@ _IN_MAIL = (
 )
 _ESCAPE = re.compile("|".join(_ESCAPES))
 _ESCAPE_IN_MAIL = re.compile("|".join([*_ESCAPES, _IN_MAIL]))
+_SIGNS = ("%", "&", "\\", "<", "\0", "\x1b", "** **", "E+1", "e+1")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -71,14 +76,17 @@ def _says(spelt: str, kept: str) -> bool:
 def _escape_in(text: str) -> re.Pattern[str] | None:
     if "=" in text and _IS_MAIL.search(text):
         return _ESCAPE_IN_MAIL
-    has_sign = "%" in text or "&" in text or "\\" in text or "<" in text or "\0" in text or not text.isascii()
-    return _ESCAPE if has_sign else None
+    return _ESCAPE if not text.isascii() or any(sign in text for sign in _SIGNS) else None
 
 
 def _meaning(escape: str) -> str:
     sign, kind = escape[0], escape[1:2]
     if sign in "< \0":  # markup between digits, or half a character of UTF-16
         return " " * (sign == " " or "> " in escape)
+    if sign in "\x1b*":
+        return " " * (sign == "*")
+    if kind == ".":
+        return f"{Decimal(escape):f}"
     if not kind:
         return _plain_form(sign)
     if sign == "&":
