@@ -26,7 +26,7 @@ CONTEXT = (
 BROKEN_DOWN = {
     "proposals_right": "Proposals right, by tool",
     "faults_fixed": "Fixable faults fixed, by kind",
-    "drift_minutes": "Minutes of drift, of deliveries, by the first push's fate",
+    "drift_minutes": "Minutes of drift, of deliveries, by the fault or the first push's fate",
 }
 REMARKS_A_KIND = 2
 

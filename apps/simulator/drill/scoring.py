@@ -124,7 +124,7 @@ class Scoring:
 
 
 def _why_behind(drift: Drift) -> str:
-    """The fault that made it fall back, or else the fate of its first push."""
+    """The fault that kept it behind, or else the fate of its first push."""
     if drift.fault:
         return drift.fault.kind
     return (drift.first_push and drift.first_push.fate) or "unsent"

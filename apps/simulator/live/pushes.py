@@ -43,7 +43,7 @@ class Drift:
     converged_at: int | None = None
     superseded_at: int | None = None
     first_push: Push | None = None
-    fault: Fault | None = None  # that made it fall back
+    fault: Fault | None = None  # that keeps it behind until a tool mends it
 
     @property
     def can_converge(self) -> bool:
@@ -94,12 +94,16 @@ class Pushes:
         return push
 
     def fall_back(self, device: Device, config_type: str, fault: Fault) -> None:
-        """To the version before the one that it runs. The fault is over once none that it struck is behind."""
+        """To the version before the one that it runs."""
         major, minor = device.terminal.versions[config_type].split(".")
         earlier = f"{major}.{int(minor) - 1}" if int(minor) else f"{int(major) - 1}.9"
         self.devices.set_version(device, config_type, earlier)
         self.devices.announce(device)
         self._compare(device, config_type)
+        self.keep_behind(device, config_type, fault)
+
+    def keep_behind(self, device: Device, config_type: str, fault: Fault) -> None:
+        """The fault is over once none that it struck is behind."""
         if drift := self._open.get((device, config_type)):
             drift.fault = fault
 

@@ -107,6 +107,7 @@ def test_an_acknowledged_version_may_need_a_restart(live):
         act(live, "send_device_command", serial_number=serial, command="reboot")
     live.run(minutes=5)
     assert behind(fault) == offline(fault)
+    assert fault.ended_by == ("" if offline(fault) else "send_device_command")
 
 
 def test_a_stuck_queue_holds_pushes_until_it_is_restarted(live):

@@ -104,6 +104,8 @@ def not_applied(scene: Scene) -> None:
     struck = scene.strike(fleet, scene.between(0.1, 0.3))
     template.needs_restart = _terminals(struck)
     scene.fault.remedies, scene.fault.commands = ("send_device_command",), ("reboot",)
+    for device in struck:
+        scene.parts.pushes.keep_behind(device, template.config_type, scene.fault)
     _spoil(scene, template)
 
 
