@@ -1,5 +1,7 @@
 """The conditions that belong to no one domain."""
 
+from collections.abc import Mapping
+
 from apps.agents.actions import blame, sendings
 from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
 from apps.agents.actions.targets import terminals_in_trouble
@@ -63,9 +65,13 @@ def _stoppers(case: Case) -> list[str]:
 @condition(when=_stoppers)
 def not_being_stopped(case: Case) -> Breaches:
     """Nobody has asked to stop its template or rollout."""
+    return asked_to_stop(case, _stoppers(case), case.action.params)
+
+
+def asked_to_stop(case: Case, tools: list[str], about: Mapping[str, object]) -> Breaches:
     action = case.action
-    for request in Action.objects.unfinished().filter(tool__in=_stoppers(case)).order_by("pk"):
-        if request.params.items() <= action.params.items():
+    for request in Action.objects.unfinished().filter(tool__in=tools).order_by("pk"):
+        if request.params.items() <= about.items():
             # A person's or a model's request rests on no test, so it only holds it until a supervisor has answered.
             is_decided = bool(
                 request.decided_by_id or (request.confidence and request.decision_id != action.decision_id)

@@ -7,10 +7,11 @@ from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
+from apps.analysis.sequential import first_alarm
 from apps.core import clock
 from apps.estate.facts.deployments import attributes_of
-from apps.estate.facts.fleet.changes import CLOCK_SLACK, DROPS_WITHIN
-from apps.estate.facts.fleet.harm import Harm, harm_after, interrupted
+from apps.estate.facts.fleet.changes import CLOCK_SLACK, DROPS_WITHIN, USUAL_DROPS
+from apps.estate.facts.fleet.harm import DROPS_LUCK, Harm, harm_after, interrupted
 from apps.estate.facts.fleet.offline import SILENT_AFTER, offline_among
 from apps.estate.facts.fleet.silences import last_heartbeats
 from apps.estate.facts.receipts import Change, Receipt, receipts_of
@@ -85,11 +86,14 @@ class Proof:
     def next_step(self, serials: Collection[str]) -> list[str]:
         """Those of them that it may go to now. It grows by the evidence of the whole, and of each kind of terminal."""
         kinds = self._kinds_of({*serials, *self.proven, *self.at_risk})
-        veterans = self._veterans(serials)
-        long_running = {serial for serial in self.proven if self.exposed[serial] <= self.now - LONG}
-        old = Counter(kinds[serial] for serial in long_running | veterans)
-        safe = {serial for serial in kinds if old[kinds[serial]] >= ESTABLISHED_ON} | veterans
-        proven, risked = (Counter(kinds[serial] for serial in each) for each in (self.proven, self.at_risk - safe))
+        safe, witnesses = self._veterans(serials), self.proven
+        if self._was_taken_back():  # those that were spared say nothing of the rest, so the steps begin again
+            witnesses = witnesses & self.sent.keys()
+        else:
+            long_running = {serial for serial in witnesses if self.exposed[serial] <= self.now - LONG}
+            old = Counter(kinds[serial] for serial in long_running | safe)
+            safe |= {serial for serial in kinds if old[kinds[serial]] >= ESTABLISHED_ON}
+        proven, risked = (Counter(kinds[serial] for serial in each) for each in (witnesses, self.at_risk - safe))
         step = {serial for serial in serials if serial in safe or serial in self.at_risk}
         for serial in self._mixed(set(serials) - step, kinds):
             if risked.total() >= _bearable(proven.total()):
@@ -98,6 +102,18 @@ class Proof:
                 risked[kinds[serial]] += 1
                 step.add(serial)
         return sorted(step)
+
+    def _was_taken_back(self) -> bool:
+        """More than chance explains dropped after taking it, and no longer run it: someone had to put them back."""
+        without = {
+            serial: at
+            for serial, at in self.exposed.items()
+            if (receipt := self.receipts.get(serial)) and receipt.taken_at and not receipt.is_running
+        }
+        if not (harmed := interrupted(without, DROPS_WITHIN)):
+            return False
+        harmed |= {drop.serial_number for drop in self.harm.dropped}
+        return bool(first_alarm((serial in harmed for serial in self.exposed), USUAL_DROPS, DROPS_LUCK))
 
     def _veterans(self, serials: Collection[str]) -> set[str]:
         """Those that took this very change long ago, and came to no harm by it."""

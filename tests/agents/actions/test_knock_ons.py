@@ -59,6 +59,17 @@ def test_retries_and_pushes_share_one_step_and_go_on_once_it_is_proved(small, sa
     assert fresh(waiting).state == "succeeded"
 
 
+def test_a_request_to_quarantine_holds_a_retried_push_too(small, sam, make_user):
+    olive = make_user()
+    waiting = retry(small, olive, small.serials[0], template_id=small.template_id)
+    request = ask(small, olive, "quarantine_template", template_id=small.template_id)
+    with small.present():
+        approve(waiting, sam)
+    small.run(2, every=2)
+    assert (small.steps, fresh(waiting).state) == ([], "approved")
+    assert fresh(waiting).explanation.startswith(f"{request.ref} asks to stop this")
+
+
 @pytest.mark.parametrize("version", ["2", ""])
 def test_a_group_rule_sends_only_what_one_step_may(small, sam, make_user, version):
     olive = make_user()

@@ -85,6 +85,24 @@ def test_what_has_long_run_on_such_terminals_needs_no_steps_and_on_others_it_doe
     assert (len(tms.pushed.keys() & alike), len(tms.pushed.keys() & others)) == (100, 5)
 
 
+def test_survivors_do_not_vouch_for_a_template_that_others_had_to_be_put_back_from(tms, sam):
+    restored, survivors, untried = (
+        tms.serials[0:60:3],
+        set(tms.serials[:60]) - set(tms.serials[0:60:3]),
+        tms.serials[60:99],
+    )
+    tms.took(restored, LONG_AGO, applies=False)
+    tms.took(sorted(survivors), LONG_AGO)
+    for status, minutes in (("offline", 4), ("online", 200)):
+        at = LONG_AGO + timedelta(minutes=minutes)
+        tms.estate.add_all(
+            tables.StatusLog, [{"serial_number": s, "status": status, "logged_at": at} for s in restored]
+        )
+    tms.push(restored + untried, tms.incident(restored + untried))
+    tms.run(10, every=10, approver=sam)
+    assert tms.steps == [5, 10]
+
+
 def test_the_soak_is_as_long_as_harm_has_taken_to_show(tms):
     exposure = {"kind": "template", "median_lag_minutes": 20}
     entry = {"tool": "compare_outage_with_changes", "result": {"exposures": [exposure]}}

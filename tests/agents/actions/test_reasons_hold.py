@@ -39,8 +39,11 @@ class Hung:
     def run(self, minutes=0):
         self.tms.run(minutes, every=minutes or 1, turns=[self.incident])
 
-    def sell(self):
-        self.tms.estate.add(tables.ApprovedPayment, s_tid="T1", s_mid="M1", created_at=self.tms.now)
+    def sell(self, table=tables.ApprovedPayment):
+        if table is tables.QrPayment:
+            self.tms.estate.add(table, tid="T1", merchant_mid="M1", inserted_at=self.tms.now)
+        else:
+            self.tms.estate.add(table, s_tid="T1", s_mid="M1", created_at=self.tms.now)
 
     @property
     def sent(self):
@@ -52,11 +55,12 @@ def small(estate, gateway):
     return Tms(estate, gateway, 60)
 
 
-def test_an_approved_reboot_is_not_sent_to_a_terminal_that_has_begun_to_trade(small, sam):
+@pytest.mark.parametrize("table", [tables.ApprovedPayment, tables.FailedPayment, tables.QrPayment])
+def test_an_approved_reboot_is_not_sent_to_a_terminal_that_has_begun_to_trade(small, sam, table):
     hung = Hung(small)
     with small.present():
         approve(hung.reboot, sam)
-    hung.sell()
+    hung.sell(table)
     small.run()
     assert (fresh(hung.reboot).state, hung.sent) == ("withdrawn", [])
     assert "taking payments" in fresh(hung.reboot).explanation

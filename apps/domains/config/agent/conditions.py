@@ -1,7 +1,7 @@
 """What must still hold when a template goes out."""
 
 from apps.agents.actions.calls import PUSH_TOOLS
-from apps.agents.actions.common_conditions import harmful
+from apps.agents.actions.common_conditions import asked_to_stop, harmful
 from apps.agents.actions.conditions import Breaches, Case, LeaveOut, Stop, condition
 from apps.agents.models.decisions import Action
 from apps.agents.shared_state import known_down
@@ -40,6 +40,18 @@ def still_lacks_it(case: Case) -> Breaches:
 def can_restart(case: Case) -> Breaches:
     """The terminal is online."""
     yield LeaveOut(known_down(case.serials), "offline")
+
+
+def _templates_sent_indirectly(case: Case) -> list[Change]:
+    changes = [] if case.action.tool in PUSH_TOOLS else [case.change, *case.set_off]
+    return [change for change in changes if change and change.kind == "template"]
+
+
+@condition(when=_templates_sent_indirectly)
+def not_being_quarantined(case: Case) -> Breaches:
+    """Nobody has asked to quarantine the template that it puts into effect."""
+    for change in _templates_sent_indirectly(case):
+        yield from asked_to_stop(case, ["quarantine_template"], {"template_id": change.id})
 
 
 @condition("push_config_to_cohort")

@@ -1,6 +1,7 @@
 """Terminals one at a time: what they are, when they were online, and what they reported."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Annotated, TypeVar
 
@@ -14,7 +15,7 @@ from apps.estate.facts.cohorts import ATTRIBUTES, Cohort, attribute_value
 from apps.estate.facts.fleet.offline import EPOCH, offline_among, status_now, unlogged_drops
 from apps.estate.facts.reading import fetch, note, sample
 from apps.estate.facts.shapes import VERBATIM, Arguments, Result, Row, Window
-from apps.estate.models import ApprovedPayment, RemoteLog, StatusItem, StatusLog, Terminal
+from apps.estate.models import ApprovedPayment, FailedPayment, QrPayment, RemoteLog, StatusItem, StatusLog, Terminal
 
 IDLE_AFTER = timedelta(minutes=30)
 
@@ -242,5 +243,11 @@ def has_sent_log(serial: str, since: datetime) -> bool:
 
 
 def is_trading(serial: str) -> bool:
-    tids, now = identity.switch_chains([serial])[serial].tids, clock.now()
-    return ApprovedPayment.objects.filter(s_tid__in=tids, created_at__range=(now - IDLE_AFTER, now)).exists()
+    """A customer has lately tried to pay at it, by card or QR, whatever the answer."""
+    tids, lately = identity.switch_chains([serial])[serial].tids, (clock.now() - IDLE_AFTER, clock.now())
+    cards = {"s_tid__in": tids, "created_at__range": lately}
+    if ApprovedPayment.objects.filter(**cards).exists() or FailedPayment.objects.filter(**cards).exists():
+        return True
+    with suppress(SourceUnavailable), explaining_failures():  # an estate may take no QR payments, and lack their table
+        return QrPayment.objects.filter(tid__in=tids, inserted_at__range=lately).exists()
+    return False
