@@ -74,6 +74,29 @@ LOOKUP_SETTLEMENT_KIND = Kind(
     is_look_up=True,
     found=lambda report: _rows_of("settlement_items", report),
 )
+LOOKUP_BALANCE_KIND = Kind(
+    "lookup.balance",
+    "Overpayments and the daily balance",
+    "Was {subject} overpaid?",
+    ("merchant", "fleet"),
+    symptoms="""
+        overpaid, overpay, overpayment, (double|duplicate) payout, payout (made|sent|paid|pay|go out|went out|) twice,
+        (merchant|<merchant>|anyone|anybody) (get|) (paid|paid out) (twice|too much), paid out (twice|too much),
+        pay (any|) (merchant|<merchant>) twice, books balance, (books|settlement|payout) add up
+    """,
+    is_look_up=True,
+)
+LOOKUP_FEES_KIND = Kind(
+    "lookup.fees",
+    "Fees against the contract",
+    "Was {subject} overcharged?",
+    ("merchant", "fleet"),
+    symptoms="""
+        overcharge, undercharge, (charge|) (wrong|incorrect) (fee|mdr),
+        (fee|mdr) (differ|match) (from|) (contract|contracted) (rate|)
+    """,
+    is_look_up=True,
+)
 LOOKUP_EXCEPTIONS_KIND = Kind(
     "lookup.exceptions",
     "Reconciliation exceptions",

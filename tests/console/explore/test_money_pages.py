@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from apps.estate import models as m
+from tests.support.inquiries import investigate
 from tests.support.traced_payments import DAY, pay
 
 PERIOD = f"first={DAY - timedelta(days=60)}&last={DAY}"
@@ -43,6 +44,20 @@ def test_the_balance_shows_a_payout_made_twice(operator, baker):
     assert "AED 196.00 was sent in 2 payout items" in operator.get(f"/agents/owed/balance?{PERIOD}").text
     assert "196.00" not in baker.get(f"/agents/owed/balance?{PERIOD}").text
     assert operator.get("/agents/owed/balance?first=2020-01-01").status_code == 422
+
+
+def test_a_question_finds_a_payout_made_twice_and_a_fee_beyond_the_contract(shops):
+    twice = investigate("Was any payout made twice?")
+    assert twice.headline.startswith("1 payout for")
+    assert "was sent AED 196.00 in 2 payout items for 9 Mar 2031, against AED 98.00 due" in twice.finding[1].text
+    assert investigate(kind="lookup.balance", mid="M000001").headline.startswith("No payout to MID M000001")
+
+    unknown = investigate(kind="lookup.fees", mid="M000002")
+    assert (unknown.confidence, "no known rates" in unknown.headline) == ("medium", True)
+    shops.execute(m.MerchantMetadata, f"UPDATE {m.MerchantMetadata._meta.db_table} SET mdr_template_id = 7")
+    shops.add(m.MdrRate, mdr_template_id=7, rate_pct="1.50")
+    charged = investigate("Was any merchant overcharged?")
+    assert "MID M000002 paid AED 0.50 more in card fees" in " ".join(claim.text for claim in charged.finding)
 
 
 def test_a_statement_has_payouts_and_what_is_held_back(operator, baker, shops):

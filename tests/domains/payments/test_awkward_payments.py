@@ -21,6 +21,7 @@ def traced(*arguments):
 
 @pytest.mark.parametrize("hour", [time(0, 0, 30), time(23, 59, 30)])
 def test_a_payment_near_midnight_belongs_to_its_business_day(estate, hour):
+    pay(estate, rrn="000300000009", n=9, day=DAY - timedelta(days=9))  # so that the records cover the day before
     pay(estate, at=clock.at(DAY, hour), upto="file")
     by_invoice = ["--tid", "10000001", "--invoice", "201", "--date"]
     assert traced(*by_invoice, str(DAY))["cause"] == "txn.not_in_dump"

@@ -42,7 +42,7 @@ WITHHELD = ("risk_hold", "exception", "no_reason")
 SHOWN = 3
 
 
-def _dates(inquiry: Inquiry, default: timedelta) -> tuple[date, date, str]:
+def dates_asked_about(inquiry: Inquiry, default: timedelta) -> tuple[date, date, str]:
     day = inquiry.scope.settlement_date
     first, last = (day, day) if day else days_touched(*inquiry.window(default))
     return first, last, wording.day(first) if first == last else f"{wording.day(first)} to {wording.day(last)}"
@@ -56,7 +56,7 @@ def require_known(inquiry: Inquiry, mid: str) -> None:
 
 def settlement(inquiry: Inquiry) -> Answer:
     mid = named_merchant(inquiry)
-    first, last, dates = _dates(inquiry, timedelta(days=7))
+    first, last, dates = dates_asked_about(inquiry, timedelta(days=7))
     summary = inquiry.read(get_merchant_settlement_summary, mid=mid, first_date=first, last_date=last)
     data, money = summary.data, priced
     if not data.days and not data.left_out:
@@ -108,7 +108,7 @@ def _gap_told(gap: Gap, data: SettlementSummary) -> str:
 
 def exceptions(inquiry: Inquiry) -> Answer:
     mid, dated = merchant_in_scope(inquiry), bool(inquiry.scope.settlement_date or inquiry.scope.start)
-    first, last, dates = _dates(inquiry, timedelta(days=WINDOW_DAYS))
+    first, last, dates = dates_asked_about(inquiry, timedelta(days=WINDOW_DAYS))
     wanted = {"first_date": first, "last_date": last, "mid": mid}
     counts = inquiry.read(get_exception_clusters, **wanted, unresolved_only=not dated)
     data, whose = counts.data, f" of MID {mid}" if mid else ""

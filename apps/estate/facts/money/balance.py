@@ -41,7 +41,9 @@ class Balance(Result):
     overpayments: list[PayoutRow] = Field(description="One with several `items` was made more than once.")
 
     def summary(self) -> str:
-        balanced = f"{len(self.days) - self.unbalanced_days:,} of {wording.count(len(self.days), 'day')} balance."
+        balanced = (
+            f"The books balance on {len(self.days) - self.unbalanced_days:,} of {wording.count(len(self.days), 'day')}."
+        )
         excess = sum((one.excess for one in self.overpayments), Decimal())
         return balanced + (f" {priced(excess)} was sent beyond what was due." if excess else "")
 
