@@ -57,7 +57,8 @@ def test_a_question_finds_a_payout_made_twice_and_a_fee_beyond_the_contract(shop
     shops.execute(m.MerchantMetadata, f"UPDATE {m.MerchantMetadata._meta.db_table} SET mdr_template_id = 7")
     shops.add(m.MdrRate, mdr_template_id=7, rate_pct="1.50")
     charged = investigate("Was any merchant overcharged?")
-    assert "MID M000002 paid AED 0.50 more in card fees" in " ".join(claim.text for claim in charged.finding)
+    assert charged.headline == "Fees differ from today's rates for 2 merchants: AED 2.50 too little was charged."
+    assert charged.finding[1].text.startswith("MID M000001 paid AED 1.50 less in card fees on 1 payment")
 
 
 def test_a_statement_has_payouts_and_what_is_held_back(operator, baker, shops):

@@ -87,9 +87,13 @@ class FeeDifferences(Result):
     differences: list[FeeDifference]
 
     def summary(self) -> str:
-        excess = sum((one.excess for one in self.differences), Decimal())
+        over = sum((one.excess for one in self.differences if one.excess > 0), Decimal())
+        under = sum((-one.excess for one in self.differences if one.excess < 0), Decimal())
+        sums = wording.listed(
+            f"{priced(total)} too {way}" for total, way in ((over, "much"), (under, "little")) if total
+        )
         merchants = wording.count(len({one.mid for one in self.differences}), "merchant")
-        return f"Fees differ from today's rates for {merchants}" + (f", by {priced(excess)} in all." if excess else ".")
+        return f"Fees differ from today's rates for {merchants}" + (f": {sums} was charged." if sums else ".")
 
 
 def get_fee_differences(args: PayoutDays) -> FeeDifferences:
