@@ -1,8 +1,8 @@
 """What a search for segments takes, and what it finds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Cell(NamedTuple):
@@ -13,6 +13,18 @@ class Cell(NamedTuple):
     total: int
     usual_failed: float = 0
     usual_total: float = 0
+
+
+class Column(NamedTuple):
+    values: Sequence[str | None]  # those that occur, sorted
+    places: Any  # an array of each cell's place among them
+
+
+class CellTable(NamedTuple):
+    """Cells by the thousand, as arrays. `counts` has a row for each of a Cell's four, and no total is zero."""
+
+    columns: Mapping[str, Column]
+    counts: Any
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Stretches of time in which events came far faster than usual. Times are seconds."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, takewhile
 from math import log
 from typing import NamedTuple
@@ -49,7 +49,7 @@ def find_event_bursts(times: Sequence[float], usual_rate: float, searched: float
 def _strongest(times: list[float], usual_rate: float, tries: float) -> _Found | None:
     if len(times) < 2:
         return None
-    strength, start, count, width = max(_densest(times, width, usual_rate) for width in WIDTHS)
+    strength, start, count, width = max(_densest(times, usual_rate))
     expected = usual_rate * width
     if count < max(2, LEAST_RISE * expected) or poisson_tail(count, expected) * tries > FALSE_ALARMS:
         return None
@@ -83,11 +83,15 @@ def _are_apart(earlier: _Found, later: _Found, times: list[float]) -> bool:
     return lull >= SHORTEST_LULL and chance * count <= FALSE_ALARMS
 
 
-def _densest(times: list[float], width: int, usual_rate: float) -> tuple[float, int, int, int]:
-    count, start = max((bisect_right(times, time + width) - index, index) for index, time in enumerate(times))
-    expected = usual_rate * width
-    likelihood_ratio = count * log(count / expected) - count + expected if count > expected else 0
-    return likelihood_ratio, start, count, width
+def _densest(times: list[float], usual_rate: float) -> Iterator[tuple[float, int, int, int]]:
+    """For each width: the likelihood ratio of its fullest stretch, where that starts, its events, and the width."""
+    import numpy as np  # it loads only when a search runs
+
+    moments = np.array(times)
+    for width in WIDTHS:
+        counts = moments.searchsorted(moments + width, "right") - np.arange(len(times))
+        count, start, expected = int(counts.max()), len(times) - 1 - int(counts[::-1].argmax()), usual_rate * width
+        yield count * log(count / expected) - count + expected if count > expected else 0, start, count, width
 
 
 def _edges(times: list[float], start: int, count: int, raised_rate: float, usual_rate: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from apps.analysis.cells import Cell
+from apps.analysis.cells import Cell, CellTable, Column
 from apps.analysis.chance import fisher_tail
 
 Numbers = NDArray[np.float64]
@@ -18,6 +18,16 @@ Values = tuple[int, ...]  # a segment, as the numbers of its attributes' values
 LEAST_RATIO = 1.3
 
 
+def tabled(cells: Sequence[Cell], attributes: Sequence[str]) -> CellTable:
+    cells = [cell for cell in cells if cell.total > 0]
+    mappings, columns = [cell.attributes for cell in cells], {}
+    for name in attributes:
+        column = [mapping.get(name) for mapping in mappings]
+        places = {value: place for place, value in enumerate(sorted(set(column), key=str))}
+        columns[name] = Column(list(places), np.fromiter(map(places.__getitem__, column), np.intp, len(column)))
+    return CellTable(columns, np.array([cell[1:] for cell in cells], dtype=float).reshape(-1, 4).T)
+
+
 class Grid:
     """Every value of every attribute has one number, rising in the order of the attributes.
 
@@ -25,28 +35,25 @@ class Grid:
     discounted for overdispersion. Segments are chosen on those. Whether one is asserted is judged on the true counts.
     """
 
-    def __init__(self, cells: Sequence[Cell], attributes: Sequence[str], overdispersion: float) -> None:
+    def __init__(self, table: CellTable, attributes: Sequence[str], overdispersion: float) -> None:
         self.labels: list[tuple[str, Any]] = []
         columns: list[Rows] = []
-        sizes = []
-        mappings = [cell.attributes for cell in cells]
-        for name in attributes:
-            column = [mapping.get(name) for mapping in mappings]
-            distinct = sorted(set(column), key=str)
+        sizes, cells = [], table.counts.shape[1]
+        for name in filter(table.columns.__contains__, attributes):
+            distinct, places = table.columns[name]
             if len(distinct) > 1:
-                numbers = {value: number for number, value in enumerate(distinct, len(self.labels))}
-                columns.append(np.fromiter(map(numbers.__getitem__, column), np.intp, len(column)))
+                columns.append(places + len(self.labels))
                 sizes.append(len(distinct))
                 self.labels += [(name, value) for value in distinct]
-        self.codes = np.array(columns, dtype=np.intp).reshape(len(columns), len(cells))
+        self.codes = np.array(columns, dtype=np.intp).reshape(len(columns), cells)
         self.owner = np.repeat(np.arange(len(sizes)), sizes)
         self.log_choices = np.log(np.repeat(sizes, sizes))
         self.known = np.array([value is not None for _, value in self.labels], dtype=bool)
 
-        failed, total, usual_failed, usual_total = np.array([cell[1:] for cell in cells], dtype=float).T
+        failed, total, usual_failed, usual_total = table.counts
         self.has_history = bool(usual_total.any())
         self.usual_rate = (usual_failed.sum() + 0.5) / (usual_total.sum() + 1)
-        rates = np.divide(usual_failed, usual_total, out=np.full(len(cells), self.usual_rate), where=usual_total > 0)
+        rates = np.divide(usual_failed, usual_total, out=np.full(cells, self.usual_rate), where=usual_total > 0)
         self.counts = np.array([failed, total, total * rates, usual_total])
         # A new fault adds its failures to those that a cell usually has.
         self.levelled = np.array([failed + total * (self.usual_rate - rates), total])
@@ -54,7 +61,7 @@ class Grid:
 
     def select(self, values: Sequence[int], rows: Rows) -> Rows:
         for value in values:
-            rows = rows[self.codes[self.owner[value], rows] == value]
+            rows = rows[self.codes[self.owner[value]].take(rows) == value]
         return rows
 
     def without(self, segments: Sequence[Values], rows: Rows) -> Rows:
@@ -80,7 +87,7 @@ class Grid:
         return np.asarray(self.levelled[:, rows].sum(axis=1, keepdims=True))
 
     def sums_by_value(self, rows: Rows) -> Numbers:
-        codes, repeats = self.codes[:, rows].ravel(), len(self.codes)
+        codes, repeats = self.codes.take(rows, axis=1).ravel(), len(self.codes)
         sums = [np.bincount(codes, np.tile(row, repeats), len(self.labels)) for row in self.levelled[:, rows]]
         return np.array(sums, dtype=float)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apps.analysis.cells import Cell, Segment
-from apps.analysis.segment_grid import Grid, Numbers, Rows, Values, evidence, log_rate
+from apps.analysis.cells import Cell, CellTable, Segment
+from apps.analysis.segment_grid import Grid, Numbers, Rows, Values, evidence, log_rate, tabled
 
 MOST_ATTRIBUTES = 3
 MOST_SEGMENTS = 4
@@ -40,11 +40,11 @@ class FoundSegment(NamedTuple):
     lookalikes: list[Values]
 
 
-def search(cells: Sequence[Cell], attributes: Sequence[str], tuning: Tuning) -> list[Segment]:
-    cells = [cell for cell in cells if cell.total > 0]
-    if not any(cell.failed for cell in cells):
+def search(cells: Sequence[Cell] | CellTable, attributes: Sequence[str], tuning: Tuning) -> list[Segment]:
+    table = cells if isinstance(cells, CellTable) else tabled(cells, attributes)
+    if not table.counts[0].any():
         return []
-    grid, everything = Grid(cells, attributes, tuning.overdispersion), np.arange(len(cells))
+    grid, everything = Grid(table, attributes, tuning.overdispersion), np.arange(table.counts.shape[1])
     findings = _Search(grid, tuning).explain(everything)
     rest = grid.without([finding.values for finding in findings], everything)
     return [

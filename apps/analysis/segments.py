@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from apps.analysis.cells import Cell, Segment
+from apps.analysis.cells import Cell, CellTable, Segment
 
 __all__ = ["Cell", "Segment", "find_segments"]
 
 
-def find_segments(cells: Sequence[Cell], attributes: Sequence[str]) -> list[Segment]:
+def find_segments(cells: Sequence[Cell] | CellTable, attributes: Sequence[str]) -> list[Segment]:
     """The segments that the data asserts, best first; none if failures are spread evenly or too few to tell.
 
     Where two attributes select the same cells, the earlier in `attributes` is named. An unknown value names no segment.

@@ -71,12 +71,15 @@ class Cohort(Arguments):
     def members(self) -> frozenset[str]:
         return _members(self.alone())
 
+    def size(self) -> int:
+        return len(self.members()) if self.terminal_filter() else _fleet_size()
+
     def alone(self) -> "Cohort":
         """Without the window or whatever else a tool's arguments add, so that tools can share work on it."""
         return Cohort(**self.model_dump(include=set(Cohort.model_fields)))
 
     def among(self, serials: Collection[str]) -> set[str]:
-        if len(serials) > identity.KEYS_PER_QUERY or self.mid or self.serial_number:
+        if self.terminal_filter() or len(serials) > identity.KEYS_PER_QUERY:
             return set(self.members().intersection(serials))
         return set(identity.having(self.serial_numbers(), "serial_number", serials))
 
@@ -94,6 +97,11 @@ class Listed(Cohort):
 @once
 def _members(cohort: Cohort) -> frozenset[str]:
     return frozenset(cohort.serial_numbers())
+
+
+@once
+def _fleet_size() -> int:
+    return Terminal.objects.count()
 
 
 @once

@@ -16,12 +16,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from apps.analysis.cells import CellTable, Column
 from apps.estate import standing, visibility
 from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.extracts import changes
-from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
+from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Span
 from apps.estate.facts.reading import caches, once
 from apps.estate.lookups import KEYS_PER_QUERY, having
+from apps.estate.models import EstateModel
 
 Frame = dict[str, Numbers]  # its rows are in the order of their ids
 Among = Mapping[str, Collection[str]]  # by column, the values wanted
@@ -30,7 +32,7 @@ ZERO, TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 NULL = -(2**63)  # of a time or an amount
 NO_TEXT = 0
 FEWEST_ROWS = 5000  # a smaller table is read as quickly as its copy is checked
-FEW_KEYS = 900  # so few are found at once by the estate's own index
+FEW_KEYS = 100  # so few are found at once by the estate's own index
 
 _texts: list[Any] = [None]
 _numbers: dict[Any, int] = {None: NO_TEXT}
@@ -47,11 +49,27 @@ def read(extract: Copied, names: Sequence[str], spans: Sequence[Span] = (ALL_TIM
 
 def kept(extract: Copied, names: Sequence[str], spans: Sequence[Span], **among: Collection[str]) -> Frame | None:
     """As `read`, but None unless the cache has them ready; for rows that the estate would count sooner than send."""
-    is_few = any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
-    if is_few or not (cache := _cache_of(extract, *names, *among)):
+    if _are_few(among) or not (cache := _cache_of(extract, *names, *among)):
         return None
     frame: Frame | None = cache.read(extract, names, spans, among)
     return frame
+
+
+def worked_out(
+    extract: Computed, key: str, keys: Collection[str], afresh: Callable[[Collection[str]], Iterable[Sequence[Any]]]
+) -> Frame:
+    """The rows with these keys, of an extract that has only texts. `afresh` is asked for those that are not kept."""
+    names, parts = list(extract.kinds), []
+    cache = None if _are_few({key: keys}) else _cache_if_large(extract.watches[0].model)
+    if cache and (frame := cache.read(extract, names, [ALL_TIME], {key: keys})) is not None:
+        parts, wanted = [frame], numbered(keys)
+        keys = texts(wanted[~is_among(wanted, frame[key])])
+    rows = list(afresh(keys))
+    return joined([*parts, {name: numbered([row[place] for row in rows]) for place, name in enumerate(names)}])
+
+
+def _are_few(among: Among) -> bool:
+    return any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
 
 
 def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
@@ -62,15 +80,16 @@ def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collectio
 
 
 def _cache_of(extract: Copied, *names: str) -> ModuleType | None:
-    if not caches or visibility.is_limited() or _size(extract) < FEWEST_ROWS:
-        return None
-    standing.require(extract.model, {extract.time, *(extract.columns[name].field for name in names)})
-    return import_module(caches[0])
+    if cache := _cache_if_large(extract.model):
+        standing.require(extract.model, {extract.time, *(extract.columns[name].field for name in names)})
+    return cache
 
 
 @once
-def _size(extract: Copied) -> int:
-    return changes.size_of(extract.model)
+def _cache_if_large(model: type[EstateModel]) -> ModuleType | None:
+    if not caches or visibility.is_limited() or changes.size_of(model) < FEWEST_ROWS:
+        return None
+    return import_module(caches[0])
 
 
 def _afresh(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
@@ -118,8 +137,8 @@ def ticks(moment: datetime) -> int:
 
 def moments(times: Numbers) -> list[Any]:
     """With None for NULL."""
-    distinct, places = np.unique(times, return_inverse=True)
-    made = [None if time == NULL else ZERO + time * TICK for time in distinct.tolist()]
+    found, places = np.unique(times, return_inverse=True)
+    made = [None if time == NULL else ZERO + time * TICK for time in found.tolist()]
     return list(map(made.__getitem__, places.tolist()))
 
 
@@ -150,6 +169,11 @@ def is_among(numbers: Numbers, wanted: Numbers) -> Flags:
     return by_text(wanted, values=True, otherwise=False)[numbers]
 
 
+def distinct(numbers: Numbers) -> Numbers:
+    """Of texts."""
+    return np.flatnonzero(np.bincount(numbers))
+
+
 def joined(parts: Sequence[Frame]) -> Frame:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
@@ -161,26 +185,47 @@ def counted(columns: Sequence[Numbers]) -> Counter[tuple[Any, ...]]:
     return Counter(dict(zip(keys, np.bincount(members).tolist(), strict=True)))
 
 
+def cell_table(columns: Frame, counts: Sequence[Any]) -> CellTable:
+    """In the order of their texts, so that no sum depends on which texts this process met first."""
+    ranked = {name: _ranked(column) for name, column in columns.items()}
+    order = np.argsort(_combined([(len(each.values), each.places) for each in ranked.values()], len(counts[0])))
+    ranked = {name: each._replace(places=each.places[order]) for name, each in ranked.items()}
+    return CellTable(ranked, np.array(counts, float).take(order, axis=1))
+
+
+def _ranked(column: Numbers) -> Column:
+    values = sorted(texts(distinct(column)), key=str)
+    return Column(values, by_text(numbered(values), np.arange(len(values)), 0)[column])
+
+
+def bounds_of(span: Span) -> Span:
+    """As numbers, with neither end open. NULL is outside."""
+    start, end = (ticks(edge) if isinstance(edge, datetime) else edge for edge in span)
+    return Span(NULL + 1 if start is None else start, 2**63 - 1 if end is None else end)
+
+
 def is_within(times: Numbers, spans: Iterable[Span]) -> Flags:
     inside = np.zeros(len(times), bool)
-    first, last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
-    for span in spans:
-        start, end = (ticks(edge) if isinstance(edge, datetime) else edge for edge in span)
-        start, end = NULL + 1 if start is None else start, last + 1 if end is None else end
-        if start <= last and first < end:
-            inside |= (start <= times) & (times < end)
+    for start, end in map(bounds_of, spans):
+        inside |= (start <= times) & (times < end)
     return inside
 
 
 def groups(columns: Iterable[Numbers], rows: int) -> tuple[Numbers, Numbers]:
     """For the distinct combinations of some columns of texts: a row of each, and which of them each row has."""
-    keys, bound = np.zeros(rows, np.int64), 1
-    for column in columns:
-        ranks = np.cumsum(np.bincount(column, minlength=1) > 0)
-        if bound * (size := int(ranks[-1]) + 1) >= 2**62:
-            keys, bound = np.unique(keys, return_inverse=True)[1], rows
-        keys, bound = keys * size + ranks[column], bound * size
-    distinct, members = np.unique(keys, return_inverse=True)
-    examples = np.empty(len(distinct), np.int64)
+    ranks = ((np.cumsum(np.bincount(column, minlength=1) > 0), column) for column in columns)
+    keys = _combined(((int(rank[-1]) + 1, rank[column]) for rank, column in ranks), rows)
+    found, members = np.unique(keys, return_inverse=True)
+    examples = np.empty(len(found), np.int64)
     examples[members] = np.arange(rows)
     return examples, members
+
+
+def _combined(digits: Iterable[tuple[int, Numbers]], rows: int) -> Numbers:
+    """One number for each row, which sorts as its columns do. Each column comes after a bound on its values."""
+    keys, bound = np.zeros(rows, np.int64), 1
+    for size, column in digits:
+        if bound * size >= 2**62:
+            keys, bound = np.unique(keys, return_inverse=True)[1], rows
+        keys, bound = keys * size + column, bound * size
+    return keys

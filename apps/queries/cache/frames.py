@@ -1,7 +1,7 @@
 """Frames from the cache's pieces. A piece never changes, so what a process has converted of one stays good."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from apps.estate import standing
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
-from apps.estate.facts.arrays import Flags, Numbers, np
-from apps.estate.facts.extracts.shapes import ALL_TIME, Copied, Span
+from apps.estate.facts.arrays import Numbers, np
+from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Span
 from apps.estate.facts.frames import Among, Frame
 from apps.estate.facts.reading import once
 from apps.queries import tables
@@ -26,15 +26,27 @@ from apps.queries.cache.survey import NotReady
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Part = tuple[Path, list[Span] | None]  # a piece, and the spans to cut it to unless it lies wholly within one
 
 MOST_STRETCHES = 8  # of a table, that a question stops to read; more are left to the background task
-COLUMNS_HELD = 400  # of 100 or 200 kB each
+COLUMNS_HELD = 500  # of 100 or 200 kB each
+SIFTED_AT_ONCE = 200_000  # rows, since each sifting first makes a hash table of the keys
 
 
-def read(extract: Copied, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame | None:
-    if {*names, *among} & extract.lacking():
-        return None
-    return _if_able(lambda keeper: _gathered(extract, keeper.stretches_of(extract, *spans), names, spans, among))
+def read(extract: Copied | Computed, names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame | None:
+    """A Computed is read whole."""
+
+    def wanted(keeper: Keeper) -> Frame:
+        if isinstance(extract, Copied):
+            files, time = keeper.stretches_of(extract, *spans), "" if ALL_TIME in spans else extract.time_column
+        else:
+            files, time = keeper.files_of(extract, ALL_TIME), ""
+        # A fleet's tables are small and read over and over. Of the others, each question wants other rows.
+        sift = _held if "serial_number" in extract.kinds else _passing
+        nothing = {name: np.empty(0, np.int64) for name in names}
+        return frames.joined([nothing, *sift(_within(files, time, spans), time, names, among)])
+
+    return None if {*names, *among} & extract.lacking() else _if_able(wanted)
 
 
 def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
@@ -45,14 +57,13 @@ def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str
         piece, rows = folder.find(name), keeper.digest_of(extract, span)
         if not piece or piece.about["key"] != rows:
             parts = [tables.schema_of(extract).empty_table().select([by, summed])]
-            for file in keeper.stretches_of(extract, span):
-                inside = np.flatnonzero(frames.is_within(_as_numbers(_column(file, extract.time_column, None)), [span]))
-                parts.append(pa.table({each: _column(file, each, inside) for each in (by, summed)}))
+            for file, inside in _within(keeper.stretches_of(extract, span), extract.time_column, [span]):
+                parts.append(_rows(file, [by, summed], extract.time_column, inside))
             totals = pa.concat_tables(parts).group_by(by, use_threads=False).aggregate([(summed, "sum")])
             folder.discard_old()
             piece = folder.keep(name, totals, {"key": rows})
-        own = np.flatnonzero(_Passing({by: keys}).are_wanted(piece.path, by, None))
-        return dict(zip(*(_column(piece.path, each, own).to_pylist() for each in (by, f"{summed}_sum")), strict=True))
+        own = _sifted(_columns(piece.path, [by, f"{summed}_sum"]), {by: pa.array(list(keys), pa.string())})
+        return dict(zip(*own.to_pydict().values(), strict=True))
 
     return _if_able(wanted)
 
@@ -79,57 +90,78 @@ def _keeper() -> Keeper:
     return Keeper(most_stretches=MOST_STRETCHES)
 
 
-def _gathered(extract: Copied, files: list[Path], names: Sequence[str], spans: Sequence[Span], among: Among) -> Frame:
-    # A fleet's tables are small and read over and over. Of the others, each question wants other rows.
-    columns = _Held(among) if "serial_number" in extract.columns else _Passing(among)
-    parts: dict[str, list[Numbers]] = {name: [np.empty(0, np.int64)] for name in names}
-    time = "" if ALL_TIME in spans else extract.time_column
+def _within(files: list[Path], time: str, spans: Sequence[Span]) -> Iterator[Part]:
     for file in files:
-        rows = None
-        if time:
-            rows = np.flatnonzero(frames.is_within(times := columns.numbers(file, time, None), spans))
-        for name in among:
-            if rows is None or len(rows):
-                fits = np.flatnonzero(columns.are_wanted(file, name, rows))
-                rows = fits if rows is None else rows[fits]
-        for name in names if rows is None or len(rows) else ():
-            parts[name].append(times[rows] if name == time else columns.numbers(file, name, rows))
-    return {name: np.concatenate(parts.pop(name)) for name in names}
+        if not time:
+            yield file, None
+            continue
+        first, last, has_nulls = _extent(file, time)
+        met = [each for each in map(frames.bounds_of, spans) if each.start <= last and first < each.end]
+        if not has_nulls and any(each.start <= first and last < each.end for each in met):
+            yield file, None
+        elif met:
+            yield file, met
 
 
-class _Held:
-    def __init__(self, among: Among) -> None:
-        numbers = {name: frames.numbered(keys) for name, keys in among.items()}
-        self._wanted = {name: frames.by_text(each, values=True, otherwise=False) for name, each in numbers.items()}
-
-    def numbers(self, file: Path, name: str, rows: Numbers | None) -> Numbers:
-        return _whole(file, name) if rows is None else _whole(file, name)[rows]
-
-    def are_wanted(self, file: Path, name: str, rows: Numbers | None) -> Flags:
-        numbers, wanted = self.numbers(file, name, rows), self._wanted[name]
-        return np.asarray(wanted.take(numbers, mode="clip") & (numbers < len(wanted)))
+@lru_cache(maxsize=20_000)
+def _extent(file: Path, time: str) -> tuple[int, int, bool]:
+    column = _columns(file, [time])[time].cast(pa.int64())
+    first, last = (frames.NULL if end is None else end for end in pc.min_max(column).as_py().values())
+    return first, last, bool(column.null_count)
 
 
-class _Passing:
-    def __init__(self, among: Among) -> None:
-        self._wanted = {name: pa.array(list(keys), pa.string()) for name, keys in among.items()}
+def _held(parts: Iterator[Part], time: str, names: Sequence[str], among: Among) -> Iterator[Frame]:
+    # The last place is False, and stands for every text that is numbered later.
+    wanted = {
+        name: np.append(frames.by_text(frames.numbered(keys), True, False), False) for name, keys in among.items()
+    }
+    for file, spans in parts:
+        rows = np.flatnonzero(frames.is_within(_whole(file, time), spans)) if spans else None
+        for name, is_wanted in wanted.items():
+            column = _whole(file, name)
+            fits = np.flatnonzero(is_wanted.take(column if rows is None else column[rows], mode="clip"))
+            rows = fits if rows is None else rows[fits]
+        if rows is None or len(rows):
+            yield {name: _whole(file, name) if rows is None else _whole(file, name)[rows] for name in names}
 
-    def numbers(self, file: Path, name: str, rows: Numbers | None) -> Numbers:
-        return _as_numbers(_column(file, name, rows))
 
-    def are_wanted(self, file: Path, name: str, rows: Numbers | None) -> Flags:
-        return np.asarray(pc.is_in(_column(file, name, rows), self._wanted[name]), bool)
+def _passing(parts: Iterator[Part], time: str, names: Sequence[str], among: Among) -> Iterator[Frame]:
+    wanted = {name: pa.array(list(keys), pa.string()) for name, keys in among.items()}
+    unsifted = (_rows(file, [*names, *among], time, spans) for file, spans in parts)
+    while batch := list(_until_full(unsifted)):
+        rows = _sifted(pa.concat_tables(batch), wanted)
+        yield {name: _as_numbers(rows[name].combine_chunks()) for name in names}
+
+
+def _until_full(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    rows = 0
+    while rows < SIFTED_AT_ONCE and (part := next(parts, None)) is not None:
+        rows += len(part)
+        yield part
+
+
+def _sifted(rows: pa.Table, wanted: dict[str, pa.Array]) -> pa.Table:
+    for name, keys in wanted.items():
+        rows = rows.filter(pc.is_in(rows[name], keys))
+    return rows
+
+
+def _rows(file: Path, names: Sequence[str], time: str, spans: list[Span] | None) -> pa.Table:
+    names = list(dict.fromkeys(names))
+    if not spans:
+        return _columns(file, names)
+    rows = _columns(file, list(dict.fromkeys([*names, time])))
+    return rows.select(names).filter(frames.is_within(_as_numbers(rows[time].combine_chunks()), spans))
 
 
 @lru_cache(maxsize=COLUMNS_HELD)
 def _whole(file: Path, name: str) -> Numbers:
-    return _as_numbers(_column(file, name, None))
+    return _as_numbers(_columns(file, [name])[name].combine_chunks())
 
 
-def _column(file: Path, name: str, rows: Numbers | None) -> pa.Array:
+def _columns(file: Path, names: list[str]) -> pa.Table:
     with pq.ParquetFile(file, page_checksum_verification=True) as piece:
-        column = piece.read([name], use_threads=False)[name].combine_chunks()
-    return column if rows is None else column.take(rows)
+        return piece.read(names, use_threads=False).replace_schema_metadata()
 
 
 def _as_numbers(column: pa.Array) -> Numbers:

@@ -61,7 +61,7 @@ def test_all_agree_on_a_random_estate(any_estate, make_user):
     swept(SILENCE)
     since = dict(Observation.objects.values_list("subject_ref", "occurred_at"))
     assert since.keys() == known_down(serials) == dark
-    drops = offline.drops_between(NOW - DAY, NOW, Cohort())
+    drops = offline.drops_between(NOW - DAY, NOW, Cohort()).listed()
     assert {drop.serial_number: drop.at for drop in drops if not drop.back_at} == since
 
     assert investigate(kind="lookup.fleet").headline.endswith(f"Offline: {len(dark)}.")

@@ -12,7 +12,7 @@ from apps.core import clock
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.extracts.shapes import Builder, Computed, Daily, Span, Watch, around
 from apps.estate.facts.extracts.terminals import TERMINALS
-from apps.estate.facts.fleet.offline import COMPARED_DAYS, drops_between, usual_closings
+from apps.estate.facts.fleet.offline import COMPARED_DAYS, are_habits, drops_between
 from apps.estate.facts.reading import Call, during, note, present
 from apps.estate.models import StatusLog, Terminal
 
@@ -38,10 +38,10 @@ def _between(start: datetime, end: datetime) -> list[Dropped]:
     """Apart from the rest of the call, whose memory of drops would grow with every day."""
     with during(call := Call(None)):
         drops = drops_between(start, end, Cohort())
-        closings = usual_closings(drops)
+        closings = are_habits(drops, Cohort()).tolist()
     for text in call.notes:
         note(text)
-    return [Dropped(*drop, drop in closings) for drop in drops]
+    return [Dropped(*drop, is_usual) for drop, is_usual in zip(drops.as_they_are(), closings, strict=True)]
 
 
 def _drops(span: Span) -> Iterator[Dropped]:

@@ -4,7 +4,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -54,11 +54,14 @@ class Identity(NamedTuple):
     mid: str | None
 
 
+def identities_of(serials: Collection[str]) -> list[Identity]:
+    chains = identity.switch_chains(serials)
+    owners = identity.owners(serials, chains)
+    return [Identity(serial, chains[serial].tid, owners.get(serial)) for serial in serials]
+
+
 def _identities(_: Span) -> Iterator[Identity]:
-    for serials in _serials():
-        chains = identity.switch_chains(serials)
-        owners = identity.owners(serials, chains)
-        yield from (Identity(serial, chains[serial].tid, owners.get(serial)) for serial in serials)
+    return (each for serials in _serials() for each in identities_of(serials))
 
 
 IDENTITIES = Computed(
@@ -71,12 +74,20 @@ class Device(NamedTuple):
     serial_number: str
 
 
-def _devices(_: Span) -> Iterator[Device]:
+def _sole(links: Iterable[tuple[str, str | None]]) -> Iterator[Device]:
     """A TID that the switch links to several terminals is none's."""
     linked = defaultdict(set)
-    for serial, tid in PosTerminal.objects.values_list("serial_number", f"{identity.TO_ACQUIRER}__tid"):
+    for tid, serial in links:
         linked[tid].add(serial)
     return (Device(tid, serial) for tid, own in linked.items() for serial in own if tid and serial and len(own) == 1)
+
+
+def devices_of(tids: Collection[str]) -> Iterator[Device]:
+    return _sole(identity.tid_links(tids))
+
+
+def _devices(_: Span) -> Iterator[Device]:
+    return _sole(PosTerminal.objects.values_list(f"{identity.TO_ACQUIRER}__tid", "serial_number"))
 
 
 DEVICES = Computed("devices", Device, _devices, _AT_SWITCH[:3])

@@ -84,8 +84,8 @@ def unanswered_before(start: datetime, until: datetime) -> dict[int, AppliedAt]:
     return found
 
 
-def follows(drop: Drop, applied_at: datetime) -> bool:
-    return drop.at >= applied_at - CLOCK_SLACK
+def follows(dropped_at: datetime, applied_at: datetime) -> bool:
+    return dropped_at >= applied_at - CLOCK_SLACK
 
 
 def dropped_after(applied_at: Mapping[str, datetime], within: timedelta) -> list[Drop]:
@@ -96,7 +96,7 @@ def dropped_after(applied_at: Mapping[str, datetime], within: timedelta) -> list
         [
             drop
             for drop in drops
-            if (at := applied_at.get(drop.serial_number)) and follows(drop, at) and drop.at <= at + within
+            if (at := applied_at.get(drop.serial_number)) and follows(drop.at, at) and drop.at <= at + within
         ]
     )
 
@@ -105,7 +105,7 @@ def dropped_meanwhile(without: Collection[str], start: datetime, end: datetime) 
     """The same of the rest of the fleet, so that a wider outage is not held against a change."""
     offline = Terminal.objects.filter(is_offline()).values_list("serial_number", "heart")
     drops = current_drops({serial: heart for serial, heart in offline if serial not in without})
-    dropped = len(_lasting([drop for drop in drops if follows(drop, start) and drop.at <= end]))
+    dropped = len(_lasting([drop for drop in drops if follows(drop.at, start) and drop.at <= end]))
     return Share(dropped, max(dropped, Terminal.objects.count() - len(without)))
 
 

@@ -82,7 +82,7 @@ def compare_outage_with_changes(args: CohortWindow) -> Exposures:
     if is_limited():
         raise OutOfScope
     profiles = fleet_profiles(args.start, args.end)
-    comparison = Comparison(profiles, args.among(profiles.census.dropped))
+    comparison = Comparison(profiles, args.among(profiles.census.dropped_at))
     changes: dict[tuple[ChangeKind, int, str], AppliedAt] = {}
     unreadable = []
     for kind in DELIVERIES:
@@ -122,7 +122,8 @@ class Comparison:
             for key, unanswered in unanswered_before(window.start, window.end).items():
                 answered = applied.get(key, {})
                 fell = [
-                    self.census.dropped.keys() & each for each in (answered.keys(), unanswered.keys() - answered.keys())
+                    self.census.dropped_at.keys() & each
+                    for each in (answered.keys(), unanswered.keys() - answered.keys())
                 ]
                 if len(fell[1]) >= max(FEWEST_DROPS, len(fell[0])):
                     everyone = self.of("template", key, "", sent_to := unanswered | answered)
@@ -133,7 +134,7 @@ class Comparison:
     def set_aside(self, leader: Exposure, applied_at: AppliedAt) -> None:
         exposed = applied_at.keys() - self.left_out
         self.at_risk = self.at_risk - self.profiles.count(exposed)
-        self.dropped = self.dropped - self.profiles.count(exposed & self.census.dropped.keys())
+        self.dropped = self.dropped - self.profiles.count(exposed & self.census.dropped_at.keys())
         self.left_out |= exposed
         self.left_out_for = leader.label()
 
@@ -153,7 +154,7 @@ class Comparison:
         """Those that lost much of what did not take the change."""
         names = [name for name in ("area", "carrier") if name in self.profiles.attributes]
         peers = self.profiles.by(self.at_risk - self.profiles.count(exposed), *names)
-        fallen = self.profiles.by(self.dropped - self.profiles.count(exposed & self.census.dropped.keys()), *names)
+        fallen = self.profiles.by(self.dropped - self.profiles.count(exposed & self.census.dropped_at.keys()), *names)
         cells = [Cell(dict(zip(names, key, strict=True)), fallen[key], total) for key, total in peers.items()]
         return [each.attributes for each in find_segments(cells, names) if each.failed >= MUCH * each.total]
 
@@ -167,12 +168,12 @@ class Comparison:
         return narrowed
 
     def _among(self, counted: set[str], kind: ChangeKind, change_id: int, name: str, applied_at: AppliedAt) -> Exposure:
-        drops = self.census.dropped
+        drops = self.census.dropped_at
         early = {serial for serial in counted & drops.keys() if not follows(drops[serial], applied_at[serial])}
         after = sorted(counted & drops.keys() - early)
         exposed, fallen = self.profiles.count(counted - early), self.profiles.count(after)
         on_network = self._tables(exposed, fallen, "area", "carrier")
-        lags = [max(drops[serial].at - applied_at[serial], timedelta()).total_seconds() for serial in after]
+        lags = [max(drops[serial] - applied_at[serial], timedelta()).total_seconds() for serial in after]
         return Exposure(
             kind=kind,
             id=change_id,
@@ -183,7 +184,7 @@ class Comparison:
             dropped_before=len(early),
             cohort_dropped_after=len(self.in_cohort.intersection(after)),
             median_lag_minutes=round(median(lags) / 60) if lags else None,
-            lag_correlation=_in_step([applied_at[serial] for serial in after], [drops[serial].at for serial in after]),
+            lag_correlation=_in_step([applied_at[serial] for serial in after], [drops[serial] for serial in after]),
             peers=sum(table[3] for table in on_network),
             peers_dropped=sum(table[2] for table in on_network),
             expected=round(max(_expected(on_network), _expected(self._tables(exposed, fallen, "model"))), 1),

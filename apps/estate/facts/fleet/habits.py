@@ -1,10 +1,11 @@
 """Whether a terminal drops at about the same time of day on other days too, for many drops at once."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 
-from apps.core import clock
-from apps.estate.facts import frames
+from django.utils import timezone
+
 from apps.estate.facts.arrays import Flags, Numbers, np
 
 HOUR, DAY = 3600, 86400
@@ -22,16 +23,25 @@ def marks(terminals: Numbers, times: Numbers) -> Numbers:
 
 
 def seconds_of(marked: Numbers) -> Numbers:
-    return marked & (2**_TIME_BITS - 1)
+    return np.asarray(marked & (2**_TIME_BITS - 1))
 
 
 def wall_seconds(times: Numbers) -> Numbers:
     """Since 1970 in business time, so that a closing hour holds across a change of clocks."""
-    quarters, places = np.unique(times // _QUARTER, return_inverse=True)
-    offsets = [
-        (clock.local(at).utcoffset() or timedelta()).total_seconds() for at in frames.moments(quarters * _QUARTER)
-    ]
-    return times // 10**6 + np.array(offsets, np.int64)[places]
+    quarters = times // _QUARTER
+    if len(times) and np.ptp(quarters) < len(times):  # which spares a sort
+        found, places = np.arange(quarters.min(), quarters.max() + 1), quarters - quarters.min()
+    else:
+        found, places = np.unique(quarters, return_inverse=True)
+    zone = timezone.get_default_timezone()
+    return times // 10**6 + np.array([_offset(quarter, zone) for quarter in found.tolist()], np.int64)[places]
+
+
+@lru_cache(maxsize=20_000)
+def _offset(quarter: int, zone: tzinfo) -> int:
+    return (datetime.fromtimestamp(quarter * _QUARTER // 10**6, zone).utcoffset() or timedelta()) // timedelta(
+        seconds=1
+    )
 
 
 def recurs(drops: Numbers, others: Numbers, on_days: Iterable[int] | None = None) -> Flags:

@@ -50,8 +50,8 @@ def interrupted(applied_at: Mapping[str, datetime], within: timedelta) -> set[st
     found = set()
     for batch in batches(Drop(serial, at, None) for serial, at in applied_at.items()):
         cohort = Listed(serials=frozenset(each.serial_number for each in batch))
-        for drop in drops_between(batch[0].at - CLOCK_SLACK, batch[-1].at + within, cohort):
+        for drop in drops_between(batch[0].at - CLOCK_SLACK, batch[-1].at + within, cohort).listed():
             at = applied_at[drop.serial_number]
-            if follows(drop, at) and drop.at <= at + within and drop.length() >= LONGER_THAN_A_RESTART:
+            if follows(drop.at, at) and drop.at <= at + within and drop.length() >= LONGER_THAN_A_RESTART:
                 found.add(drop)
     return {drop.serial_number for drop in found - usual_closings(found)}

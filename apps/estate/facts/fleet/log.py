@@ -21,12 +21,12 @@ def went_offline(spans: Sequence[Span], cohort: Cohort) -> tuple[Numbers, Number
     return rows["serial_number"], rows["logged_at"]
 
 
-def offline_at_the_end(span: Span, cohort: Cohort) -> set[str]:
+def offline_at_the_end(span: Span, cohort: Cohort) -> Numbers:
     """The terminals whose last row in the span says so."""
     terminals, times, is_offline, _ = _rows([span], **_of(cohort))
     last = frames.by_text(terminals, NULL, NULL)
     np.maximum.at(last, terminals, times)
-    return set(frames.texts(terminals[is_offline & (times == last[terminals])]))
+    return terminals[np.flatnonzero(is_offline & (times == last[terminals]))]
 
 
 def changes_to_offline(start: datetime, end: datetime, cohort: Cohort) -> tuple[Numbers, Numbers, Numbers]:
@@ -60,15 +60,18 @@ def _neighbours(terminals: Numbers, times: Numbers, theirs: Numbers, their_times
     """For each terminal and time, its first row of `theirs` from then on, or else its last before then; or -1."""
     if not (len(terminals) and len(theirs)):
         return np.full(len(terminals), -1)
-    ranks = np.unique(np.append(times, their_times), return_inverse=True)[1]
-    keys = np.append(terminals, theirs) * len(ranks) + ranks
+    every = np.append(times, their_times)
+    ranks, owners = every - every.min(), np.append(terminals, theirs)
+    if (int(ranks.max()) + 1) * (int(owners.max()) + 1) >= 2**63:
+        ranks = np.unique(every, return_inverse=True)[1]
+    keys = owners * (ranks.max() + 1) + ranks
     order = np.argsort(keys[len(times) :], kind="stable")
     rows = np.append(order, -1)[keys[len(times) :][order].searchsorted(keys[: len(times)]) - (not later)]
     return np.where(theirs[rows] == terminals, rows, -1)
 
 
 def _rows_of(terminals: Numbers, span: Span) -> tuple[Numbers, Numbers, Flags, Flags]:
-    return _rows([span], serial_number=frames.texts(np.unique(terminals)))
+    return _rows([span], serial_number=frames.texts(frames.distinct(terminals)))
 
 
 def _rows(spans: Sequence[Span], **among: Collection[str]) -> tuple[Numbers, Numbers, Flags, Flags]:

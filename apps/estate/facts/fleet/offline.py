@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import reduce
+from itertools import compress
 from operator import attrgetter, or_
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from apps.core import clock
 from apps.estate.facts import frames
-from apps.estate.facts.arrays import Numbers, np
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.cohorts import Cohort, Listed
 from apps.estate.facts.extracts.shapes import Span
 from apps.estate.facts.fleet import habits, log
 from apps.estate.facts.fleet.habits import DAY, HABIT_REACH, HOUR
+from apps.estate.facts.frames import NULL, TICK
 from apps.estate.facts.reading import note, once, present
 from apps.estate.identity import having
 from apps.estate.models import StatusLog, Terminal
@@ -32,7 +35,7 @@ LEAST_LATENESS = timedelta(minutes=45)  # in opening
 SPREADS_TOLERATED = 3
 SHORTEST_NIGHT = timedelta(hours=8)
 WIDEST_BATCH = timedelta(hours=6)
-MOST_LISTED = frames.FEW_KEYS  # terminals; for more, it is quicker to go by time than to look each one up
+MOST_LISTED = 900  # terminals; for more, it is quicker to go by time than to look each one up
 
 
 def is_offline(path: str = "") -> Q:
@@ -79,6 +82,45 @@ class Drop(NamedTuple):
 
     def length(self) -> timedelta:
         return (self.back_at or max(clock.now(), self.at)) - self.at
+
+
+@dataclass(frozen=True)
+class Drops:
+    """Any number of drops as arrays, oldest first. A whole fleet's would take seconds one by one."""
+
+    terminals: Numbers
+    times: Numbers
+    returns: Numbers
+
+    @classmethod
+    def of(cls, drops: Sequence[Drop]) -> "Drops":
+        times = [[frames.ticks(drop.at), frames.ticks(drop.back_at) if drop.back_at else NULL] for drop in drops]
+        terminals = frames.numbered([drop.serial_number for drop in drops])
+        return cls(terminals, *np.array(times, np.int64).reshape(-1, 2).T)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, which: Any) -> "Drops":
+        return Drops(self.terminals[which], self.times[which], self.returns[which])
+
+    def as_they_are(self) -> list[Drop]:
+        return list(map(Drop, frames.texts(self.terminals), frames.moments(self.times), frames.moments(self.returns)))
+
+    def listed(self, most: int | None = None) -> list[Drop]:
+        """The first so many, by time and then by serial number."""
+        first = self[self.times <= self.times[most]] if most is not None and most < len(self) else self
+        return sorted(first.as_they_are(), key=attrgetter("at", "serial_number"))[:most]
+
+    def lengths(self) -> Numbers:
+        ends = np.where(self.returns == NULL, np.maximum(frames.ticks(clock.now()), self.times), self.returns)
+        return np.asarray(ends - self.times)
+
+    def first_of_each(self) -> "Drops":
+        return self[np.sort(np.unique(self.terminals, return_index=True)[1])]
+
+    def marks(self) -> Numbers:
+        return habits.marks(self.terminals, self.times)
 
 
 def back_at() -> Subquery:
@@ -134,37 +176,33 @@ def last_heard(cohort: Cohort) -> dict[str, datetime]:
     return {serial: heart for serial, heart in rows.values_list("serial_number", "heart") if heart}
 
 
-@once
-def _known_habits() -> dict[Drop, bool]:
-    return {}
-
-
-def drops_between(start: datetime, end: datetime, cohort: Cohort) -> list[Drop]:
-    """Oldest first. Just those of terminals that are offline now have no `back_at`."""
-    terminals, times, returns = log.changes_to_offline(start, end, cohort)
-    logged = _with_returns(list(map(Drop, frames.texts(terminals), frames.moments(times), frames.moments(returns))))
-    if unlogged := unlogged_drops(start, end, cohort):
+def drops_between(start: datetime, end: datetime, cohort: Cohort) -> Drops:
+    """Just those of terminals that are offline now have no return."""
+    logged = _with_returns(Drops(*log.changes_to_offline(start, end, cohort)))
+    if unlogged := Drops.of(unlogged_drops(start, end, cohort)):
         note("The status log lacks some drops, which are timed by the terminal's last heartbeat.")
-    return sorted({*logged, *unlogged}, key=attrgetter("at", "serial_number"))
+    rows = np.hstack([[each.returns, each.terminals, each.times] for each in (logged, unlogged)])
+    rows = rows[:, np.lexsort(rows)]
+    returns, terminals, times = rows[:, np.diff(rows, prepend=-1).any(axis=0)]
+    return Drops(terminals, times, returns)
 
 
-def _with_returns(drops: list[Drop]) -> list[Drop]:
+def _with_returns(drops: Drops) -> Drops:
     """A terminal that is online has come back, by its last heartbeat at the latest, whatever the log says."""
-    away = {drop.serial_number for drop in drops if not drop.back_at}
-    if not away or not present(Terminal, "heart"):
+    away = drops.terminals[drops.returns == NULL]
+    if not len(away) or not present(Terminal, "heart"):
         return drops
-    online = Terminal.objects.exclude(is_offline()).values_list("serial_number", "heart")
-    heard = dict(having(online, "serial_number", away))
-    for place, drop in enumerate(drops):
-        if not drop.back_at and (heart := heard.get(drop.serial_number)) and heart > drop.at:
-            note("The status log lacks some returns, which may have come earlier than is said.")
-            drops[place] = drop._replace(back_at=heart)
-    return drops
+    online = Terminal.objects.exclude(is_offline()).exclude(heart=None).values_list("serial_number", "heart")
+    heard = dict(having(online, "serial_number", frames.texts(away)))
+    hearts = frames.by_text(frames.numbered(heard), list(map(frames.ticks, heard.values())), NULL)[drops.terminals]
+    if (is_back := (drops.returns == NULL) & (hearts > drops.times)).any():
+        note("The status log lacks some returns, which may have come earlier than is said.")
+    return Drops(drops.terminals, drops.times, np.where(is_back, hearts, drops.returns))
 
 
 def usual_closings(drops: Iterable[Drop]) -> set[Drop]:
     """Those that the terminal makes at about that time on other days too, unless it then fails to open."""
-    return {drop for batch in batches(drops) for drop in habits_among(batch, Cohort())}
+    return {drop for batch in batches(drops) for drop in compress(batch, are_habits(Drops.of(batch), Cohort()))}
 
 
 def batches(drops: Iterable[Drop]) -> list[list[Drop]]:
@@ -177,29 +215,30 @@ def batches(drops: Iterable[Drop]) -> list[list[Drop]]:
     return found
 
 
-def habits_among(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
-    """`usual_closings` for one cohort and window: give the drops oldest first, and any `other_days` read already."""
-    timely = _at_usual_hours(drops, cohort, other_days)
-    doubtful = [drop for drop in timely if drop.length() > (LONGEST_CLOSING if drop.back_at else SHORTEST_NIGHT)]
-    return timely - {
-        drop for drop, overdue_at in overdue_times(doubtful).items() if drop.at + drop.length() > overdue_at
-    }
+def are_habits(drops: Drops, cohort: Cohort, other_days: "OtherDays | None" = None) -> Flags:
+    """`usual_closings` for one cohort and window. Give any `other_days` that have been read already."""
+    usual = _at_usual_hours(drops, cohort, other_days)
+    longest = np.where(drops.returns == NULL, SHORTEST_NIGHT // TICK, LONGEST_CLOSING // TICK)
+    doubtful = drops[places := np.flatnonzero(usual & (drops.lengths() > longest))].as_they_are()
+    overdue_at = overdue_times(doubtful)
+    usual[places] = [drop.at + drop.length() <= overdue_at[drop] for drop in doubtful]
+    return usual
 
 
-def _at_usual_hours(drops: Sequence[Drop], cohort: Cohort, other_days: "OtherDays | None" = None) -> set[Drop]:
-    known = _known_habits()
-    if new := [drop for drop in drops if drop not in known]:
-        if len(new) <= MOST_LISTED:
-            cohort = Listed(serials=frozenset(drop.serial_number for drop in new))
-        other_days = other_days or OtherDays(new[0].at, new[-1].at + SECOND, cohort)
-        known |= zip(new, other_days.are_habits(new), strict=True)
-    return set(filter(known.get, drops))
+def _at_usual_hours(drops: Drops, cohort: Cohort, other_days: "OtherDays | None" = None) -> Flags:
+    if not drops:
+        return np.zeros(0, bool)
+    if len(drops) <= MOST_LISTED:
+        cohort = Listed(serials=frozenset(frames.texts(drops.terminals)))
+    first, last = frames.moments(drops.times[[0, -1]])
+    return (other_days or OtherDays(first, last + SECOND, cohort)).repeat(drops)
 
 
 def closed_as_usual(drops: Iterable[Drop]) -> set[str]:
     """By the hour of closing alone, for whoever then watches `overdue_times`."""
     recent = (drop for drop in drops if clock.now() - drop.at < LONGEST_HABIT)
-    return {drop.serial_number for batch in batches(recent) for drop in _at_usual_hours(batch, Cohort())}
+    closings = (compress(batch, _at_usual_hours(Drops.of(batch), Cohort())) for batch in batches(recent))
+    return {drop.serial_number for batch in closings for drop in batch}
 
 
 def overdue_times(drops: Iterable[Drop]) -> dict[Drop, datetime]:
@@ -245,13 +284,6 @@ def _overdue_at(drop: Drop, closings: list[tuple[datetime, datetime]]) -> dateti
     return max(usual, drop.at) + max(LEAST_LATENESS, SPREADS_TOLERATED * spread)
 
 
-def first_of_each(drops: Iterable[Drop]) -> dict[str, Drop]:
-    first: dict[str, Drop] = {}
-    for drop in drops:
-        first.setdefault(drop.serial_number, drop)
-    return first
-
-
 class OtherDays:
     """What a cohort did in the same hours on other days."""
 
@@ -265,9 +297,12 @@ class OtherDays:
         spans = [Span(since - reach, until + reach) for since, until in self._windows]
         self._marks = np.sort(habits.marks(*log.went_offline(spans, cohort)))
 
-    def are_habits(self, drops: Sequence[Drop]) -> list[bool]:
-        """By the compared days alone, so that the answer does not depend on the window."""
-        return list(habits.recurs(marks_of(drops), self._marks, COMPARED_DAYS).tolist())
+    def repeat(self, drops: Drops) -> Flags:
+        """Which are habits. By the compared days alone, so that the answer does not depend on the window."""
+        order = np.argsort(marks := drops.marks())  # a search for sorted values is several times as fast
+        usual = np.empty(len(drops), bool)
+        usual[order] = habits.recurs(marks[order], self._marks, COMPARED_DAYS)
+        return usual
 
     def usual_rate(self) -> float:
         """Drops a second, habits aside. The worst quarter of the days is left out, since they may hold outages."""
@@ -281,8 +316,3 @@ class OtherDays:
     @property
     def days(self) -> int:
         return len(self._windows)
-
-
-def marks_of(drops: Sequence[Drop]) -> Numbers:
-    times = np.array([frames.ticks(drop.at) for drop in drops], np.int64)
-    return habits.marks(frames.numbered([drop.serial_number for drop in drops]), times)

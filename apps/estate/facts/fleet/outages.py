@@ -3,21 +3,25 @@
 from collections import Counter
 from datetime import datetime, timedelta
 from decimal import Decimal
+from heapq import nsmallest
 
 from pydantic import Field
 
-from apps.analysis.segments import Cell, find_segments
+from apps.analysis.segments import find_segments
 from apps.core import clock, wording
 from apps.estate import identity
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
+from apps.estate.facts.arrays import Numbers, np
 from apps.estate.facts.cohorts import Listed, describe
 from apps.estate.facts.extracts.payments import CORE
 from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.extracts.terminals import IDENTITIES, identities_of
 from apps.estate.facts.fleet.changes import ChangeKind, applied_before
-from apps.estate.facts.fleet.offline import Drop
-from apps.estate.facts.fleet.profiles import PROFILED, Census, Profiles, fleet_profiles
+from apps.estate.facts.fleet.offline import Drops
+from apps.estate.facts.fleet.profiles import CENSUS, PROFILED, Census, Profiles, census_of, fleet_profiles
 from apps.estate.facts.fleet.status import CohortWindow
+from apps.estate.facts.frames import NO_TEXT, NULL, TICK
 from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row, RowId
 from apps.estate.models import Rollout, Terminal
@@ -83,15 +87,11 @@ def segment_outage(args: SpreadSearch) -> OutageSpread:
     if is_limited():
         raise OutOfScope
     profiles = fleet_profiles(args.start, args.end).without(args.left_out())
-    cells = [
-        Cell(dict(zip(profiles.attributes, profile, strict=True)), profiles.dropped[profile], total)
-        for profile, total in profiles.at_risk.items()
-    ]
-    fallen = profiles.known(profiles.census.dropped)
-    in_cohort = args.among(fallen)
+    cells, fallen = profiles.cells(), profiles.fallen_in({})
+    in_cohort = frames.numbered(args.among(frames.texts(fallen))) if args.terminal_filter() else fallen
     segments = []
     for found in find_segments(cells, profiles.attributes):
-        members = profiles.within(found.attributes, fallen)
+        members = profiles.fallen_in(found.attributes)
         segments.append(
             DroppedSegment(
                 segment=found.attributes,
@@ -99,14 +99,14 @@ def segment_outage(args: SpreadSearch) -> OutageSpread:
                 online_before=found.total,
                 rest_dropped=found.rest_failed,
                 rest_online_before=found.rest_total,
-                cohort_dropped=len(members & in_cohort),
+                cohort_dropped=int(frames.is_among(members, in_cohort).sum()),
                 merchants=_merchant_count(members),
                 lookalikes=found.lookalikes,
             )
         )
     return OutageSpread(
         dropped=len(fallen),
-        online_before=profiles.at_risk.total(),
+        online_before=int(cells.counts[1].sum()),
         cohort_dropped=len(in_cohort),
         missing_attributes=[name for name in PROFILED if name not in profiles.attributes],
         segments=segments,
@@ -114,11 +114,11 @@ def segment_outage(args: SpreadSearch) -> OutageSpread:
     )
 
 
-def _merchant_count(serials: set[str]) -> int:
+def _merchant_count(terminals: Numbers) -> int:
     if not present(Terminal, "merchant_id"):
-        return len(serials)
-    typed = identity.having(Terminal.objects.values_list("merchant_id", flat=True), "serial_number", serials)
-    return len(set(filter(None, typed))) + sum(not merchant for merchant in typed)
+        return len(terminals)
+    typed = frames.read(CENSUS, ["merchant"], serial_number=frames.texts(terminals))["merchant"]
+    return len(np.unique(typed[typed != 0])) + int((typed == 0).sum())
 
 
 def _rates_by(profiles: Profiles, attribute: str) -> list[DropRate]:
@@ -161,43 +161,40 @@ class OutageImpact(Result):
 
 def get_outage_impact(args: CohortWindow) -> OutageImpact:
     """A cohort's terminals and merchants that dropped in a burst's span, their recovery and their usual takings."""
-    census = Census(args.start, args.end, args)
-    drops, chains = list(census.dropped.values()), identity.switch_chains(census.dropped)
-    owners = identity.owners(census.dropped, chains)
-    by_merchant = Counter(sorted(owners.values()))
-    worst = dict(by_merchant.most_common(MERCHANTS_COMPARED))
+    drops = census_of(args.start, args.end, args.alone()).dropped
+    whose = frames.worked_out(IDENTITIES, "serial_number", frames.texts(drops.terminals), identities_of)
+    mids = frames.by_text(whose["serial_number"], whose["mid"], NO_TEXT)
+    by_merchant = {mid: count for (mid,), count in frames.counted([whose["mid"]]).items() if mid}
+    worst = dict(nsmallest(MERCHANTS_COMPARED, by_merchant.items(), key=lambda each: (-each[1], each[0])))
     theirs = identity.serials_of(worst)
-    absent = Census(args.start, args.end, Listed(serials=frozenset(args.among(theirs)))).absent
+    among = args.among(theirs) if args.terminal_filter() else theirs
+    absent = Census(args.start, args.end, Listed(serials=frozenset(among))).absent
     online_before = Counter(identity.owners(theirs - absent).values())
-    returns = [drop.back_at for drop in drops if drop.back_at]
-    median = sorted(drop.length() for drop in drops)[len(drops) // 2] if drops else timedelta()
+    returns, listed = drops.returns[drops.returns != NULL], drops.listed(shown().stop)
+    median = int(np.sort(drops.lengths())[len(drops) // 2]) * TICK if drops else timedelta()
+    owners = frames.texts(mids[Drops.of(listed).terminals])
     return OutageImpact(
         dropped=len(drops),
         merchant_count=len(by_merchant),
         recovered=len(returns),
         still_offline=len(drops) - len(returns),
-        last_back_at=max(returns, default=None),
+        last_back_at=frames.moments(drops.returns.max(initial=NULL, keepdims=True))[0],
         median_minutes=median // timedelta(minutes=1),
-        usual_takings=_usual_takings(drops, median, {chain.tid for chain in chains.values() if chain.tid}),
+        usual_takings=_usual_takings(drops, median, set(frames.texts(whose["tid"])) - {None}),
         merchants=[
             AffectedMerchant(mid=mid, dropped=count, online_before=online_before[mid]) for mid, count in worst.items()
         ],
         terminals=[
-            AffectedTerminal(
-                serial_number=drop.serial_number,
-                mid=owners.get(drop.serial_number),
-                dropped_at=drop.at,
-                back_at=drop.back_at,
-            )
-            for drop in drops[shown()]
+            AffectedTerminal(serial_number=drop.serial_number, mid=mid, dropped_at=drop.at, back_at=drop.back_at)
+            for drop, mid in zip(listed, owners, strict=True)
         ],
     )
 
 
-def _usual_takings(drops: list[Drop], length: timedelta, tids: set[str]) -> Decimal | None:
+def _usual_takings(drops: Drops, length: timedelta, tids: set[str]) -> Decimal | None:
     if not drops or length > timedelta(days=1):  # the days compared would overlap the outage
         return None
-    began = clock.local(drops[len(drops) // 2].at)
+    began = clock.local(frames.moments(drops.times[[len(drops) // 2]])[0])
     starts = [began - timedelta(days=days) for days in range(1, DAYS_OF_TAKINGS + 1)]
     hours = [Span(start, start + length) for start in starts]
     try:

@@ -6,54 +6,62 @@ from datetime import datetime
 from functools import cached_property, partial
 
 from django.db.models import Count
+from django.utils.crypto import salted_hmac
 
+from apps.analysis.cells import CellTable
 from apps.estate.facts import frames
 from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.cohorts import ATTRIBUTES, COLUMNS, Cohort, attribute_columns, attribute_value
 from apps.estate.facts.deployments import Profile
 from apps.estate.facts.extracts.shapes import Converted, Copied, Span, same
 from apps.estate.facts.fleet import log
-from apps.estate.facts.fleet.offline import (
-    LONGEST_CLOSING,
-    Drop,
-    drops_between,
-    first_of_each,
-    habits_among,
-    last_heard,
-)
+from apps.estate.facts.fleet.offline import LONGEST_CLOSING, are_habits, drops_between, last_heard
 from apps.estate.facts.frames import Frame
 from apps.estate.facts.reading import once, present
 from apps.estate.models import Terminal
 
 PROFILED = tuple(name for name in ATTRIBUTES if name != "merchant_id")
 
+
+def _stand_in(typed: str | None) -> int:
+    """Anything may be typed as a terminal's merchant, even a card number, and all that matters is which are alike."""
+    return int.from_bytes(salted_hmac("merchant", str(typed), algorithm="sha256").digest()[:7]) if typed else 0
+
+
 CENSUS = Copied(
     "census",
     Terminal,
     same("serial_number"),
-    same("inserted_at") | {name: Converted(COLUMNS[name], partial(attribute_value, name)) for name in PROFILED},
+    same("inserted_at")
+    | {name: Converted(COLUMNS[name], partial(attribute_value, name)) for name in PROFILED}
+    | {"merchant": Converted("merchant_id", _stand_in, int)},
 )
 
 
 class Census:
     """A terminal that was already offline, or that was closing as it always does, counts on neither side."""
 
-    def __init__(self, start: datetime, end: datetime, cohort: Cohort | None = None) -> None:
-        self.start, self.cohort = start, cohort or Cohort()
-        drops = drops_between(start, end, self.cohort)
-        habits = habits_among(drops, self.cohort)
-        self.dropped: dict[str, Drop] = first_of_each(drop for drop in drops if drop not in habits)
-        self._closing = {drop.serial_number for drop in drops}
+    def __init__(self, start: datetime, end: datetime, cohort: Cohort) -> None:
+        self.start, self.cohort = start, cohort
+        drops = drops_between(start, end, cohort)
+        self.dropped = drops[~are_habits(drops, cohort)].first_of_each()
+        self._closing = drops.terminals
+
+    @cached_property
+    def dropped_at(self) -> dict[str, datetime]:
+        return dict(zip(frames.texts(self.dropped.terminals), frames.moments(self.dropped.times), strict=True))
 
     @cached_property
     def absent(self) -> set[str]:
-        return (self._closing | self._offline_since_recently() | self._silent_for_long()) - self.dropped.keys()
+        offline = log.offline_at_the_end(Span(self.start - LONGEST_CLOSING, self.start), self.cohort)
+        silent = [serial for serial, heart in last_heard(self.cohort).items() if heart < self.start]
+        away = np.concatenate([self._closing, offline, frames.numbered(silent)])
+        return set(frames.texts(away[~frames.is_among(away, self.dropped.terminals)]))
 
-    def _offline_since_recently(self) -> set[str]:
-        return log.offline_at_the_end(Span(self.start - LONGEST_CLOSING, self.start), self.cohort)
 
-    def _silent_for_long(self) -> set[str]:
-        return {serial for serial, heart in last_heard(self.cohort.alone()).items() if heart < self.start}
+@once
+def census_of(start: datetime, end: datetime, cohort: Cohort) -> Census:
+    return Census(start, end, cohort)
 
 
 class Profiles:
@@ -69,7 +77,20 @@ class Profiles:
 
     @cached_property
     def dropped(self) -> Counter[Profile]:
-        return self.count(self.census.dropped)
+        return self._tally(self._have_dropped)
+
+    def cells(self) -> CellTable:
+        """`dropped` among `at_risk`, for each profile."""
+        examples, members = self._groups
+        dropped, total = (
+            np.bincount(members[counted], minlength=len(examples))
+            for counted in (self._have_dropped, ~self._are(self.census.absent))
+        )
+        columns, unknown = {name: each[examples[total > 0]] for name, each in self._columns.items()}, 0 * total
+        return frames.cell_table(columns, [counts[total > 0] for counts in (dropped, total, unknown, unknown)])
+
+    def fallen_in(self, segment: Mapping[str, str]) -> Numbers:
+        return self._terminals[np.flatnonzero(self._fit(segment) & self._have_dropped)]
 
     def only(self, *attributes: str) -> "Profiles":
         kept = {name: self._columns[name] for name in attributes if name in self._columns}
@@ -86,10 +107,7 @@ class Profiles:
         return self.within({}, serials)
 
     def within(self, segment: Mapping[str, str], serials: Collection[str]) -> set[str]:
-        fits = self._are(serials)
-        for name, value in segment.items():
-            fits &= self._columns[name] == frames.numbered([value])
-        return set(frames.texts(self._terminals[fits]))
+        return set(frames.texts(self._terminals[self._fit(segment) & self._are(serials)]))
 
     def count(self, serials: Collection[str]) -> Counter[Profile]:
         return self._tally(self._are(serials))
@@ -101,6 +119,16 @@ class Profiles:
         for profile, count in counts.items():
             summed[tuple(profile[index] for index in kept)] += count
         return summed
+
+    def _fit(self, segment: Mapping[str, str]) -> Flags:
+        fits = np.ones(len(self._terminals), bool)
+        for name, value in segment.items():
+            fits &= self._columns[name] == frames.numbered([value])
+        return fits
+
+    @cached_property
+    def _have_dropped(self) -> Flags:
+        return frames.is_among(self._terminals, self.census.dropped.terminals)
 
     def _are(self, serials: Collection[str]) -> Flags:
         return frames.is_among(self._terminals, frames.numbered(serials))
@@ -119,7 +147,8 @@ class Profiles:
 @once
 def fleet_profiles(start: datetime, end: datetime) -> Profiles:
     """Counted here: the profiles are so many that MariaDB would group them on disk."""
-    census, names, dated = Census(start, end), attribute_columns(PROFILED), present(Terminal, "inserted_at")
+    census = census_of(start, end, Cohort())
+    names, dated = attribute_columns(PROFILED), present(Terminal, "inserted_at")
     rows = frames.read(CENSUS, ["serial_number", *names, *dated])
     if dated:
         installed = (rows["inserted_at"] != frames.NULL) & (rows["inserted_at"] <= frames.ticks(start))

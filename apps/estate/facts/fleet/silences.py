@@ -68,7 +68,7 @@ def drop_times(serials: Sequence[str], since: datetime) -> dict[str, list[dateti
     times = defaultdict(list)
     for start in range(0, len(serials), MOST_LISTED):
         cohort = Listed(serials=frozenset(serials[start : start + MOST_LISTED]))
-        for drop in offline.drops_between(since, clock.now() + offline.SECOND, cohort):
+        for drop in offline.drops_between(since, clock.now() + offline.SECOND, cohort).listed():
             times[drop.serial_number].append(drop.at)
     return times
 
@@ -88,7 +88,7 @@ def unaided_silences(since: datetime, helped: Collection[str]) -> dict[Make, lis
         for (status, at), (_, end) in pairwise(own)
         if status == "offline"
     ]
-    marks = offline.marks_of([drop for _, drop in ended])
+    marks = offline.Drops.of([drop for _, drop in ended]).marks()
     lengths: dict[Make, list[timedelta]] = {make: [] for _, make in changes}
     for (make, drop), is_habit in zip(ended, habits.recurs(marks, np.sort(marks)).tolist(), strict=True):
         if BLIP <= drop.length() <= REPAIR and not is_habit:

@@ -1,7 +1,6 @@
 """A cohort of terminals as a whole: how it stands now, and when it dropped."""
 
-from bisect import bisect_left, bisect_right
-from collections import Counter, deque
+from collections import Counter
 from datetime import datetime, timedelta
 from itertools import accumulate
 from math import ceil
@@ -12,16 +11,12 @@ from pydantic import Field
 
 from apps.analysis.event_bursts import EventBurst, find_event_bursts
 from apps.core import clock, wording
+from apps.estate.facts import frames
+from apps.estate.facts.arrays import np
 from apps.estate.facts.cohorts import Cohort, attribute_columns
-from apps.estate.facts.fleet.offline import (
-    Drop,
-    OtherDays,
-    drops_between,
-    first_of_each,
-    habits_among,
-    is_offline,
-    unlogged_drops,
-)
+from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.fleet.offline import Drops, OtherDays, are_habits, drops_between, is_offline, unlogged_drops
+from apps.estate.facts.frames import NULL, TICK
 from apps.estate.facts.reading import note, present, shown
 from apps.estate.facts.shapes import Result, Row, Window
 from apps.estate.models import StatusLog, Terminal
@@ -123,26 +118,28 @@ def get_heartbeat_gaps(args: CohortWindow) -> HeartbeatGaps:
     """
     start, end = args.start - BURST_MARGIN, args.end + BURST_MARGIN
     drops, other_days = drops_between(start, end, args), OtherDays(start, end, args)
-    habits = habits_among(drops, args, other_days)
-    unusual, rate = _without_flapping([drop for drop in drops if drop not in habits]), other_days.usual_rate()
-    times = [drop.at.timestamp() for drop in unusual]
+    is_habit = are_habits(drops, args, other_days)
+    unusual, rate = _without_flapping(drops[~is_habit]), other_days.usual_rate()
+    times = unusual.times / 10**6
     bursts = [
-        _burst(found, unusual[bisect_left(times, found.first) : bisect_right(times, found.last)])
-        for found in find_event_bursts(times, rate, (end - start).total_seconds())
+        _burst(found, unusual[(found.first <= times) & (times <= found.last)])
+        for found in find_event_bursts(times.tolist(), rate, (end - start).total_seconds())
     ]
-    inside = [drop for drop in drops if args.start <= drop.at < args.end]
-    dropped = {drop.serial_number for drop in inside if drop not in habits}
+    is_inside = frames.is_within(drops.times, [Span(args.start, args.end)])
+    dropped = len(frames.distinct(drops.terminals[is_inside & ~is_habit]))
+    gaps = [
+        Gap(**drop._asdict(), minutes=drop.length() // timedelta(minutes=1), habitual=habitual)
+        for habitual in (False, True)
+        for drop in drops[is_inside & (is_habit == habitual)].listed(shown().stop)
+    ]
     return HeartbeatGaps(
-        terminals=Terminal.objects.filter(args.terminal_filter()).count(),
-        dropped=len(dropped),
+        terminals=args.size(),
+        dropped=dropped,
         usual=round(rate * (args.end - args.start).total_seconds(), 1),
-        habitual=len({drop.serial_number for drop in inside} - dropped),
+        habitual=len(frames.distinct(drops.terminals[is_inside])) - dropped,
         days_compared=other_days.days,
         bursts=[burst for burst in bursts if burst.terminals > 1 and burst.first_drop < args.end],
-        gaps=[
-            Gap(**drop._asdict(), minutes=drop.length() // timedelta(minutes=1), habitual=drop in habits)
-            for drop in sorted(inside, key=habits.__contains__)[shown()]
-        ],
+        gaps=gaps[shown()],
     )
 
 
@@ -163,43 +160,37 @@ class OutageCurve(Result):
 def get_outage_curve(args: CohortWindow) -> OutageCurve:
     """How many of a cohort's terminals were down as a window went by. Only drops within it count, closings aside."""
     every = drops_between(args.start, args.end, args)
-    drops = set(every) - habits_among(every, args)
-    changes = deque(
-        sorted([*((drop.at, 1) for drop in drops), *((drop.back_at, -1) for drop in drops if drop.back_at)])
-    )
+    drops = every[~are_habits(every, args)]
+    returns = drops.returns[drops.returns != NULL]
+    times, changes = np.append(returns, drops.times), np.repeat([-1, 1], [len(returns), len(drops)])
+    order = np.argsort(times, kind="stable")
+    times, down = times[order], np.append(0, changes[order].cumsum())
     step = timedelta(minutes=ceil((args.end - args.start) / timedelta(minutes=CURVE_STEPS)))
-    points, down = [CurvePoint(at=args.start, offline=0)], 0
+    points, passed = [CurvePoint(at=args.start, offline=0)], 0
     while points[-1].at < args.end:
-        at, most = min(points[-1].at + step, args.end), down
-        while changes and changes[0][0] <= at:
-            down += changes.popleft()[1]
-            most = max(most, down)
-        points.append(CurvePoint(at=at, offline=most))
-    terminals = Terminal.objects.filter(args.terminal_filter()).count()
-    return OutageCurve(terminals=terminals, peak=max(point.offline for point in points), points=points)
+        at = min(points[-1].at + step, args.end)
+        before, passed = passed, int(times.searchsorted(frames.ticks(at), "right"))
+        points.append(CurvePoint(at=at, offline=int(down[before : passed + 1].max())))
+    return OutageCurve(terminals=args.size(), peak=max(point.offline for point in points), points=points)
 
 
-def _without_flapping(drops: list[Drop]) -> list[Drop]:
+def _without_flapping(drops: Drops) -> Drops:
     """A terminal that keeps dropping is one event, not a burst."""
-    latest: dict[str, datetime] = {}
-    kept = []
-    for drop in drops:
-        if drop.serial_number not in latest or drop.at - latest[drop.serial_number] > timedelta(hours=1):
-            kept.append(drop)
-        latest[drop.serial_number] = drop.at
-    return kept
+    own = drops[order := np.argsort(drops.terminals, kind="stable")]
+    is_first = np.diff(own.terminals, prepend=-1) != 0
+    return drops[np.sort(order[is_first | (np.diff(own.times, prepend=0) > timedelta(hours=1) // TICK)])]
 
 
-def _burst(found: EventBurst, drops: list[Drop]) -> Burst:
-    members = first_of_each(drops).values()
-    returns = sorted(drop.back_at for drop in members if drop.back_at)
-    half = (len(members) - 1) // 2
+def _burst(found: EventBurst, drops: Drops) -> Burst:
+    members = drops.first_of_each()
+    returns, half = np.sort(members.returns[members.returns != NULL]), (len(members) - 1) // 2
+    first, last = frames.moments(drops.times[[0, -1]])
     return Burst(
-        first_drop=drops[0].at,
-        last_drop=drops[-1].at,
+        first_drop=first,
+        last_drop=last,
         terminals=len(members),
         usual=round(found.expected, 1),
-        half_back_at=returns[half] if half < len(returns) else None,
+        half_back_at=frames.moments(returns[[half]])[0] if half < len(returns) else None,
     )
 
 

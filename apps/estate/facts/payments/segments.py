@@ -1,26 +1,25 @@
 """Where a rise in failed payments falls: on a card BIN, a merchant, a kind of terminal, or everywhere."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from apps.analysis.bursts import ordinary
-from apps.analysis.segments import Cell, find_segments
+from apps.analysis.cells import CellTable
+from apps.analysis.segments import find_segments
 from apps.core import clock, wording
-from apps.estate import identity, visibility
+from apps.estate import visibility
 from apps.estate.facts import frames
-from apps.estate.facts.arrays import np
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, describe
 from apps.estate.facts.extracts.payments import ATTEMPTS
 from apps.estate.facts.extracts.shapes import Span
+from apps.estate.facts.extracts.terminals import DEVICES, devices_of
 from apps.estate.facts.fleet.profiles import CENSUS, PROFILED
-from apps.estate.facts.frames import Frame
+from apps.estate.facts.frames import NO_TEXT, Frame
 from apps.estate.facts.payments.attempts import Attempts, Channel, PaymentFilter, attempts_by, records_begin
-from apps.estate.facts.reading import present
+from apps.estate.facts.reading import present, shown
 from apps.estate.facts.shapes import Result, Row, Window
 from apps.estate.facts.slots import DAY, Slots
 from apps.estate.models import FailedPayment
@@ -78,12 +77,6 @@ class FailureSegments(Result):
         return f"{self.estate.failed:,} of {wording.count(self.estate.payments, 'payment')} failed, in {where}."
 
 
-@dataclass
-class _Counts:
-    failed: Counter[Any] = field(default_factory=Counter)
-    total: Counter[Any] = field(default_factory=Counter)
-
-
 class _Rows(NamedTuple):
     """Some hours' failures, and all their attempts."""
 
@@ -95,11 +88,6 @@ class _Rows(NamedTuple):
         copies, span = ATTEMPTS[channel], Span(span.start, min(span.end, clock.now()))
         total = frames.joined([frames.read(copy, names, [span]) for copy in copies])
         return cls(frames.of_rows(copies[-1], attempts.between(*span).failures, names), total)
-
-    def counts(self, *names: str) -> _Counts:
-        """A column that was not read counts as empty."""
-        columns = ([rows.get(name, np.zeros_like(rows["mid"])) for name in names] for rows in self)
-        return _Counts(*map(frames.counted, columns))
 
 
 class _Habits:
@@ -113,53 +101,63 @@ class _Habits:
         calm = list(ordinary(failed, totals))
         self.payments = sum(totals[day] for day in calm)
         self._rate = (sum(failed[day] for day in calm) + 0.5) / (self.payments + 1)
-        self._merchants, self._bins = _Counts(), _Counts()
-        if calm:
-            together = _Rows(*map(frames.joined, zip(*(days[day] for day in calm), strict=True)))
-            self._merchants, self._bins = together.counts("mid"), together.counts("bin")
+        self._days = [days[day] for day in calm]
 
-    def rate(self, mid: str, card_bin: str | None) -> float:
-        return min(0.95, self._rate * self._lift(self._merchants, mid) * self._lift(self._bins, card_bin))
+    def rates(self, cells: Frame) -> Any:
+        return np.minimum(0.95, self._rate * self._lift("mid", cells["mid"]) * self._lift("bin", cells["bin"]))
 
-    def _lift(self, counts: _Counts, key: str | None) -> float:
-        return (counts.failed.get((key,), 0) + HABIT_PRIOR) / (counts.total.get((key,), 0) * self._rate + HABIT_PRIOR)
+    def _lift(self, name: str, keys: Numbers) -> Any:
+        failed, total = np.zeros((2, len(keys)))
+        for day in self._days:
+            for counts, rows in zip((failed, total), day, strict=True):
+                counts += np.bincount(_column(rows, name), minlength=keys.max(initial=0) + 1)[keys]
+        return (failed + HABIT_PRIOR) / (total * self._rate + HABIT_PRIOR)
 
 
-def _terminal_attributes(tids: Iterable[str]) -> dict[str, dict[str, str | None]]:
-    """Of the TIDs that lead to exactly one terminal. The switch and the TMS may be separate databases."""
-    links = identity.tid_links(tids)
-    matches = Counter(tid for tid, _ in links)
-    serials = {tid: serial for tid, serial in links if serial and matches[tid] == 1}
+def _column(rows: Frame, name: str) -> Numbers:
+    """One that was not read counts as empty."""
+    return rows.get(name, np.zeros_like(rows["mid"]))
+
+
+def _terminal_attributes(tids: Numbers) -> Frame:
+    """Empty unless a TID leads to exactly one terminal. The switch and the TMS may be separate databases."""
+    devices = frames.worked_out(DEVICES, "tid", frames.texts(frames.distinct(tids[tids != NO_TEXT])), devices_of)
     names = list(attribute_columns(PROFILED))
-    rows = frames.read(CENSUS, ["serial_number", *names], serial_number=set(serials.values()))
-    named = cache(lambda values: dict(zip(names, values, strict=True)))
-    terminals = {row[0]: named(row[1:]) for row in zip(*map(frames.texts, rows.values()), strict=True)}
-    return {tid: terminals[serial] for tid, serial in serials.items() if serial in terminals}
+    rows = frames.read(CENSUS, ["serial_number", *names], serial_number=frames.texts(devices["serial_number"]))
+    serials = frames.by_text(devices["tid"], devices["serial_number"], NO_TEXT)[tids]
+    return {name: frames.by_text(rows["serial_number"], rows[name], NO_TEXT)[serials] for name in names}
 
 
-def _group(cells: Iterable[Cell]) -> Group:
-    payments, failed, usual = 0, 0, 0.0
-    for cell in cells:
-        payments, failed = payments + cell.total, failed + cell.failed
-        usual += cell.total * cell.usual_failed / cell.usual_total if cell.usual_total else 0
-    return Group(payments=payments, failed=failed, usual_failed=round(usual, 1))
-
-
-def _cells(args: FailureSearch, bins_known: bool) -> list[Cell]:
+def _cells(args: FailureSearch, bins_known: bool) -> CellTable:
+    """One for each TID, merchant and BIN."""
     attempts = attempts_by(args.channel).failing_with(args.outcomes.split("|") if args.outcomes else [])
     names = ["mid", "bin"] if bins_known else ["mid"]
-    counts = _Rows.within(attempts, args.channel, Span(args.start, args.end), ["tid", *names]).counts(
-        "tid", "mid", "bin"
+    rows = _Rows.within(attempts, args.channel, Span(args.start, args.end), ["tid", *names])
+    both = {name: np.concatenate([_column(each, name) for each in rows]) for name in ("tid", "mid", "bin")}
+    examples, members = frames.groups(both.values(), len(both["mid"]))
+    failed, total = (
+        np.bincount(part, minlength=len(examples)) for part in np.split(members, [len(rows.failed["mid"])])
     )
-    habits, terminals = _Habits(attempts, args, args.channel, names), _terminal_attributes(k[0] for k in counts.total)
-    history = habits.payments / (counts.total.total() or 1)
-    cells = []
-    for key, total in sorted(counts.total.items(), key=lambda item: [part or "" for part in item[0]]):
-        tid, mid, card_bin = key
-        attributes = {**terminals.get(tid, {}), "merchant_id": mid, "bin": card_bin or None, "tid": tid}
-        usual_total = total * history
-        cells.append(Cell(attributes, counts.failed[key], total, usual_total * habits.rate(mid, card_bin), usual_total))
-    return cells
+    cells = {name: column[examples[total > 0]] for name, column in both.items()}
+    habits = _Habits(attempts, args, args.channel, names)
+    usual_total = total[total > 0] * (habits.payments / (total.sum() or 1))
+    columns = {"tid": cells["tid"], "merchant_id": cells["mid"], "bin": cells["bin"]}
+    counts = [failed[total > 0], total[total > 0], usual_total * habits.rates(cells), usual_total]
+    return frames.cell_table(columns | _terminal_attributes(cells["tid"]), counts)
+
+
+def _having(cells: CellTable, wanted: Mapping[str, Collection[str]]) -> Flags:
+    fits = np.ones(cells.counts.shape[1], bool)
+    for name, among in wanted.items():
+        values, places = cells.columns[name]
+        fits &= np.array([value in among for value in values], bool)[places]
+    return fits
+
+
+def _group(cells: CellTable, which: Flags | slice = slice(None)) -> Group:
+    failed, total, usual_failed, usual_total = cells.counts[:, which]
+    usual = np.divide(total * usual_failed, usual_total, out=np.zeros(len(total)), where=usual_total > 0)
+    return Group(payments=int(total.sum()), failed=int(failed.sum()), usual_failed=round(float(usual.sum()), 1))
 
 
 def get_payment_failure_segments(args: FailureSearch) -> FailureSegments:
@@ -171,34 +169,34 @@ def get_payment_failure_segments(args: FailureSearch) -> FailureSegments:
         raise visibility.OutOfScope
     bins_known = args.channel == "card" and bool(present(FailedPayment, "masked_card_no"))
     cells, tids = _cells(args, bins_known), args.subject_tids()
-
-    def is_subject(cell: Cell) -> bool:
-        return args.mid in (None, cell.attributes["merchant_id"]) and (tids is None or cell.attributes["tid"] in tids)
-
-    segments, rest = [], cells
+    named = {"merchant_id": {args.mid} if args.mid is not None else None, "tid": tids}
+    is_subject = _having(cells, {name: values for name, values in named.items() if values is not None})
+    mids, merchant_of = cells.columns["merchant_id"]
+    segments, rest = [], _having(cells, {})
     for found in find_segments(cells, [*ATTRIBUTES, "bin", "tid"]):
-        inside = [cell for cell in cells if found.attributes.items() <= cell.attributes.items()]
-        rest = [cell for cell in rest if not found.attributes.items() <= cell.attributes.items()]
-        owner = {"merchant_id": str(inside[0].attributes["merchant_id"])} if "tid" in found.attributes else {}
+        inside = _having(cells, {name: {value} for name, value in found.attributes.items()})
+        rest &= ~inside
+        owner = {"merchant_id": str(mids[merchant_of[inside][0]])} if "tid" in found.attributes else {}
         segments.append(
             FailingSegment(
-                **dict(_group(inside)),
+                **dict(_group(cells, inside)),
                 attributes=found.attributes | owner,
                 chance=float(f"{found.chance:.2g}"),
                 lookalikes=found.lookalikes,
-                subject_failed=sum(cell.failed for cell in inside if is_subject(cell)),
+                subject_failed=_group(cells, inside & is_subject).failed,
             )
         )
-    merchants = Counter[str]()
-    for cell in cells:
-        merchants[str(cell.attributes["merchant_id"])] += cell.failed
+    # In the order of their first cells, where they have as many.
+    seen = merchant_of[np.sort(np.unique(merchant_of, return_index=True)[1])]
+    failed = np.bincount(merchant_of, cells.counts[0]).astype(int)
+    worst = seen[np.argsort(-failed[seen], kind="stable")][: np.count_nonzero(failed)]
     return FailureSegments(
         estate=_group(cells),
         segments=segments,
-        rest=_group(rest),
-        subject=_group(filter(is_subject, cells)),
-        outside_subject=_group(cell for cell in cells if not is_subject(cell)),
+        rest=_group(cells, rest),
+        subject=_group(cells, is_subject),
+        outside_subject=_group(cells, ~is_subject),
         bins_known=bins_known,
-        merchant_count=len(+merchants),
-        merchants=[MerchantFailures(merchant_mid=mid, failed=failed) for mid, failed in (+merchants).most_common()],
+        merchant_count=len(worst),
+        merchants=[MerchantFailures(merchant_mid=str(mids[one]), failed=failed[one]) for one in worst[shown()]],
     )
