@@ -72,11 +72,18 @@ def _are_few(among: Among) -> bool:
     return any(len(keys) <= FEW_KEYS for name, keys in among.items() if name in ("serial_number", "tid"))
 
 
-def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
-    """For each key that has rows in the span, their sum; or None unless the cache has them ready."""
+def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str] | None) -> dict[str, Any] | None:
+    """For each of the keys, or of all, that has rows in the span, their sum. None unless the cache has them ready."""
     cache = _cache_of(extract, by, summed)
     sums: dict[str, Any] | None = cache.sums(extract, span, by, summed, keys) if cache else None
     return sums
+
+
+def kept_days(extract: Computed, span: Span) -> list[Any] | None:
+    """The rows of a daily extract, or None unless the cache can give them."""
+    cache = _cache_if_large(extract.watches[0].model)
+    rows: list[Any] | None = cache.days(extract, span) if cache else None
+    return rows
 
 
 def _cache_of(extract: Copied, *names: str) -> ModuleType | None:

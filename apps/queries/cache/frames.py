@@ -49,7 +49,7 @@ def read(extract: Copied | Computed, names: Sequence[str], spans: Sequence[Span]
     return None if {*names, *among} & extract.lacking() else _if_able(wanted)
 
 
-def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str]) -> dict[str, Any] | None:
+def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str] | None) -> dict[str, Any] | None:
     """Every key's is worked out, and kept for as long as the span's rows are the same."""
 
     def wanted(keeper: Keeper) -> dict[str, Any]:
@@ -62,8 +62,17 @@ def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str
             totals = pa.concat_tables(parts).group_by(by, use_threads=False).aggregate([(summed, "sum")])
             folder.discard_old()
             piece = folder.keep(name, totals, {"key": rows})
-        own = _sifted(_columns(piece.path, [by, f"{summed}_sum"]), {by: pa.array(list(keys), pa.string())})
+        among = {} if keys is None else {by: pa.array(list(keys), pa.string())}
+        own = _sifted(_columns(piece.path, [by, f"{summed}_sum"]), among)
         return dict(zip(*own.to_pydict().values(), strict=True))
+
+    return _if_able(wanted)
+
+
+def days(extract: Computed, span: Span) -> list[Any] | None:
+    def wanted(keeper: Keeper) -> list[Any]:
+        rows = (row for file in keeper.files_of(extract, span) for row in _columns(file, [*extract.kinds]).to_pylist())
+        return [extract.shape(**row) for row in rows]
 
     return _if_able(wanted)
 

@@ -3,9 +3,12 @@
 import logging
 import time
 from contextlib import suppress
+from datetime import timedelta
 
+from apps.core import clock
 from apps.estate.errors import SourceUnavailable, explaining_failures
-from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied
+from apps.estate.facts.extracts.money import BALANCES
+from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Span
 from apps.estate.facts.fleet.log import LOG
 from apps.estate.facts.fleet.profiles import CENSUS
 from apps.estate.facts.reading import Call, during
@@ -20,6 +23,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 100_000  # a smaller table is soon read by the first question that needs it
 HASTE = 2  # what would be due for a question in an hour is done after half of one
+BALANCED = timedelta(days=7)  # as the page of balances shows at first
 
 
 class _OutOfTime(Exception):
@@ -40,7 +44,7 @@ def warm(seconds: float | None = None, *, daily: bool = True) -> bool:
             for extract in _wanted():
                 with suppress(SourceUnavailable), explaining_failures():
                     if (daily or not _is_daily(extract)) and size_of(extract) >= FEWEST_ROWS:
-                        keeper.files_of(extract, ALL_TIME)
+                        keeper.files_of(extract, _span_of(extract))
     except _OutOfTime:
         return False
     except OSError as error:
@@ -57,8 +61,14 @@ def _wanted() -> list[Copied | Computed]:
         for rows in dict.fromkeys([dataset.rows, *joined]) if dataset.kept_warm else ():
             with suppress(SourceUnavailable), explaining_failures():
                 statement.table(rows)
-    used = dict.fromkeys([CENSUS, LOG, *statement.used])
+    used = dict.fromkeys([CENSUS, LOG, *statement.used, BALANCES])
     return sorted(used, key=_is_daily)
+
+
+def _span_of(extract: Copied | Computed) -> Span:
+    if extract is BALANCES:
+        return Span(clock.at(clock.today() - BALANCED), clock.at(clock.today()))
+    return ALL_TIME
 
 
 def _is_daily(extract: Copied | Computed) -> bool:

@@ -11,11 +11,14 @@ from django.db.models import Q
 
 from apps.core import clock
 from apps.estate import models
+from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.extracts.settlement import reports_within
 from apps.estate.facts.extracts.shapes import Builder, Computed, Daily, Span, Watch, around, in_settlement_currency
+from apps.estate.facts.money.balance import days_and_overpayments
 from apps.estate.facts.money.books import days_on_record
 from apps.estate.facts.money.owed import owed_between
 from apps.estate.facts.money.payouts import payouts_between
+from apps.estate.facts.money.transfers import PayoutDays
 from apps.estate.facts.settlement.days import days_touched
 from apps.estate.facts.tracing.payouts import BANK_CONFIRMS_WITHIN, PAYOUT_SENT_WITHIN
 
@@ -106,6 +109,31 @@ OWED = Computed(
 
 def owed(sql: Builder, span: Span) -> str:
     return f"SELECT *, epoch({sql.bind(clock.now())} - since) / 86400 AS age FROM {sql.table(OWED, span)}"
+
+
+class Sum(NamedTuple):
+    """One of a day's sums; or, with a MID, what was sent to that merchant beyond its due."""
+
+    settlement_date: date
+    name: str
+    amount: Decimal
+    mid: str | None = None
+
+
+def _sums(span: Span) -> Iterator[Sum]:
+    first, last = _days(span)
+    days, overpaid, gaps = days_and_overpayments(PayoutDays(first_date=first, last_date=last))
+    if gaps:
+        raise SourceUnavailable(" ".join(gaps))
+    yield from (Sum(day.settlement_date, *part) for day in days for part in day if isinstance(part[1], Decimal))
+    yield from (Sum(one.settlement_date, "excess", one.excess, one.mid) for one in overpaid)
+
+
+def _is_unsettled(day: date, sums: Sequence[Sum]) -> bool:
+    return any(one.amount for one in sums if one.name in ("owed", "not_due", "remainder")) or _is_in_flight(day)
+
+
+BALANCES = Computed("balances", Sum, _sums, OWED.watches, daily=Daily(_first_day, SETTLES_WITHIN, _is_unsettled))
 
 
 class Statement(NamedTuple):

@@ -48,19 +48,20 @@ class Balance(Result):
         return balanced + (f" {priced(excess)} was sent beyond what was due." if excess else "")
 
 
-def get_settlement_balance(args: PayoutDays) -> Balance:
-    """For each settlement day: what was approved, against what was paid, fees, VAT, reversed, not yet due and owed.
-
-    It also lists payouts that were made twice or for too much.
-    """
+def days_and_overpayments(args: PayoutDays) -> tuple[list[DayBalance], list[MerchantPayout], list[str]]:
+    """With what could not be read."""
     books, days, overpaid = Books(visible(args.mid)), list[DayBalance](), list[MerchantPayout]()
     for stretch in books.stretches(*args.dates):
         days += _balances(books, stretch)
         overpaid += [one for one in stretch.payouts if one.excess]
+    return days, overpaid, books.gaps
+
+
+def balance_of(days: list[DayBalance], overpaid: list[MerchantPayout], gaps: list[str]) -> Balance:
     return Balance(
         currency=settlement_currency(),
         unbalanced_days=sum(bool(day.remainder) for day in days),
-        gaps=books.gaps,
+        gaps=gaps,
         days=days,
         overpayments=payout_rows(overpaid),
     )

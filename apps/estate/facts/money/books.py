@@ -10,7 +10,7 @@ from django.db.models import Min
 
 from apps.core import clock
 from apps.estate import identity, mapping
-from apps.estate.facts.money.payouts import MerchantPayout, payouts_of, reports_between
+from apps.estate.facts.money.payouts import MerchantPayout, payouts_in_question, payouts_of, reports_between
 from apps.estate.facts.money.plain_payments import PlainPayments
 from apps.estate.facts.money.reading import ONE_DAY, columns, made_on, require
 from apps.estate.facts.tracing import rows as tables
@@ -19,7 +19,7 @@ from apps.estate.facts.tracing.findings import Cause
 from apps.estate.facts.tracing.kinds import Kind
 from apps.estate.facts.tracing.payments import Payment
 from apps.estate.facts.tracing.payouts import in_report
-from apps.estate.facts.tracing.rows import MisItem, Source
+from apps.estate.facts.tracing.rows import Source
 from apps.estate.facts.tracing.tracer import Tracer
 from apps.estate.facts.tracing.trails import Trail, furthest_items
 from apps.estate.facts.tracing.verdicts import Verdict, verdict_on
@@ -82,8 +82,8 @@ def _day_of(moment: datetime | None) -> date | None:
 class Books:
     """Make one inside the caller's clock. Look at `gaps` after reading: with any, what is owed is only a floor."""
 
-    def __init__(self, mids: Collection[str] | None) -> None:
-        self._tracer, self._mids = Tracer(), mids
+    def __init__(self, mids: Collection[str] | None, *, with_paid: bool = True) -> None:
+        self._tracer, self._mids, self._with_paid = Tracer(), mids, with_paid
         self._is_any_unexplained = False
 
     @property
@@ -103,7 +103,7 @@ class Books:
             ahead = made_on(first, last, self._mids)
             beyond = reader.where(tables.CORE, ahead, f"ORDER BY {{at}} LIMIT 1 OFFSET {PAYMENTS_AT_ONCE}")
             until = max(first, (_day_of(beyond[0].at) or first) - ONE_DAY) if beyond else last
-            yield self._stretch(first, until)
+            yield self._stretch(first, until, is_large=bool(beyond) and until == first)
             first = until + ONE_DAY
 
     def brought_forward(self, stretch: Stretch) -> Counter[date]:
@@ -122,9 +122,10 @@ class Books:
             brought[mis.settlement_date] += sum(item.cents or 0 for item in items if item.mis_id == mis.id)
         return brought
 
-    def _stretch(self, first: date, last: date) -> Stretch:
-        stretch = Stretch(first, last, list(payouts_of(self._tracer, first, last, self._mids)))
-        plain = PlainPayments(self._tracer, first, last, self._mids)
+    def _stretch(self, first: date, last: date, *, is_large: bool) -> Stretch:
+        payouts = (payouts_of if self._with_paid else payouts_in_question)(self._tracer, first, last, self._mids)
+        stretch = Stretch(first, last, list(payouts))
+        plain = PlainPayments(self._tracer, first, last, self._mids, is_large)
         trails = self._tracer.follow(plain.to_trace)
         if (unsound := self._tracer.reader.unsound) and set(self._lacking()) - set(REASONS):
             raise unsound  # a break that was found may be only the result of one that could not be seen
@@ -132,10 +133,9 @@ class Books:
             {tid for trail in trails if not trail.payment.known("mid") and (tid := trail.payment.first.tid)}
         )
         traced = {core.id for trail in trails for core in trail.payment.cores}
-        for core in plain.cores.values():
-            if core.id not in traced:
-                stretch.sums[core.day]["approved"] += core.cents or 0
-                self._place(stretch.sums[core.day], core.day, plain.items.get(core.id), core.cents or 0)
+        for day, mis_id, cents, listed_cents in plain.totals(without=traced):
+            stretch.sums[day]["approved"] += cents
+            self._place(stretch.sums[day], day, mis_id, cents, listed_cents)
         for trail in trails:
             payment = trail.payment
             mid = payment.known("mid") or holders.get(payment.first.tid)
@@ -153,27 +153,29 @@ class Books:
         if payment.kind is not Kind.SALE:  # it counts once an MIS has it, with the sign that it has there
             if trail.item:
                 sums["approved"] += trail.item.cents or 0
-                self._place(sums, entry.day, trail.item, 0)
+                self._place(sums, entry.day, trail.item.mis_id, 0, trail.item.cents or 0)
             return
         due = due_cents(payment) or 0
         undone = due if trail.is_reversed else reversed_cents(payment) or 0
         sums["approved"] += due if trail.is_reversed else due + undone
         sums["reversed"] += undone
-        if trail.item or verdict.cause is Cause.NOT_DUE:
-            self._place(sums, entry.day, trail.item, due)
+        if trail.item:
+            self._place(sums, entry.day, trail.item.mis_id, due, trail.item.cents or 0)
+        elif verdict.cause is Cause.NOT_DUE:
+            sums["not_due"] += due
         elif verdict.cause in STUCK and Cause.REVERSED not in verdict.untested:
             sums["owed"] += due
             stretch.stuck.append(entry)
         elif verdict.cause is Cause.UNDETERMINED:
             self._is_any_unexplained = True
 
-    def _place(self, sums: Counter[str], day: date, item: MisItem | None, cents: int) -> None:
+    def _place(self, sums: Counter[str], day: date, mis_id: int | None, cents: int, listed_cents: int) -> None:
         """What is in the day's own MIS is accounted for by its payouts."""
-        mis = self._tracer.calendar.reports.get(item.mis_id) if item else None
-        if item is None or (mis and mis.generated_at and mis.generated_at > clock.now()):
+        mis = self._tracer.calendar.reports.get(mis_id) if mis_id is not None else None
+        if mis_id is None or (mis and mis.generated_at and mis.generated_at > clock.now()):
             sums["not_due"] += cents
         elif mis and mis.settlement_date != day:
-            sums["carried_forward"] += item.cents or 0
+            sums["carried_forward"] += listed_cents
 
 
 def _was_approved(payment: Payment) -> bool:

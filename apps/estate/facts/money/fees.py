@@ -16,6 +16,10 @@ from pydantic import Field
 
 from apps.core import wording
 from apps.estate import identity
+from apps.estate.facts import frames
+from apps.estate.facts.arrays import Numbers, np
+from apps.estate.facts.extracts.settlement import ITEMS
+from apps.estate.facts.extracts.shapes import Span
 from apps.estate.facts.merchants.names import names_of
 from apps.estate.facts.money.currency import priced, settlement_currency
 from apps.estate.facts.money.reading import amount_of
@@ -30,6 +34,7 @@ FEWEST_AT_AN_OLD_RATE = 3
 LINES_THAT_SHOW_VAT, FEWEST_THAT_SHOW_VAT = 300, 3
 HUNDREDTH = Decimal("0.01")
 
+Rates = dict[str, tuple[Decimal, ...]]  # by MID
 ChargeName = Literal["card", "qr", "vat"]
 CHANNELS: tuple[tuple[ChargeName, str], ...] = (("card", CARD), ("qr", QR))
 
@@ -101,13 +106,14 @@ def get_fee_differences(args: PayoutDays) -> FeeDifferences:
     days = dict(Mis.objects.filter(settlement_date__range=args.dates).values_list("id", "settlement_date"))
     everyones = MisItem.objects.filter(settlement_mis_id__in=list(days), gross_amount__gt=0)
     items = everyones.filter(merchant_mid=args.mid) if args.mid else everyones
-    mids = set(items.values_list("merchant_mid", flat=True).distinct())
-    rates, vat, found = contract_rates(mids), _usual_vat(everyones), []
+    vat = _usual_vat(everyones)
+    rates, mids, suspects = (not args.mid and _sifted(days, vat)) or _unsifted(items)
+    doubted, found = {mid: own for mid, own in rates.items() if mid in suspects}, []
     for name, source in CHANNELS:
-        found += _differences(Charge(name, items.filter(core_transaction__source_type=source)), rates, days)
+        found += _differences(Charge(name, items.filter(core_transaction__source_type=source)), doubted, days)
     if vat is not None:
         taxed = Charge("vat", items.filter(mdr_amount__gt=0), "mdr_amount", "vat_amount")
-        found += _differences(taxed, dict.fromkeys(mids, (vat,)), days)
+        found += _differences(taxed, dict.fromkeys(suspects, (vat,)), days)
     return FeeDifferences(
         currency=settlement_currency(),
         merchants_without_rates=len(mids - rates.keys()),
@@ -116,7 +122,36 @@ def get_fee_differences(args: PayoutDays) -> FeeDifferences:
     )
 
 
-def contract_rates(mids: Iterable[str]) -> dict[str, tuple[Decimal, ...]]:
+def _unsifted(items: QuerySet[Any]) -> tuple[Rates, set[str], set[str]]:
+    mids = set(items.values_list("merchant_mid", flat=True).distinct())
+    return contract_rates(mids), mids, mids
+
+
+def _sifted(reports: Iterable[int], vat: Decimal | None) -> tuple[Rates, set[str], set[str]] | None:
+    """Rates, all the merchants, and those with a line that may be odd. The cache only points to these."""
+    rates, mids, suspects = Rates(), set[str](), set[str]()
+    for mis_id in reports:
+        if (lines := frames.kept(ITEMS, ["mid", "gross", "mdr", "vat"], [Span(mis_id, mis_id + 1)])) is None:
+            return None
+        lines = {name: column[lines["gross"] > 0] for name, column in lines.items()}
+        new = set(frames.texts(frames.distinct(lines["mid"]))) - mids
+        rates, mids = rates | contract_rates(new), mids | new
+        is_odd = frames.is_among(lines["mid"], numbers := frames.numbered(rates))
+        for place in range(max(map(len, rates.values()), default=0)):
+            theirs = frames.by_text(numbers, [float(own[place % len(own)]) for own in rates.values()], 0.0)
+            is_odd &= ~_surely_fit(lines["mdr"], lines["gross"], theirs[lines["mid"]])
+        if vat is not None:
+            is_odd |= (lines["mdr"] > 0) & ~_surely_fit(lines["vat"], lines["mdr"], float(vat))
+        suspects.update(frames.texts(lines["mid"][is_odd]))
+    return rates, mids, suspects
+
+
+def _surely_fit(fees: Numbers, bases: Numbers, pct: Any) -> Any:
+    """A little stricter than `Charge.fits`, which has the last word."""
+    return np.abs(fees - bases * (pct / 100)) < 999 * float(amount_of(1))
+
+
+def contract_rates(mids: Iterable[str]) -> Rates:
     """Its template's, or else its MCC's. A merchant with no record in the MMS, or with several, is left out."""
     by_template, by_mcc = defaultdict(set), defaultdict(set)
     for template_id, rate in MdrRate.objects.values_list("mdr_template_id", "rate_pct"):
@@ -142,7 +177,7 @@ def _usual_vat(items: QuerySet[Any]) -> Decimal | None:
     return best if best is not None and fitting[best] >= max(FEWEST_THAT_SHOW_VAT, len(lines) / 2) else None
 
 
-def _differences(charge: Charge, rates: dict[str, tuple[Decimal, ...]], days: dict[int, date]) -> list[FeeDifference]:
+def _differences(charge: Charge, rates: Rates, days: dict[int, date]) -> list[FeeDifference]:
     alike = defaultdict(list)
     for mid, own in rates.items():
         alike[own].append(mid)

@@ -49,7 +49,7 @@ def owed_as_far_as_known(
     first: date | None = None, last: date | None = None, mid: str | None = None
 ) -> tuple[list[Owed], list[str]]:
     """For all time, unless days are given. With it comes what could not be read: nothing is owed on its word."""
-    books, (earliest, today) = Books(visible(mid)), days_on_record() or (date.max, date.min)
+    books, (earliest, today) = Books(visible(mid), with_paid=False), days_on_record() or (date.max, date.min)
     stretches = books.stretches(max(earliest, first or earliest), min(today, last or today))
     owed = [item for stretch in stretches for item in (*_payouts(stretch.payouts), *map(_payment, stretch.stuck))]
     return owed, books.gaps

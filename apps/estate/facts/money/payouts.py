@@ -1,6 +1,6 @@
 """What each merchant was due for each MIS, and how much of it has arrived, is on its way or is overdue."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -24,10 +24,10 @@ from apps.estate.facts.tracing.payouts import (
     in_report,
     read_payouts,
 )
-from apps.estate.facts.tracing.reader import in_cents
+from apps.estate.facts.tracing.reader import batches, in_cents
 from apps.estate.facts.tracing.rows import Mis
 from apps.estate.facts.tracing.tracer import Tracer
-from apps.estate.facts.tracing.trails import furthest_items
+from apps.estate.facts.tracing.trails import furthest_items, net_totals
 from apps.estate.facts.tracing.verdicts import verdict_on
 
 PayoutState = Literal[
@@ -44,6 +44,7 @@ STATES: dict[Cause, PayoutState] = {
     Cause.PAYOUT_UNCONFIRMED: "unconfirmed",
 }
 SUMMED = ("cents", "mdr_cents", "vat_cents", "net_cents")
+MERCHANTS_AT_ONCE = 2000  # whose lines are held, where a whole MIS is unpaid
 
 
 class MerchantPayout(NamedTuple):
@@ -91,10 +92,10 @@ def payouts_between(first: date, last: date, mid: str | None = None) -> list[Mer
 
 
 def payouts_on(days: Iterable[date]) -> Iterator[MerchantPayout]:
-    """As `payouts_between`, for days that need not follow one another."""
+    """Those in question, of days that need not follow one another."""
     tracer = Tracer()
     for day in days:
-        payouts = list(payouts_of(tracer, day, day, visible()))
+        payouts = list(payouts_in_question(tracer, day, day, visible(), from_cache=True))
         require(tracer.reader, tables.PAYOUTS, tables.BATCHES)
         yield from payouts
 
@@ -123,32 +124,59 @@ def reports_between(tracer: Tracer, first: date, last: date) -> list[Mis]:
 
 
 def payouts_of(tracer: Tracer, first: date, last: date, mids: Collection[str] | None) -> Iterator[MerchantPayout]:
-    reader, rules = tracer.reader, PayoutRules(tracer.reader, tracer.calendar)
-    require(reader, tables.MIS_ITEMS, having=["net_cents"])
-    sums = ", ".join(in_cents(f"SUM({{{name}}})") if reader.has(tables.MIS_ITEMS, name) else "0" for name in SUMMED)
+    require(tracer.reader, tables.MIS_ITEMS, having=["net_cents"])
     for mis in reports_between(tracer, first, last):
-        for theirs in in_report(mis.id, mids):
-            rows = reader.select(tables.MIS_ITEMS, f"{{mid}}, COUNT(*), {sums}", theirs, "GROUP BY {mid}")
-            require(reader, tables.MIS_ITEMS)
-            totals = defaultdict(_Totals, {mid: _Totals(n, [one or 0 for one in some]) for mid, n, *some in rows})
-            attempts = read_payouts(reader, theirs, {mid: total.sums[-1] for mid, total in totals.items()})
-            _drop_relisted(tracer, mis, {mid: totals[mid] for mid, tried in attempts.items() if not tried.alive})
-            for mid in sorted(attempts):
-                if totals[mid].payments or attempts[mid].alive:
-                    yield _judged(rules, mis, mid, totals[mid], attempts[mid])
+        yield from _of_report(tracer, mis, mids)
+
+
+def payouts_in_question(
+    tracer: Tracer, first: date, last: date, mids: Collection[str] | None, *, from_cache: bool = False
+) -> Iterator[MerchantPayout]:
+    """As `payouts_of`, without most of those that were paid: once, in full, and confirmed by the bank."""
+    reader = tracer.reader
+    require(reader, tables.MIS_ITEMS, having=["net_cents"])
+    for mis in reports_between(tracer, first, last):
+        if mids is not None:
+            yield from _of_report(tracer, mis, mids)
+            continue
+        nets = net_totals(reader, mis.id, None, is_one_of_many=from_cache)
+        require(reader, tables.MIS_ITEMS)
+        sent = reader.where(tables.PAYOUTS, *in_report(mis.id, None))
+        sent_in = reader.having(tables.BATCHES, "id", {one.batch_id for one in sent})
+        confirmed = {batch.id for batch in sent_in if batch.status == "confirmed"}
+        attempts = Counter(one.mid for one in sent)
+        arrived = {one.mid: one.cents for one in sent if one.status == "paid" and one.batch_id in confirmed}
+        paid = {mid for mid, cents in arrived.items() if attempts[mid] == 1 and cents and cents == nets.get(mid)}
+        others = (nets.keys() | attempts.keys()) - paid
+        yield from _of_report(tracer, mis, others if len(others) < len(paid) and all(others) else None)
+
+
+def _of_report(tracer: Tracer, mis: Mis, mids: Collection[str] | None) -> Iterator[MerchantPayout]:
+    reader, rules = tracer.reader, PayoutRules(tracer.reader, tracer.calendar)
+    sums = ", ".join(in_cents(f"SUM({{{name}}})") if reader.has(tables.MIS_ITEMS, name) else "0" for name in SUMMED)
+    for theirs in in_report(mis.id, mids):
+        rows = reader.select(tables.MIS_ITEMS, f"{{mid}}, COUNT(*), {sums}", theirs, "GROUP BY {mid}")
+        require(reader, tables.MIS_ITEMS)
+        totals = defaultdict(_Totals, {mid: _Totals(n, [one or 0 for one in some]) for mid, n, *some in rows})
+        attempts = read_payouts(reader, theirs, {mid: total.sums[-1] for mid, total in totals.items()})
+        _drop_relisted(tracer, mis, {mid: totals[mid] for mid, tried in attempts.items() if not tried.alive})
+        for mid in sorted(attempts):
+            if totals[mid].payments or attempts[mid].alive:
+                yield _judged(rules, mis, mid, totals[mid], attempts[mid])
 
 
 def _drop_relisted(tracer: Tracer, mis: Mis, unpaid: dict[str, _Totals]) -> None:
     """A payment that was never paid from this MIS, and is in a later one, is due there and not here."""
     if not unpaid or (mis.id == max(tracer.calendar.reports) and mis.status == "approved"):
         return
-    items = [item for theirs in in_report(mis.id, unpaid) for item in tracer.reader.where(tables.MIS_ITEMS, theirs)]
-    furthest = furthest_items({item.core_id for item in items}, tracer.reader, tracer.calendar)
-    for item in items:
-        if furthest.get(item.core_id, item).mis_id != mis.id:
-            total = unpaid[item.mid]
-            total.payments -= 1
-            total.sums = [whole - (getattr(item, name) or 0) for whole, name in zip(total.sums, SUMMED, strict=True)]
+    for some in batches(sorted(unpaid), MERCHANTS_AT_ONCE):
+        items = tracer.reader.where(tables.MIS_ITEMS, *in_report(mis.id, some))
+        furthest = furthest_items({item.core_id for item in items}, tracer.reader, tracer.calendar)
+        for item in items:
+            if furthest.get(item.core_id, item).mis_id != mis.id:
+                total, own = unpaid[item.mid], (getattr(item, name) or 0 for name in SUMMED)
+                total.payments -= 1
+                total.sums = [whole - part for whole, part in zip(total.sums, own, strict=True)]
 
 
 def _judged(rules: PayoutRules, mis: Mis, mid: str, totals: _Totals, payouts: Payouts) -> MerchantPayout:

@@ -37,6 +37,7 @@ class Attempts:
     mid: str
     amount: str
     among: Mapping[str, Collection[str]] = field(default_factory=dict)  # what `where` was told
+    outcomes: Collection[str] = ()  # and `failing_with`
 
     def where(self, condition: Q, **among: Collection[str]) -> Self:
         """`among` says the same of the payments' copies."""
@@ -49,7 +50,9 @@ class Attempts:
         return self.where(Q(**{f"{self.time}__gte": start, f"{self.time}__lt": min(end, clock.now())}))
 
     def failing_with(self, outcomes: list[str]) -> Self:
-        return replace(self, failures=self.failures.filter(outcome__in=outcomes)) if outcomes else self
+        if not outcomes:
+            return self
+        return replace(self, failures=self.failures.filter(outcome__in=outcomes), outcomes=outcomes)
 
     def total(self) -> int:
         return sum(rows.count() for rows in self.everything)
@@ -74,6 +77,13 @@ def attempts_by(channel: Channel) -> Attempts:
     )
     failures = QrPayment.objects.filter(stuck | Q(status="declined")).annotate(outcome=outcome)
     return Attempts(failures, (QrPayment.objects.all(),), "inserted_at", "tid", "merchant_mid", "amount")
+
+
+def outcome_of(qr_status: str | None, code_or_rule: str | None) -> str | None:
+    """As `attempts_by` names it, for a row of the cache. None if it is no failure."""
+    if qr_status is None:
+        return None if code_or_rule == CARD_IS_GOOD else code_or_rule or NO_REPLY
+    return STUCK if qr_status == "pending" else BY_RULE + code_or_rule if code_or_rule else DECLINED
 
 
 def records_begin(channel: Channel) -> datetime | None:

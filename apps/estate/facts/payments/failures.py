@@ -14,6 +14,7 @@ from apps.core import wording
 from apps.estate.facts import frames
 from apps.estate.facts.arrays import Numbers, np
 from apps.estate.facts.extracts.payments import ATTEMPTS
+from apps.estate.facts.extracts.shapes import Span
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.payments.attempts import (
     SYSTEM_ERRORS,
@@ -21,7 +22,9 @@ from apps.estate.facts.payments.attempts import (
     CardFilter,
     Channel,
     PaymentFilter,
+    outcome_of,
     records_begin,
+    stuck_before,
 )
 from apps.estate.facts.reading import note, present
 from apps.estate.facts.settlement.days import Amount
@@ -97,7 +100,7 @@ class _History:
     """Failures of each outcome in each slot, among all attempts."""
 
     def __init__(self, channel: Channel, attempts: Attempts, slots: Slots) -> None:
-        self.slots, self.failures = slots, slots.count(attempts.failures, attempts.time, by="outcome")
+        self.slots, self.failures = slots, _count_failures(channel, attempts, slots)
         self.totals = Counter[int]()
         for copy, rows in zip(ATTEMPTS[channel], attempts.everything, strict=True):
             kept = frames.kept(copy, ["at"], [slots.span()], **attempts.among)
@@ -113,6 +116,27 @@ class _History:
 
     def usual(self, outcomes: Iterable[str], slots: range) -> float:
         return round(self.of(outcomes).usual(slots).mean, 1)
+
+
+def _count_failures(channel: Channel, attempts: Attempts, slots: Slots) -> dict[Any, Counter[int]]:
+    if (kept := _kept_failures(channel, attempts, slots.span())) is None:
+        return slots.count(attempts.failures, attempts.time, by="outcome")
+    return defaultdict(Counter, {outcome: _count_times(slots, times) for outcome, times in kept.items()})
+
+
+def _kept_failures(channel: Channel, attempts: Attempts, span: Span) -> dict[str, Numbers] | None:
+    """The times of `attempts.failures`, by outcome, if the cache has them ready."""
+    copy, why = ATTEMPTS[channel][-1], "response_code" if channel == "card" else "decline_rule"
+    found: dict[str, list[Numbers]] = defaultdict(list)
+    for status in (None,) if channel == "card" else ("declined", "pending"):
+        among = {**({"status": [status]} if status else {}), **attempts.among}
+        end = min(span.end, stuck_before() + timedelta.resolution) if status == "pending" else span.end
+        if (rows := frames.kept(copy, ["at", why], [Span(span.start, end)], **among)) is None:
+            return None
+        for number, text in zip(distinct := frames.distinct(rows[why]), frames.texts(distinct), strict=True):
+            if (outcome := outcome_of(status, text)) and outcome in (attempts.outcomes or [outcome]):
+                found[outcome].append(rows["at"][rows[why] == number])
+    return {outcome: np.concatenate(parts) for outcome, parts in found.items()}
 
 
 def _count_times(slots: Slots, times: Numbers) -> Counter[int]:

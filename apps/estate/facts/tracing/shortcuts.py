@@ -34,7 +34,7 @@ def rows_by_auth(
     return [row for row in rows if (canonical(row.tid or ""), canonical(row.auth_number or "")) in pairs]
 
 
-def net_totals(mis_id: int, mids: Collection[str]) -> dict[str, int | None] | None:
+def net_totals(mis_id: int, mids: Collection[str] | None) -> dict[str, int | None] | None:
     """In cents, of each merchant's items in one MIS."""
     sums = frames.kept_sums(ITEMS, Span(mis_id, mis_id + 1), "mid", "net", mids)
     if sums is None:

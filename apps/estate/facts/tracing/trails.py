@@ -110,7 +110,7 @@ def _add_payouts(trails: list[Trail], reader: Reader) -> None:
             merchants[trail.item.mis_id].add(trail.item.mid)
     owed: dict[tuple[int, str], Payouts] = {}
     for mis_id, mids in merchants.items():
-        nets = _net_totals(reader, mis_id, mids, is_one_of_many=len(trails) >= MANY)
+        nets = net_totals(reader, mis_id, mids, is_one_of_many=len(trails) >= MANY)
         for theirs in in_report(mis_id, mids):
             read = read_payouts(reader, theirs, nets)
             owed |= {(mis_id, mid): each for mid, each in read.items() if each.attempts or (mis_id, mid) not in owed}
@@ -119,7 +119,9 @@ def _add_payouts(trails: list[Trail], reader: Reader) -> None:
             trail.payouts = owed.get((trail.item.mis_id, trail.item.mid), trail.payouts)
 
 
-def _net_totals(reader: Reader, mis_id: int, mids: Collection[str], *, is_one_of_many: bool) -> dict[str, int | None]:
+def net_totals(
+    reader: Reader, mis_id: int, mids: Collection[str] | None, *, is_one_of_many: bool
+) -> dict[str, int | None]:
     if not reader.has(tables.MIS_ITEMS, "net_cents"):
         return {}
     if is_one_of_many:
