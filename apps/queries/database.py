@@ -14,6 +14,7 @@ from django.conf import settings
 
 from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.extracts.shapes import Computed, Copied, Span
+from apps.queries.cache.folder import constants_of
 from apps.queries.cache.sources import Kept, Sources, uncached
 from apps.queries.session import read_parquet, session
 from apps.queries.sql.statement import Statement
@@ -23,8 +24,11 @@ def run(statement: Statement, most: int) -> tuple[list[tuple[Any, ...]], int]:
     """Its first rows, and how many there are in all."""
     try:
         return _run(statement, most)
-    except duckdb.IOException:  # another process replaced a piece, or someone deleted the cache, at this very moment
-        with suppress(duckdb.IOException):
+    except (
+        duckdb.IOException,
+        OSError,
+    ):  # another process replaced a piece, or someone deleted the cache, at this very moment
+        with suppress(duckdb.IOException, OSError):
             return _run(statement, most)
         with uncached():
             return _run(statement, most)
@@ -58,7 +62,13 @@ def _provide(
     if rows.column:
         database.register(f"{name}_keys", pa.table({"key": pa.array(rows.keys, pa.string())}))
         tests.append(f'"{rows.column}" IN (FROM {name}_keys)')
-    columns, where = ", ".join(f'"{column}"' for column in extract.kinds), " AND ".join(tests)
+    # A column with one value, as most estates' currency is, need not be read, and what depends on it is done once.
+    same = {
+        column: "CAST(NULL AS TEXT) AS " if text is None else f"'{text}' AS "
+        for column, text in frozenset.intersection(*map(constants_of, rows.files))
+        if extract.kinds.get(column) is str and (text is None or text.isalnum())
+    }
+    columns, where = ", ".join(f'{same.get(column, "")}"{column}"' for column in extract.kinds), " AND ".join(tests)
     database.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM {read_parquet(rows.files)} WHERE {where}")
 
 

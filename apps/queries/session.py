@@ -24,10 +24,14 @@ _idle: dict[int, duckdb.DuckDBPyConnection] = {}  # by process, since its thread
 @contextmanager
 def session() -> Iterator[duckdb.DuckDBPyConnection]:
     """What is registered or made as TEMP in it ends with it."""
-    database = _idle.pop(os.getpid(), None) or duckdb.connect(config=SETTINGS)
+    database = _idle.pop(os.getpid(), None) or _started()
     with database.cursor() as cursor:
         yield cursor
     _idle[os.getpid()] = database
+
+
+def _started() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=SETTINGS).execute("SET GLOBAL parquet_metadata_cache = true")  # a piece never changes
 
 
 def read_parquet(files: Iterable[Path]) -> str:

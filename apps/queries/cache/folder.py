@@ -8,6 +8,8 @@ import uuid
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +26,7 @@ from apps.queries import tables
 DRAFT = ".draft"
 UNUSED_FOR = 7 * 86400  # seconds, after which a folder goes
 DRAFTS_LAST = 3600
-WRITTEN_AS: dict[str, Any] = {"compression": "lz4", "store_decimal_as_integer": True, "write_page_checksum": True}
+WRITTEN_AS: dict[str, Any] = {"store_decimal_as_integer": True, "write_page_checksum": True}
 LEAST_FREE_BYTES = 256 * 2**20  # the portal's own database may share the disk
 
 
@@ -82,8 +84,7 @@ class Folder:
         """In place of any piece of that name."""
         sink = pa.BufferOutputStream()
         table = table.replace_schema_metadata({"about": json.dumps(about)})
-        repeating = [name for name in table.column_names if _repeats(table[name])]
-        pq.write_table(table, sink, use_dictionary=repeating, **WRITTEN_AS)
+        pq.write_table(table, sink, **_encodings(table), **WRITTEN_AS)
         body = sink.getvalue().to_pybytes()
         path = self._write(f"{name}.{zlib.crc32(body):08x}.parquet", body)
         for older in set(self.path.glob(f"{name}.*.parquet")) - {path}:
@@ -112,6 +113,18 @@ class Folder:
             draft.unlink(missing_ok=True)
 
 
+def _encodings(table: pa.Table) -> dict[str, Any]:
+    """Numbers and repeated texts are packed, and not compressed as well, which would double the time to read them."""
+    packed = {tables.STORED_AS[kind] for kind in (int, datetime, Decimal)}
+    numbers = [field.name for field in table.schema if field.type in packed]
+    repeating = [name for name in table.column_names if _repeats(table[name])]
+    return {
+        "use_dictionary": repeating,
+        "column_encoding": dict.fromkeys(numbers, "DELTA_BINARY_PACKED"),
+        "compression": {name: "none" if name in (*numbers, *repeating) else "lz4" for name in table.column_names},
+    }
+
+
 def _repeats(column: pa.ChunkedArray) -> bool:
     """A dictionary of values that mostly differ only slows the reading."""
     return pa.types.is_string(column.type) and 3 * len(column.unique()) < 2 * len(column)
@@ -130,6 +143,21 @@ def _opened(path: Path, *_version: int) -> dict[str, Any] | None:
         return None
     about: dict[str, Any] = json.loads(pq.read_schema(pa.BufferReader(body)).metadata[b"about"])
     return about
+
+
+@lru_cache(maxsize=20_000)
+def constants_of(path: Path) -> frozenset[tuple[str, str | None]]:
+    """Its columns that hold one text, or nothing, in every row."""
+    about = pq.read_metadata(path)
+    found: set[tuple[str, str | None]] = set()
+    for column in map(about.row_group(0).column, range(about.num_columns)) if about.num_row_groups == 1 else ():
+        if (seen := column.statistics) is None:
+            continue
+        if seen.null_count == about.num_rows:
+            found.add((column.path_in_schema, None))
+        elif column.physical_type == "BYTE_ARRAY" and seen.has_min_max and not seen.null_count and seen.min == seen.max:
+            found.add((column.path_in_schema, seen.min))
+    return frozenset(found)
 
 
 def tidy() -> None:

@@ -95,20 +95,22 @@ def _step(rows: Rows, step: Step) -> tuple[Column, str]:
 
 
 def _figure(rows: Rows, measure: Measure, also: Sequence[Filter] = ()) -> str:
+    def only(*filters: Filter) -> str:
+        """Not by FILTER, which slows a grouping by half."""
+        return f"CASE WHEN {rows.holding([*measure.among, *filters, *also])} THEN {of} END"
+
     of = rows.column(measure.field) if measure.field else "1"
-    only = f"FILTER (WHERE {rows.holding([*measure.among, *measure.where, *also])})"
     match measure.aggregate:
         case Aggregate.COUNT:
-            return f"count(*) {only}"
+            return f"count(CASE WHEN {rows.holding([*measure.among, *measure.where, *also])} THEN 1 END)"
         case Aggregate.DISTINCT:
-            return f"count(DISTINCT {of}) {only}"
+            return f"count(DISTINCT {only(*measure.where)})"
         case Aggregate.SUM:
-            return f"coalesce(sum({of}) {only}, 0)"
+            return f"coalesce(sum({only(*measure.where)}), 0)"
         case Aggregate.RATE:
-            whole = f"sum({of}) FILTER (WHERE {rows.holding([*measure.among, *also])})"
-            return f"100 * coalesce(sum({of}) {only}, 0) / nullif({whole}, 0)"
+            return f"100 * coalesce(sum({only(*measure.where)}), 0) / nullif(sum({only()}), 0)"
         case _:
-            return f"{measure.aggregate}({of}) {only}"
+            return f"{measure.aggregate}({only(*measure.where)})"
 
 
 def _of_no_rows(measure: Measure) -> str:
