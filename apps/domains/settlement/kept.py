@@ -20,7 +20,6 @@ from apps.estate.facts.money.payouts import payouts_of
 from apps.estate.facts.money.totals import MoneyOwed, OwedFilter, added_up
 from apps.estate.facts.money.transfers import PayoutDays
 from apps.estate.facts.tracing.tracer import Tracer
-from apps.estate.models import CoreTransaction
 from apps.queries.engine import table_of
 from apps.queries.query import Filter, Query
 
@@ -53,7 +52,7 @@ def get_settlement_balance(args: PayoutDays) -> Balance:
     It also lists payouts that were made twice or for too much.
     """
     span = Span(clock.at(args.first_date), clock.day_bounds(args.last_date)[1])
-    is_large = not args.mid and changes.size_of(CoreTransaction) >= FEWEST_PAYMENTS
+    is_large = not args.mid and changes.size_of(BALANCES.watches[0].model) >= FEWEST_PAYMENTS
     if is_large and (sums := frames.kept_days(BALANCES, span)) is not None:
         return _balance_from(sums)
     return balance_of(*days_and_overpayments(args))

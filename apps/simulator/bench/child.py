@@ -1,4 +1,4 @@
-"""What the rig runs in an isolated process: `build SEED TERMINALS`, `warm`, `peak` or `SUITE PLAN_FILE`."""
+"""What the rig runs in an isolated process: `build SEED TERMINALS`, `warm`, `peak`, `why QUESTIONS` or a suite."""
 
 import gc
 import sys
@@ -35,6 +35,12 @@ def _peak() -> object:
     return peak_after_a_month(month())
 
 
+def _why(*questions: str) -> object:
+    from apps.simulator.bench.suites.queries import why
+
+    return [why(question) for question in questions]
+
+
 def _measure(suite: str, plan_file: str) -> object:
     from apps.simulator.bench.plan import Plan
     from apps.simulator.bench.rig import LACKS_A_PROGRAM
@@ -50,5 +56,5 @@ def _measure(suite: str, plan_file: str) -> object:
 
 if __name__ == "__main__":
     django.setup()
-    tasks: dict[str, Callable[..., object]] = {"build": _build, "warm": _warm, "peak": _peak}
+    tasks: dict[str, Callable[..., object]] = {"build": _build, "warm": _warm, "peak": _peak, "why": _why}
     sys.stdout.buffer.write(to_json(tasks.get(sys.argv[1], partial(_measure, sys.argv[1]))(*sys.argv[2:])))

@@ -13,9 +13,13 @@ class Estate(BaseModel):
     paper: Paper
     environment: dict[str, str]  # in which Tillwatch reads this estate
 
-    def cases(self) -> list[Case]:
-        """Half of them, plain and loose alike, in no order."""
-        return Random(self.paper.seed).sample(self.paper.cases, len(self.paper.cases) // 2)
+    def cases(self, draw: int) -> list[Case]:
+        """Half of them, plain and loose alike, in no order. An odd draw has the half that an even one lacks."""
+        shuffled, half = (
+            Random(self.paper.seed).sample(self.paper.cases, len(self.paper.cases)),
+            len(self.paper.cases) // 2,
+        )
+        return shuffled[half:] if draw % 2 else shuffled[:half]
 
 
 class Plan(BaseModel):
@@ -24,10 +28,11 @@ class Plan(BaseModel):
     large: Estate
     rounds: int
     soak_seconds: int
+    draw: int = 0  # of questions, keys and months
 
     def scaled(self, at_full_size: int) -> int:
         """A smaller estate gets proportionally less of everything."""
         return max(1, at_full_size * self.large.terminals // 100_000)
 
     def random(self) -> Random:
-        return Random(self.large.paper.seed)
+        return Random(f"{self.large.paper.seed} {self.draw}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from apps.simulator.isolation import ChildFailed
 
 LOOPBACK = "127.0.0.1"
-BUFFER_POOL = "4G"
+BUFFER_POOL = "8G"  # which holds the estates, so that no rival waits for the disk
 
 
 class NotInstalled(Exception):

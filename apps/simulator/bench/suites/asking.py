@@ -8,14 +8,17 @@ from urllib.parse import urlencode
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+from pydantic_core import to_jsonable_python
 
 from apps.estate.models import Terminal
 from apps.investigations.models import DisputeFile
 from apps.simulator.bench.measures import Measure, latency, noted, seconds_for
 from apps.simulator.bench.plan import Plan
 from apps.simulator.bench.portal import Portal, exchange, serving
+from apps.simulator.bench.rivals import RIVALS
 from apps.simulator.bench.servers import wait_until
 from apps.simulator.bench.suites.disputes import as_file, some_keys
+from apps.simulator.bench.suites.queries import month
 from apps.simulator.bench.traffic import WEBHOOK, alert_post, repeating
 
 FIRST_STEP = 2  # revision 1 says only that a worker has begun
@@ -23,7 +26,7 @@ STORM_POSTS_A_SECOND, ALERTS_A_POST = 10, 100
 
 
 def measure(plan: Plan) -> Iterator[Measure]:
-    questions, count = [case.question for case in plan.large.cases()], 10 * plan.rounds
+    questions, count = [case.question for case in plan.large.cases(plan.draw)], 10 * plan.rounds
     with serving(plan) as portal:
         first_step(portal, plan.large.paper.cases[0].question)  # the web process imports and reads names for its first
         remark = "" if portal.has_redis else "; without Redis"
@@ -31,6 +34,11 @@ def measure(plan: Plan) -> Iterator[Measure]:
         yield latency(
             "whole answer by REST", [seconds_for(partial(_by_rest, portal, one)) for one in questions[-count:]]
         )
+        queries = [
+            query | {"window": to_jsonable_python(month(plan.random().randrange(5)))} for query, _ in RIVALS.values()
+        ]
+        times = [seconds_for(partial(portal.call, "/api/v1/queries", query)) for query in queries * (plan.rounds + 1)]
+        yield latency("a month's total, ranking or breakdown, by REST", times[len(queries) :], 500)
         yield from _lookups(plan, portal, count)
         keys = some_keys(plan, ["rrn"])
         seconds = seconds_for(partial(_upload, portal, as_file(["rrn"], keys)))

@@ -47,7 +47,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
 
 def _ask(plan: Plan, estate: Estate, turn: int) -> Answered:
     """The first is one that is not among the estate's `cases`, and pays for what a process does only once."""
-    asked, file = estate.cases(), plan.folder / "questions.txt"
+    asked, file = estate.cases(plan.draw), plan.folder / "questions.txt"
     others = [case for case in estate.paper.cases if case not in asked]
     first = next((case for case in others if case.kind.startswith("offline/area")), others[0])
     cases = [first, *asked[turn :: plan.rounds]]

@@ -1,5 +1,6 @@
 """Totals, rankings and breakdowns of a month, against SQL written by hand for the estate's own database."""
 
+import json
 import resource
 import shutil
 import time
@@ -22,6 +23,7 @@ from apps.estate.facts.extracts.money import OWED
 from apps.estate.facts.extracts.shapes import ALL_TIME
 from apps.estate.facts.reading import Call, during
 from apps.estate.models import ApprovedPayment, Reversal
+from apps.investigations import service
 from apps.queries import progress
 from apps.queries.answers import Answer
 from apps.queries.cache import folder
@@ -35,6 +37,7 @@ from apps.simulator.storage import EstateWriter
 from apps.tools import boundary
 from apps.tools.queries import run_query
 
+OUTAGES = 3  # asked about with nothing cached, and again later
 REPEATS = 2  # of each query in a round, for the p95
 NEW_ROWS: dict[Any, int] = {ApprovedPayment: 200, Reversal: 1}  # about a minute's
 MINUTE = timedelta(minutes=1)
@@ -46,6 +49,8 @@ def measure(plan: Plan) -> Iterator[Measure]:
     window = month(plan.random().randrange(5))
     shutil.rmtree(folder.root(), ignore_errors=True)
     on_small = float(child(plan.small.environment, "peak"))  # first, since a child inherits its parent's peak
+    outages = [case.question for case in plan.large.cases(plan.draw) if case.kind.startswith("offline/")][:OUTAGES]
+    cold = _asked_apart(plan, outages)
     with _statements_timed() as statements:
         yield from _first_and_repeated(window)
         peak = peak_after_a_month(window)
@@ -56,6 +61,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
     yield at_most("longest statement to the estate in all this", max(statements), "s", settings.ESTATE_QUERY_SECONDS)
     yield at_most("memory for all this", _peak(), "MB", 400)
     yield noted("the cache", sum(path.stat().st_size for path in folder.root().glob("*/*")) / 2**20, "MB")
+    yield from _cold_and_warm(cold, _asked_apart(plan, outages))
     yield from _owed(plan)
     yield from _against_sql(plan, window)
     yield _after_new_rows(plan, window | {"end": clock.now() + MINUTE})
@@ -104,6 +110,28 @@ def _first_and_repeated(window: Window) -> Iterator[Measure]:
     if first:
         detail = f"{similar:,} rows against {first:,}"
         yield at_most("rows read by a similar question", 100 * similar / first, "%", 10, detail)
+
+
+def why(question: str) -> dict[str, Any]:
+    reports: list[Any] = []
+    rows, seconds = _rows_read(lambda: reports.append(service.run_now(service.open_investigation(question, None))))
+    return {"rows": rows, "seconds": seconds, "said": [reports[0].headline, *(one.text for one in reports[0].finding)]}
+
+
+def _asked_apart(plan: Plan, questions: list[str]) -> list[dict[str, Any]]:
+    """After one more, which pays for the estate's names and checks."""
+    return list(json.loads(child(plan.large.environment, "why", *questions[:1], *questions)))[1:]
+
+
+def _cold_and_warm(cold: list[dict[str, Any]], warm: list[dict[str, Any]]) -> Iterator[Measure]:
+    changed = sum(before["said"] != after["said"] for before, after in zip(cold, warm, strict=True))
+    detail = f"of {len(cold)}, which took up to {max((one['seconds'] for one in cold), default=0):.1f} s before that"
+    yield at_most("outages explained otherwise once the cache is filled", changed, "answers", 0, detail)
+    first, again = (sum(one["rows"] for one in asked) for asked in (cold, warm))
+    if first:
+        yield at_most(
+            "rows read by an outage, once it is filled", 100 * again / first, "%", 10, f"{again:,} against {first:,}"
+        )
 
 
 def _owed(plan: Plan) -> Iterator[Measure]:

@@ -34,6 +34,8 @@ class Command(BaseCommand):
         parser.add_argument("--only", default=",".join(SUITES), metavar="SUITES", help=f"of {','.join(SUITES)}")
         parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the estates here, or reuse those here")
         parser.add_argument("--seed", type=whole_number(0, 10**12), help="of new estates; random unless given")
+        parser.add_argument("--draw", type=whole_number(0, 10**6), default=0, help="other questions, keys and months")
+        parser.add_argument("--save", type=Path, metavar="FILE", help="write the JSON here after each suite")
         parser.add_argument("--terminals", type=whole_number(*TERMINAL_LIMITS), help="of the large estate")
         parser.add_argument("--rounds", type=whole_number(1, 100), help="of each comparison")
         parser.add_argument("--soak", type=whole_number(5, 10**6), metavar="SECONDS", help="how long memory is watched")
@@ -67,8 +69,8 @@ class Command(BaseCommand):
         seed = str(secrets.randbelow(10**6) if options["seed"] is None else options["seed"])
         large = rig.estate(options["terminals"], seed)
         small = rig.estate(max(large.terminals // 10, TERMINAL_LIMITS[0]), large.paper.seed)
-        plan = Plan(folder=scratch, small=small, large=large, rounds=options["rounds"], soak_seconds=options["soak"])
-        loads = []
+        sizes = {"rounds": options["rounds"], "soak_seconds": options["soak"], "draw": options["draw"]}
+        plan, loads = Plan(folder=scratch, small=small, large=large, **sizes), []
         for suite in suites:
             loads.append(os.getloadavg()[0])
             try:
@@ -81,12 +83,20 @@ class Command(BaseCommand):
                 results.skipped[suite] = str(lack)
             except ChildFailed as failure:
                 results.failed[suite] = str(failure)
-        database = f"MariaDB with a buffer pool of {BUFFER_POOL}" if server else "SQLite"
-        cores = f"{os.cpu_count()} {platform.machine()} cores"
-        results.setting = [
-            f"Simulated estates of {large.terminals:,} and {small.terminals:,} terminals (seed {large.paper.seed}).",
-            f"{database}; {cores} at a load of {min(loads):.1f} to {max(loads):.1f}.",
-        ]
-        if large.terminals < FULL["terminals"]:
-            results.setting.append("This is a smaller run. The aims are set for 100,000 terminals, so it proves none.")
+            results.setting = _setting(plan, loads, is_mariadb=bool(server))
+            if options["save"]:
+                options["save"].write_text(results.model_dump_json(), "utf-8")
         return results
+
+
+def _setting(plan: Plan, loads: list[float], *, is_mariadb: bool) -> list[str]:
+    large, small = plan.large, plan.small
+    database = f"MariaDB with a buffer pool of {BUFFER_POOL}" if is_mariadb else "SQLite"
+    cores = f"{os.cpu_count()} {platform.machine()} cores"
+    lines = [
+        f"Simulated estates of {large.terminals:,} and {small.terminals:,} terminals (seed {large.paper.seed}).",
+        f"{database}; {cores} at a load of {min(loads):.1f} to {max(loads):.1f}.",
+    ]
+    if large.terminals < FULL["terminals"]:
+        lines.append("This is a smaller run. The aims are set for 100,000 terminals, so it proves none.")
+    return lines
