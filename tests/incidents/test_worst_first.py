@@ -125,3 +125,17 @@ def test_an_outage_keeps_its_cause_when_a_larger_one_follows(fleet):
         reports.investigate(incident)
         jobs.drain()
     assert "Hillside" in line_of(incident).cause
+
+
+def test_a_fleets_outage_does_not_take_the_cause_of_a_smaller_one_that_it_took_in(fleet):
+    first, later = fleet.where(0.8, area="Hillside")[:30], NOON + timedelta(minutes=35)
+    rest = [terminal for terminal in fleet.terminals if terminal not in first]
+    fleet.drop(first, back_after=600)
+    fleet.drop(rest, at=later, over=3, back_after=600)
+    incident = IncidentFactory(subject_type="fleet", scope={"kind": "offline"}, started_at=NOON)
+    for at in (NOON, later, later):
+        FindingFactory(incident=incident, condition=Kind.OFFLINE, raised_at=at)
+    with jobs.without_workers():
+        reports.investigate(incident)
+        jobs.drain()
+    assert incident.investigations.get().cause == "offline.platform"

@@ -1,7 +1,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -228,8 +228,15 @@ class Incident(models.Model):
             began = max(min(self.started_at, scope.end), scope.end - LONGEST_QUESTION_WINDOW)
             scope.start = began - timedelta(hours=1)
             if self.condition == Kind.OFFLINE:  # or a later, larger outage in the window would be taken for it
-                scope.focus = began
+                scope.focus = max(began, self._when_most_dropped() or began)
         return scope
+
+    def _when_most_dropped(self) -> datetime | None:
+        """A wide outage takes in a smaller one that came before, and must not take its cause too."""
+        if self.subject_type not in (About.COHORT, About.FLEET):
+            return None
+        drops = self.held_findings().filter(condition=Kind.OFFLINE).order_by("raised_at")
+        return drops.values_list("raised_at", flat=True)[max(drops.count() - 1, 0) // 2 :].first()
 
     def timeline(self, user: User | View | None) -> models.QuerySet["IncidentEvent"]:
         events = self.events.select_related("user").order_by("pk")

@@ -15,7 +15,7 @@ from apps.agents.models import Action, Incident
 from apps.core import clock, wording
 from apps.investigations.rendering.labels import inert, title_of
 from apps.investigations.rendering.tables import shown
-from apps.policy.models import Mode
+from apps.policy.models import Agent, Mode
 
 register = template.Library()
 
@@ -30,6 +30,7 @@ register.filter("figure", lambda number: f"{number:,}")
 register.filter("devices", lambda count: wording.count(count, "device") if count else "no device")
 register.filter("shown", lambda value: inert(shown(value)))
 register.filter("mode_name", lambda mode: dict(Mode.choices).get(mode, mode))
+register.filter("actor_name", lambda actor: dict(Agent.choices).get(actor, actor))
 register.filter("state_name", lambda state: STATE_NAMES.get(state) or title_of(state))
 
 

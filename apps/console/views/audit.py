@@ -21,9 +21,12 @@ from apps.console.views.listing import one_of, page_of
 from apps.core import clock
 from apps.core.downloads import streamed_download
 from apps.investigations.rendering.labels import title_of
+from apps.policy.models import Agent
 
 PAGE_SIZE = 20
 EVENTS_SAMPLED = 2000
+# As the page shows them, and without the code in brackets.
+AGENTS_BY_NAME = {name.casefold(): code for code, label in Agent.choices for name in (label, label.partition(" (")[0])}
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 
@@ -52,6 +55,7 @@ class EntryFilter(forms.Form):
         if not self.is_valid():
             return Q(pk__in=[])
         actor, event, day = (self.cleaned_data[name] for name in ("actor", "event", "day"))
+        actor = AGENTS_BY_NAME.get(actor.casefold(), actor)
         start, end = clock.day_bounds(day) if day else (None, None)
         wanted = {"actor__iexact": actor, "event": event, "at__gte": start, "at__lt": end}
         return Q(**{lookup: value for lookup, value in wanted.items() if value})

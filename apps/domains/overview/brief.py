@@ -33,6 +33,7 @@ from apps.sensors.sweeps.contract import all_sweeps
 
 MOST_LISTED = 5
 UNSURE = "Nothing is known to need anyone, but not everything is being watched."
+CHECKPOINT_STATES = {"missed": "missed its deadline", "pending": "is not due yet"}
 SLACK = timedelta(minutes=10)  # beyond twice a sweep's period, before it counts as not running
 
 
@@ -153,9 +154,13 @@ def _money() -> Iterator[Item]:
 def _settlement_run() -> Iterator[Item]:
     day = clock.today() - timedelta(days=1)
     steps = get_settlement_timeline.query(get_settlement_timeline.arguments(settlement_date=day)).checkpoints
-    states = wording.listed(f"{CHECKPOINT_NAMES.get(step.checkpoint, step.checkpoint)} {step.state}" for step in steps)
+    states = wording.listed(
+        f"{CHECKPOINT_NAMES.get(step.checkpoint, step.checkpoint)} {CHECKPOINT_STATES[step.state]}"
+        for step in steps
+        if step.state != "met"
+    ) or ("every checkpoint was met" if steps else "no checkpoint is recorded")
     yield Item(
-        text=f"Settlement for {wording.day(day)}: {states or 'no checkpoint is recorded'}.",
+        text=f"Settlement for {wording.day(day)}: {states}.",
         path=f"/estate/days/{day.isoformat()}",
         is_worrying=any(step.state == "missed" for step in steps),
     )

@@ -25,7 +25,7 @@ class LogEntryAdmin(RecordAdmin):
         return str(entry.actor or "(system)")
 
     def did(self, entry: LogEntry) -> str:
-        return VERBS.get(entry.action, "Read")
+        return VERBS.get(entry.action, "Sign-in")
 
     def what(self, entry: LogEntry) -> str:
         return f"{entry.content_type.name}: {entry.object_repr}"

@@ -1,5 +1,6 @@
 from django.db import models
 
+from apps.policy.fingerprints import in_words
 from apps.policy.models.agents import Agent
 
 
@@ -20,7 +21,7 @@ class LearnedParameter(models.Model):
         constraints = [models.UniqueConstraint(fields=["name", "fingerprint_key"], name="one_value_a_fingerprint")]
 
     def __str__(self) -> str:
-        return f"{self.name} for {self.fingerprint_key or 'every fingerprint'}"
+        return f"{self.name} for {in_words(self.fingerprint_key) or 'every fingerprint'}"
 
 
 class Demotion(models.Model):
@@ -36,7 +37,7 @@ class Demotion(models.Model):
         constraints = [models.UniqueConstraint(fields=["agent", "fingerprint_key"], name="one_demotion_a_fingerprint")]
 
     def __str__(self) -> str:
-        return f"{self.agent} on {self.fingerprint_key or 'no fingerprint'}"
+        return f"{self.get_agent_display()} on {in_words(self.fingerprint_key) or 'no fingerprint'}"
 
 
 class CalibrationCurve(models.Model):

@@ -27,3 +27,9 @@ def test_an_export_is_named_for_its_days(client):
 
     assert "tillwatch-audit-2031-03-01-to-2031-03-07.csv" in name(first="2031-03-01", last="2031-03-07")
     assert "tillwatch-audit-2031-03-01.csv" in name(first="2031-03-01", last="2031-03-01")
+
+
+def test_an_agent_is_shown_and_found_by_its_name(client):
+    page = client.get("/agents/audit", {"actor": "config compliance"})
+    assert {entry.actor for entry, _, _ in page.context["entries"]} == {"A2"}
+    assert "<td>Config compliance (A2)</td>" in page.text
