@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from itertools import product
 from math import ceil
 from statistics import quantiles
 
@@ -10,7 +11,10 @@ from apps.agents.learning.trials import Learner
 from apps.agents.models.decisions import Action
 from apps.agents.models.incidents import digest
 from apps.core import clock
+from apps.estate.dialect.memory import remembered
+from apps.estate.facts.coverage import EstateDirectory
 from apps.estate.facts.fleet.silences import Make, unaided_silences
+from apps.policy.fingerprints import describer
 from apps.policy.learned import declare
 from apps.policy.models import Agent
 
@@ -26,6 +30,22 @@ SILENCE = declare(
 def silence_key(attributes: Mapping[str, str | None]) -> str:
     """What `silence_minutes` is stored under, in place of a fingerprint's key."""
     return digest(attributes.get("model") or None, attributes.get("connectivity") or None)
+
+
+def _make_in_words(model: str | None, connectivity: str | None) -> str:
+    return f"{model or 'no model'} on {connectivity or 'no connectivity'}"
+
+
+@describer
+def _silence_key_in_words(key: str) -> str:
+    return _makes_by_key().get(key, "")
+
+
+@remembered
+def _makes_by_key() -> dict[str, str]:
+    directory = EstateDirectory()
+    makes = product(*([None, *(directory.values_of(name) or [])] for name in ("model", "connectivity")))
+    return {silence_key({"model": model, "connectivity": link}): _make_in_words(model, link) for model, link in makes}
 
 
 LOOKED_BACK = timedelta(days=14)
@@ -45,7 +65,7 @@ def learn_silences() -> None:
         if len(lengths) >= FEWEST_SILENCES and not (set_at and set_at > now - LOOKED_BACK):
             minutes = STEP_MINUTES * ceil(quantiles(lengths, n=20, method="inclusive")[-1] / STEP_MINUTES)
             why = f"95% of {len(lengths):,} silences ended by themselves within {minutes} minutes."
-            words = f"{model or 'no model'} on {connectivity or 'no connectivity'}"
+            words = _make_in_words(model, connectivity)
             lessons.adopt(Agent.FLEET_HEALTH, SILENCE, key, minutes, len(lengths), why, words)
 
 

@@ -1,6 +1,8 @@
 from datetime import timedelta
 
+from apps.domains.fleet.learning import silence_key
 from apps.estate import models as tables
+from apps.policy.fingerprints import in_words
 from tests.support.fleets import MINUTE, NOON, Fleet
 from tests.support.inquiries import investigate
 
@@ -43,3 +45,8 @@ def test_one_terminal_by_its_tid(fleet):
     fleet.estate.register("SN00003", "20000001", {"id": 1})
     report = investigate(kind="lookup.terminal", tid="20000001")
     assert report.headline == "Terminal SN00003 is online; last heard at 20 Mar 2031 14:30."
+
+
+def test_the_key_of_a_learned_silence_is_shown_as_its_model_and_connectivity(fleet):
+    one = fleet.terminals[0]
+    assert in_words(silence_key(one)) == f"{one['model']} on {one['connectivity']}"
