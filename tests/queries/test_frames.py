@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.domains.fleet import tools as fleet
 from apps.domains.payments import tools as payments
 from apps.domains.payments.disputes.answers import answer_disputes
+from apps.domains.rollouts import tools as rollouts
 from apps.estate import models as tables
 from apps.estate.facts import frames
 from apps.estate.facts.cohorts import Cohort
@@ -144,6 +145,23 @@ def test_declines_follow_late_and_edited_payments(estate):
 
     assert agreed(declines) != before
     assert agreed(reading([payments.get_response_code_stats], mid=MIDS[0], bin="411111", **days_ago(3)))[0]["payments"]
+
+
+def test_the_usual_failure_of_upgrades_counts_each_terminal_once(estate):
+    random = Random(5)
+    for package in range(1, 7):
+        estate.add(tables.Package, name="Pay", version=f"1.{package}", inserted_at=NOW - package * DAY)
+        tries = [
+            {"package_id": package, "serial_number": serial_of(random.randrange(40)), "status": "installed"}
+            | {"update_result": random.choice(["success"] * 8 + ["failed", None])}
+            | {"pushed_time": random.choice([None, NOW - HOUR, NOW - 2 * HOUR])}
+            for _ in range(50)
+        ]
+        estate.add_all(tables.DeviceUpgrade, tries)
+    [norm] = agreed(reading([rollouts.get_rollout_norm], package_id=1))
+
+    assert 0 < norm["usual"]["failed"] < norm["usual"]["total"] < 5 * 40
+    assert list(folder.root().glob("upgrades-*/*"))
 
 
 def test_many_disputes_are_traced_as_a_few_are(estate, monkeypatch):

@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import QuerySet
 from pydantic import Field
 
-from apps.analysis.segments import Cell, find_segments
+from apps.analysis.cells import CellTable
+from apps.analysis.segments import find_segments
 from apps.analysis.usual import Share
 from apps.core import clock
 from apps.estate import visibility
+from apps.estate.facts import frames
+from apps.estate.facts.arrays import np
 from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
 from apps.estate.facts.shapes import Row
 from apps.estate.identity import having
@@ -99,13 +103,15 @@ def missing_attributes() -> list[str]:
     return [name for name in ATTRIBUTES if name not in found]
 
 
-def cells_of(outcomes: Sequence[tuple[Profile, bool]]) -> list[Cell]:
+def cells_of(outcomes: Sequence[tuple[Profile, bool]]) -> CellTable:
     failed = Counter(profile for profile, has_failed in outcomes if has_failed)
     totals = Counter(profile for profile, _ in outcomes)
-    return [Cell(dict(zip(ATTRIBUTES, key, strict=True)), failed[key], total) for key, total in totals.items()]
+    columns = {name: frames.numbered(list(map(itemgetter(at), totals))) for at, name in enumerate(ATTRIBUTES)}
+    unknown = [0] * len(totals)
+    return frames.cell_table(columns, [list(map(failed.get, totals, unknown)), list(totals.values()), unknown, unknown])
 
 
-def failing_segments(cells: Sequence[Cell], likely: Sequence[str]) -> list[FailingSegment]:
+def failing_segments(cells: CellTable, likely: Sequence[str]) -> list[FailingSegment]:
     """The `likely` attributes, which could cause this kind of failure, are named unless another fits clearly better."""
     found = find_segments(cells, [*likely, *(name for name in ATTRIBUTES if name not in likely)])
     if not found or not found[0].attributes.keys() <= set(likely):
@@ -118,22 +124,26 @@ def failing_segments(cells: Sequence[Cell], likely: Sequence[str]) -> list[Faili
     return [FailingSegment(**asdict(segment)) for segment in found]
 
 
-def outside(segments: Sequence[FailingSegment], cells: Sequence[Cell]) -> list[Cell]:
-    return [cell for cell in cells if not any(segment.holds(cell.attributes) for segment in segments)]
+def outside(segments: Sequence[FailingSegment], cells: CellTable) -> CellTable:
+    """The same cells, with nothing counted in those of the segments."""
+    counts = cells.counts.copy()
+    for segment in segments:
+        counts[:, frames.cells_having(cells, {name: {value} for name, value in segment.attributes.items()})] = 0
+    return cells._replace(counts=counts)
 
 
-def tally(cells: Sequence[Cell]) -> Failures:
-    return Failures(failed=sum(cell.failed for cell in cells), total=sum(cell.total for cell in cells))
+def tally(cells: CellTable) -> Failures:
+    return Failures(failed=int(cells.counts[0].sum()), total=int(cells.counts[1].sum()))
 
 
-def slices(cells: Sequence[Cell]) -> list[Slice]:
+def slices(cells: CellTable) -> list[Slice]:
     """The failures for each value of each attribute but the merchant, most first."""
     counts: dict[tuple[str, str], list[int]] = {}
-    for cell in cells:
-        for name, value in cell.attributes.items():
-            if name != "merchant_id":
-                count = counts.setdefault((name, value or UNKNOWN), [0, 0])
-                count[0] += cell.failed
-                count[1] += cell.total
+    for name, (values, places) in cells.columns.items():
+        sums = (np.bincount(places, row).astype(int).tolist() for row in cells.counts[:2])
+        for value, failed, total in zip(values, *sums, strict=True) if name != "merchant_id" else ():
+            count = counts.setdefault((name, value or UNKNOWN), [0, 0])
+            count[0] += failed
+            count[1] += total
     ranked = sorted(counts.items(), key=lambda item: (-item[1][0], ATTRIBUTES.index(item[0][0]), item[0][1]))
     return [Slice(attributes={name: value}, failed=n, total=total) for (name, value), (n, total) in ranked if n]

@@ -200,6 +200,14 @@ def cell_table(columns: Frame, counts: Sequence[Any]) -> CellTable:
     return CellTable(ranked, np.array(counts, float).take(order, axis=1))
 
 
+def cells_having(cells: CellTable, wanted: Among) -> Flags:
+    fits = np.ones(cells.counts.shape[1], bool)
+    for name, among in wanted.items():
+        values, places = cells.columns[name]
+        fits &= np.array([value in among for value in values], bool)[places]
+    return fits
+
+
 def _ranked(column: Numbers) -> Column:
     values = sorted(texts(distinct(column)), key=str)
     return Column(values, by_text(numbered(values), np.arange(len(values)), 0)[column])

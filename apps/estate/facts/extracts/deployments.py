@@ -80,7 +80,7 @@ def _rollouts(_: Span) -> Iterator[Begun]:
 
 
 ROLLOUTS = Computed("rollouts", Begun, _rollouts)
-_TRIES = Copied(
+TRIES = Copied(
     "upgrades",
     DeviceUpgrade,
     same("id", "serial_number", "package_id", "status", "update_result")
@@ -115,4 +115,4 @@ def upgrades(sql: Builder, span: Span) -> str:
         SELECT * EXCLUDE first_result, {result("update_result")} AS result, is_latest IS NOT NULL AS retried,
             {result("if(retried, first_result, update_result)")} AS first_result,
             epoch(finished_at - "at") / 60 AS minutes
-        FROM {sql.table(_TRIES, span)} LEFT JOIN {sql.table(_REPEATS)} USING (id) WHERE is_latest IS NOT FALSE"""
+        FROM {sql.table(TRIES, span)} LEFT JOIN {sql.table(_REPEATS)} USING (id) WHERE is_latest IS NOT FALSE"""

@@ -1,6 +1,6 @@
 """Where a rise in failed payments falls: on a card BIN, a merchant, a kind of terminal, or everywhere."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -146,14 +146,6 @@ def _cells(args: FailureSearch, bins_known: bool) -> CellTable:
     return frames.cell_table(columns | _terminal_attributes(cells["tid"]), counts)
 
 
-def _having(cells: CellTable, wanted: Mapping[str, Collection[str]]) -> Flags:
-    fits = np.ones(cells.counts.shape[1], bool)
-    for name, among in wanted.items():
-        values, places = cells.columns[name]
-        fits &= np.array([value in among for value in values], bool)[places]
-    return fits
-
-
 def _group(cells: CellTable, which: Flags | slice = slice(None)) -> Group:
     failed, total, usual_failed, usual_total = cells.counts[:, which]
     usual = np.divide(total * usual_failed, usual_total, out=np.zeros(len(total)), where=usual_total > 0)
@@ -170,11 +162,11 @@ def get_payment_failure_segments(args: FailureSearch) -> FailureSegments:
     bins_known = args.channel == "card" and bool(present(FailedPayment, "masked_card_no"))
     cells, tids = _cells(args, bins_known), args.subject_tids()
     named = {"merchant_id": {args.mid} if args.mid is not None else None, "tid": tids}
-    is_subject = _having(cells, {name: values for name, values in named.items() if values is not None})
+    is_subject = frames.cells_having(cells, {name: values for name, values in named.items() if values is not None})
     mids, merchant_of = cells.columns["merchant_id"]
-    segments, rest = [], _having(cells, {})
+    segments, rest = [], frames.cells_having(cells, {})
     for found in find_segments(cells, [*ATTRIBUTES, "bin", "tid"]):
-        inside = _having(cells, {name: {value} for name, value in found.attributes.items()})
+        inside = frames.cells_having(cells, {name: {value} for name, value in found.attributes.items()})
         rest &= ~inside
         owner = {"merchant_id": str(mids[merchant_of[inside][0]])} if "tid" in found.attributes else {}
         segments.append(

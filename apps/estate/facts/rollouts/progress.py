@@ -7,13 +7,25 @@ from typing import Any
 from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
 from pydantic import Field
 
-from apps.analysis.usual import usual_share
+from apps.analysis.usual import Share, usual_share
 from apps.core import wording
-from apps.estate.facts import deployments
+from apps.estate.facts import deployments, frames
+from apps.estate.facts.arrays import np
 from apps.estate.facts.cohorts import DEVICE_ATTRIBUTES, NETWORK_ATTRIBUTES, Cohort, describe
 from apps.estate.facts.deployments import FailingSegment, Failures, Slice
+from apps.estate.facts.extracts.deployments import TRIES
+from apps.estate.facts.extracts.shapes import ALL_TIME
 from apps.estate.facts.reading import fetch, present, sample
-from apps.estate.facts.rollouts.upgrades import Choice, first_tries, latest_tries, passed_over, profiled, step_reached
+from apps.estate.facts.rollouts.upgrades import (
+    Choice,
+    Try,
+    failure_rate,
+    first_tries,
+    latest_tries,
+    passed_over,
+    profiled,
+    step_reached,
+)
 from apps.estate.facts.shapes import Arguments, Moment, Result, Row, RowId
 from apps.estate.models import DeviceUpgrade, Package, Rollout
 
@@ -155,11 +167,32 @@ def _norm(package_id: int | None, choose: Choice) -> RolloutNorm:
     deployments.require_whole_estate()
     sent = Package.objects.filter(Exists(DeviceUpgrade.objects.filter(package_id=OuterRef("id"))))
     others = deployments.neighbours(sent, package_id, PACKAGES_IN_A_NORM)
-    progress: dict[int, Progress] = defaultdict(Progress)
-    for group in _grouped(DeviceUpgrade.objects.filter(package_id__in=others), choose):
-        progress[group["package_id"]].add(group)
-    usual = usual_share(each.failures.share for each in progress.values())
+    usual = usual_share(_kept_shares(others, choose) or _shares(others, choose))
     return RolloutNorm(packages_compared=len(others), usual=Failures.of(usual))
+
+
+def _shares(packages: list[int], choose: Choice) -> list[Share]:
+    progress: dict[int, Progress] = defaultdict(Progress)
+    for group in _grouped(DeviceUpgrade.objects.filter(package_id__in=packages), choose):
+        progress[group["package_id"]].add(group)
+    return [progress[package_id].failures.share for package_id in sorted(progress)]
+
+
+def _kept_shares(packages: list[int], choose: Choice) -> list[Share] | None:
+    """As `_shares`, if the cache has the tries ready."""
+    if not (rows := frames.kept(TRIES, ["id", "package_id", "serial_number", "update_result", "at"], [ALL_TIME])):
+        return None
+    shares, outcomes = [], frames.numbered(["failed", "success"])
+    for package_id in sorted(packages):
+        places = np.flatnonzero(rows["package_id"] == package_id)
+        ids, _, terminals, results, times = (column[places] for column in rows.values())
+        again = np.bincount(terminals)[terminals] > 1
+        texts = (frames.texts(column[again]) for column in (terminals, results))
+        retries = zip(ids[again].tolist(), *texts, frames.moments(times[again]), strict=True)
+        chosen = failure_rate(choose(Try(key, package_id, serial, "", *rest) for key, serial, *rest in retries))
+        failed, succeeded = (int((results[~again] == outcome).sum()) for outcome in outcomes)
+        shares.append(Share(chosen.failed + failed, chosen.total + failed + succeeded))
+    return shares
 
 
 class UpgradeSearch(Arguments):

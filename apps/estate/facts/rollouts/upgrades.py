@@ -144,8 +144,10 @@ def passed_over(rows: QuerySet[DeviceUpgrade], choose: Choice, *also: str) -> li
 
 
 def profiled(rows: QuerySet[DeviceUpgrade], *also: str) -> dict[Try, Profile]:
-    columns = (*ALWAYS_READ, *also)
-    return {Try(**dict(zip(columns, row, strict=True))): profile for profile, row in with_profiles(rows, *columns)}
+    found, always = with_profiles(rows, *ALWAYS_READ, *also), len(ALWAYS_READ)
+    if not also:
+        return {Try(*row): profile for profile, row in found}
+    return {Try(*row[:always], **dict(zip(also, row[always:], strict=True))): profile for profile, row in found}
 
 
 def _rows_of(rollouts: Collection[RolloutRecord]) -> QuerySet[DeviceUpgrade]:

@@ -22,7 +22,7 @@ from apps.core.databases import ESTATE_ALIASES
 from apps.estate.facts.extracts.money import OWED
 from apps.estate.facts.extracts.shapes import ALL_TIME
 from apps.estate.facts.reading import Call, during
-from apps.estate.models import ApprovedPayment, Reversal
+from apps.estate.models import ApprovedPayment, Reversal, StatusLog, Terminal
 from apps.investigations import service
 from apps.queries import progress
 from apps.queries.answers import Answer
@@ -39,7 +39,7 @@ from apps.tools.queries import run_query
 
 OUTAGES = 3  # asked about with nothing cached, and again later
 REPEATS = 2  # of each query in a round, for the p95
-NEW_ROWS: dict[Any, int] = {ApprovedPayment: 200, Reversal: 1}  # about a minute's
+NEW_ROWS: dict[Any, int] = {ApprovedPayment: 200, Reversal: 1, StatusLog: 40}  # about a minute's
 MINUTE = timedelta(minutes=1)
 
 Window = dict[str, datetime]
@@ -64,7 +64,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
     yield from _cold_and_warm(cold, _asked_apart(plan, outages))
     yield from _owed(plan)
     yield from _against_sql(plan, window)
-    yield _after_new_rows(plan, window | {"end": clock.now() + MINUTE})
+    yield from _after_new_rows(plan, window | {"end": clock.now() + MINUTE}, outages[:1])
 
 
 def month(days_ago: int = 0) -> Window:
@@ -157,21 +157,27 @@ def _against_sql(plan: Plan, window: Window) -> Iterator[Measure]:
     _require_agreement(window, *window.values())
 
 
-def _after_new_rows(plan: Plan, window: Window) -> Measure:
+def _after_new_rows(plan: Plan, window: Window, outages: list[str]) -> Iterator[Measure]:
     """As on an estate that trades. They are copies of its last rows, and are taken out again."""
-    last, times = {model: model.objects.aggregate(last=Max("id"))["last"] or 0 for model in NEW_ROWS}, []
-    _ask(SALES | {"window": window})
+    works: dict[str, Callable[[], object]] = {"a month's total": partial(_ask, SALES | {"window": window})}
+    works |= {"an outage": partial(why, question) for question in outages}
+    last = {model: model.objects.aggregate(last=Max("id"))["last"] or 0 for model in NEW_ROWS}
+    still, times = in_turns(plan.rounds, works), []
     with EstateWriter(settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL) as writer:
         try:
             for turn in range(1, 2 * plan.rounds + 1):
                 for model, count in NEW_ROWS.items():
                     rows = model.objects.filter(id__range=(last[model] - count + 1, last[model])).values()
                     writer.insert(model, [row | {"id": row["id"] + turn * count} for row in rows])
-                times.append(seconds_for(partial(_ask, SALES | {"window": window})))
+                for _ in range(2):  # there and back, which writes to the fleet's table as a heartbeat does
+                    writer.execute(Terminal, "UPDATE tms_terminals SET id = -id WHERE id IN (1, -1)")
+                times.append({name: seconds_for(work) for name, work in works.items()})
         finally:
             for model, key in last.items():
                 writer.execute(model, f"DELETE FROM {model._meta.db_table} WHERE id > %s", [key])  # noqa: S608
-    return latency("a month's total, just after new payments and a reversal", times)
+    for name in works:
+        before = f"; {1000 * still[name]:,.0f} ms before"
+        yield latency(f"{name}, just after new rows and a heartbeat", [each[name] for each in times], None, before)
 
 
 def _ask(query: dict[str, Any]) -> Answer:
