@@ -31,6 +31,7 @@ READS = (
     (payments.get_response_code_stats, days_ago(2)),
     (payments.get_qr_payment_stats, days_ago(5)),
     (payments.get_payment_failure_segments, days_ago(2)),
+    (settlement.get_money_owed, {"skip": 1}),
     (settlement.get_settlement_balance, DAYS),
     (settlement.get_fee_differences, DAYS),
 )

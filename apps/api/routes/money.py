@@ -10,7 +10,7 @@ from apps.api.routing import Routes, a_file
 from apps.core import clock
 from apps.core.downloads import csv_download
 from apps.domains.settlement import pages
-from apps.domains.settlement.owed import COLUMNS, as_rows, money_owed
+from apps.domains.settlement.owed import COLUMNS, as_rows
 from apps.domains.settlement.tools import get_money_owed
 from apps.estate.facts.money.totals import MoneyOwed, OwedItem
 from apps.estate.facts.settlement.days import Days
@@ -31,13 +31,28 @@ class Period(Days):
     """Settlement dates, both included, 90 days apart at most."""
 
 
+class _Items:
+    """For the paging to slice and then count, since a large estate's items are too many to fetch for one page."""
+
+    def __init__(self, request: UserRequest, wanted: Wanted) -> None:
+        self._caller, self._wanted, self._count = boundary.Caller.of(request.user, "api"), dict(wanted), 0
+
+    def __getitem__(self, part: slice) -> list[OwedItem]:
+        most = part.stop and part.stop - part.start
+        owed = boundary.read(get_money_owed, self._wanted | {"skip": part.start}, self._caller, most).result
+        if owed.gaps:
+            raise HttpError(503, " ".join(owed.gaps))
+        self._count = owed.item_count
+        return owed.items
+
+    def __len__(self) -> int:
+        return self._count
+
+
 @router.get("/owed", response=list[OwedItem])
-def list_owed(request: UserRequest, wanted: Query[Wanted]) -> list[OwedItem]:
+def list_owed(request: UserRequest, wanted: Query[Wanted]) -> _Items:
     """Money overdue to merchants, the oldest first. It answers 503 rather than give a list that may lack items."""
-    owed = money_owed(boundary.Caller.of(request.user, "api"), wanted.mid)
-    if owed.gaps:
-        raise HttpError(503, " ".join(owed.gaps))
-    return [item for item in owed.items if wanted.cause in (None, item.cause)]
+    return _Items(request, wanted)
 
 
 @router.get("/owed/summary", response=MoneyOwed)
@@ -49,7 +64,7 @@ def get_owed_summary(request: UserRequest, whose: Query[Whose]) -> MoneyOwed:
 @router.get("/owed.csv", **a_file("text/csv"))
 def download_owed(request: UserRequest, wanted: Query[Wanted]) -> HttpResponse:
     """Every item, as a file."""
-    return csv_download(f"owed-{clock.today()}.csv", COLUMNS, as_rows(list_owed(request, wanted)))
+    return csv_download(f"owed-{clock.today()}.csv", COLUMNS, as_rows(_Items(request, wanted)[0:]))
 
 
 @router.get("/balance", response=pages.BalanceProfile)

@@ -10,13 +10,12 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from apps.accounts.access import UserRequest, for_readers
-from apps.console.views.listing import page_of
+from apps.console.views.listing import page_of, row_numbers
 from apps.console.views.subjects import profile_of, subject_page
 from apps.core import clock
 from apps.core.downloads import csv_download
 from apps.domains.settlement import pages
 from apps.domains.settlement.owed import COLUMNS, as_rows
-from apps.estate.facts.money.totals import OwedItem, age_of
 from apps.estate.facts.shapes import WINDOW_DAYS
 from apps.investigations import service
 
@@ -50,9 +49,13 @@ class Period(forms.Form):
 @for_readers
 @require_safe
 def owed(request: UserRequest) -> HttpResponse:
-    profile, items = _owed(request)
+    [number] = row_numbers([request.GET.get("page", "")[:6]]) or [1]
+    profile = _owed(request, ITEMS_A_PAGE, skip=max(number - 1, 0) * ITEMS_A_PAGE)
+    page = page_of(request, range(profile.owed.item_count if profile.owed else 0), ITEMS_A_PAGE)
+    if page.number != number:
+        profile = _owed(request, ITEMS_A_PAGE, skip=(page.number - 1) * ITEMS_A_PAGE)
     context = {
-        "page": page_of(request, items, ITEMS_A_PAGE),
+        "page": page,
         "merchants": profile.owed.by_merchant[:MERCHANTS_SHOWN] if profile.owed else [],
         "is_narrowed": any(request.GET.get(name) for name in ("mid", "cause", "age")),
     }
@@ -62,19 +65,19 @@ def owed(request: UserRequest) -> HttpResponse:
 @for_readers
 @require_safe
 def owed_csv(request: UserRequest) -> HttpResponse:
-    profile, items = _owed(request)
+    profile = _owed(request, None)
     if not profile.owed or profile.owed.gaps:  # a file cannot say that it is incomplete
         return _refused(profile.unavailable)
-    return csv_download(f"owed-{clock.today()}.csv", COLUMNS, as_rows(items))
+    return csv_download(f"owed-{clock.today()}.csv", COLUMNS, as_rows(profile.owed.items))
 
 
-def _owed(request: UserRequest) -> tuple[pages.OwedProfile, list[OwedItem]]:
+def _owed(request: UserRequest, most: int | None, skip: int = 0) -> pages.OwedProfile:
     mid, cause, age = (request.GET.get(name) or None for name in ("mid", "cause", "age"))
-    profile = profile_of(lambda key, user: pages.owed(user, key), mid, request)
+    wanted = {"cause": cause and cause[:64], "age": age and age[:64], "skip": skip}
+    profile = profile_of(lambda key, user: pages.owed(user, most, mid=key, **wanted), mid, request)
     if mid and service.redacted(mid, request.user) != mid:
         raise Http404
-    items = profile.owed.items if profile.owed else []
-    return profile, [one for one in items if cause in (None, one.cause) and age in (None, age_of(one.since))]
+    return profile
 
 
 @for_readers

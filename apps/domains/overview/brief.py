@@ -19,12 +19,11 @@ from apps.core import clock, wording
 from apps.core.models import Routine
 from apps.domains.overview.shifts import handovers
 from apps.domains.settlement.causes.sentences import CHECKPOINT_NAMES
-from apps.domains.settlement.kept import get_money_owed
+from apps.domains.settlement.kept import owed_in_all
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.fleet.status import headcount
-from apps.estate.facts.money.totals import OwedFilter
 from apps.estate.facts.shapes import Result, Row
 from apps.estate.visibility import current_view, is_limited
 from apps.policy.models import Agent
@@ -140,7 +139,7 @@ def _waiting_for_supervisors() -> Iterator[Item]:
 
 
 def _money() -> Iterator[Item]:
-    owed = get_money_owed(OwedFilter())
+    owed = owed_in_all()
     if owed.since:
         to = wording.count(owed.merchant_count, "merchant")
         text = f"{owed.told} is overdue to {to}, the oldest since {wording.moment(owed.since)}."

@@ -12,12 +12,11 @@ from apps.accounts.models import User
 from apps.agents.models.incidents import Finding, digest
 from apps.core import clock
 from apps.domains.rollouts.tools import get_rollout_status
-from apps.domains.settlement.kept import get_money_owed
+from apps.domains.settlement.kept import owed_in_all
 from apps.domains.settlement.tools import get_settlement_timeline
 from apps.estate.errors import explaining_failures
 from apps.estate.facts.cohorts import Cohort
 from apps.estate.facts.fleet.status import headcount, online_history
-from apps.estate.facts.money.totals import OwedFilter
 from apps.estate.facts.rollouts.progress import PackageStatus
 from apps.estate.facts.rollouts.upgrades import unfinished_rollouts
 from apps.estate.facts.settlement.runs import SettlementTimeline
@@ -83,7 +82,7 @@ class Overdue(BaseModel):
 
 @_shared_within_a_scope
 def owed(user: User) -> Overdue:
-    money = get_money_owed(OwedFilter())
+    money = owed_in_all()
     return Overdue(amount=money.told, merchants=money.merchant_count, since=money.since, unread=money.gaps)
 
 

@@ -23,9 +23,9 @@ class OwedProfile(Profile):
     owed: MoneyOwed | None
 
 
-def owed(user: User, mid: str | None = None) -> OwedProfile:
-    reader = Reader(user, row_cap=None)
-    return OwedProfile(owed=reader.read(get_money_owed, mid=mid), unavailable=reader.unavailable)
+def owed(user: User, most: int | None, **wanted: object) -> OwedProfile:
+    reader = Reader(user, row_cap=most)
+    return OwedProfile(owed=reader.read(get_money_owed, **wanted), unavailable=reader.unavailable)
 
 
 class BalanceProfile(Profile):

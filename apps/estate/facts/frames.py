@@ -12,7 +12,7 @@ from functools import reduce
 from importlib import import_module
 from operator import itemgetter, or_
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from django.db.models import Q, QuerySet
 
@@ -79,10 +79,37 @@ def kept_sums(extract: Copied, span: Span, by: str, summed: str, keys: Collectio
     return sums
 
 
-def kept_days(extract: Computed, span: Span) -> list[Any] | None:
-    """The rows of a daily extract, or None unless the cache can give them."""
+class Rows(Protocol):
+    """Many rows, of which a few are wanted whole."""
+
+    def column(self, name: str) -> Numbers: ...
+
+    def filled(self, name: str) -> Flags:
+        """Of a text that is too varied to be numbered."""
+
+    def at(self, places: Numbers | None = None) -> list[Any]: ...
+
+
+class Listed(NamedTuple):
+    """`Rows` that were read afresh."""
+
+    rows: Sequence[Any]
+    kinds: Mapping[str, type]
+
+    def column(self, name: str) -> Numbers:
+        return _as_numbers(self.kinds[name], [getattr(row, name) for row in self.rows])
+
+    def filled(self, name: str) -> Flags:
+        return np.array([bool(getattr(row, name)) for row in self.rows], bool)
+
+    def at(self, places: Numbers | None = None) -> list[Any]:
+        return list(self.rows) if places is None else [self.rows[place] for place in places]
+
+
+def kept_days(extract: Computed, span: Span) -> Rows | None:
+    """The rows of a daily extract, oldest day first, or None unless the cache can give them."""
     cache = _cache_if_large(extract.watches[0].model)
-    rows: list[Any] | None = cache.days(extract, span) if cache else None
+    rows: Rows | None = cache.days(extract, span) if cache else None
     return rows
 
 
@@ -228,7 +255,7 @@ def is_within(times: Numbers, spans: Iterable[Span]) -> Flags:
 
 def groups(columns: Iterable[Numbers], rows: int) -> tuple[Numbers, Numbers]:
     """For the distinct combinations of some columns of texts: a row of each, and which of them each row has."""
-    ranks = ((np.cumsum(np.bincount(column, minlength=1) > 0), column) for column in columns)
+    ranks = ((np.cumsum(np.bincount(column, minlength=1).clip(max=1)), column) for column in columns)
     keys = _combined(((int(rank[-1]) + 1, rank[column]) for rank, column in ranks), rows)
     found, members = np.unique(keys, return_inverse=True)
     examples = np.empty(len(found), np.int64)

@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from apps.estate import standing
+from apps.estate.dialect.currency import as_amount
 from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts import frames
-from apps.estate.facts.arrays import Numbers, np
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.extracts.shapes import ALL_TIME, Computed, Copied, Span
 from apps.estate.facts.frames import Among, Frame
 from apps.estate.facts.reading import once
@@ -69,12 +72,33 @@ def sums(extract: Copied, span: Span, by: str, summed: str, keys: Collection[str
     return _if_able(wanted)
 
 
-def days(extract: Computed, span: Span) -> list[Any] | None:
-    def wanted(keeper: Keeper) -> list[Any]:
-        rows = (row for file in keeper.files_of(extract, span) for row in _columns(file, [*extract.kinds]).to_pylist())
-        return [extract.shape(**row) for row in rows]
+def days(extract: Computed, span: Span) -> frames.Rows | None:
+    def wanted(keeper: Keeper) -> frames.Rows:
+        parts = [_columns(file, [*extract.kinds]) for file in keeper.files_of(extract, span)[::-1]]
+        return _Days(extract, pa.concat_tables([tables.schema_of(extract).empty_table(), *parts]))
 
     return _if_able(wanted)
+
+
+class _Days(NamedTuple):
+    extract: Computed
+    rows: pa.Table
+
+    def column(self, name: str) -> Numbers:
+        return _as_numbers(self.rows[name].combine_chunks())
+
+    def filled(self, name: str) -> Flags:
+        return np.asarray(pc.binary_length(self.rows[name]).fill_null(0)) > 0
+
+    def at(self, places: Numbers | None = None) -> list[Any]:
+        rows = (self.rows if places is None else self.rows.take(places)).to_pylist()
+        return [self.extract.shape(**{name: _as_read(value) for name, value in row.items()}) for row in rows]
+
+
+def _as_read(stored: Any) -> Any:
+    if isinstance(stored, datetime):
+        return stored.replace(tzinfo=UTC)
+    return as_amount(stored) if isinstance(stored, Decimal) else stored
 
 
 def _if_able(work: Callable[[Keeper], T]) -> T | None:

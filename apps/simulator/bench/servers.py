@@ -88,6 +88,7 @@ def mariadb(folder: Path) -> Iterator[MariaDB]:
         raise NotInstalled("mysqlclient is not installed")
     data, port = folder / "mariadb", free_port()
     options = ["--no-defaults", f"--datadir={data}", f"--user={getpass.getuser()}", "--innodb-log-file-size=512M"]
+    options.append(f"--tmpdir={folder}")  # a server that starts deletes any other's files there
     if not data.exists():
         install = [program("mariadb-install-db", "mariadb-server"), *options]
         install += ["--auth-root-authentication-method=normal", "--skip-test-db"]

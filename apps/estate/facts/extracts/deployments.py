@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from apps.estate.facts.config.drift import drifts
 from apps.estate.facts.config.pushes import Stage, stage_conditions
 from apps.estate.facts.extracts.shapes import Builder, Computed, Converted, Copied, Span, Watch, holds, read, same
-from apps.estate.facts.rollouts.upgrades import ALWAYS_READ, first_tries, latest_tries, passed_over, step_reached
+from apps.estate.facts.rollouts.upgrades import (
+    ALWAYS_READ,
+    first_tries,
+    latest_tries,
+    passed_over,
+    step_reached,
+    tried_again,
+)
 from apps.estate.models import DeviceUpgrade, GroupRuleChange, Package, Push, Rollout, Template
 
 TEMPLATES = Copied(
@@ -99,8 +106,10 @@ class Repeat(NamedTuple):
 
 
 def _repeats(_: Span) -> Iterable[tuple[Any, ...]]:
-    older = set(passed_over(DeviceUpgrade.objects.all(), latest_tries))
-    tries = older.union(passed_over(DeviceUpgrade.objects.all(), first_tries) if older else ())
+    rows = DeviceUpgrade.objects.all()
+    again = tried_again(rows, rows.order_by().values_list("package_id", flat=True).distinct())
+    older = set(passed_over(rows, again, latest_tries))
+    tries = older.union(passed_over(rows, again, first_tries))
     first = {(each.package_id, each.serial_number): each.update_result for each in first_tries(tries)}
     return ((each.id, each not in older, first[each.package_id, each.serial_number]) for each in tries)
 

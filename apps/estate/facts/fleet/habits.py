@@ -34,7 +34,8 @@ def wall_seconds(times: Numbers) -> Numbers:
     else:
         found, places = np.unique(quarters, return_inverse=True)
     zone = timezone.get_default_timezone()
-    return times // 10**6 + np.array([_offset(quarter, zone) for quarter in found.tolist()], np.int64)[places]
+    offsets = np.array([_offset(quarter, zone) for quarter in found.tolist()], np.int64)
+    return np.asarray(times // 10**6 + offsets[places])
 
 
 @lru_cache(maxsize=20_000)

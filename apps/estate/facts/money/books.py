@@ -133,9 +133,9 @@ class Books:
             {tid for trail in trails if not trail.payment.known("mid") and (tid := trail.payment.first.tid)}
         )
         traced = {core.id for trail in trails for core in trail.payment.cores}
-        for day, mis_id, cents, listed_cents in plain.totals(without=traced):
-            stretch.sums[day]["approved"] += cents
-            self._place(stretch.sums[day], day, mis_id, cents, listed_cents)
+        for total in plain.totals(without=traced):
+            stretch.sums[total.day]["approved"] += total.cents
+            self._place(stretch.sums[total.day], *total)
         for trail in trails:
             payment = trail.payment
             mid = payment.known("mid") or holders.get(payment.first.tid)

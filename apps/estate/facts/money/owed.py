@@ -1,6 +1,6 @@
 """Money that is overdue to merchants, by the rules of a trace and with no limit on age."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
@@ -52,7 +52,11 @@ def owed_as_far_as_known(
     books, (earliest, today) = Books(visible(mid), with_paid=False), days_on_record() or (date.max, date.min)
     stretches = books.stretches(max(earliest, first or earliest), min(today, last or today))
     owed = [item for stretch in stretches for item in (*_payouts(stretch.payouts), *map(_payment, stretch.stuck))]
-    return owed, books.gaps
+    return in_order(owed), books.gaps
+
+
+def in_order(owed: Iterable[Owed]) -> list[Owed]:
+    return sorted(owed, key=lambda item: (item.settlement_date, item.mid or "", item.rrn or "", item.amount))
 
 
 def _payouts(payouts: list[MerchantPayout]) -> Iterator[Owed]:

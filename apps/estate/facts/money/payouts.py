@@ -141,7 +141,7 @@ def payouts_in_question(
             continue
         nets = net_totals(reader, mis.id, None, is_one_of_many=from_cache)
         require(reader, tables.MIS_ITEMS)
-        sent = reader.where(tables.PAYOUTS, *in_report(mis.id, None))
+        sent = reader.where(tables.PAYOUTS, in_report(mis.id, None)[0])
         sent_in = reader.having(tables.BATCHES, "id", {one.batch_id for one in sent})
         confirmed = {batch.id for batch in sent_in if batch.status == "confirmed"}
         attempts = Counter(one.mid for one in sent)
@@ -170,7 +170,7 @@ def _drop_relisted(tracer: Tracer, mis: Mis, unpaid: dict[str, _Totals]) -> None
     if not unpaid or (mis.id == max(tracer.calendar.reports) and mis.status == "approved"):
         return
     for some in batches(sorted(unpaid), MERCHANTS_AT_ONCE):
-        items = tracer.reader.where(tables.MIS_ITEMS, *in_report(mis.id, some))
+        items = [item for theirs in in_report(mis.id, some) for item in tracer.reader.where(tables.MIS_ITEMS, theirs)]
         furthest = furthest_items({item.core_id for item in items}, tracer.reader, tracer.calendar)
         for item in items:
             if furthest.get(item.core_id, item).mis_id != mis.id:

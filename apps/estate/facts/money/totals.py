@@ -1,17 +1,18 @@
 """Money owed, added up by cause, age and merchant."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from apps.core import clock, wording
+from apps.estate.dialect.currency import as_amount
+from apps.estate.facts import frames
+from apps.estate.facts.arrays import Flags, Numbers, np
 from apps.estate.facts.merchants.names import names_of
 from apps.estate.facts.money.currency import priced, settlement_currency
-from apps.estate.facts.money.owed import Owed
+from apps.estate.facts.reading import shown
 from apps.estate.facts.settlement.days import SettlementDate
 from apps.estate.facts.shapes import Arguments, Result, Row
 
@@ -29,6 +30,9 @@ class OwedFilter(Arguments):
     mid: str | None = None
     first_date: SettlementDate | None = None
     last_date: SettlementDate | None = None
+    cause: str | None = Field(default=None, description="narrows the items, and no total")
+    age: str | None = Field(default=None, description="the same, by a name in by_age")
+    skip: int = Field(default=0, ge=0, le=10**9, description="so many of the oldest items")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -82,6 +86,7 @@ class MoneyOwed(Result):
     by_cause: list[Group]
     by_age: list[Group]
     by_merchant: list[MerchantTotal]
+    item_count: int = Field(description="Of that cause and age.")
     items: list[OwedItem] = Field(description="The oldest first.")
 
     @property
@@ -107,45 +112,50 @@ class MoneyOwed(Result):
         return sum(total.items for total in self.totals)
 
 
-def age_of(since: datetime) -> str:
-    return next(name for name, limit in AGES.items() if clock.now() - since < limit)
-
-
-def added_up(owed: Sequence[Owed], gaps: list[str]) -> MoneyOwed:
-    owed = sorted(owed, key=lambda item: (item.settlement_date, item.mid or "", item.rrn or "", item.amount))
-    names = names_of({item.mid for item in owed if item.mid})
-    by_age = [Group(name=name, **dict(total)) for name, total in _sums(owed, lambda item: age_of(item.since))]
-    totals = [total for _, total in _sums(owed, lambda item: "")]
+def added_up(owed: frames.Rows, gaps: list[str], args: OwedFilter) -> MoneyOwed:
+    """Of rows that are `in_order`. Only those that will be shown are looked at one by one."""
+    rows = {name: owed.column(name) for name in ("mid", "cause", "currency", "amount", "since")}
+    limits = [limit // frames.TICK for limit in AGES.values()][:-1]
+    rows["age"] = frames.numbered(AGES)[np.searchsorted(limits, frames.ticks(clock.now()) - rows["since"], "right")]
+    fits = np.ones(len(rows["mid"]), bool)
+    for name, wanted in (("cause", args.cause), ("age", args.age)):
+        if wanted:
+            fits &= np.array(frames.texts(rows[name]), object) == wanted
+    items, merchants = owed.at(np.flatnonzero(fits)[args.skip :][shown()]), _sums(rows, "mid", most=shown().stop)
+    names = names_of({mid for mid in (*(item.mid for item in items), *(mid for mid, _ in merchants)) if mid})
+    by_age = [Group(name=name, **total) for name, total in _sums(rows, "age")]
+    totals = [Total(**total) for _, total in _sums(rows)]
     return MoneyOwed(
         totals=sorted(totals, key=lambda total: total.currency != settlement_currency()),
-        in_doubt=[total for _, total in _sums((item for item in owed if item.doubt), lambda item: "")],
-        merchant_count=len({item.mid for item in owed}),
+        in_doubt=[Total(**total) for _, total in _sums(rows, among=owed.filled("doubt"))],
+        merchant_count=len(frames.distinct(rows["mid"])),
         gaps=gaps,
-        by_cause=[Group(name=name, **dict(total)) for name, total in _sums(owed, lambda item: item.cause)],
+        by_cause=[Group(name=name, **total) for name, total in _sums(rows, "cause")],
         by_age=sorted(by_age, key=lambda group: AGES[group.name]),
-        by_merchant=[
-            MerchantTotal(mid=mid or None, merchant=names.get(mid), **dict(total))
-            for mid, total in _sums(owed, lambda item: item.mid or "")
-        ],
-        items=[OwedItem(**item._asdict(), merchant=names.get(item.mid or "")) for item in owed],
+        by_merchant=[MerchantTotal(mid=mid or None, merchant=names.get(mid), **total) for mid, total in merchants],
+        item_count=int(fits.sum()),
+        items=[OwedItem(**item._asdict(), merchant=names.get(item.mid or "")) for item in items],
     )
 
 
-def _sums(owed: Iterable[Owed], by: Callable[[Owed], str]) -> list[tuple[str, Total]]:
-    """The largest first. Currencies are never added together."""
-    groups: dict[tuple[str, str | None], list[Owed]] = defaultdict(list)
-    for item in owed:
-        groups[by(item), item.currency].append(item)
-    sums = [
+def _sums(
+    rows: frames.Frame, by: str = "", among: Flags | slice = slice(None), most: int | None = None
+) -> list[tuple[str, dict[str, Any]]]:
+    """Each group's name and what makes its Total, the largest first. Currencies are never added together."""
+    currencies = rows["currency"][among]
+    keys: Numbers = rows[by][among] if by else np.zeros_like(currencies)
+    examples, members = frames.groups([keys, currencies], len(keys))
+    amounts, since = np.zeros(len(examples), np.int64), np.full(len(examples), 2**63 - 1)
+    np.add.at(amounts, members, rows["amount"][among])
+    np.minimum.at(since, members, rows["since"][among])
+    names, letters = ([text or "" for text in frames.texts(each[examples])] for each in (keys, currencies))
+    ranked = sorted(zip((-amounts).tolist(), names, letters, range(len(names)), strict=True))[:most]
+    counts, moments = np.bincount(members), frames.moments(since[[place for *_, place in ranked]])
+    return [
         (
             name,
-            Total(
-                currency=currency,
-                amount=sum((one.amount for one in some), Decimal()),
-                items=len(some),
-                since=min(one.since for one in some),
-            ),
+            {"currency": currency or None, "amount": as_amount(Decimal(-less).scaleb(-3))}
+            | {"items": int(counts[place]), "since": moment},
         )
-        for (name, currency), some in groups.items()
+        for (less, name, currency, place), moment in zip(ranked, moments, strict=True)
     ]
-    return sorted(sums, key=lambda pair: (-pair[1].amount, pair[0]))

@@ -1,6 +1,7 @@
 """Application rollouts: how far each has got, what usually fails, and where its failures fall."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -25,6 +26,7 @@ from apps.estate.facts.rollouts.upgrades import (
     passed_over,
     profiled,
     step_reached,
+    tried_again,
 )
 from apps.estate.facts.shapes import Arguments, Moment, Result, Row, RowId
 from apps.estate.models import DeviceUpgrade, Package, Rollout
@@ -114,7 +116,7 @@ def get_rollout_status(args: RolloutSearch) -> RolloutStatus:
     upgrades = DeviceUpgrade.objects.filter(args.terminal_filter("terminal__"), package_id__in=packages)
     waves: dict[tuple[int, int], Wave] = {}
     by = present(DeviceUpgrade, "wave") if args.wave is None else ["wave"]
-    for group in _grouped(upgrades, latest_tries, *by):
+    for group in _grouped(upgrades, packages, latest_tries, *by):
         if args.wave not in (None, group.get("wave")):
             continue
         packages[group["package_id"]].add(group)
@@ -129,15 +131,22 @@ def get_rollout_status(args: RolloutSearch) -> RolloutStatus:
     return RolloutStatus(packages=list(packages.values()))
 
 
-def _grouped(upgrades: QuerySet[DeviceUpgrade], choose: Choice, *by: str) -> list[Any]:
+def _grouped(upgrades: QuerySet[DeviceUpgrade], packages: Collection[int], choose: Choice, *by: str) -> list[Any]:
     """Counts of every try, and then a count of minus one for each that `choose` leaves out."""
     columns = "package_id", "status", "update_result", *by
     groups = upgrades.values(*columns).annotate(upgrades=Count("id"), first=Min("pushed_time"), last=Max("pushed_time"))
+    again = _kept_repeats(packages) if len(packages) > 1 else None
+    surplus = passed_over(upgrades, tried_again(upgrades, packages) if again is None else again, choose, *by)
     less = {"upgrades": -1, "first": None, "last": None}
-    return [
-        *groups,
-        *({name: getattr(each, name) for name in columns} | less for each in passed_over(upgrades, choose, *by)),
-    ]
+    return [*groups, *({name: getattr(each, name) for name in columns} | less for each in surplus)]
+
+
+def _kept_repeats(packages: Collection[int]) -> set[str] | None:
+    """As `tried_again`. The cache only points to them."""
+    if not (rows := frames.kept(TRIES, ["package_id", "serial_number"], [ALL_TIME])):
+        return None
+    counts = (np.bincount(rows["serial_number"][rows["package_id"] == package_id]) for package_id in packages)
+    return {serial for tries in counts for serial in frames.texts(np.flatnonzero(tries > 1))}
 
 
 class NormSearch(Arguments):
@@ -173,7 +182,7 @@ def _norm(package_id: int | None, choose: Choice) -> RolloutNorm:
 
 def _shares(packages: list[int], choose: Choice) -> list[Share]:
     progress: dict[int, Progress] = defaultdict(Progress)
-    for group in _grouped(DeviceUpgrade.objects.filter(package_id__in=packages), choose):
+    for group in _grouped(DeviceUpgrade.objects.filter(package_id__in=packages), packages, choose):
         progress[group["package_id"]].add(group)
     return [progress[package_id].failures.share for package_id in sorted(progress)]
 

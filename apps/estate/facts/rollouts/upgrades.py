@@ -135,10 +135,15 @@ def is_bad(first: Share) -> bool:
     return first.failed >= max(BAD_FROM_FAILURES, BAD_FROM_SHARE * first.total)
 
 
-def passed_over(rows: QuerySet[DeviceUpgrade], choose: Choice, *also: str) -> list[Try]:
-    """The tries that `choose` leaves out. Few terminals are tried twice, so the rest can be counted in the database."""
-    repeated = rows.values_list("package_id", "serial_number").annotate(tries=Count("id")).filter(tries__gt=1)
-    found = having(rows.values(*ALWAYS_READ, *also), "serial_number", (serial for _, serial, _ in repeated))
+def tried_again(rows: QuerySet[DeviceUpgrade], packages: Iterable[int]) -> set[str]:
+    """A package at a time, since MariaDB would group a whole history on disk."""
+    repeated = rows.values_list("serial_number").annotate(tries=Count("id")).filter(tries__gt=1)
+    return {serial for package_id in packages for serial, _ in repeated.filter(package_id=package_id)}
+
+
+def passed_over(rows: QuerySet[DeviceUpgrade], again: Iterable[str], choose: Choice, *also: str) -> list[Try]:
+    """The tries that `choose` leaves out. Few terminals are tried again, so the rest can be counted in the database."""
+    found = having(rows.values(*ALWAYS_READ, *also), "serial_number", again)
     tries = {Try(**row) for row in found}
     return list(tries.difference(choose(tries)))
 

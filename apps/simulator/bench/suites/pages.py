@@ -48,6 +48,7 @@ OF_THE_ESTATE = (
     "/estate/disputes",
     "/agents/panels/owed",
     "/agents/owed",
+    "/api/v1/owed",
     "/agents/owed/balance",
 )
 REQUESTS, PATIENCE_SECONDS = 21, 12  # at most, of one page

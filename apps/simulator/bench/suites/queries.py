@@ -64,7 +64,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
     yield from _cold_and_warm(cold, _asked_apart(plan, outages))
     yield from _owed(plan)
     yield from _against_sql(plan, window)
-    yield from _after_new_rows(plan, window | {"end": clock.now() + MINUTE}, outages[:1])
+    yield from _after_new_rows(plan, window | {"end": clock.now() + MINUTE}, outages)
 
 
 def month(days_ago: int = 0) -> Window:
@@ -160,7 +160,8 @@ def _against_sql(plan: Plan, window: Window) -> Iterator[Measure]:
 def _after_new_rows(plan: Plan, window: Window, outages: list[str]) -> Iterator[Measure]:
     """As on an estate that trades. They are copies of its last rows, and are taken out again."""
     works: dict[str, Callable[[], object]] = {"a month's total": partial(_ask, SALES | {"window": window})}
-    works |= {"an outage": partial(why, question) for question in outages}
+    if outages:
+        works["an outage"] = partial(why, outages[0])
     last = {model: model.objects.aggregate(last=Max("id"))["last"] or 0 for model in NEW_ROWS}
     still, times = in_turns(plan.rounds, works), []
     with EstateWriter(settings.TMS_DATABASE_URL, settings.MMS_DATABASE_URL) as writer:
