@@ -7,6 +7,7 @@ The tracer's rules are put here to whole columns at once. A test holds the two t
 
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 
 from apps.core import clock
 from apps.estate.columns import is_named
@@ -42,7 +43,12 @@ def _digits(text: str, length: int) -> str | None:
 
 
 def _scheme(card: str | None) -> str | None:
-    if not (start := _digits((card or "").strip()[:4], 4)):
+    return _scheme_of((card or "").strip()[:4])
+
+
+@lru_cache(maxsize=10_000)
+def _scheme_of(start: str) -> str | None:
+    if not _digits(start, 4):
         return None
     return next((name for low, high, name in SCHEMES if low <= start[: len(low)] <= high), "other")
 
