@@ -140,7 +140,9 @@ def _answer_the_second(inquiry: Inquiry, request: Request, thread: Sequence[Repo
     is_answered = status is Status.COMPLETE and second.confidence is not None
     if request.is_a_premise and not is_answered:
         raise NeedsInput(second.clarification or second.error or "That could not be worked out.", scope=report.scope)
-    if not request.is_a_premise and not (is_answered and _fit_together(report, second)):
+    if not request.is_a_premise and not (
+        is_answered and (_fit_together(report, second) or _only_leads_to(report, second))
+    ):
         if report.cause and not second.cause and not is_answered:
             report.limitations.insert(0, f'The second question, "{request.then}", was not understood. Ask it alone.')
             return Status.COMPLETE
@@ -175,9 +177,15 @@ def _has_rows(report: Report) -> bool:
 
 
 def _only_leads_to(first: Report, second: Report) -> bool:
-    """As in "RRN 1 has not reached the bank. Who else is in that batch?", which asks only the second."""
+    """As in "RRN 1 has not reached the bank. Who else is in that batch?", or "Any stuck? List them."."""
+    one, other = first.scope.query, second.scope.query
+    if one and other and one.measures in ([], ["count"]):
+        rows = {"dataset", "filters", "any_of", "related", "window"}
+        is_reshaped = one.model_dump(include=rows) == other.model_dump(include=rows)
+        return is_reshaped and _has_rows(first)
     return (
         first.scope.kind == "txn"
+        and not second.cause
         and _has_rows(second)
         and first.question.count("?") < 2
         and " and " not in first.question

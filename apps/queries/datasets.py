@@ -59,6 +59,8 @@ class Field:
     words: Words = ()  # beside its name; a flag's are what people call the rows for which it holds
     values: Mapping[str, Words] = field(default_factory=dict)  # our own words, each with what people say for it
     is_open: bool = False  # it takes other values too
+    needs_label: Words = ()  # values that are too common a word to stand alone, as "high" and "sent" are
+    is_quoted: bool = False  # people quote what the estate stores in it
     unit: str = ""
     is_dimension: bool = False  # it has few enough values to pick from, and other datasets reach it
     link: str = ""  # the kind of page that a cell leads to: terminal, merchant, payment, incident, ...
@@ -103,6 +105,8 @@ class Dataset:
     fields: Sequence[Field]
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
+    length: str = ""  # the field that "how long" and "the longest" ask for
+    conditions: Mapping[str, Filter] = field(default_factory=dict)  # by the phrases that say them: "low battery"
     assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
     is_minor: bool = False  # a question is about it only if it says so, by a noun, a measure or a whole phrase
     opposite_words: Words = ()  # said of a terminal or a merchant that has none of its rows

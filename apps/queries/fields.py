@@ -20,7 +20,7 @@ MID = Field(
     "mid",
     Type.TEXT,
     "The merchant's id.",
-    ("merchant id, who, whom, merchant name",),
+    ("merchant id, who, whom, merchant name, whose is",),
     link="merchant",
     shown_with="merchant",
     label="MID",
@@ -46,6 +46,7 @@ CARD = (
         "The card's scheme, by its first digits.",
         ("card scheme", "card brand", "brand", "card type", "card network"),
         values=_SCHEMES | {"mastercard": ("master card",), "amex": ("american express",), "unionpay": ("union pay",)},
+        needs_label=("other",),
         is_dimension=True,
     ),
     Field("bin", Type.TEXT, "The card's first six digits.", ("iin, first six",), label="BIN"),
@@ -61,9 +62,9 @@ def time_field(meaning: str, name: str = "at") -> Field:
     return Field(name, Type.TIME, meaning, ("date", "when"), label="time")
 
 
-def word_field(name: str, meaning: str, *words: str, **values: Words) -> Field:
+def word_field(name: str, meaning: str, *words: str, needs_label: Words = (), **values: Words) -> Field:
     """One of our own words, which stands before the noun."""
-    return Field(name, Type.TEXT, meaning, words, values, is_dimension=True, told=ADJECTIVE)
+    return Field(name, Type.TEXT, meaning, words, values, needs_label=needs_label, is_dimension=True, told=ADJECTIVE)
 
 
 def flag_field(name: str, meaning: str, *words: str) -> Field:

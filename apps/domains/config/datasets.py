@@ -5,6 +5,7 @@ from dataclasses import replace
 from apps.estate.facts.extracts import deployments
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
+from apps.queries.query import Filter
 
 _TEMPLATE_ID = fields.key_field("template_id", "The template's id.", "template", link="template", shown_with="template")
 _NAME = Field("template", Type.TEXT, "The template's name.", ("template name",), label="template name")
@@ -34,8 +35,8 @@ PUSHES = Dataset(
     name="pushes",
     noun=("push", "pushes"),
     meaning="Each push of a template to a terminal.",
-    words=("(config|configuration|template) (push|update), push attempt, pushed, reach, reached, received",),
-    loose_words=("config", "configuration"),
+    words=("(config|configuration|template) (push|update), push attempt, pushed, reach, reached",),
+    loose_words=("config", "configuration", "received"),
     rows=deployments.pushes,
     kept_warm=True,
     time="at",
@@ -49,13 +50,15 @@ PUSHES = Dataset(
             "How far it has got.",
             "result",
             "outcome",
+            needs_label=("sent",),
             pending=(
                 "queued",
                 "unsent",
                 "stuck (in|at|on|as|) (pending|the queue), waiting, (never|not) sent, waiting to be sent",
             ),
             sent=(
-                "unanswered",
+                "unanswered, (no|without|without an|never got an|got no) (answer|reply|response|ack)",
+                "sent (but|and) (never|not|not yet) (been|) (acknowledged|acked|answered), (never|not) answered",
                 "(awaiting|waiting for) (an|) (ack|acknowledgement|answer|reply|response)",
             ),
             acknowledged=(
@@ -70,11 +73,25 @@ PUSHES = Dataset(
         _CONFIG_TYPE,
         *_OF_TEMPLATE,
         _VERSION,
-        Field("error", Type.TEXT, "The device's reason for refusing it.", ("error message", "reason")),
-        Field("triggered_by", Type.TEXT, "Who or what asked for it.", ("trigger",), is_dimension=True),
+        Field("error", Type.TEXT, "The device's reason for refusing it.", ("error message, reason",), is_quoted=True),
+        Field(
+            "triggered_by",
+            Type.TEXT,
+            "Who or what asked for it.",
+            ("trigger, who (triggered|sent|started)",),
+            is_dimension=True,
+            is_quoted=True,
+        ),
         Field("sent_at", Type.TIME, "When it was sent."),
         Field("answered_at", Type.TIME, "When the terminal answered."),
-        Field("seconds_to_answer", Type.NUMBER, "From sending to answer.", unit="seconds", label="time to answer"),
+        Field(
+            "seconds_to_answer",
+            Type.NUMBER,
+            "From sending to answer.",
+            ("time to (ack|acknowledge), (ack|response) time",),
+            unit="seconds",
+            label="time to answer",
+        ),
     ),
     measures=(
         Measure("failures", Aggregate.COUNT, "How many failed.", where=where(status="failed")),
@@ -108,6 +125,7 @@ TEMPLATES = Dataset(
     loose_words=("config", "configuration"),
     rows=deployments.TEMPLATES,
     time="added_at",
+    conditions={"inactive, retired, superseded": Filter(field="active", values=[False])},
     shown=("template_id", "config_type", "version", "for_vendor", "for_model", "active", "added_at"),
     fields=(
         replace(_TEMPLATE_ID, told="numbered {}"),
@@ -133,8 +151,8 @@ DRIFT = Dataset(
         "outdated",
         "non-compliant",
         "out of compliance",
-        "behind",
-        "config drift, drift, out of sync, stale, (old|older|wrong)",
+        "(are|is|fallen|running|lagging) behind, behind (on|with|their target|the target|target)",
+        "config drift, drift, out of sync, stale, (on|running|have|has|with) (an|the|) (old|older|wrong)",
         "(not|arent|isnt) (on|running|at|) (the|their|its|) (latest|target|current|active|newest)",
         "(not|arent) up to date, noncompliant",
     ),
@@ -157,7 +175,7 @@ GROUP_CHANGES = Dataset(
     is_minor=True,
     noun=("change to a group rule", "changes to group rules"),
     meaning="Each change to the rule that puts terminals in a group.",
-    words=("group rule change",),
+    words=("(terminal|) group rule (change|), changed the (terminal|) group rule",),
     rows=deployments.GROUP_CHANGES,
     time="at",
     shown=("group_name", "at", "changed_by", "description"),

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from apps.estate.facts.extracts import drops, terminals
+from apps.estate.facts.fleet import readings
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
+from apps.queries.query import Filter, Op
 
 _IDENTITY = Join(terminals.IDENTITIES, "serial_number")
 _PRESENCE = Join(terminals.presence, "serial_number")
@@ -14,7 +16,7 @@ _GAUGES = (
         "battery",
         Type.NUMBER,
         "The battery's charge.",
-        ("battery (level|charge|percentage|life)",),
+        ("battery (level|charge|percentage|life|reading), charge, last reported (a|) battery",),
         unit="%",
         is_good=True,
     ),
@@ -22,7 +24,7 @@ _GAUGES = (
         "signal",
         Type.NUMBER,
         "The signal's strength.",
-        ("signal strength", "reception", "rssi", "signal level"),
+        ("signal strength", "reception", "rssi", "signal level, last reported (a|) signal"),
         unit="dBm",
         is_good=True,
     ),
@@ -36,7 +38,7 @@ _GAUGES = (
             "disk space",
             "space",
             "(free|available) (memory|disk|disk space|storage space), storage space",
-            "(storage|space) (free|available), memory",
+            "(storage|space) (free|available), memory, free",
         ),
         unit="MB",
         is_good=True,
@@ -49,6 +51,11 @@ _GAUGES = (
         unit="seconds",
     ),
 )
+_POOR_READINGS = {
+    "low (on|) (battery|charge), battery (is|) low": Filter(field="battery", op=Op.AT_MOST, values=[readings.LOW]),
+    "(flat|dead|empty) battery": Filter(field="battery", op=Op.AT_MOST, values=[readings.FLAT]),
+    "(weak|poor|bad|low) (signal|reception)": Filter(field="signal", op=Op.AT_MOST, values=[readings.WEAK]),
+}
 
 
 def _attribute(name: str, meaning: str, *words: str, told: str = "", label: str = "") -> Field:
@@ -68,9 +75,11 @@ TERMINALS = Dataset(
         "unit",
         "fleet",
         "estate",
-        "(pos|payment|card) (terminal|device|machine|reader), till, box, pdq, term, edc",
+        "(pos|payment|card) (terminal|device|machine|reader), till, box, pdq, term, edc, kit",
     ),
-    loose_words=("(latest|most recent|) reading", "mark"),
+    loose_words=("(latest|most recent|) reading, (at|on|in|by) (their|its|the) last reading", "mark"),
+    length="hours_offline",
+    conditions=_POOR_READINGS,
     rows=terminals.TERMINALS,
     kept_warm=True,
     shown=("serial_number", "status", "mid", "model", "area", "carrier", "firmware", "app_version"),
@@ -167,7 +176,12 @@ TERMINALS = Dataset(
             is_dimension=True,
             told="on {}",
         ),
-        _attribute("vendor", "Who made the terminal.", "maker, manufacturer, brand, supplier, oem", told="made by {}"),
+        _attribute(
+            "vendor",
+            "Who made the terminal.",
+            "maker, manufacturer, brand, supplier, oem, who (makes|made|manufactures)",
+            told="made by {}",
+        ),
         _attribute(
             "model",
             "The terminal's model.",
@@ -206,7 +220,7 @@ TERMINALS = Dataset(
         _attribute(
             "keys_version", "The version of its keys' configuration.", "keys config version", "keys, key version"
         ),
-        Field("remark", Type.TEXT, "What the device last wrote of itself.", ("note", "comment")),
+        Field("remark", Type.TEXT, "What the device last wrote of itself.", ("note", "comment"), is_quoted=True),
         Field(
             "installed_at",
             Type.TIME,
@@ -230,11 +244,12 @@ READINGS = Dataset(
     words=("status item", "telemetry"),
     rows=terminals.reported,
     time="reported_at",
+    conditions=_POOR_READINGS,
     shown=("serial_number", "reported_at", "item", "battery", "signal", "free_storage"),
     fields=(
         fields.SERIAL_NUMBER,
         Field("reported_at", Type.TIME, "When it was sent.", ("reported",), label="time"),
-        Field("item", Type.TEXT, "What was read, as the device names it.", is_dimension=True),
+        Field("item", Type.TEXT, "What was read, as the device names it.", ("type",), is_dimension=True),
         *_GAUGES,
     ),
     measures=(fields.TERMINAL_COUNT,),
@@ -253,12 +268,19 @@ DROPS = Dataset(
     rows=drops.drops,
     kept_warm=True,
     time="at",
+    length="minutes",
     loose_words=("offline", "down"),
     shown=("serial_number", "at", "back_at", "minutes", "mid", "area", "carrier"),
     fields=(
         fields.SERIAL_NUMBER,
         fields.time_field("When it went offline."),
-        Field("back_at", Type.TIME, "When it was next online.", ("time of return",), label="time of return"),
+        Field(
+            "back_at",
+            Type.TIME,
+            "When it was next online.",
+            ("time of return, (came|come) back (online|up|)",),
+            label="time of return",
+        ),
         Field(
             "minutes",
             Type.NUMBER,

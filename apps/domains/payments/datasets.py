@@ -5,6 +5,7 @@ from dataclasses import replace
 from apps.estate.facts.extracts import merchants, payments, terminals
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Join, Measure, Type, where
+from apps.queries.query import Filter, Op
 
 _AT = Field("at", Type.TIME, "When it was made.", ("date", "when"), label="time")
 _AMOUNT = Field("amount", Type.MONEY, "Its amount, in its own currency.", ("ticket, ticket (size|value)",))
@@ -44,6 +45,7 @@ _RESPONSE_CODE = Field(
         "none": ("no reply", "no response"),
     },
     is_open=True,
+    needs_label=("none",),
     is_dimension=True,
 )
 
@@ -64,6 +66,7 @@ PAYMENTS = Dataset(
     rows=payments.attempts,
     kept_warm=True,
     time="at",
+    conditions={"attempt, attempted": Filter(field="outcome", op=Op.NOT_EMPTY)},
     assumed=where(outcome="approved"),
     assumed_unless=("sale", "response_code", "system_error", "decline_rule", "payment_type"),
     shown=("rrn", "at", "mid", "tid", "channel", "outcome", "amount", "response_code"),
@@ -125,7 +128,7 @@ PAYMENTS = Dataset(
             ("timeout", "timed out", "technical decline", "time out"),
             label="a system error",
         ),
-        Field("decline_rule", Type.TEXT, "The rule that declined a QR payment.", is_dimension=True),
+        Field("decline_rule", Type.TEXT, "The rule that declined a QR payment.", is_dimension=True, is_quoted=True),
         Field(
             "payment_type",
             Type.TEXT,
@@ -140,6 +143,7 @@ PAYMENTS = Dataset(
                 "cash": ("cash advance",),
                 "verification": (),
             },
+            needs_label=("sale", "verification", "completion"),
             is_dimension=True,
         ),
         Field("tip", Type.MONEY, "The tip within it, where the estate records one.", ("gratuity",)),
@@ -156,7 +160,7 @@ PAYMENTS = Dataset(
             (
                 "sales (volume|value|amount|revenue|figures), turnover, takings, sell, sold, seller, revenue",
                 "gmv, tpv, how much (business|trade), earner, (payment|transaction|processing|processed) volume, "
-                "gross sales, spend, spent, take",
+                "gross sales, spend, spent, take, throughput",
                 "took, taken, taking, process, processed, turn over, turned over, (ring|rang) up",
                 "(bring|brought) in, do in sales",
             ),
@@ -223,6 +227,7 @@ REVERSALS = Dataset(
     is_minor=True,
     noun=("reversal", "reversals"),
     meaning="Each reversal at the switch. Only a completed one undoes its payment.",
+    loose_words=("card, payment, transaction",),
     rows=payments.reversals,
     time="at",
     shown=("rrn", "at", "mid", "tid", "status", "amount"),
@@ -261,7 +266,7 @@ _DECISIONS = {
     "approved": ("passed", "verified", "cleared", "completed", "signed"),
     "pending": (
         "waiting",
-        "outstanding",
+        "outstanding, (waiting for|awaiting) verification",
         "awaiting (approval|), waiting (for|on) approval, pending approval, incomplete, in progress",
     ),
     "rejected": ("refused", "failed"),
@@ -324,13 +329,20 @@ MERCHANTS = Dataset(
             Type.TEXT,
             "The MCC's tier of risk.",
             ("risk level", "risk (category|rating)"),
-            {"high": ("high risk", "risky"), "low": ("low risk",)},
+            {"high": ("high risk (mcc|), risky",), "medium": ("medium risk (mcc|)",), "low": ("low risk (mcc|)",)},
+            needs_label=("high", "medium", "low"),
             is_open=True,
             is_dimension=True,
             via=_CONTRACT,
         ),
         Field(
-            "merchant_group", Type.TEXT, "Its group's code in the MMS.", ("chain",), is_dimension=True, via=_CONTRACT
+            "merchant_group",
+            Type.TEXT,
+            "Its group's code in the MMS.",
+            ("chain, group code",),
+            is_dimension=True,
+            is_quoted=True,
+            via=_CONTRACT,
         ),
         Field(
             "mdr_template",
@@ -338,6 +350,7 @@ MERCHANTS = Dataset(
             "The merchant's template of rates. Without one, it pays its MCC's.",
             ("rate template", "pricing plan", "tariff", "(pricing|fee) template, mdr plan"),
             is_dimension=True,
+            is_quoted=True,
             via=_CONTRACT,
             label="MDR template",
         ),
@@ -359,14 +372,15 @@ KYC_CHECKS = Dataset(
     is_minor=True,
     noun=("KYC check", "KYC checks"),
     meaning="The latest request for each of a merchant's methods of verification.",
-    words=("kyc request", "kyc document"),
+    words=("kyc (request|document|method), verification method",),
+    loose_words=("kyc, verification",),
     rows=merchants.KYC_CHECKS,
     time="requested_at",
     shown=("mid", "method", "status", "requested_at", "updated_at"),
     fields=(
         fields.MID,
         Field("status", Type.TEXT, "How it stands.", values=_DECISIONS, is_dimension=True, told=ADJECTIVE),
-        Field("method", Type.TEXT, "What is checked.", ("document",), is_dimension=True),
+        Field("method", Type.TEXT, "What is checked.", ("document",), is_dimension=True, is_quoted=True),
         Field("requested_at", Type.TIME, "When it was asked for.", ("requested",)),
         Field("updated_at", Type.TIME, "When it last changed.", ("updated",)),
     ),
@@ -379,6 +393,7 @@ RATES = Dataset(
     noun=("MDR rate", "MDR rates"),
     meaning="The merchant discount rate that each merchant pays on each type of card.",
     words=("discount rate", "fee rate", "pricing", "commission rate", "mdr percentage"),
+    loose_words=("pay, paying, mdr",),
     rows=merchants.RATES,
     shown=("mid", "card_type", "rate", "rate_from"),
     fields=(

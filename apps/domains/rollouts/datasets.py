@@ -46,9 +46,11 @@ UPGRADES = Dataset(
     noun=("upgrade", "upgrades"),
     meaning="Each terminal's latest try of each package.",
     words=("update, install, installation, (app|software|ota) (upgrade|update|install), ota", "upgrade attempt"),
+    loose_words=("included",),
     rows=deployments.upgrades,
     kept_warm=True,
     time="at",
+    length="minutes",
     shown=("serial_number", "version", "at", "wave", "result", "remark", "model"),
     fields=(
         fields.SERIAL_NUMBER,
@@ -71,8 +73,8 @@ UPGRADES = Dataset(
             ),
             {"download": ("downloading",), "install": ("installing", "install (step|stage|phase)")},
         ),
-        Field("remark", Type.TEXT, "What the device said.", ("error", "reason")),
-        Field("finished_at", Type.TIME, "When it ended."),
+        Field("remark", Type.TEXT, "What the device said.", ("error", "reason"), is_quoted=True),
+        Field("finished_at", Type.TIME, "When it ended.", ("finished",)),
         Field(
             "minutes", Type.NUMBER, "How long it took.", ("how long", "install time"), unit="minutes", label="duration"
         ),
@@ -133,6 +135,6 @@ ROLLOUTS = Dataset(
             rolled_back=("reverted",),
         ),
         *_OF_PACKAGE,
-        fields.time_field("When it began.", "started_at"),
+        Field("started_at", Type.TIME, "When it began.", ("date, when, start, began, begin, launch",), label="time"),
     ),
 )

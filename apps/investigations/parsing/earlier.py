@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 
+from apps.core import clock
 from apps.investigations.report import Report, Table
 from apps.investigations.scope.found import named_in
 from apps.investigations.scope.kinds import Found, all_kinds
@@ -11,7 +13,9 @@ from apps.investigations.scope.subject import Scope
 from apps.queries.datasets import KEYS, Dataset, all_datasets
 from apps.queries.query import Filter, Op, Query, Value
 
-ASKS_FOR_ONE = re.compile(r"\b(?:(?:which|what|top|best|worst|biggest) \w+[^s ]|who)\b.*(?:st|top)\b", re.IGNORECASE)
+ASKS_FOR_ONE = re.compile(
+    r"\b(?:(?:which|what|top) \w+[^s ]|who)\b.*(?:st|top)\b|\b(?:\w+est|worst|top) \w+[^s ]\b", re.IGNORECASE
+)
 
 
 @dataclass
@@ -33,6 +37,14 @@ class Earlier:
         query = self.alike if self.is_of_others else self.query
         return all_datasets().get(query.dataset) if query else None
 
+    @property
+    def day(self) -> date | None:
+        """What "that day" means: the one that the answer found, or the one that was asked about."""
+        if found := self.named.get("day"):
+            return date.fromisoformat(str(found))
+        start, end = self.scope.start, self.scope.end
+        return clock.local(start).date() if start and end and end - start <= timedelta(hours=25) else None
+
     @classmethod
     def of(cls, thread: Sequence[Report]) -> "Earlier | None":
         """`thread` has the oldest first. A question back in it is passed over, unless it understood something."""
@@ -52,7 +64,7 @@ class Earlier:
                 query,
                 None,
                 named,
-                _listed(report.answer),
+                _listed(report.answer, is_of_one=is_of_one),
                 is_of_one=is_of_one,
                 is_single=bool(report.answer and report.answer.row_count == 1 and not query.measures),
             )
@@ -69,12 +81,12 @@ def _first_row(table: Table | None) -> dict[str, Value]:
     return named
 
 
-def _listed(table: Table | None) -> Filter | None:
-    if not (table and table.rows and table.row_count == len(table.rows)):
+def _listed(table: Table | None, *, is_of_one: bool) -> Filter | None:
+    if not (table and table.rows and (is_of_one or table.row_count == len(table.rows))):
         return None
     query, names = table.query, [column.name for column in table.columns]
     name = next(iter(query.group_by), None) or (KEYS.get(query.dataset) if query.limit else None)
-    if name not in names or not (query.limit or query.having or name in KEYS.values()):
+    if name not in names or not (query.limit or query.having or name in KEYS.values() or is_of_one):
         return None
     values = [str(row[names.index(name)]) for row in table.rows if row[names.index(name)] is not None]
     return Filter(field=name, values=[*dict.fromkeys(values)]) if values else None

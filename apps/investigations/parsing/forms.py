@@ -1,9 +1,10 @@
-"""Whether a question asks for figures and rows, or for a diagnosis. An order is neither."""
+"""Whether a question asks for figures and rows, or for a diagnosis."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from datetime import timedelta
 from enum import Enum, auto
+from itertools import pairwise
 
 from apps.investigations.parsing.diagnosis.request import is_of_one_payment
 from apps.investigations.parsing.earlier import Earlier
@@ -17,6 +18,18 @@ from apps.investigations.parsing.symptoms import Says, kinds_pointed_to, signs_i
 from apps.investigations.parsing.terms import AUXILIARIES, Term, sentences_of, terms_of, tokens_of
 
 FIGURES = (Role.COUNT, Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.PER_STEP, Role.TREND, Role.SORTED, Role.WHICH)
+OPEN_A_REQUEST = (*FIGURES, Role.LIST, Role.AMOUNT, Role.WHEN, Role.EXTREME)
+WEAK_EXTREMES = ("last", "latest", "first", "more", "less", "recent", "recently", "newest", "lower", "main", "min")
+FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
+RELATIVE_CLAUSE = re.compile(
+    r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:that|which|who|whose|with|without|where)\b|\W*(?:\w+ ){1,5}that'?s\b"
+)
+OF_HEALTH = re.compile(
+    r"\b(?:outages?(?! this| last)|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|"
+    r"on time(?! (?:%|perc|rate))|all ?right|smoothly|normal\W*$|wrong with|an? (?:\w+ )?delay)"
+)
+MOVED = re.compile(r"\b(?:tank|dip|shot|spik|high\b|low\b|plung|collaps|jump|soar|fell\b|dropp|through the roof)")
+WHAT_DID_IT = re.compile(r"\W*what (?:took|knocked|brought|sent) .{1,60}\b(?:off ?line|down|out)\b")
 
 
 class Form(Enum):
@@ -25,253 +38,259 @@ class Form(Enum):
     DIAGNOSIS = auto()
 
 
-def form_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Form:  # noqa: C901
-    """Raises NeedsInput for an order."""
-    tokens = tokens_of(draft)
-    terms = terms_of(tokens, all_lexicons())
-    roles = {term.role for term in terms}
-    kinds, says = kinds_pointed_to(draft, tokens)
-    refuse_an_order(draft, tokens, roles)
-    wants_figures = any(_asks_for_figures(term, after) for term, after in zip(terms, [*terms[1:], None], strict=True))
-    if not earlier and all(term.role in (Role.NAME, Role.TIME) or term.is_silent for term in terms):
-        return Form.DIAGNOSIS  # a name alone, of which it is asked what is wanted
-    wants_figures |= (
-        Role.EXTREME in roles
-        and bool({Role.OR, Role.AGAINST} & roles)
-        and not re.search(r"than (?:usual|normal|expected|that|it)", draft.text.rest)
-    )
-    wants_figures |= bool(
-        re.match(
-            rf"\W*(?:{AUXILIARIES})\b.*\b(?:(?:go|gone|going) up|increased?|decreased?|gr[eo]wn?|rise|improved?)\b",
-            draft.text.rest,
+class Phrasing:
+    """How a question is put."""
+
+    def __init__(self, draft: Draft, window: Window | None, earlier: Earlier | None) -> None:
+        self.draft, self.window, self.earlier, self.rest = draft, window, earlier, draft.text.rest
+        self.tokens = tokens_of(draft)
+        self.terms = terms_of(self.tokens, all_lexicons())
+        self.roles = {term.role for term in self.terms}
+        self.words = [term for term in self.terms if term.role is Role.WORD]
+        self.signs = signs_in(self.tokens)
+        kinds, self.says = kinds_pointed_to(draft, self.tokens)
+        self.kind = kinds[0] if kinds else None
+        self.kind_name = self.kind.name if self.kind else ""
+        self.is_a_look_up = bool(
+            self.kind and self.says is Says.SYMPTOM and (self.kind.is_look_up or self.kind_name == "agent")
         )
-    )
-    if (
-        earlier
-        and earlier.query
-        and not earlier.is_a_finding
-        and Role.ALSO in roles
-        and Role.WHY not in roles
-        and not draft.mentioned(*PAYMENT_KEYS)
-    ):
-        return Form.QUERY
-    is_a_look_up = says is Says.SYMPTOM and (kinds[0].is_look_up or kinds[0].name == "agent")
-    if kinds and kinds[0].name == "infra" and says >= Says.HINT:
-        return Form.DIAGNOSIS
-    if draft.mentioned(*(key for key in PAYMENT_KEYS if key != "last_four"), "bank_reference") or Role.WHY in roles:
-        return Form.DIAGNOSIS
-    if says >= Says.NOUN_IN_TROUBLE and re.search(r"\b(?:which|what) (?:step|stage|part)\W*$", draft.text.rest):
-        return Form.DIAGNOSIS  # where it went wrong
-    if is_of_one_payment(draft) and not (wants_figures and any(term.is_plural and term.meanings for term in terms)):
-        return (
-            Form.DIAGNOSIS
-            if draft.mentioned("amount") or not any(term.is_plural and term.meanings for term in terms)
-            else Form.EITHER
+        self.follows_a_query = bool(earlier and earlier.query and not earlier.is_a_finding)
+        self.has_a_plural = any(term.is_plural and term.meanings for term in self.terms)
+        self.is_yes_or_no = bool(re.match(rf"\W*(?:{AUXILIARIES})\b", self.rest))
+        self.opening = next((t for t in self.terms if t.role not in (Role.FILLER, Role.PAUSE, Role.AND)), None)
+        self.figures = [
+            each for each, after in zip(self.terms, [*self.terms[1:], None], strict=True) if _is_a_figure(each, after)
+        ]
+        self.wants_figures = bool(self.figures) or self._compares() or self._names_a_rate()
+
+    def has(self, *roles: Role) -> bool:
+        return not self.roles.isdisjoint(roles)
+
+    def opens_with(self, pattern: str) -> bool:
+        return bool(re.match(rf"\W*(?:{pattern})\b", self.rest))
+
+    def _compares(self) -> bool:
+        if re.search(r"than (?:usual|normal|expected|that|it)", self.rest):
+            return False
+        is_a_change = re.search(
+            r"\b(?:(?:go|gone|going) up|increased?|decreased?|gr[eo]wn?|rise|improved?)\b", self.rest
         )
-    if (
-        earlier
-        and earlier.query
-        and any(term.text in ("they", "them", "those") for term in terms)
-        and says is not Says.NOUN_IN_TROUBLE
-    ):
-        return Form.EITHER
-    if is_a_look_up and (_is_plainly_a_look_up(draft, terms, window, kinds[0].name, wants_figures=wants_figures)):
-        return Form.DIAGNOSIS
-    if says >= Says.HINT and not wants_figures and kinds[0].name.startswith("lookup."):
-        return Form.EITHER
-    if wants_figures or Role.AMOUNT in {term.role for term in terms if "how" in term.words}:
-        is_in_passing = (
-            len(sentences_of(terms, Role.PAUSE)) > 1
-            and says >= Says.LOOSE_NOUN_IN_TROUBLE
-            and not _opens_with_an_ask(terms)
-        )
-        return (
-            Form.EITHER
-            if is_in_passing or (is_a_look_up and kinds[0].name in ("agent", "lookup.settlement"))
-            else Form.QUERY
-        )
-    if Role.ANY in roles and re.match(rf"\W*(?:{AUXILIARIES})\b", draft.text.rest) and Role.EXCEPT in roles:
-        return Form.QUERY
-    if (
-        earlier
-        and earlier.is_a_finding
-        and re.match(r"\W*(?:is|was) it (?:only|just) (?:this|that|the one)", draft.text.rest)
-    ):
-        return Form.DIAGNOSIS
-    if earlier and earlier.query and not earlier.is_a_finding:
-        return Form.QUERY if says < Says.NOUN_IN_TROUBLE else Form.EITHER
-    if (
-        earlier
-        and not {Role.THEY, Role.OTHER, Role.AFFECTED, Role.LIST, Role.ANY, Role.BY, Role.WHEN} & roles
-        and says < Says.NOUN
-        and not any(term.meanings and term.role is Role.WORD for term in terms)
-    ):
-        return Form.DIAGNOSIS
-    if earlier and {Role.THEY, Role.OTHER, Role.AFFECTED} & roles:
-        return Form.EITHER
-    if (
-        says is Says.NOUN
-        and kinds[0].name == "payout"
-        and window
-        and draft.mentioned("mid", "merchant")
-        and not re.match(r"\W*(?:what|show|list|when)", draft.text.rest)
-        and not any(term.is_plural and term.meanings for term in terms)
-    ):
-        return Form.DIAGNOSIS
-    return (
-        Form.DIAGNOSIS
-        if (says >= Says.HINT or "going" in draft.text.rest) and _is_a_complaint(draft, tokens, terms, window)
-        else Form.EITHER
-    )
+        return (self.has(Role.EXTREME) and self.has(Role.OR, Role.AGAINST)) or bool(self.is_yes_or_no and is_a_change)
+
+    def _names_a_rate(self) -> bool:
+        """ "Decline rate today" asks for it, where "the decline rate jumped" wants to know why."""
+        is_named = any(term.words[-1] in ("rate", "rates", "ratio") and len(term.words) > 1 for term in self.words)
+        return is_named and not (MOVED.search(self.rest) or OF_HEALTH.search(self.rest))
 
 
-def could_be_a_diagnosis(draft: Draft, earlier: Earlier | None) -> bool:
-    """Of what made no query. A request for rows or figures must not be answered with a cause instead."""
-    tokens = tokens_of(draft)
-    kinds, says = kinds_pointed_to(draft, tokens)
-    terms = terms_of(tokens, all_lexicons())
-    first = next((term for term in terms if term.role not in (Role.FILLER, Role.PAUSE, Role.AND)), None)
-    if (
-        says is Says.SYMPTOM
-        and (kinds[0].is_look_up or kinds[0].name in ("agent", "payout"))
-        and (draft.mentions or not kinds[0].subjects)
-    ):
+def form_of(phrasing: Phrasing) -> Form:
+    """The first rule that has an opinion decides. Raises NeedsInput for an order."""
+    refuse_an_order(phrasing.draft, phrasing.tokens, phrasing.roles)
+    rules: list[Callable[[Phrasing], Form | None]] = [_by_its_subject, _as_a_look_up, _by_its_figures, _as_a_follow_up]
+    if form := next(filter(None, (rule(phrasing) for rule in rules)), None):
+        return form
+    return Form.DIAGNOSIS if _is_of_one_days_payout(phrasing) or _is_a_complaint(phrasing) else Form.EITHER
+
+
+def could_be_a_diagnosis(phrasing: Phrasing) -> bool:
+    """Of what made no query. A request for rows or figures must never be answered with a cause instead."""
+    kind, opening = phrasing.kind, phrasing.opening
+    is_understood = any(term.meanings for term in phrasing.words) or phrasing.says >= Says.NOUN
+    if kind and phrasing.is_a_look_up and (phrasing.draft.mentions or not kind.subjects):
         return True
-    if first and (first.role in (*FIGURES, Role.LIST, Role.AMOUNT, Role.WHEN, Role.EXTREME) or first.text == "who"):
-        return (
-            says < Says.NOUN and not any(term.meanings and term.role is Role.WORD for term in terms) and not earlier
-        ) or first.text in ("find", "look up")
-    if earlier and earlier.query and not earlier.is_a_finding:
-        return says >= Says.HINT
-    is_narrowed = any(term.role in (Role.THRESHOLD, Role.BY, Role.AVERAGE) for term in terms)
-    if says <= Says.NOUN and is_narrowed:
+    if (opening and opening.text in ("find", "look up")) or re.search(r"\b\d{9,12}\b", phrasing.rest):
+        return True
+    if _asks_for_rows(phrasing):
+        return not (is_understood or phrasing.earlier or phrasing.has(Role.NOT_HELD))  # it will be asked about
+    if phrasing.follows_a_query:
+        return phrasing.says >= Says.HINT
+    goes_on = phrasing.earlier and (phrasing.says < Says.NOUN or phrasing.kind_name == phrasing.earlier.scope.kind)
+    return bool(goes_on) or _speaks_of_trouble(phrasing) or not (is_understood or phrasing.has(Role.NOT_HELD))
+
+
+def _asks_for_rows(phrasing: Phrasing) -> bool:
+    opening = phrasing.opening
+    if opening and (opening.role in (*OPEN_A_REQUEST, Role.NOT_HELD) or opening.text == "who"):
+        return True
+    if OF_HEALTH.search(phrasing.rest):
         return False
-    return says not in (Says.NOUN, Says.LOOSE_NOUN) or not (first and first.role is Role.WHAT)
+    is_narrowed = phrasing.says <= Says.NOUN and phrasing.has(Role.THRESHOLD, Role.BY, Role.AVERAGE)
+    is_of_any = phrasing.opens_with(rf"(?:(?:{AUXILIARIES}) (?:there |we \w+ )?)?(?:any|all)|how long") and (
+        phrasing.has_a_plural or not phrasing.draft.mentions
+    )
+    is_a_question = len(sentences_of(phrasing.terms, Role.PAUSE)) == 1
+    return is_narrowed or (is_a_question and (is_of_any or bool(RELATIVE_CLAUSE.match(phrasing.rest))))
 
 
-def _asks_for_figures(term: Term, after: Term | None) -> bool:
-    if term.role is Role.COUNT:
-        return (
-            term.text not in ("number", "#", "count", "frequency")
-            or not after
-            or after.role not in (Role.NAME, Role.NUMBER, Role.TIME)
-        )
-    if term.role is Role.COMPARE:
-        return term.words[0] in ("break", "breakdown", "broken", "compare", "distribution")
-    if term.role is Role.BY and after and after.text in ("status", "state"):
+def _speaks_of_trouble(phrasing: Phrasing) -> bool:
+    """More than by naming a thing that can go wrong, as "the latest reversal" or a rule's name does."""
+    rest = phrasing.rest
+    if OF_HEALTH.search(rest) or re.search(r"\b(?:on track|in common|going|than usual|way (?:up|down))\b", rest):
         return True
-    if term.role is Role.BY:
-        return term.text not in ("every", "each", "by") or bool(
-            after
-            and (
-                (after.role is Role.STEP and term.text != "every")
-                or (after.role is Role.WORD and any(m.fields for m in after.meanings.values()) and term.text != "every")
-            )
-        )
-    if isinstance(term.value, Extreme):
-        return term.text not in (
-            "last",
-            "latest",
-            "first",
-            "more",
-            "less",
-            "recent",
-            "recently",
-            "newest",
-            "lower",
-            "main",
-            "min",
-        )
-    if term.role is Role.SHARE:
-        return term.text != "%"
-    return term.role in FIGURES or (term.role is Role.LIST and term.text in ("list", "list of"))
+    nouns = [t.span for t in phrasing.terms if t.mention or any(m.is_rows or m.measures for m in t.meanings.values())]
+    signs = [each for each in phrasing.signs if each.part in ("trouble", "symptoms", "hints")]
+    is_more = any(not any(start <= each.span[0] and each.span[1] <= end for start, end in nouns) for each in signs)
+    is_told = FINITE.search(rest) or "ing " in rest or len(sentences_of(phrasing.terms, Role.PAUSE)) > 2
+    return is_more or bool(phrasing.says >= Says.HINT and is_told)
 
 
-def _opens_with_an_ask(terms: Sequence[Term]) -> bool:
-    first = next((term for term in terms if term.role not in (Role.FILLER, Role.PAUSE)), None)
-    return bool(first and first.role in (*FIGURES, Role.AMOUNT, Role.LIST, Role.WHAT, Role.EXTREME, Role.EXCEPT))
+def _by_its_subject(phrasing: Phrasing) -> Form | None:
+    draft = phrasing.draft
+    if not phrasing.earlier and all(term.role in (Role.NAME, Role.TIME) or term.is_silent for term in phrasing.terms):
+        return Form.DIAGNOSIS  # a name alone, of which it is asked what is wanted
+    keys = [key for key in PAYMENT_KEYS if key != "last_four"]
+    if draft.mentioned(*keys, "bank_reference") or phrasing.has(Role.WHY) or WHAT_DID_IT.match(phrasing.rest):
+        return Form.DIAGNOSIS
+    if phrasing.follows_a_query and phrasing.has(Role.ALSO) and not draft.mentioned("last_four"):
+        return Form.QUERY
+    if phrasing.kind_name == "infra" and phrasing.says >= Says.HINT:
+        return Form.QUERY if phrasing.wants_figures and phrasing.says is Says.HINT else Form.DIAGNOSIS
+    if is_of_one_payment(draft) and not (phrasing.wants_figures and phrasing.has_a_plural):
+        return Form.DIAGNOSIS if draft.mentioned("amount") or not phrasing.has_a_plural else Form.EITHER
+    points_back = any(term.text in ("they", "them", "those") for term in phrasing.terms)
+    if phrasing.earlier and phrasing.earlier.query and points_back and phrasing.says is not Says.NOUN_IN_TROUBLE:
+        return Form.EITHER
+    return None
 
 
-def _is_plainly_a_look_up(
-    draft: Draft, terms: Sequence[Term], window: Window | None, kind: str, *, wants_figures: bool
-) -> bool:
+def _as_a_look_up(phrasing: Phrasing) -> Form | None:
+    if phrasing.is_a_look_up and _is_plainly_a_look_up(phrasing):
+        return Form.DIAGNOSIS
+    if phrasing.says >= Says.HINT and not phrasing.wants_figures and phrasing.kind_name.startswith("lookup."):
+        return Form.EITHER
+    return None
+
+
+def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
     """Its topic says more than a query would, and all that is asked."""
-    roles = {term.role for term in terms}
+    draft, kind = phrasing.draft, phrasing.kind_name
     if kind in ("lookup.settlement", "lookup.difference"):
         return bool(draft.mentions)
-    if kind == "agent":
-        return not wants_figures
-    if kind in ("changes", "brief"):
-        return (
-            not wants_figures
-            and not any("rule" in term.words or "rules" in term.words for term in terms)
-            and not draft.mentioned("rule", "rule_id")
-        )
-    if (
-        wants_figures
-        or window
-        or {Role.AMOUNT, Role.NO, Role.EXCEPT, Role.BY} & roles
-        or (not draft.mentions and sum(term.role is Role.WORD for term in terms) > 1)
-    ):
+    if phrasing.wants_figures:
         return False
-    signs = signs_in(tokens_of(draft))
+    if kind in ("agent", "changes", "brief"):
+        is_of_a_rule = re.search(r"\brules?\b", phrasing.rest) or draft.mentioned("rule", "rule_id")
+        return kind == "agent" or not (is_of_a_rule or (phrasing.earlier and "rule_id" in phrasing.earlier.named))
+    if phrasing.window or phrasing.has(Role.AMOUNT, Role.NO, Role.EXCEPT, Role.BY):
+        return False
+    own = [each.span for each in phrasing.signs if each.kind is phrasing.kind]
     others = [
-        t
-        for t in terms
-        if t.role is Role.WORD
-        and t.meanings
+        term
+        for term in phrasing.words
+        if term.meanings
         and not any(
-            s.kind
-            and s.kind.name == kind
-            and s.span[0] <= t.span[0]
-            and (t.span[1] <= s.span[1] or kind != "lookup.merchant")
-            and t.span[0] < s.span[1]
-            for s in signs
+            start <= term.span[0] < end and (term.span[1] <= end or kind != "lookup.merchant") for start, end in own
         )
     ]
-    return all(
-        any(m.is_rows or m.conditions for m in term.meanings.values()) and not term.is_plural for term in others
-    ) and bool(draft.mentions or not others)
+    if not draft.mentions:
+        return not others and len(phrasing.words) < 2
+    return all(any(m.is_rows or m.conditions for m in term.meanings.values()) and not term.is_plural for term in others)
 
 
-def _is_a_complaint(draft: Draft, tokens: Sequence[Term], terms: Sequence[Term], window: Window | None) -> bool:
-    """ "Zone 1 went dark" wants its cause, where "failed payouts" and "any drops today?" want their rows."""
-    roles, rest = {term.role for term in terms}, draft.text.rest
-    if re.match(r"\W*(?:[\w¤]+ ){0,3}\w+s (?:that|which|who|with|without|where)\b", rest):
+def _by_its_figures(phrasing: Phrasing) -> Form | None:
+    if phrasing.wants_figures or any(term.role is Role.AMOUNT and "how" in term.words for term in phrasing.terms):
+        is_a_look_up = phrasing.is_a_look_up and phrasing.kind_name in ("agent", "lookup.settlement")
+        return Form.EITHER if is_a_look_up or _are_in_passing(phrasing) else Form.QUERY
+    if phrasing.is_yes_or_no and phrasing.has(Role.ANY) and phrasing.has(Role.EXCEPT):
+        return Form.QUERY
+    return None
+
+
+def _are_in_passing(phrasing: Phrasing) -> bool:
+    """As in "our biggest shop is down, please check", which asks for no ranking."""
+    clauses = sentences_of(phrasing.terms, Role.PAUSE)
+    if phrasing.says < Says.LOOSE_NOUN_IN_TROUBLE or len(clauses) < 2 or not phrasing.figures:
         return False
-    if re.search(r"\b(?:outages?|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|on time)\b", rest):
+    for clause in (each for each in clauses if set(each) & set(phrasing.figures)):
+        is_asked = any(term.role in (Role.WHICH, Role.LIST, Role.WHAT) or "how" in term.words for term in clause)
+        is_a_statement = FINITE.search(" ".join(term.text for term in clause)) or any(
+            each.kind is None and clause[0].span[0] <= each.span[0] < clause[-1].span[1] for each in phrasing.signs
+        )
+        if is_asked or not is_a_statement:
+            return False
+    return True
+
+
+def _as_a_follow_up(phrasing: Phrasing) -> Form | None:
+    if not (earlier := phrasing.earlier):
+        return None
+    if earlier.is_a_finding and phrasing.opens_with("(?:is|was) it (?:only|just) (?:this|that|the one)"):
+        return Form.DIAGNOSIS
+    if phrasing.follows_a_query:
+        return Form.QUERY if phrasing.says < Says.NOUN_IN_TROUBLE else Form.EITHER
+    if phrasing.has(Role.THEY, Role.OTHER, Role.AFFECTED):
+        return Form.EITHER
+    asks_anew = phrasing.has(Role.LIST, Role.ANY, Role.BY, Role.WHEN) or any(t.meanings for t in phrasing.words)
+    return None if asks_anew or phrasing.says >= Says.NOUN else Form.DIAGNOSIS
+
+
+def _is_of_one_days_payout(phrasing: Phrasing) -> bool:
+    """ "Joe's Diner payout 27/11??" wants to know what became of it."""
+    window = phrasing.window
+    return bool(
+        (phrasing.kind_name, phrasing.says) == ("payout", Says.NOUN)
+        and window
+        and window.end - window.start <= timedelta(hours=25)
+        and phrasing.draft.mentioned("mid", "merchant")
+        and not (phrasing.opens_with("what|show|list|when") or phrasing.has_a_plural)
+    )
+
+
+def _is_a_complaint(phrasing: Phrasing) -> bool:
+    """ "Zone 1 went dark" wants its cause, where "failed payouts" and "any drops today?" want their rows."""
+    rest = phrasing.rest
+    if RELATIVE_CLAUSE.match(rest) or (phrasing.says < Says.LOOSE_NOUN and "going" not in rest):
+        return False
+    if OF_HEALTH.search(rest):
         return True
     if re.match(r"\W*how(?:'?s| is| are| did| has)\b.*\b(?:going|doing|go|gone|coming along|progressing)\W*$", rest):
-        return not window
+        return not phrasing.window
+    if phrasing.says < Says.HINT or re.search(r"\b(?:at all|ever)\b", rest):
+        return False
+    asks_for_rows = phrasing.has(Role.ANY, Role.LIST, Role.WHEN, Role.THRESHOLD)
+    if phrasing.draft.mentioned("serial_number", "tid") and not (asks_for_rows or phrasing.has(Role.WHAT)):
+        return any(each.kind is None for each in phrasing.signs) or not any(t.is_plural for t in phrasing.words)
     if (
-        draft.mentioned("serial_number", "tid")
-        and not {Role.ANY, Role.LIST, Role.WHEN, Role.WHAT, Role.THRESHOLD} & roles
+        asks_for_rows
+        or phrasing.has(Role.RATE, Role.AMOUNT, Role.AGAINST)
+        or phrasing.opens_with("what|whats|who|how|are all|were all")
     ):
-        return any(sign.kind is None for sign in signs_in(tokens)) or not any(
-            term.is_plural for term in terms if term.role is Role.WORD
-        )
-    if {Role.ANY, Role.LIST, Role.THRESHOLD, Role.WHEN, Role.RATE, Role.AMOUNT, Role.AGAINST} & roles or re.match(
-        r"\W*(?:what|whats|who|how|are all|were all)\b", rest
-    ):
-        return bool(re.search(r"\b(?:money|funds)\b", rest) and Role.NOT in roles) or bool(
-            re.search(r"\b(?:tank|dip|shot|spik|high|low\b|drop(?:ped|s)\b.*rate|rate.*drop)", rest)
-            and Role.RATE in roles
-        )
-    words = [term for term in terms if term.role is Role.WORD]
-    is_finite = any(
-        re.fullmatch(rf"{AUXILIARIES}|went|fails|keeps?|kept|wont|cant|couldnt|wasnt|never|not|stopped", token.words[0])
-        for token in tokens
-    )
+        is_unpaid = re.search(r"\b(?:money|funds)\b", rest) and phrasing.has(Role.NOT)
+        return bool(is_unpaid or (phrasing.has(Role.RATE) and MOVED.search(rest)))
+    return _is_a_statement(phrasing)
+
+
+def _is_a_statement(phrasing: Phrasing) -> bool:
+    """Rather than a name for some rows, as "terminals not on 4.1.0" is."""
+    words, window = phrasing.words, phrasing.window
     is_going_on = any(
         term.words[0].endswith("ing")
         and term.text not in ("pending", "missing", "outstanding", "ageing", "aging", "waiting")
-        and term is not words[0]
-        for term in words
+        for term in words[1:]
     )
-    has_plural = any(term.is_plural for term in words)
-    is_timed = bool(window and window.end - window.start < timedelta(hours=12))
-    is_of_terminals = any(each in rest for each in ("offline", "down", "drop", "dark", "dead"))
-    is_of_a_rollout = (
-        bool(draft.mentioned("package", "package_id", "version")) and words[0].text != "failed" if words else False
+    is_denied = any(
+        one.role is Role.NOT and other.role in (Role.WORD, Role.VERB) for one, other in pairwise(phrasing.terms)
     )
-    return is_finite or is_of_a_rollout or is_going_on or not has_plural or (is_timed and is_of_terminals)
+    if FINITE.search(phrasing.rest.replace("'", "")) or is_going_on or not any(term.is_plural for term in words):
+        return True
+    is_of_a_rollout = phrasing.draft.mentioned("package", "package_id", "version") and words[0].text != "failed"
+    is_timed = window and window.end - window.start < timedelta(hours=12)
+    is_sudden = is_timed and re.search(r"offline|down|dropp|dark|dead", phrasing.rest)
+    return bool(is_sudden or is_denied or (is_of_a_rollout and not phrasing.has(Role.NOT)))
+
+
+def _is_a_figure(term: Term, after: Term | None) -> bool:
+    match term.role:
+        case Role.COUNT if term.text in ("number", "#", "count", "frequency"):
+            return not after or after.role not in (Role.NAME, Role.NUMBER, Role.TIME)
+        case Role.COMPARE:
+            return term.words[0] in ("break", "breakdown", "broken", "compare", "distribution", "cross")
+        case Role.BY if term.text in ("every", "each", "by"):
+            is_a_field = after and after.role is Role.WORD and any(m.fields for m in after.meanings.values())
+            is_a_group = after and (is_a_field or after.role is Role.STEP or after.text in ("status", "state"))
+            return bool(is_a_group) and term.text != "every"
+        case Role.EXTREME:
+            return isinstance(term.value, Extreme) and term.text not in WEAK_EXTREMES
+        case Role.SHARE:
+            return term.text != "%"
+    return term.role in (*FIGURES, Role.BY) or term.text in ("list", "list of")

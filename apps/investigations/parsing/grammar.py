@@ -68,14 +68,19 @@ class Extreme:
     """A superlative. `of` is what it ranks by when the question does not say."""
 
     is_highest: bool
-    of: str = "size"  # size, number, time, length, or merit, where what is highest may be the worst
+    of: str = "size"  # size, number, time, length, faults, or merit, where what is highest may be the worst
 
 
 EXTREMES = {
-    Extreme(True): "top, highest, largest, biggest, greatest, max, maximum, peak, leading, heaviest, strongest, "
+    Extreme(
+        True
+    ): "top, number (one|1), highest, largest, biggest, greatest, max, maximum, peak, leading, heaviest, strongest, "
     "most (valuable|expensive), priciest, (ranked|rank|ranking|league table|leaderboard), higher, larger, bigger",
     Extreme(False): "bottom, lowest, smallest, min, minimum, weakest, cheapest, lower, smaller",
-    Extreme(True, "number"): "most, more, most (often|frequent|frequently|common|commonly|popular|active|used|times), "
+    Extreme(
+        True, "number"
+    ): "most, more, most (often|frequent|frequently|common|commonly|popular|active|used|times|widespread), "
+    "more (often|frequently), "
     "commonest, busiest, busier, noisiest, main, the most of",
     Extreme(False, "number"): "fewest, least, fewer, less, least (often|frequent|frequently|common|active|used), "
     "quietest, rarest",
@@ -83,12 +88,14 @@ EXTREMES = {
     Extreme(False, "time"): "oldest, earliest, first",
     Extreme(True, "length"): "longest, slowest, longer, furthest",
     Extreme(False, "length"): "shortest, fastest, quickest",
-    Extreme(True, "merit"): "best, better, best performing, top performing, most reliable, healthiest",
-    Extreme(False, "merit"): "worst, worse, poorest, worst performing, least reliable, hardest, flakiest",
+    Extreme(True, "merit"): "best, better, best performing, top performing, healthiest",
+    Extreme(False, "merit"): "worst, worse, poorest, worst performing, hardest",
+    Extreme(True, "faults"): "least (reliable|stable), most (unreliable|unstable), flakiest, flappiest",
+    Extreme(False, "faults"): "most (reliable|stable), steadiest",
 }
 STEPS = {
     Step.HOUR: ("hour, hours", "hourly, hour by hour"),
-    Step.DAY: ("day, days, date, dates, morning, mornings", "daily, day by day, day (on|to) day"),
+    Step.DAY: ("day, days, date, dates, morning, mornings", "daily, day by day, day (on|to) day, a day"),
     Step.WEEK: ("week, weeks", "weekly, week by week"),
     Step.MONTH: ("month, months", "monthly, month by month"),
     Step.WEEKDAY: ("weekday, weekdays, (day|days) of (the|) week", ""),
@@ -98,57 +105,57 @@ _BE = "is|are|was|were"
 WORDS = {
     Role.FILLER: """
         a, an, the, r, of, in, on, at, for, to, into, onto, across, within, among, amongst, about, around, from, as,
-        via, through, throughout, during, over, under, inside, regarding, re, concerning, in terms of, when it comes to,
-        we, us, our, ours, i, me, my, you, your, u, im, ive, id like, weve, were at, there, theres, here, so, then, s,
-        please, pls, plz, kindly, thanks, thank you, thx, ty, cheers, hi, hello, hey, team, guys, folks, ok, okay,
-        good (morning|afternoon|evening), quick (question|one|q|check), question, urgent, urgently, asap, quickly,
-        (can|could|would|will) (you|u|i|we), (can|could) (someone|somebody|anyone), would like, like to, let me know,
-        do you know, any idea, wondering, wonder, curious, out of (interest|curiosity), remind me, help, tell, know,
-        need, needs, want, wants, see, check, confirm, look, look like, looks like, looking, looking like, work out,
-        calculate, exactly, roughly, approximately, approx, actually, really, overall, altogether, all together, in all,
-        combined, together, so far, already, yet, again, whole, entire, full, complete list, individual, single,
-        distinct, unique, different, separate, actual, exact, figure, figures, numbers, stats, statistics, data,
-        details, info, information, summary, overview, report, table, chart, graph, plot, picture, records, record,
-        on record, rows, entries, cases, instances, events, ones, one,
-        (the|our) (fleet|estate|portfolio|network|system), fleet, estate, (fleet|estate|network|system) wide, fleetwide,
-        in the field, out there, everywhere, nationwide, at all, at least (one|once), sitting, sit, sits, stand, stands,
-        standing, left, remain, remains, remaining, marked, flagged as, showing, shown, listed, classed, classified,
-        considered, tagged, labelled, called, named, located, based, deployed, belong, belongs, belonging, owned, own,
-        owns, operate, operates, operated, manage, use, uses, used, using, run, runs, running, ran, on it, some, side,
-        level, levels, state, status, if, whether, that were, that are, that have, that had, that is, that was,
-        that has,  period, time period,  out, back, in place, set,
+        via, through, throughout, during, over, under, inside, than (the|all the|any) (others|other|rest),
+        all (their|its), just gone, regarding, re, concerning, fully, part, usually, sort, sorted, in order,
+        in terms of, when it comes to, we, us, our, ours, i, me, my, you, your, u, im, ive, id like, weve, were at,
+        there, theres, here, so, then, s, please, pls, plz, kindly, thanks, thank you, thx, ty, cheers, hi, hello,
+        hey, team, guys, folks, ok, okay, good (morning|afternoon|evening), quick (question|one|q|check), question, urgent, urgently, asap, quickly, (can|could|would|will) (you|u|i|we),
+        (can|could) (someone|somebody|anyone), would like, like to, let me know, do you know, any idea, wondering,
+        wonder, curious, out of (interest|curiosity), remind me, help, tell, know, advise, need, needs, want, wants,
+        see, check, confirm, look, look like, looks like, looking, looking like, work out, calculate, exactly, roughly,
+        approximately, approx, actually, really, overall, altogether, all together, in all, combined, together, so far,
+        already, yet, again, whole, entire, full, complete list, individual, single, distinct, unique, different,
+        separate, actual, exact, figure, figures, numbers, stats, statistics, data, details, info, information,
+        summary, overview, report, table, chart, graph, plot, picture, records, record, on record, rows, entries,
+        cases, instances, events, ones, one, (the|our) (fleet|estate|portfolio|network|system), fleet, estate,
+        (fleet|estate|network|system) wide, fleetwide, in the field, out there, everywhere, nationwide, at all,
+        at least (one|once), sitting, sit, sits, stand, stands, standing, left, remain, remains, remaining, marked,
+        flagged as, showing, shown, listed, classed, classified, considered, tagged, labelled, called, named, located,
+        based, deployed, belong, belongs, belonging, owned, own, owns, operate, operates, operated, manage, use, uses,
+        used, using, run, runs, running, ran, on it, some, side, level, levels, state, status, if, whether, that were,
+        that are, that have, that had, that is, that was, that has, period, time period, out, back, in place, set,
         set up, assigned, attached, respectively, something, once, even once, a single time, is fine, will do,
         is enough, would be (great|good|fine), if possible, if you can, when you can,
         for (finance|the board|the report|the meeting|audit), rough, quick, broadly, basically, simply, truly, totally,
         cumulatively, collectively, each one, along, itself, themselves, ourselves, physical, total of all,
-        presently on, been on, based on, in (use|service|production|operation), on (file|the books), exist in, thats on,
-        customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right, alright,
-        nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch), well,
-        sorry, worth of, wise, one of, of all
+        presently on, been on, based on, in (use|service|production|operation), on (file|the books), exist in,
+        thats on, customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right,
+        alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
+        well, sorry, worth of, wise, one of, of all
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
-        making, go, goes, went, gone, going, come, comes, came, (come|comes|came) (in|from|through|up), happen, happens,
-        happened, occur, occurs, occurred, take place, took place, saw, seen, recorded, logged, raised, created,
-        generated, produced, triggered, experience, experienced, suffer, suffered, exist, exists,
+        making, go, goes, went, gone, going, come, comes, came, (come|comes|came) (in|from|through|up), happen,
+        happens, happened, occur, occurs, occurred, take place, took place, saw, seen, recorded, logged, raised,
+        created, generated, produced, triggered, experience, experienced, suffer, suffered, exist, exists, turn out,
         (end|ends|ended) (up|in|with), result in, resulted in, turned out, (account|accounts|accounted) for,
         (make|makes|made) up, needed, require, required, requires, tried, try, manage to, managed to, seem, seems,
         appear, appears, became, become, stay, stayed, lie, contain, contains, involve, involving, relate to,
-        related to, concern, cover, covers, covering, posted, booked, registered as, placed, applied, apply, fell, fall,
-        falls, falling, incur, incurred, billed, bill, earning, charging, collecting, generating, generate, raise, log,
-        clocked, racked up, pulled in, carry, carried, carrying, supplied, supply, serve, served, attract, attracted,
-        reach us, arrive, arrived, land, landed, led to, lead to, ended, end, finish with, attributed to, put, drive,
-        drove, driving, due to, because of, caused by, take, takes, took, taken, taking, receive, received, receives,
-        process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn, earned,
-        (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can, could,
-        cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned, reach,
-        reached, hit, tied up, opened, arose, reporting, reported, reports
+        related to, concern, cover, covers, covering, posted, booked, registered as, placed, applied, apply, fell,
+        fall, falls, falling, incur, incurred, billed, bill, earning, charging, collecting, generating, generate,
+        raise, log, clocked, racked up, pulled in, carry, carried, carrying, supplied, supply, serve, served, attract,
+        attracted, reach us, arrive, arrived, land, landed, led to, lead to, ended, end, finish with, attributed to,
+        put, drive, drove, driving, due to, because of, caused by, take, takes, took, taken, taking, receive, received,
+        receives, process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn,
+        earned, (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can,
+        could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
+        reach, reached, sees, sends, hit, tied up, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, whose, where the, got a, have got, has got",
     Role.COUNT: """
         how many, number of, (no|num|nr|qty|#) of, #, count, counts, count of, total (number|count) (of|), number,
         how (often|frequently), how many times, number of times, tally, headcount, quantity, frequency, how many of,
-        by (number|count), size of
+        how many (of|in|for|) each, by (number|count), size of
     """,
     Role.AMOUNT: """
         how much, how much (money|of|is|was), value, values, amount, amounts, worth, money, funds, sum, sum of, aed,
@@ -164,8 +171,9 @@ WORDS = {
     Role.RATE: "rate, rates",
     Role.LIST: """
         list, lists, list (out|of), show, show me, display, give me, gimme, get me, find, fetch, pull, pull up,
-        bring up, export, download a list of, name, names, name the, identify, enumerate, send me, let me see,
-        (can|could|may) (i|we) (see|have|get), (want|need|like) to see, look up, print, history, history of, log of
+        bring up, (please|pls|kindly) share, provide, furnish, circulate, export, download a list of, name, names,
+        name the, identify, enumerate, send me, let me see, (can|could|may) (i|we) (see|have|get),
+        (want|need|like) to see, look up, print, history, history of, log of
     """,
     Role.WHICH: "which, which of, which (one|ones), what ones",
     Role.WHAT: "what, whats, what are, how, hows",
@@ -177,9 +185,10 @@ WORDS = {
         (whats|what is|what was) (happening|going on),
         (whats|what is|what was) (wrong|up|behind|causing|the matter|the story|the cause|the problem|the issue),
         what (went|has gone|is going) wrong, what (broke|caused|became of|gives|stops|made|delayed|held up|killed),
-        (whats|what is) (blocking|stopping|holding up|to blame), what (took out|took down|knocked), root cause, rca,
-        post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame, find out why,
-        (whats|what is|what was) the reason
+        (anything|something) (break|broke|go wrong|went wrong|stopping|blocking),
+        (whats|what is) (blocking|stopping|holding up|holding back|to blame), what (took out|took down|knocked),
+        root cause, rca, post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame,
+        find out why, (whats|what is|what was) the reason
     """,
     Role.NOT: """
         not, never, isnt, arent, wasnt, werent, didnt, doesnt, dont, hasnt, havent, hadnt, wont, cant, cannot, couldnt,
@@ -187,9 +196,10 @@ WORDS = {
     """,
     Role.NO: "no, without, zero, none, none of, lack, lacks, lacking, not (a single|one|any), nothing, w o",
     Role.EXCEPT: """
-        except, except for, excluding, exclude, excl, excluded, outside, outside of, other than, apart from, aside from,
-        besides, non, ignoring, ignore, but not, leaving out, leave out, not (counting|including), minus, barring,
-        (anything|everything|anywhere|everywhere|all) but, take out, strip out, remove, omit, omitting, skip, drop the
+        except, except for, excluding, exclude, excl, excluded, outside, outside of, other than, apart from,
+        aside from, besides, non, ignoring, ignore, but not, leaving out, leave out, not (counting|including), minus,
+        barring, (anything|everything|anywhere|everywhere|all) but, take out, strip out, remove, omit, omitting, skip,
+        drop the
     """,
     Role.INCLUDING: "including, include, incl, counting",
     Role.BY: """
@@ -206,9 +216,9 @@ WORDS = {
     """,
     Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to, (up|down) on",
     Role.COMPARE: """
-        compare, compares, compared, comparing, comparison, difference, side by side, stack up, split, breakdown, mix,
-        break down, broken down, break (it|that|this|them|those) down, distribution, distributed, spread, growth, grow,
-        grew, increase, increased, decrease, decreased, (go|went|gone) up, rise, rose,
+        cross tab, compare, compares, compared, comparing, comparison, difference, side by side, stack up, split,
+        breakdown, mix, break down, broken down, break (it|that|this|them|those) down, distribution, distributed,
+        spread, growth, grow, grew, increase, increased, decrease, decreased, (go|went|gone) up, rise, rose,
         (higher|more) or (lower|less|fewer), better or worse, improve, improved, up, down, change, changed
     """,
     Role.AND: "and, &, plus, but, as well as, along with, while",
@@ -247,7 +257,8 @@ NOT_HELD = {
     "call (centre|center), satisfaction, nps, csat, rating, survey, phone call",
     "costs and profit": "profit, margin, interchange, scheme fee, cost, budget, salary, rent, rental, price",
     "the future": "forecast, predict, prediction, projection, projected, will be, going to",
-    "people and their contact details": "cardholder name, customer name, (phone|telephone|mobile|contact) number, "
+    "people and their contact details": "(cardholder|customer) name, name of the (cardholder|customer), "
+    " (phone|telephone|mobile|contact) number, "
     "email address, contact details, address, staff, employee, cashier, owner name, account manager, "
     "demographic, gender",
     "card numbers, keys and bank accounts, which are never shown": "full card number, card number, pan, cvv, pin, "

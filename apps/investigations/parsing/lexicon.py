@@ -24,12 +24,12 @@ class Meaning:
 class Lexicon:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self._nouns = {
-            (" ".join(each), False) for each in expanded(dataset.words)
-        }  # which a minor field's value is not
+        self._nouns = {(" ".join(each), False) for each in expanded(dataset.words)}  # so no minor field's value
         self.book = Phrasebook[tuple[bool, Dataset | Field | Filter | Measure | Op | None]]()
         self.book.add([dataset.name, *dataset.noun, *dataset.words], (True, dataset))
         self.book.add(dataset.loose_words, (False, None))
+        for phrases, condition in dataset.conditions.items():
+            self.book.add(phrases, (True, condition))
         self.book.add(dataset.opposite_words, (True, Op.EMPTY))
         if "rrn" in dataset.own and (payments := all_datasets().get("payments")):  # each of its rows is of a payment
             self.book.add([*payments.noun, "transaction", "txn"] * (payments is not dataset), (False, dataset))
@@ -51,11 +51,9 @@ class Lexicon:
         if companion := self.dataset.reach.get(of.shown_with):  # a name stands for what it names
             self.book.add([companion[1].said, *companion[1].words], (is_own, of))
         for value, words in of.values.items():
-            named = [value] * (
-                not value.isdigit()
-                and (value, of.is_dimension) not in self._nouns
-                and value not in ("none", "other", "sale")
-            )
+            stands_alone = not (value.isdigit() or value in of.needs_label or (value, of.is_dimension) in self._nouns)
+            labels = "|".join([of.said, *["status|state|still|stuck in"] * of.name.endswith("status")])
+            named = [value] if stands_alone else [f"({labels}) {value}, {value} ({labels})"] * (not value.isdigit())
             self.book.add([*named, *words], (is_own, Filter(field=of.name, values=[value])))
 
     def meaning_of(self, words: Sequence[str], *, exactly: bool) -> Meaning | None:

@@ -1,12 +1,15 @@
 """From a person's words to one typed request, or to a question back."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from apps.core import clock
+from apps.core import clock, wording
 from apps.investigations.parsing.diagnosis.request import WHAT_TO_SAY, diagnosis_of
 from apps.investigations.parsing.earlier import Earlier
-from apps.investigations.parsing.forms import Form, could_be_a_diagnosis, form_of
+from apps.investigations.parsing.forms import Form, Phrasing, could_be_a_diagnosis, form_of
+from apps.investigations.parsing.messages import request_in
 from apps.investigations.parsing.query.request import query_of
 from apps.investigations.parsing.reading import read
 from apps.investigations.parsing.two_questions import premise_in, two_questions_in
@@ -16,6 +19,9 @@ from apps.investigations.scope.spelling import fold
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, NeedsInput, Scope
 
 LONGEST_QUESTION = 2000
+THAT_DAY = re.compile(
+    r"\b(?:on |for )?(?:that|the same) (?:same )?(?:day|date)\b(?! (?:last|of|in|the|a)\b)", re.IGNORECASE
+)
 
 
 @dataclass
@@ -35,34 +41,37 @@ def parse(question: str, thread: Sequence[Report] = (), as_kind: str | None = No
     if not any(map(str.isalnum, question)):
         raise NeedsInput(f"{NOT_UNDERSTOOD}? {WHAT_TO_SAY}")
     earlier, directory = Earlier.of(thread), Directory()
-    if not as_kind:
-        if premise := premise_in(question, directory):
-            try:
-                return Request(_scope_of(premise[0], None, directory), premise[1], is_a_premise=True, first=premise[0])
-            except NeedsInput:
-                pass
-        if pair := two_questions_in(question, directory):
-            try:
-                return Request(_scope_of(pair[0], earlier, directory), pair[1], first=pair[0])
-            except NeedsInput:
-                pass
-    return Request(_scope_of(question, earlier, directory, as_kind))
+    if as_kind:
+        return Request(_scope_of(question, earlier, directory, as_kind))
+    if extract := request_in(read(question, directory, None, is_query=True)[0]):
+        with suppress(*[NeedsInput] * (not extract.is_certain)):
+            request = _request_of(extract.question, earlier, directory)
+            if request.scope.query or extract.is_certain:
+                request.scope.assumptions.append(extract.used)
+                return request
+    return _request_of(question, earlier, directory)
+
+
+def _request_of(question: str, earlier: Earlier | None, directory: Directory) -> Request:
+    if premise := premise_in(question):
+        with suppress(NeedsInput):
+            return Request(_scope_of(premise[0], None, directory), premise[1], is_a_premise=True, first=premise[0])
+    if pair := two_questions_in(question, directory):
+        with suppress(NeedsInput):
+            return Request(_scope_of(pair[0], earlier, directory), pair[1], first=pair[0])
+    return Request(_scope_of(question, earlier, directory))
 
 
 def _scope_of(question: str, earlier: Earlier | None, directory: Directory, as_kind: str | None = None) -> Scope:
     began = earlier and (earlier.scope.start or (earlier.query and earlier.query.window and earlier.query.window.start))
     usual_day = clock.local(began).date() if began else None
-    failure = None
+    if earlier and earlier.day:
+        question = THAT_DAY.sub(f"on {wording.day(earlier.day)}", question)
     if not as_kind:
         draft, window = read(question, directory, usual_day, is_query=True)
-        if (form := form_of(draft, window, earlier)) is not Form.DIAGNOSIS:
-            try:
+        phrasing = Phrasing(draft, window, earlier)
+        if (form := form_of(phrasing)) is not Form.DIAGNOSIS:
+            may_fall_back = form is Form.EITHER and could_be_a_diagnosis(phrasing)
+            with suppress(*[NeedsInput] * may_fall_back):
                 return query_of(draft, window, earlier)
-            except NeedsInput as unclear:
-                if form is Form.QUERY:
-                    raise
-                failure = unclear
-    draft, window = read(question, directory, usual_day, is_query=False)
-    if failure and not could_be_a_diagnosis(draft, earlier):
-        raise failure
-    return diagnosis_of(draft, window, earlier, as_kind)
+    return diagnosis_of(*read(question, directory, usual_day, is_query=False), earlier, as_kind)

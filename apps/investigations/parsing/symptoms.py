@@ -36,8 +36,8 @@ TROUBLE = f"""
     out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad, haywire,
     through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall,
     unpaid, underpaid, lower, less, high, red, healthy, ok, okay, safe, on time, deadline, fault, faulty, bug, glitch,
-    (play|act) up, weird, strange, odd, unusual, abnormal, disaster, non compliant, noncompliant, should, lots, loads,
-    ton, too, poor, awful, terrible, halt, pull, waiting, chase
+    (play|act) up, weird, strange, odd, unusual, abnormal, disaster, non compliant, noncompliant, corrupt, should,
+    lots, loads, ton, too, poor, awful, terrible, halt, pull, waiting, chase
 """
 
 
@@ -117,7 +117,9 @@ def kinds_pointed_to(draft: Draft, tokens: Sequence[Term]) -> tuple[list[Kind], 
     """In the order in which they are spoken of. Several mean a tie. An aside counts only if nothing else does."""
     signs = signs_in(tokens)
     main = [sign for sign in signs if not (draft.is_aside(sign.span) or draft.is_aside((sign.span[1] - 1, 0)))]
-    asks_why = any(term.role is Role.WHY for term in terms_of(tokens))
+    whys = [term.span for term in terms_of(tokens) if term.role is Role.WHY]
+    asks_why = bool(whys)
+    main = [each for each in main if not (each.kind and any(a <= each.span[0] and each.span[1] <= b for a, b in whys))]
     kinds, says = _strongest(draft, main, asks_why=asks_why)
     if says <= Says.LOOSE_NOUN and main != signs and (beside := _strongest(draft, signs, asks_why=asks_why))[1] > says:
         return beside[0], min(beside[1], Says.HINT)
@@ -156,8 +158,10 @@ def _strongest(draft: Draft, signs: list[Sign], *, asks_why: bool) -> tuple[list
 
 def _has_its_subject(draft: Draft, kind: Kind) -> bool:
     """A look-up of one terminal is no rival in a question that names an area."""
-    if not kind.is_look_up or not kind.subjects or "fleet" in kind.subjects:
+    if not kind.is_look_up or "fleet" in kind.subjects:
         return True
+    if not kind.subjects:
+        return not draft.mentions
     own = {"terminal": ("serial_number", "tid"), "merchant": ("mid", "merchant", "serial_number", "tid")}
     own |= {"template": ("template", "template_id", "version")}
     return bool(draft.mentioned(*own[kind.subjects[0]])) or not draft.mentions

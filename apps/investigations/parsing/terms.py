@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from apps.investigations.parsing.grammar import Role, grammar
-from apps.investigations.parsing.lexicon import Lexicon, Meaning
+from apps.investigations.parsing.lexicon import Lexicon, Meaning, all_lexicons
 from apps.investigations.parsing.phrases import singular
 from apps.investigations.parsing.readers.draft import Draft, Mention
 from apps.investigations.parsing.readers.text import Span
 from apps.investigations.parsing.readers.thresholds import SPELT
 
-TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?![^\W_])|[^\W_]+(?:'[a-z]+)?|[%&#,;:.?!()]|(?<= )-+(?= )")
+TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?![^\W_])|(?:re-)?[^\W_]+(?:'[a-z]+)?|[%&#,;:.?!()|\[]|(?<= )-+(?= )")
 ROLES_OF_TAGS = {"threshold": Role.THRESHOLD, "shift": Role.SHIFT, "weekdays": Role.WEEKDAYS}
 ROLES_OF_TAGS |= dict.fromkeys(("day", "clock", "part", "length"), Role.TIME)
 GIVE_WAY = (
@@ -24,6 +24,9 @@ GIVE_WAY = (
     Role.RATE,
     Role.COMPARE,
 )  # to a dataset's meaning
+PREPOSITIONS = frozenset(
+    "of in on at for to into onto across within among from via through during over under about as".split()  # noqa: SIM905
+)
 SILENT = (Role.FILLER, Role.VERB, Role.HAVING, Role.PAUSE, Role.STOP)
 
 
@@ -48,6 +51,10 @@ class Term:
         return self.role in SILENT and not self.meanings
 
     @property
+    def is_preposition(self) -> bool:
+        return self.role is Role.FILLER and self.words[0] in PREPOSITIONS
+
+    @property
     def mention(self) -> Mention | None:
         return self.value if isinstance(self.value, Mention) else None
 
@@ -62,9 +69,9 @@ def tokens_of(draft: Draft) -> list[Term]:
         for span, tag in draft.text.taken()
     ]
     for match in TOKEN.finditer(draft.text.rest):
-        word = re.sub(r"(?<!what)(?<!that)(?<!there)(?<!how)(?<!why)'s$|'", "", match[0])
+        word = re.sub(r"(?<!what)(?<!that)(?<!there)(?<!how)(?<!why)'s$|'|(?<=^re)-", "", match[0])
         token = Term(match.span(), (word,))
-        if word in ".?!;":
+        if word in (".", "?", "!", ";", "|", "["):
             is_abbreviation = word == "." and draft.text.follows("no|vs|excl|incl|approx|avg|e\\.g|i\\.e", match.span())
             token.role = Role.FILLER if is_abbreviation else Role.STOP
         elif word[0] in ",:()-":
@@ -125,3 +132,9 @@ def opens_a_question(terms: Sequence[Term]) -> bool:
 
 AUXILIARIES = "is|are|was|were|do|does|did|has|have|had|can|could|should|will|would|isnt|arent|didnt|hasnt|havent"
 OPENERS = f"why|y|how|what|whats|which|who|whos|where|wheres|when|{AUXILIARIES}"
+
+
+def strange_words(draft: Draft) -> list[Span]:
+    return [
+        term.span for term in terms_of(tokens_of(draft), all_lexicons()) if term.role is Role.WORD and not term.meanings
+    ]

@@ -13,7 +13,7 @@ from apps.investigations.scope.directory import Directory
 ASKS = rf"(?:why|how|what'?s?|which|who|where|when|list|show|give me|tell me|top|{AUXILIARIES})\b"
 BREAK = re.compile(
     r"(?:(?<=[?.;!]) +(?:(?:and|also|plus|then|oh and|separately|second(?:ly)?),? )*|,? +(?:and|&|plus)"
-    rf"(?: also| then)?,? +|, (?:also|then),? )(?={ASKS})",
+    rf"(?: also| then)?,? +|, (?:also|then),? )(?={ASKS})(?!how many (?:\w+ )?each)",
     re.IGNORECASE,
 )
 OPENING = re.compile(rf"(?:^|[,.:!?] +|\b(?:and|but) +){ASKS}|\?", re.IGNORECASE)
@@ -39,7 +39,7 @@ SAME_AS = re.compile(
 )
 
 
-def premise_in(question: str, directory: Directory) -> tuple[str, str] | None:
+def premise_in(question: str) -> tuple[str, str] | None:
     """The "why" that finds those whom the question is about, and the question itself as a follow-up of it."""
     if re.search(r"\bwhy\b", question, re.IGNORECASE):
         return None

@@ -58,6 +58,8 @@ class Headline:
             by, rows = query.order[0], f"{self.total:,} {self.subject}" if not is_cut else self.subject
             leader = f"{self._row(first, by.by)} has the {self._extreme(by)}, {self._cell(first, by.by)}"
             more = f"; the first {self.total:,} are listed" if is_cut and self.total > 1 else ""
+            if self.total == 1 and (rest := self._details(first, by.by, next(iter(first)), KEYS[MERCHANTS])):
+                more = f", with {rest}"
             return f"of the {rows}, {leader}{more}"
         if is_cut:
             many = f"these are the first {self.total:,} {self.subject}"
@@ -71,8 +73,9 @@ class Headline:
         ]
         return " of ".join(self._named(line, name) for name in names if line[name] is not None) or "one"
 
-    def _details(self, line: Line) -> str:
-        return wording.listed(self._named(line, name) for name in self._plain(line) if line[name] is not None)
+    def _details(self, line: Line, *without: str) -> str:
+        names = [name for name in self._plain(line) if line[name] is not None and name not in without]
+        return wording.listed(self._named(line, name) for name in names)
 
     def _plain(self, line: Line) -> list[str]:
         """The columns that no other column's words include."""

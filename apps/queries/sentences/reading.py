@@ -45,7 +45,7 @@ def reading_of(query: Query, names: Names | None = None) -> str:
 def said(dataset: Dataset, column: str) -> str:
     """What any column of an answer is called in a sentence."""
     prefix, _, measure = column.partition(":")
-    if prefix in DERIVED:
+    if measure and prefix in DERIVED:
         return DERIVED[prefix].format(said(dataset, measure))
     if measure or column == Aggregate.COUNT or any(each.name == column for each in dataset.measures):
         return dataset.measure_named(column).said

@@ -15,7 +15,7 @@ SHORT = {"serial_number": "sn", "auth_number": "auth", "invoice_number": "inv", 
 
 def table(name):
     lines = (Path(__file__).parent / "tables" / f"{name}.txt").read_text("utf-8").splitlines()
-    return [pytest.param(*line.split(" => "), id=f"{name}:{n}") for n, line in enumerate(lines, 1) if " => " in line]
+    return [pytest.param(*line.split(" => "), id=line.partition(" => ")[0]) for line in lines if " => " in line]
 
 
 def short(value):

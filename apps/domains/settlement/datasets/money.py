@@ -21,8 +21,9 @@ _MIS_STATUS = Field(
             "(waiting|awaiting|pending|stuck) (on|for|in|) (the|) (mis|) (approval|sign off)",
             "not (yet|) (approved|signed off)",
         ),
-        "approved": (),
+        "approved": ("signed off",),
     },
+    needs_label=("generated",),
     is_dimension=True,
     label="MIS status",
 )
@@ -47,10 +48,11 @@ _BATCH_STATUS = Field(
     "How far the batch has got.",
     values={
         "created": (),
-        "transmitted": ("unconfirmed", "(awaiting|waiting for) (bank|) confirmation"),
+        "transmitted": ("unconfirmed, pending", "(awaiting|waiting for) (bank|) confirmation"),
         "confirmed": (),
         "rejected": (),
     },
+    needs_label=("created", "transmitted"),
     is_dimension=True,
 )
 _OF_BATCH = (
@@ -62,7 +64,7 @@ _OF_BATCH = (
 CORE = Dataset(
     name="core_transactions",
     is_minor=True,
-    words=("unmatched, unreconciled, matched, reconciled",),
+    words=("unmatched, unreconciled, matched, reconciled, core (txn|payment)",),
     noun=("core transaction", "core transactions"),
     meaning="Each payment as the settlement core has it.",
     rows=payments.core_transactions,
@@ -202,8 +204,9 @@ OWED = Dataset(
         "(waiting|awaiting) (for|on|) (their|) (money|funds), (not|havent|hasnt) (yet|) been paid",
         "not yet paid, still (due|to pay|to be paid), yet to be paid, out of pocket",
     ),
-    loose_words=("item", "overdue", "stuck", "payout", "balance"),
+    loose_words=("item, overdue, stuck, payout, balance, settlement",),
     rows=money.owed,
+    length="age",
     time="settlement_date",
     kept_warm=True,
     shown=("mid", "settlement_date", "amount", "cause", "rrn", "since", "reason"),
@@ -291,20 +294,26 @@ PAYOUTS = Dataset(
         _BATCH_ID,
         _BATCH_STATUS,
         *_OF_BATCH,
-        Field("bank_reference", Type.TEXT, "The bank's reference.", ("transfer reference", "bank ref", "reference")),
-        Field("failure_reason", Type.TEXT, "Why it failed.", ("reason",)),
+        Field(
+            "bank_reference",
+            Type.TEXT,
+            "The bank's reference.",
+            ("(bank|) transfer (reference|ref), bank ref, reference",),
+        ),
+        Field("failure_reason", Type.TEXT, "Why it failed.", ("reason",), is_quoted=True),
     ),
     measures=(
         Measure(
             "paid_out",
             Aggregate.SUM,
             "What the bank confirmed as paid.",
-            ("pay out", "pay", "received", "(pay|paid) (out|),  disburse, transferred"),
+            ("pay out", "pay", "received", "(pay|paid) (out|),  disburse, transferred, remit"),
             "amount",
             where(status="paid"),
             label="confirmed payouts",
         ),
         fields.total("total", "amount", "Their amount, whatever came of them.", "money", label="total amount"),
+        Measure("failure_rate", Aggregate.RATE, "The share that failed.", where=where(status="failed")),
         fields.MERCHANT_COUNT,
     ),
 )
@@ -315,7 +324,7 @@ BATCHES = Dataset(
     noun=("payout batch", "payout batches"),
     meaning="Each batch of payouts for the bank.",
     words=("batch",),
-    loose_words=("bank",),
+    loose_words=("bank, transmitted",),
     rows=settlement.BATCHES,
     time="at",
     shown=("batch_id", "at", "batch_status", "confirmed_at"),
@@ -337,7 +346,7 @@ REPORTS = Dataset(
     fields=(
         fields.SETTLEMENT_DATE,
         _MIS_STATUS,
-        Field("generated_at", Type.TIME, "When it was generated."),
-        Field("approved_at", Type.TIME, "When it was approved."),
+        Field("generated_at", Type.TIME, "When it was generated.", ("generated",)),
+        Field("approved_at", Type.TIME, "When it was approved.", ("approved",)),
     ),
 )

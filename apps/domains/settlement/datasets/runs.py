@@ -5,7 +5,7 @@ from apps.estate.facts.jobs import STATES
 from apps.queries import fields
 from apps.queries.datasets import ADJECTIVE, Aggregate, Dataset, Field, Measure, Type, where
 
-_SOURCE = fields.word_field("source", "Which dump.", "dump source", switch=("card",), qr=())
+_SOURCE = fields.word_field("source", "Which dump.", "dump source", switch=("card",), qr=("qr scheme",))
 
 EXCEPTIONS = Dataset(
     name="exceptions",
@@ -22,7 +22,9 @@ EXCEPTIONS = Dataset(
     ),
     loose_words=("item", "recon", "reconciliation"),
     rows=settlement.exceptions,
+    conditions={f"from the {name} dump": where(source=name)[0] for name in ("switch", "qr")},
     time="raised_at",
+    length="age",
     shown=("rrn", "raised_at", "exception_type", "status", "due_at", "mid", "amount"),
     fields=(
         fields.key_field("exception_id", "The exception's id."),
@@ -34,8 +36,8 @@ EXCEPTIONS = Dataset(
             "past sla",
             "past due",
             "breached",
-            "",
-            "(past|over|beyond|outside|out of|breached|breaching|missed) (their|its|the|) (sla|due date|deadline)",
+            "(past|over|beyond|outside|out of|breached|breaching|missed) (their|its|the|) (sla|deadline)",
+            "(past|beyond|missed) (their|its|the|) due (date|time)",
         ),
         fields.flag_field("unresolved", "Open or on hold.", "outstanding", "open, unsolved"),
         Field(
@@ -102,6 +104,7 @@ CHECKPOINTS = Dataset(
     loose_words=("settlement", "settlement run"),
     rows=settlement.CHECKPOINTS,
     time="due_at",
+    length="minutes_late",
     looks_ahead=True,
     shown=("settlement_date", "checkpoint", "state", "due_at", "completed_at", "minutes_late"),
     fields=(
@@ -171,21 +174,26 @@ DUMPS = Dataset(
     is_minor=True,
     noun=("dump file", "dump files"),
     meaning="Each dump file that was received, so that a re-sent dump has several.",
-    words=("dump", "settlement file", "(settlement|switch) dump, file"),
+    words=("dump", "settlement file", "settlement dump, file"),
     rows=settlement.DUMPS,
     time="received_at",
     shown=("file_name", "settlement_date", "source", "status", "received_at", "row_count", "error"),
     fields=(
-        Field("file_name", Type.TEXT, "Its name.", label="file"),
+        Field("file_name", Type.TEXT, "Its name.", label="file", is_quoted=True),
         fields.SETTLEMENT_DATE,
         fields.word_field(
-            "status", "How far it got.", received=(), parsed=(), failed=("malformed", "corrupt", "failed to parse, bad")
+            "status",
+            "How far it got.",
+            needs_label=("received",),
+            received=(),
+            parsed=(),
+            failed=("malformed", "corrupt", "failed to parse, bad"),
         ),
         _SOURCE,
         fields.time_field("When it arrived.", "received_at"),
         Field("parsed_at", Type.TIME, "When it was parsed."),
-        Field("row_count", Type.WHOLE, "How many rows it has.", ("rows", "records")),
-        Field("error", Type.TEXT, "Why it failed."),
+        Field("row_count", Type.WHOLE, "How many rows it has.", ("rows, records, row count",)),
+        Field("error", Type.TEXT, "Why it failed.", ("reason",), is_quoted=True),
     ),
 )
 
@@ -197,6 +205,7 @@ JOBS = Dataset(
     words=("oban job", "background job", "task"),
     rows=jobs.JOBS,
     time="scheduled_at",
+    length="duration",
     looks_ahead=True,
     shown=("job_id", "queue", "worker", "state", "scheduled_at", "attempts", "duration", "error"),
     fields=(
@@ -211,7 +220,12 @@ JOBS = Dataset(
             "status",
             **dict.fromkeys(STATES, ())
             | {
-                "available": ("waiting", "queued", "backlog", "pending, stuck, backed up, queued up"),
+                "available": (
+                    "waiting",
+                    "queued",
+                    "backlog",
+                    "pending, stuck, backed up, queued up, (waiting|sitting|stuck) in (the|) queue",
+                ),
                 "executing": ("running",),
             },
         ),
@@ -231,14 +245,14 @@ JOBS = Dataset(
             is_dimension=True,
             told=ADJECTIVE,
         ),
-        Field("worker", Type.TEXT, "Its worker.", is_dimension=True),
+        Field("worker", Type.TEXT, "Its worker.", is_dimension=True, is_quoted=True),
         fields.time_field("When it was last scheduled.", "scheduled_at"),
-        Field("completed_at", Type.TIME, "When it succeeded."),
+        Field("completed_at", Type.TIME, "When it succeeded.", ("finish",)),
         Field("attempts", Type.WHOLE, "How often it was tried.", ("tries",)),
         Field(
             "duration", Type.NUMBER, "How long its last attempt ran.", ("runtime, run time, how long",), unit="seconds"
         ),
-        Field("error", Type.TEXT, "The first line of its last error."),
+        Field("error", Type.TEXT, "The first line of its last error.", is_quoted=True),
     ),
     measures=(
         Measure("failure_rate", Aggregate.RATE, "The share that failed at least once.", where=where(failed=True)),

@@ -7,8 +7,10 @@ from datetime import timedelta
 from apps.core import clock, wording
 from apps.investigations.parsing.diagnosis.subjects import SEGMENT, has_place, subject_in_words
 from apps.investigations.parsing.earlier import Earlier
+from apps.investigations.parsing.readers.catalogue import with_version
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
+from apps.investigations.scope.directory import Directory
 from apps.investigations.scope.found import SHARED, SHARED_OF_PAYMENTS
 from apps.investigations.scope.kinds import Kind, all_kinds
 from apps.investigations.scope.subject import Scope
@@ -20,7 +22,7 @@ POINTED_AT = re.compile(r"\b(?:that|this|the (?:same|top|first)) (?:(?P<merchant
 DETAILS = ("config_type", "template_id", "package_id", "wave", "rule_id", "checkpoint", "channel", "response_code")
 
 
-def scope_of(earlier: Earlier) -> Scope:
+def scope_of(earlier: Earlier, directory: Directory) -> Scope:
     """After a query, "why?" is about the rows that it counted, or about the first that it ranked."""
     if not (query := earlier.scope.query):
         return earlier.scope
@@ -33,6 +35,8 @@ def scope_of(earlier: Earlier) -> Scope:
             for name, value in earlier.named.items()
             if name == KEYS.get(query.dataset, "mid" if kind == "payout" else "")
         }
+    if "version" in named and kind == "rollout" and (ids := with_version(directory.packages(), str(named["version"]))):
+        named["package_id"] = max(ids)
     scope = Scope.model_validate(
         {name: value for name, value in named.items() if name in (*SHARED, *SHARED_OF_PAYMENTS)}
     )

@@ -1,5 +1,6 @@
 """The check that a trace or a "why" has dropped no word. What else a message says is set aside, and told."""
 
+import re
 from collections.abc import Sequence
 
 from apps.core import wording
@@ -16,10 +17,15 @@ from apps.investigations.scope.kinds import Kind
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice
 
 MOST_QUOTED = 6
+ONE_SUBJECT = ("serial_number", "tid", "mid", "rule_id", "package_id", "template_id")
+FALL_IN_TRADE = re.compile(
+    r"\bwhy (?:\w+ ){1,2}(?P<what>sales|takings|turnover|revenue) (?:so |go |gone )?(?:down|up|low|high|drop|fall|fell)"
+)
+OF_A_PAYMENT = ("chargebacks and disputes", "refunds", "tips")
 SUBJECTS = ("terminal", "device", "machine", "merchant", "shop", "payment", "transaction", "area")
 
 
-def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:  # noqa: C901
+def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:
     if kind.name == "infra":
         return  # its topic reads the names of alerts, which no lexicon has, and says which it did not find
     tokens = tokens_of(draft)
@@ -30,17 +36,17 @@ def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:  # noq
         is_the_question = opens_a_question(clause) or any(term.role is Role.WHY for term in clause)
         is_the_question &= any(_is_used(term, signs) for term in clause)
         is_the_question |= is_follow_up and len(clauses) == 1
-        for place, term in enumerate(clause):
-            if draft.is_aside(term.span) or _is_covered(term, signs):
-                continue
-            after = clause[place + 1 :]
-            if _would_narrow(draft, kind, term, after):
-                unknown.append(term)
-            elif term.role is Role.NOT_HELD and is_the_question and not is_ordinary(term.words[0]):
-                draft.doubt(not_held(term))
-            elif term.role is Role.WORD and not is_ordinary(term.text):
-                qualifies_a_subject = bool(after) and singular(after[0].text) in SUBJECTS
-                (unknown if is_the_question or qualifies_a_subject else set_aside).append(term)
+        narrowing, strange = _left_over(draft, kind, clause, signs, is_the_question=is_the_question)
+        # Around one named subject, a message's other words are its story.
+        is_strict = is_the_question and not (
+            len(clauses) > 1 and any(getattr(draft.scope, name) for name in ONE_SUBJECT)
+        )
+        unknown += [*narrowing, *(strange if is_strict else ())]
+        set_aside += () if is_strict else strange
+    if fall := FALL_IN_TRADE.search(draft.text.rest):
+        draft.doubt(
+            f"No test explains a change in {fall['what']}. Compare two periods, or ask about declines or an outage."
+        )
     if _is_only_denied(draft, kind, signs):
         draft.doubt(f"{NOT_UNDERSTOOD}? The question says what did not go wrong, and not what did.")
     if unknown:
@@ -51,6 +57,36 @@ def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:  # noq
         draft.doubt(f"{NOT_UNDERSTOOD}? This was not understood here: {quoted(draft, spans)}.", [without])
     elif len(clauses) > 2 or set_aside:
         _tell_what_was_used(draft, terms, signs, kind, set_aside)
+
+
+def _left_over(
+    draft: Draft, kind: Kind, clause: Sequence[Term], signs: Sequence[Sign], *, is_the_question: bool
+) -> tuple[list[Term], list[Term]]:
+    """The terms that would narrow the subject, and the words that nobody knows."""
+    narrowing, strange = list[Term](), list[Term]()
+    for place, term in enumerate(clause):
+        after = clause[place + 1 :]
+        if draft.is_aside(term.span) or _is_covered(term, signs):
+            continue
+        if _would_narrow(draft, kind, term, after):
+            narrowing.append(term)
+        elif term.role is Role.NOT_HELD and _is_asked_for(term, clause, is_the_question=is_the_question):
+            draft.doubt(not_held(term))
+        elif term.role is Role.WORD and not is_ordinary(term.text):
+            (narrowing if after and singular(after[0].text) in SUBJECTS else strange).append(term)
+    return narrowing, strange
+
+
+def _is_asked_for(term: Term, clause: Sequence[Term], *, is_the_question: bool) -> bool:
+    """ "Give me the card number of RRN 1" is no trace, though "chargeback on RRN 1" is."""
+    before = clause[: clause.index(term)]
+    is_its_object = all(
+        each.role in (Role.FILLER, Role.VERB, Role.LIST, Role.WHAT) or each.text == "who" for each in before
+    )
+    is_of_one = any(each.text in ("for", "of") for each in clause[len(before) :])
+    return (is_the_question and not is_ordinary(term.words[0])) or (
+        is_its_object and is_of_one and term.value not in OF_A_PAYMENT
+    )
 
 
 def not_held(term: Term) -> str:

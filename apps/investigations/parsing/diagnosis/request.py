@@ -51,7 +51,7 @@ ABOUT_ONE_PAYMENT = re.compile(r"\b(?:payment|transaction|txn|sale|purchase|cust
 
 def diagnosis_of(draft: Draft, window: Window | None, earlier: Earlier | None, as_kind: str | None) -> Scope:
     """Raises NeedsInput, with as much as was understood."""
-    scope, before = draft.scope, scope_of(earlier) if earlier else None
+    scope, before = draft.scope, scope_of(earlier, draft.directory) if earlier else None
     of_payment = all(kind.name in OF_A_PAYMENT for kind in _kinds_said(draft)[0])
     read_unknown_numbers(draft, of_payment=of_payment or bool(ABOUT_ONE_PAYMENT.search(draft.text.rest)))
     kinds, is_plain = ([all_kinds()[as_kind]], True) if as_kind else _kinds_meant(draft, before, window)

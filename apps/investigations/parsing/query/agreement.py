@@ -1,27 +1,162 @@
-"""The check that a query answers the question that was asked, and not a neighbouring one."""
+"""The check that a query answers the question that was asked, and not a neighbouring one.
 
-from apps.investigations.parsing.grammar import Role
+It looks at the finished query and at the words, and knows nothing of how the one was made from the other.
+"""
+
+from collections.abc import Callable, Iterator
+
+from apps.investigations.parsing.grammar import Extreme, Role
+from apps.investigations.parsing.query.negations import is_universal
+from apps.investigations.parsing.query.quantities import is_a_quantity
 from apps.investigations.parsing.query.sentence import IDLE, Sentence, Unfit
+from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.terms import Term
+from apps.queries.datasets import KEYS, TERMINALS, Aggregate, Measure, Type
 from apps.queries.query import Query
 
 HARMLESS = (*IDLE, Role.AND, Role.THEY, Role.THAT, Role.EVER, Role.WHAT, Role.ALL, Role.ANY, Role.NOW)
+OF_EVENTS = {"times", "often", "frequently"}
 
 
-def check_the_rest(sentence: Sentence, query: Query) -> None:
+def check(sentence: Sentence, query: Query) -> None:
+    """Raises Unfit, with the terms that the query does not honour."""
     left = [term for term in sentence.unused() if term.role not in HARMLESS]
-    left += [term for term in sentence.unused(Role.NOW) if _is_too_late_for(term, sentence, query)]
-    if left:
+    left = left or [term for term in sentence.terms if not RULES.get(term.role, _is_idle)(sentence, term, query)]
+    if left := left or [*_figures_left_out(sentence, query), *_states_out_of_time(sentence, query)]:
         raise Unfit(*left)
+    if _says_nothing(sentence, query):
+        raise Unfit
 
 
-def _is_too_late_for(now: Term, sentence: Sentence, query: Query) -> bool:
+def _measures(sentence: Sentence, query: Query) -> list[Measure]:
+    return [sentence.main.measure_named(name) for name in query.measures]
+
+
+def _fields_meant(sentence: Sentence, noun: Term) -> set[str]:
+    meaning = sentence.meaning(noun)
+    names = {each.name for each in meaning.fields}
+    if meaning.is_rows and (key := KEYS.get(sentence.owners[noun].name)):
+        names.add(key)
+    return names | ({"tid"} if KEYS[TERMINALS] in names else set())
+
+
+def _is_idle(sentence: Sentence, term: Term, query: Query) -> bool:
+    return True
+
+
+def _is_counted_by_a_measure(sentence: Sentence, noun: Term, query: Query) -> bool:
+    meaning, measures = sentence.meaning(noun), _measures(sentence, query)
+    if any(map(is_a_quantity, meaning.fields)):
+        return True
+    if any(each.aggregate is Aggregate.DISTINCT and each.field in _fields_meant(sentence, noun) for each in measures):
+        return True
+    is_its_rows = sentence.owners[noun] is sentence.main and bool(meaning.is_rows or meaning.measures)
+    return is_its_rows and any(each.aggregate is Aggregate.COUNT for each in measures)
+
+
+def _counts_its_noun(sentence: Sentence, count: Term, query: Query) -> bool:
+    """ "How many terminals" counts terminals, whatever other nouns follow."""
+    noun = sentence.noun_after(count)
+    if not noun or not noun.is_plural or noun.role is Role.STEP or OF_EVENTS & set(count.words):
+        return bool(query.measures or query.fields or noun) or "how" not in count.words
+    if query.count_groups and "how" in count.words:
+        return not _fields_meant(sentence, noun).isdisjoint(query.group_by)
+    return query.count_groups or _is_counted_by_a_measure(sentence, noun, query)
+
+
+def _limits_its_noun(sentence: Sentence, term: Term, query: Query) -> bool:
+    """In "over 10 hits" and "the most hits" it is hits that are counted."""
+    is_of_a_number = (isinstance(term.value, Threshold) and not term.value.unit) or (
+        isinstance(term.value, Extreme) and term.value.of == "number" and term.text in ("most", "fewest")
+    )
+    phrase, noun = sentence.phrase_after(term), sentence.noun_after(term)
+    if not (is_of_a_number and noun and noun.is_plural and noun.role is not Role.STEP and query.measures):
+        return True
+    if sentence.between(term, phrase[0]) or any(m.aggregate is Aggregate.SUM for m in sentence.meaning(noun).measures):
+        return True
+    return _is_counted_by_a_measure(sentence, noun, query)
+
+
+def _names_its_noun(sentence: Sentence, which: Term, query: Query) -> bool:
+    """ "Which merchants" is answered with merchants."""
+    noun = sentence.noun_after(which)
+    if not noun or noun.role is Role.STEP or sentence.meaning(noun).measures:
+        return True
+    meant = _fields_meant(sentence, noun)
+    if query.measures:
+        return not meant.isdisjoint(query.group_by) or bool(query.count_groups)
+    is_its_rows = sentence.meaning(noun).is_rows and sentence.owners[noun] is sentence.main
+    return is_its_rows or not meant.isdisjoint(query.fields or sentence.main.shown)
+
+
+def _asks_of_the_verb(sentence: Sentence, what: Term, query: Query) -> bool:
+    """ "What did the shops take" is not answered with the shops."""
+    after = sentence.terms[sentence.terms.index(what) + 1 :]
+    if not (after and after[0].text in ("do", "does", "did", "have", "has") and sentence.main.name in KEYS):
+        return True
+    is_its_subject = any(term.mention and term.mention.field in ("mid", "merchant") for term in after)
+    return bool(query.fields) or (is_its_subject and sentence.main.name == TERMINALS)
+
+
+def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
+    """ "The average spend" is a figure of payments, and no mere condition on merchants."""
+    noun = sentence.noun_after(term)
+    return not (noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
+
+
+def _has_a_present(sentence: Sentence, now: Term, query: Query) -> bool:
     """A log has no "right now", unless it is asked for what is still in some state."""
     is_in_a_state = any(each.field in sentence.main.own for each in (*query.filters, *query.share)) or query.group_by
-    return bool(
-        sentence.main.time
-        and not query.window
-        and not is_in_a_state
-        and sentence.main.name != "owed"
-        and now.text not in ("still", "current")
-    )
+    is_timeless = not sentence.main.time or sentence.main.name == "owed" or now.text in ("still", "current")
+    return bool(now in sentence.used or is_timeless or query.window or is_in_a_state)
+
+
+def _has_a_past(sentence: Sentence, ever: Term, query: Query) -> bool:
+    return bool(sentence.main.time or query.related)
+
+
+def _is_no_quantifier(sentence: Sentence, term: Term, query: Query) -> bool:
+    """Merchants that took only QR are not all those that took some."""
+    return not is_universal(sentence, term) or any(not each.has for each in query.related)
+
+
+RULES: dict[Role, Callable[[Sentence, Term, Query], bool]] = {
+    Role.COUNT: _counts_its_noun,
+    Role.THRESHOLD: _limits_its_noun,
+    Role.EXTREME: _limits_its_noun,
+    Role.WHICH: _names_its_noun,
+    Role.WHAT: _asks_of_the_verb,
+    Role.NOW: _has_a_present,
+    Role.EVER: _has_a_past,
+    **dict.fromkeys((Role.ONLY, Role.ALL), _is_no_quantifier),
+    **dict.fromkeys((Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.AMOUNT), _is_of_the_main_rows),
+}
+
+
+def _figures_left_out(sentence: Sentence, query: Query) -> list[Term]:
+    """A question about fees must not be answered from the gross."""
+    named = {
+        term: measure.field
+        for term in sentence.words
+        for measure in sentence.meaning(term).measures[:1]
+        if term.role is Role.WORD and measure.field and not measure.where and sentence.owners[term] is sentence.main
+    }
+    worked_out = {each.field for each in _measures(sentence, query) if each.aggregate in (Aggregate.SUM, Aggregate.AVG)}
+    return list(named) if worked_out and worked_out.isdisjoint(named.values()) else []
+
+
+def _states_out_of_time(sentence: Sentence, query: Query) -> Iterator[Term]:
+    """Another dataset's rows reach only their terminal's present state, which "was offline on Monday" is not."""
+    for each in sentence.clauses[sentence.main.name].conditions if query.window else ():
+        holder, field = sentence.main.reach[each.filter.field]
+        if holder is not sentence.main and field.type is Type.FLAG and each.term in sentence.words:
+            is_present = any(term.role is Role.NOW or term.text in ("are", "that are") for term in sentence.terms)
+            if not (is_present or sentence.entity_of(sentence.noun_after(each.term))):
+                yield each.term
+
+
+def _says_nothing(sentence: Sentence, query: Query) -> bool:
+    """Each merchant has one MID, and nothing both has some rows and has none."""
+    distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
+    had = [each.model_copy(update={"has": True}) for each in query.related]
+    return not distinct.isdisjoint(query.group_by) or any(had.count(each) > 1 for each in had)

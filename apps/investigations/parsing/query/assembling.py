@@ -1,12 +1,14 @@
 """The conditions, the shape and the time of a question, as one query."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query import follow_ups
-from apps.investigations.parsing.query.agreement import check_the_rest
+from apps.investigations.parsing.query.agreement import check
+from apps.investigations.parsing.query.carrying import attach_referents, carried, state_fields
 from apps.investigations.parsing.query.comparisons import set_side_by_side
 from apps.investigations.parsing.query.conditions import attach_conditions
 from apps.investigations.parsing.query.negations import negated
@@ -15,7 +17,7 @@ from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condi
 from apps.investigations.parsing.query.shapes import Shaper
 from apps.investigations.parsing.query.wants import Wants, wants_of
 from apps.investigations.parsing.readers.window import Window
-from apps.investigations.parsing.terms import Term
+from apps.investigations.parsing.terms import AUXILIARIES, Term
 from apps.queries.datasets import Dataset
 from apps.queries.query import Filter, Op, Period, Query, Related
 
@@ -25,15 +27,16 @@ GOOD_ENDS = ("online", "paid", "resolved", "success", "acknowledged", "met", "ap
 def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None) -> tuple[Query, list[str]]:
     """With what was assumed. Raises Unfit."""
     dataset, main = sentence.main, sentence.clauses[sentence.main.name]
-    follow_ups.attach_referents(sentence, earlier)
+    attach_referents(sentence, earlier)
     attach_conditions(sentence)
     _ask_for_the_exceptions(sentence)
-    before = follow_ups.carried(sentence, earlier, has_time=window is not None)
+    before = carried(sentence, earlier)
     period, compared = periods_of(sentence, window, before)
     absent_in = None
     if compared and len(sentence.clauses) > 2 and not sentence.main.time and not any(sentence.unused(Role.AGAINST)):
         absent_in, compared = compared, None  # the second time is that of the rows that they had none of
     wants = wants_of(sentence)
+    _show_what_is_in_doubt(sentence, wants)
     set_side_by_side(sentence, wants, period, compared)
     if not compared and wants.is_compared and not wants.groups and not wants.per and len(wants.figures) < 2:
         compared = period_before(period)
@@ -41,6 +44,8 @@ def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None)
     shaper = Shaper(sentence, wants, before)
     shape = shape or shaper.shape()
     share = _share(sentence, wants, before) if shaper.is_a_share else []
+    if Role.RATE in wants.asks and shaper.is_a_share and all(each.is_named for each in main.conditions) and not before:
+        raise Unfit(*(term for term in sentence.words if term.role is Role.RATE))
     if shaper.is_a_share and not share:
         if not (shape.get("group_by") or shape.get("per")):
             raise Unfit(*(term for term in sentence.words if term.role in (Role.SHARE, Role.RATE)))
@@ -60,10 +65,20 @@ def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None)
             related, before, period if window or any(sentence.unused(Role.SHIFT)) else None
         )
     }
-    parts |= timed(sentence, main, period, compared, parts, is_said=window is not None)
+    parts |= timed(
+        sentence, main, period, compared, parts, groups=shape.get("group_by", ()), is_said=window is not None
+    )
     query = Query(dataset=dataset.name, **parts | shape | ({"share": share} if share else {}))
-    check_the_rest(sentence, query)
-    return _with_what_goes_without_saying(sentence, query), sentence.assumptions
+    check(sentence, query)
+    query = _with_what_goes_without_saying(sentence, query)
+    if (
+        earlier
+        and not earlier.is_a_finding
+        and query == earlier.query
+        and not (wants.extreme or wants.asks - {Role.ALL, Role.WHAT, Role.TOTAL})
+    ):
+        raise Unfit  # the same answer again
+    return query, sentence.assumptions
 
 
 def _ask_for_the_exceptions(sentence: Sentence) -> None:
@@ -91,6 +106,21 @@ def _ask_for_the_exceptions(sentence: Sentence) -> None:
         sentence.terms.insert(0, sentence.words[0])
 
 
+def _show_what_is_in_doubt(sentence: Sentence, wants: Wants) -> None:
+    """ "Did the last push go through?" is answered by how that push ended, and not by the last that went through."""
+    opening = next((term for term in sentence.terms if term.role is not Role.FILLER), None)
+    noun = opening and re.fullmatch(AUXILIARIES, opening.words[0]) and sentence.noun_after(opening)
+    if not (opening and noun) or noun.is_plural or not sentence.meaning(noun).is_rows or wants.asks:
+        return
+    if not any(term.text == "the" or term.role is Role.TIME for term in sentence.between(opening, noun)):
+        return
+    main = sentence.clauses[sentence.main.name]
+    for each in [each for each in main.conditions if not each.is_named and each.term.span > noun.span]:
+        main.conditions.remove(each)
+        wants.columns.append(each.filter.field)
+        sentence.lifted.add(each.filter.field)
+
+
 def _share(sentence: Sentence, wants: Wants, before: Query | None) -> list[Filter]:
     """What is said of the rows, as against which rows they are: "what share of card payments / were declined"."""
     main = sentence.clauses[sentence.main.name]
@@ -115,7 +145,7 @@ def _share(sentence: Sentence, wants: Wants, before: Query | None) -> list[Filte
         return joined(part)
     if not before:
         return []
-    states = follow_ups.state_fields(sentence.main)
+    states = state_fields(sentence.main)
     return (
         before.share
         or [each for each in before.filters if each.field in states]
@@ -184,7 +214,7 @@ def _with_what_goes_without_saying(sentence: Sentence, query: Query) -> Query:
         *(f for each in query.any_of for f in each),
         *(f for m in measures for f in (*m.where, *m.among)),
     ]
-    filters = [*query.filters, *_assumed(dataset, tested, query.group_by)]
+    filters = [*query.filters, *_assumed(dataset, tested, [*query.group_by, *sentence.lifted])]
     if (
         len(measures) == 1
         and measures[0].aggregate == "sum"

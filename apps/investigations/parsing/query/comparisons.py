@@ -3,10 +3,10 @@
 import re
 
 from apps.core import clock
-from apps.investigations.parsing.diagnosis.timing import DAY
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query.sentence import Sentence, Unfit, joined
 from apps.investigations.parsing.query.wants import Wants
+from apps.investigations.parsing.readers.reckoning import DAY
 from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import KEYS, Type
 from apps.queries.query import Op, Period, Step
@@ -21,6 +21,8 @@ def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, co
     """Two values of one field are set side by side, as two times or two measures are."""
     against, main = list(sentence.unused(Role.AGAINST)), sentence.clauses[sentence.main.name]
     comparing = [term for term in sentence.words if term.role is Role.COMPARE]
+    if any(map(_is_a_change, comparing)) and not compared and any(term.text == "who" for term in sentence.words):
+        raise Unfit(*comparing)  # "who changed it?" compares nothing
     pairs = [
         each.field
         for each in joined(main.conditions)
@@ -61,7 +63,7 @@ def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, co
             wants.is_compared = True
         elif (wants.head and wants.head.name not in KEYS.values()) or len(wants.figures) > 1:
             wants.is_compared = len(wants.figures) > 1
-        elif any(term.text.startswith("compar") for term in comparing) and not wants.head:
+        elif any(term.text.startswith(("compar", "side", "differ", "stack")) for term in comparing) and not wants.head:
             raise Unfit(*comparing)
         elif not wants.head:
             usual = [each for each in sentence.main.fields if each.values and each.type is Type.TEXT]

@@ -1,7 +1,8 @@
 """From a question's terms to the one query that gives each of them a place."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import combinations
 
 from pydantic import ValidationError
@@ -16,18 +17,23 @@ from apps.investigations.parsing.query.naming import field_for
 from apps.investigations.parsing.query.quantities import amount_of
 from apps.investigations.parsing.query.sentence import CATALOGUED, Sentence, Unfit
 from apps.investigations.parsing.query.wants import OF_SIZE
-from apps.investigations.parsing.readers.draft import Draft
-from apps.investigations.parsing.readers.thresholds import MONEY
+from apps.investigations.parsing.readers.draft import Draft, Mention
+from apps.investigations.parsing.readers.thresholds import MONEY, Threshold
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
-from apps.queries.datasets import KEYS, Dataset, all_datasets
+from apps.queries.datasets import KEYS, TERMINALS, Dataset, all_datasets
 from apps.queries.query import BadQuery, Query
 from apps.queries.sql.building import statement_of
 
 MOST_TOKENS = 90
+LEAST_SUM = 1000  # a smaller bare number may as well be a count
 MOST_JOINED = 7  # datasets that are tried in twos and threes
 # What "top merchants" or "the busiest area" is by. A dataset that has the word for it answers.
-BY_DEFAULT = {"size": "turnover", "merit": "turnover", "number": "activity"}
+BY_DEFAULT = {"size": "turnover", "merit": "turnover", "number": "activity", "faults": "drops"}
+
+# What it costs to take a question to be about a dataset, by how the question names it.
+BY_NOUN, BY_MEASURE, BY_FIELD, BY_LIGHT_WORD, BY_LOOSE_WORD, UNNAMED = 0, 1, 3, 4, 6, 9
+TELLING = (*CATALOGUED, "version", "response_code", "bank_reference", "wave", "last_four")
 
 
 @dataclass
@@ -47,19 +53,31 @@ def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, ear
     try:
         return _plainest(draft, tokens, window, earlier)
     except Unfit as unfit:
-        extreme = next((term.value for term in everything if isinstance(term.value, Extreme)), None)
-        is_of_money = any(
-            (term.role in (Role.AMOUNT, Role.TREND) and term.words[-1] not in OF_SIZE)
-            or getattr(term.value, "unit", "") == MONEY
-            for term in everything
-        )
-        if not (word := BY_DEFAULT.get(extreme.of) if extreme else BY_DEFAULT["size"] * is_of_money):
+        if not (word := _what_goes_unsaid(everything)):
             raise
         end = tokens[-1].span[1]
         try:
             return _plainest(draft, [*tokens, Term((end, end), (word,))], window, earlier)
         except Unfit:
             raise unfit from None
+
+
+def _what_goes_unsaid(terms: Sequence[Term]) -> str:
+    """What "top merchants", "did over 50k" or "how big is the fleet" is of."""
+    if extreme := next((term.value for term in reversed(terms) if isinstance(term.value, Extreme)), None):
+        return BY_DEFAULT.get(extreme.of, "")
+    for term, after in zip(terms, [*terms[1:], None], strict=True):
+        is_a_sum = isinstance(term.value, Threshold) and (
+            term.value.unit == MONEY
+            or (not term.value.unit and term.value.figures[0] >= LEAST_SUM and not (after and after.meanings))
+        )
+        if (
+            is_a_sum
+            or term.text == "volume"
+            or (term.role in (Role.AMOUNT, Role.TREND) and term.words[-1] not in OF_SIZE)
+        ):
+            return BY_DEFAULT["size"]
+    return TERMINALS if any(term.words[-1] in ("fleet", "estate") for term in terms) else ""
 
 
 def _plainest(draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None) -> list[Reading]:
@@ -104,46 +122,33 @@ def _choices_of_datasets(tokens: Sequence[Term], earlier: Earlier | None) -> Ite
     yield [(main, *pair) for main in mains for pair in combinations((each for each in others if each is not main), 2)]
 
 
-BY_NOUN, BY_MEASURE, BY_FIELD, BY_LIGHT_WORD, UNNAMED = 0, 1, 3, 4, 9
-
-
 def _how_named(terms: Sequence[Term], dataset: Dataset) -> int:
-    costs = [UNNAMED]
-    for term in terms:
-        meaning = term.meanings.get(dataset.name)
-        if dataset.is_minor and not (meaning and meaning.is_own and meaning.is_rows):
-            costs.append(
-                BY_LIGHT_WORD
-                if meaning
-                and meaning.is_own
-                and term.role is Role.WORD
-                and ((len(term.words) > 1 and amount_of(dataset)) or meaning.measures)
-                else UNNAMED
-            )
-        elif meaning == Meaning():
-            costs.append(BY_LIGHT_WORD + 2)
-        elif meaning and meaning.is_own:
-            is_word = term.role is Role.WORD
-            costs.append(
-                BY_LIGHT_WORD
-                if not is_word
-                else BY_NOUN
-                if meaning.is_rows
-                else BY_MEASURE
-                if meaning.measures
-                else BY_FIELD
-            )
-        elif term.mention and (of := field_for(term.mention, dataset)) and of.name in dataset.own:
-            is_telling = term.mention.field in (
-                *CATALOGUED,
-                "version",
-                "response_code",
-                "bank_reference",
-                "wave",
-                "last_four",
-            )
-            costs.append(BY_FIELD if is_telling else BY_LIGHT_WORD + 1 if dataset.name in KEYS else UNNAMED)
-    return min(costs)
+    return min((_cost_of_naming(term, dataset) for term in terms), default=UNNAMED)
+
+
+def _cost_of_naming(term: Term, dataset: Dataset) -> int:
+    if term.mention:
+        return _cost_of_a_name(term.mention, dataset)
+    meaning, is_word = term.meanings.get(dataset.name), term.role is Role.WORD
+    if not (meaning and meaning.is_own):
+        return BY_LOOSE_WORD if meaning == Meaning() and not dataset.is_minor else UNNAMED
+    if dataset.is_minor and not meaning.is_rows:
+        is_telling = (len(term.words) > 1 and amount_of(dataset)) or meaning.measures
+        return BY_LIGHT_WORD if is_word and is_telling else UNNAMED
+    if not is_word:
+        return BY_LIGHT_WORD
+    return BY_NOUN if meaning.is_rows else BY_MEASURE if meaning.measures else BY_FIELD
+
+
+def _cost_of_a_name(mention: Mention, dataset: Dataset) -> int:
+    of = field_for(mention, dataset)
+    if not of or of.name not in dataset.own:
+        return UNNAMED
+    if of.is_quoted or (dataset.is_minor and of.is_key and of.name == dataset.shown[0]):
+        return BY_FIELD - 1
+    if dataset.is_minor:
+        return UNNAMED
+    return BY_FIELD if mention.field in TELLING else BY_LIGHT_WORD + 1 if dataset.name in KEYS else UNNAMED
 
 
 def _read(
@@ -155,51 +160,52 @@ def _read(
     sentence = Sentence(draft, terms, datasets)
     try:
         query, assumptions = assemble(sentence, window, earlier)
+        with suppress(SourceUnavailable):  # it is the right reading all the same, and will say what the estate lacks
+            statement_of(query)
     except (BadQuery, ValidationError):
         raise Unfit from None
-    try:
-        statement_of(query)
-    except BadQuery:
-        raise Unfit from None
-    except SourceUnavailable:
-        pass  # it is the right reading all the same, and running it will say what the estate lacks
-    cost: float = sum(len(term.words) > 0 for term in terms)
-    is_a_census = any(word in ("have", "there") for term in terms for word in term.words) and not any(
-        term.role in (Role.OTHER, Role.AFFECTED) for term in terms
-    )
-    for dataset in datasets:
-        own = [replace(term) for term in terms if sentence.owners.get(term) is dataset]
-        is_the_earlier = bool(earlier and dataset is earlier.dataset and dataset is datasets[0])
-        named = _how_named(own, dataset)
-        if (named == UNNAMED and not (is_the_earlier or dataset.name in KEYS)) or (
-            not own and dataset is not datasets[0]
-        ):
-            raise Unfit
-        is_asked = window or any(term.role in (Role.AMOUNT, Role.COUNT, Role.WHICH, Role.EXTREME) for term in terms)
-        if named >= BY_LIGHT_WORD and not (
-            is_asked or earlier or any(term.mention or term.role is Role.WORD for term in terms)
-        ):
-            raise Unfit
-        cost += (
-            (0.5 if is_a_census else -2)
-            if is_the_earlier
-            else min(named, BY_LIGHT_WORD + 1 + (dataset.name not in KEYS))
-        )
-    cost += 0.25 * sum(not term.meanings for term in terms if term.role is Role.VERB)
-    if key := KEYS.get(datasets[0].name):  # what others only reach is plainest in its own dataset
-        cost -= 1.5 * any(each.field == key for each in query.filters) * (not query.measures) + 0.2 * (
-            len(datasets) == 1
-        )
+    cost = sum(_cost_of_choosing(sentence, each, window, earlier) for each in datasets)
+    return Reading(query, cost + _cost_of_words(sentence, datasets, query), assumptions)
+
+
+def _cost_of_choosing(sentence: Sentence, dataset: Dataset, window: Window | None, earlier: Earlier | None) -> float:
+    terms, is_an_entity = sentence.terms, dataset.name in KEYS
+    own = [term for term in terms if sentence.owners.get(term) is dataset]
+    named = _how_named(own, dataset)
+    if earlier and dataset is earlier.dataset and dataset is sentence.main:
+        return 0.5 if _turns_to_its_subject(sentence, named) else -2
+    if (named == UNNAMED and not is_an_entity) or (not own and dataset is not sentence.main):
+        raise Unfit
+    is_asked = window or any(term.role in (Role.AMOUNT, Role.COUNT, Role.WHICH, Role.EXTREME) for term in terms)
+    if named >= BY_LIGHT_WORD and not (is_asked or earlier or any(t.mention or t.role is Role.WORD for t in terms)):
+        raise Unfit
+    if earlier and named > BY_MEASURE and not is_an_entity and any(term.text == "it" for term in terms):
+        raise Unfit  # a stray word is no reason to change the subject
+    return min(named, BY_LIGHT_WORD + 1) if is_an_entity else min(named, BY_LOOSE_WORD)
+
+
+def _turns_to_its_subject(sentence: Sentence, named: int) -> bool:
+    """After a terminal's pushes, "what firmware is it on?" and "how many do they have?" are not about pushes."""
+    words = {word for term in sentence.terms for word in term.words}
+    if any(term.role in (Role.OTHER, Role.AFFECTED) for term in sentence.terms):
+        return False
+    return bool({"have", "there"} & words) or (named == UNNAMED and "is" in words and "it" in words)
+
+
+def _cost_of_words(sentence: Sentence, datasets: Sequence[Dataset], query: Query) -> float:
+    """Longer phrases are plainer, and so are words that are the dataset's own."""
+    terms, main = sentence.terms, sentence.main
+    cost = len(terms) + 0.25 * sum(not term.meanings for term in terms if term.role is Role.VERB)
+    cost += 0.1 * sum(not sentence.meaning(term).is_own for term in terms if term.meanings)
+    cost += 0.3 * sum(each.field == "app_version" and each.field not in main.own for each in query.filters)
+    if key := KEYS.get(main.name):  # what others only reach is plainest in its own dataset
+        is_one = any(each.field == key for each in query.filters) and not query.measures
+        cost -= 1.5 * is_one + 0.2 * (len(datasets) == 1)
+        cost -= 0.05 * (key == "mid" and any(term.text == "who" for term in terms))
+    else:
+        cost += 0.4 * (len(datasets) > 1)
     nouns = {
         singular(each.noun[0]) for each in all_datasets().values() if each not in datasets and each.name not in KEYS
     }
-    cost += 3 * sum(
-        term.is_plural
-        and singular(term.text) in nouns
-        and not sentence.meaning(term).is_rows
-        and not any(f.is_key for f in sentence.meaning(term).fields)
-        for term in terms
-    )
-    cost += 0.4 * (len(datasets) > 1 and datasets[0].name not in KEYS)
-    cost += 0.1 * sum(not sentence.meaning(term).is_own for term in terms if term.meanings)
-    return Reading(query, cost, assumptions)
+    strays = (sentence.meaning(term) for term in terms if term.is_plural and singular(term.text) in nouns)
+    return cost + 3 * sum(not (each.is_rows or any(of.is_key for of in each.fields)) for each in strays)

@@ -3,7 +3,7 @@
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import Meaning
 from apps.investigations.parsing.query.naming import field_for, filter_for
-from apps.investigations.parsing.query.negations import negate
+from apps.investigations.parsing.query.negations import deny_the_rest, is_universal, negate
 from apps.investigations.parsing.query.quantities import attach_threshold, attach_versions
 from apps.investigations.parsing.query.sentence import (
     IDLE,
@@ -49,6 +49,9 @@ def attach_conditions(sentence: Sentence) -> None:  # noqa: C901
         _include(sentence, term)
     for term in sentence.unused(*NEGATIONS):
         negate(sentence, term)
+    for term in sentence.terms:
+        if term.role in (Role.ONLY, Role.ALL) and is_universal(sentence, term):
+            deny_the_rest(sentence, term)
 
 
 def _attach_name(sentence: Sentence, term: Term) -> None:
@@ -56,9 +59,9 @@ def _attach_name(sentence: Sentence, term: Term) -> None:
         raise Unfit(term)
     beside = [each for each in sentence.near(term, 2) if dataset.name in each.meanings and each not in sentence.used]
     of = field_for(mention, dataset, [f for each in beside for f in each.meanings[dataset.name].fields])
-    if not of:
+    if not (of and (wanted := filter_for(sentence.draft, mention, dataset, of))):
         raise Unfit(term)
-    place(sentence, term, filter_for(sentence.draft, mention, of), is_named=True)
+    place(sentence, term, wanted, is_named=True)
     for label in beside:
         meaning = label.meanings[dataset.name]
         is_next = all(each.role is Role.FILLER and each.text in LABEL_JOINTS for each in sentence.between(term, label))
@@ -95,55 +98,61 @@ def _attach_number(sentence: Sentence, term: Term) -> None:
 
 def _attach_condition(sentence: Sentence, term: Term) -> None:
     meaning, dataset = sentence.meaning(term), sentence.owners[term]
-    options, joint = meaning.conditions, [sentence.beside(term, step) for step in (-1, 1)]
-    listed = [
-        sentence.beside(term, 2 * step)
-        for step, each in zip((-1, 1), joint, strict=True)
-        if each and each.role in JOINTS
-    ]
-    if (
-        meaning.measures
-        and term.is_plural
-        and any(
-            (sentence.meaning(each).measures and not sentence.meaning(each).conditions)
-            or sentence.meaning(each).is_rows
-            for each in listed
-        )
-    ):
-        return  # "sales and declines" are two figures
-    for label in sentence.near(term, 3):
-        named = {each.name for each in label.meanings.get(dataset.name, Meaning()).fields}
-        if fitting := [each for each in options if each.field in named]:
-            options = fitting
-            if not (sentence.beside(label, -1) and sentence.beside(label, -1).role is Role.BY):  # type: ignore[union-attr]
-                sentence.use(label)
-            break
+    if _is_a_figure(sentence, term):
+        return
+    labelled = _labelled_options(sentence, term)
+    options = labelled or meaning.conditions
     own = [each for each in options if each.field in dataset.own] or options
-    is_flag = [each for each in own if each.values == [True]]
-    if len({each.field for each in own}) > 1 and not is_flag and dataset.name in KEYS:
+    is_unclear = len({each.field for each in own}) > 1 and not any(each.values == [True] for each in own)
+    is_borrowed = own[0].field not in dataset.own and not labelled
+    if is_borrowed and meaning.is_own:
+        return
+    if is_unclear and (dataset.name in KEYS or is_borrowed):
         raise Unfit(term)  # "pending merchants": their KYC, or their contract?
-    if own[0].field not in dataset.own and options is meaning.conditions:
-        if meaning.is_own:
-            return
-        if len({each.field for each in options}) > 1 and not is_flag:
-            raise Unfit(term)
     rivals = (each for each in sentence.words if each is not term and not sentence.meaning(each).is_rows)
-    if (
-        meaning.is_rows
-        and term.is_plural
-        and any(said.field == own[0].field for each in rivals for said in sentence.meaning(each).conditions)
-    ):
+    is_restated = any(said.field == own[0].field for each in rivals for said in sentence.meaning(each).conditions)
+    if meaning.is_rows and term.is_plural and is_restated:
         return  # in "holds that were released", the holds are just the rows
     values = [value for each in own if each.field == own[0].field for value in each.values]
-    place(sentence, term, Filter(field=own[0].field, values=values), is_named=not meaning.is_own)
+    place(sentence, term, own[0].model_copy(update={"values": values}), is_named=not meaning.is_own)
+
+
+def _is_a_figure(sentence: Sentence, term: Term) -> bool:
+    """As "declines" is in "sales and declines", and "taken" in "what have they taken"."""
+    if not sentence.meaning(term).measures:
+        return False
+    if term.role is Role.VERB and not any(sentence.meaning(each).is_rows for each in sentence.words):
+        return True
+    joints = ((step, sentence.beside(term, step)) for step in (-1, 1))
+    listed = [
+        sentence.meaning(sentence.beside(term, 2 * step)) for step, each in joints if each and each.role in JOINTS
+    ]
+    return term.is_plural and any((each.measures and not each.conditions) or each.is_rows for each in listed)
+
+
+def _labelled_options(sentence: Sentence, term: Term) -> list[Filter]:
+    """Those of a field that is named nearby, as in "KYC is pending"."""
+    for label in sentence.near(term, 3):
+        named = {each.name for each in label.meanings.get(sentence.owners[term].name, Meaning()).fields}
+        if fitting := [each for each in sentence.meaning(term).conditions if each.field in named]:
+            before = sentence.beside(label, -1)
+            sentence.use(None if before and before.role is Role.BY else label)
+            return fitting
+    return []
 
 
 def _attach_time_field(sentence: Sentence) -> None:
     """The window is of the time that the question names: "resolved last week", "installed in May"."""
+    day = next(sentence.unused(Role.TIME), None)
+    is_for_a_run = day and sentence.draft.text.follows("for(?: the)?", day.span) and "amount" not in sentence.main.own
+    if day and is_for_a_run and "settlement_date" in sentence.main.own and any(map(str.isdigit, sentence.written(day))):
+        sentence.clauses[sentence.main.name].time_field = "settlement_date"  # "the dump for 3 Dec" comes on the 4th
+        return
     for term in sentence.words:
         of = next((each for each in sentence.meaning(term).fields if each.type in TIMES_AND_DAYS), None)
         before = sentence.beside(term, -1)
-        if of and term.role in (Role.WORD, *IDLE) and not (before and before.role is Role.BY):
+        is_a_state = sentence.meaning(term).conditions and day and day.span < term.span  # "is today's MIS approved?"
+        if of and not is_a_state and term.role in (Role.WORD, *IDLE) and not (before and before.role is Role.BY):
             clause = sentence.clauses[sentence.owners[term].name]
             clause.time_field = None if of.name == clause.dataset.time else of.name
             sentence.use(term)

@@ -40,15 +40,24 @@ def is_a_version(of: Field) -> bool:
     return of.name.endswith("version") or of.name.startswith("firmware")
 
 
-def filter_for(draft: Draft, mention: Mention, of: Field) -> Filter:
+def filter_for(draft: Draft, mention: Mention, dataset: Dataset, of: Field) -> Filter | None:
     values: list[Value] = list(dict.fromkeys(name.value for name in mention.names))
     name, directory = of.name, draft.directory
     if mention.field == "firmware_band" and (whole := re.search(r"\d+\.\d+\.\d+", draft.text.written(mention.span))):
         name, values = "firmware", [whole[0]]
     elif mention.field == "version" and name in ("version", "app_version"):
-        rows = directory.packages() if name == "app_version" or "app" in of.meaning else directory.templates()
+        rows = directory.packages() if name == "app_version" or "package_id" in dataset.own else directory.templates()
         ids = with_version(rows, mention.value)
         values = sorted({row[2] for row in rows if row[0] in ids}) or values
+        if name == "app_version" and _could_be_firmware(draft, mention):
+            whole = "firmware" if mention.value.count(".") > 1 else "firmware_band"
+            return None if ids else Filter(field=whole, values=[mention.value])
+        if (
+            not ids
+            and of.name == "version"
+            and with_version([*directory.packages(), *directory.templates()], mention.value)
+        ):
+            return None  # it is a version of the other kind
     elif mention.field in ("package", "package_id") and name == "app_version":
         values = [version for key, _, version in directory.packages() if str(key) in values]
     elif mention.field == "rollout_id" and name == "package_id":
@@ -56,6 +65,14 @@ def filter_for(draft: Draft, mention: Mention, of: Field) -> Filter:
     elif mention.field == "tid" and name == "serial_number":
         values = [*directory.serials_with(mention.value)] or values
     return Filter(field=name, values=values)
+
+
+def _could_be_firmware(draft: Draft, mention: Mention) -> bool:
+    """Unless it is called an app, or is exactly one of the releases."""
+    is_a_release = any(version == mention.value for _, _, version in draft.directory.packages())
+    if is_a_release or re.search(r"\b(?:app|application|software|release|rollout)", draft.text.rest):
+        return False
+    return any(f"{each}.".startswith(f"{mention.value}.") for each in draft.directory.versions("firmware_version"))
 
 
 def question_names(draft: Draft) -> None:

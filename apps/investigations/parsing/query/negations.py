@@ -1,9 +1,12 @@
 """What a "not", a "no" or an "except" applies to."""
 
+from dataclasses import replace
+
 from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.lexicon import Meaning
 from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condition, Sentence, Unfit, as_rows, place
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import KEYS
+from apps.queries.datasets import KEYS, Field
 from apps.queries.query import Filter, Op
 
 OPPOSITES = {
@@ -45,7 +48,7 @@ def negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
     is_a_second_thing = any(
         sentence.meaning(each).is_own
         and sentence.owners[each] is dataset
-        and not (each is joint and not sentence.meaning(each).is_rows)
+        and not (each is joint and not sentence.is_a_noun(each))
         for each in earlier
     )
     is_a_second_thing &= negation.role is Role.NO or bool(
@@ -80,6 +83,7 @@ def negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
         raise Unfit(negation)
     for condition in struck:
         condition.filter = negated(condition.filter, negation)
+    _keep_to_what_is_known(dataset.field_named(struck[0].filter.field), struck)
 
 
 def _struck(sentence: Sentence, clause: Clause, following: list[Term]) -> list[Condition]:
@@ -99,3 +103,33 @@ def _struck(sentence: Sentence, clause: Clause, following: list[Term]) -> list[C
         elif term.text == "nor":
             sentence.use(term)
     return struck
+
+
+def is_universal(sentence: Sentence, term: Term) -> bool:
+    """As in "merchants that only take QR", or "whose terminals are all offline"."""
+    place = sentence.terms.index(term)
+    before, after = sentence.terms[:place], sentence.terms[place + 1 :]
+    if not before or before[-1].role in (Role.PAUSE, Role.STOP, Role.AND) or before[-1].is_preposition:
+        return False
+    is_of_others = any(each.text == "who" or sentence.entity_of(each) for each in before)
+    is_of_others |= sentence.main.name in KEYS and len(sentence.clauses) > 1
+    is_said_of_them = term.role is Role.ONLY or before[-1].role in (Role.VERB, Role.HAVING)
+    meaning = sentence.meaning(next((each for each in after if each.role is Role.WORD), None))
+    is_a_state = bool(meaning.conditions and meaning.is_own) or meaning == Meaning()
+    return is_of_others and is_said_of_them and is_a_state and any(each in sentence.owners for each in after)
+
+
+def deny_the_rest(sentence: Sentence, term: Term) -> None:
+    """They have some such rows, and none of any other kind."""
+    for clause in [each for each in sentence.clauses.values() if each.dataset is not sentence.main]:
+        later = [each for each in clause.conditions if each.term.span > term.span and each.term.role is Role.WORD]
+        if len(later) == 1 and clause.has:
+            other = replace(later[0], filter=negated(later[0].filter, term))
+            sentence.clauses[f"no other {clause.dataset.name}"] = Clause(clause.dataset, [other], has=False)
+
+
+def _keep_to_what_is_known(of: Field, struck: list[Condition]) -> None:
+    """A merchant whom the MMS does not know is not thereby one whose KYC is "not approved"."""
+    if len(struck) == 1 and struck[0].filter.op is Op.IS_NOT and of.via and len(of.values) > 2 and not of.is_open:
+        others = [value for value in of.values if value not in struck[0].filter.values]
+        struck[0].filter = Filter(field=of.name, values=[*others])

@@ -1,15 +1,15 @@
 """The time that a query covers, and the time that it is compared with."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from apps.core import clock
-from apps.investigations.parsing.diagnosis.timing import DAY
 from apps.investigations.parsing.grammar import Role
-from apps.investigations.parsing.query.quantities import is_a_duration, unit_of
+from apps.investigations.parsing.query.quantities import length_of, unit_of
 from apps.investigations.parsing.query.sentence import IDLE, Clause, Condition, Sentence, Unfit, joined
-from apps.investigations.parsing.readers.reckoning import Shift
+from apps.investigations.parsing.readers.reckoning import DAY, Shift
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.readers.window import Window
 from apps.queries.query import Filter, Op, Period, Query
@@ -78,7 +78,7 @@ def _lasting(sentence: Sentence, window: Window) -> Period | None:
     sentence.use(term)
     if clause.is_silent_since or not all(each.has for each in sentence.clauses.values()):
         return Period(start=clock.now() - window.lasted, end=clock.now())
-    if not (of := next(filter(is_a_duration, clause.dataset.fields), None)):
+    if not (of := length_of(clause.dataset)):
         raise Unfit(term)
     length = Threshold(Op.AT_LEAST, (Decimal(int(window.lasted.total_seconds())),), "seconds").in_unit(unit_of(of))
     clause.conditions.append(Condition(Filter(field=of.name, op=Op.AT_LEAST, values=[*(length or ())]), term))
@@ -114,10 +114,13 @@ def timed(
     compared: Period | None,
     parts: dict[str, Any],
     *,
+    groups: Sequence[str],
     is_said: bool,
 ) -> dict[str, Any]:
     if not period:
         return {}
+    if "settlement_date" in groups and not main.time_field and main.dataset.time != "settlement_date":
+        main.time_field = "settlement_date"
     if main.is_silent_since and main.time_field and period.start:
         return {"filters": [*parts["filters"], Filter(field=main.time_field, op=Op.UNDER, values=[_iso(period.start)])]}
     by = main.dataset.reach.get(main.time_field or main.dataset.time, (None, None))[1]
@@ -133,7 +136,7 @@ def timed(
         return {"window": period.model_copy(update=field), "compare": compared and compared.model_copy(update=field)}
     if compared or (is_said and not any(each.window for each in parts["related"])):
         is_the_present = period.start == clock.at(clock.today()) and not compared
-        has_happened = any(term.text in ("was", "were", "went", "did", "been") for term in sentence.terms)
+        has_happened = any(term.text in ("was", "were", "went", "did", "been", "so far") for term in sentence.terms)
         if not is_the_present or has_happened:
             raise Unfit(*(term for term in sentence.terms if term.role is Role.TIME))
     return {}

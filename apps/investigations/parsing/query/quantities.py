@@ -30,23 +30,17 @@ def amount_of(dataset: Dataset) -> Field | None:
     return next((each for each in dataset.fields if each.type is Type.MONEY), None)
 
 
-def attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
+def length_of(dataset: Dataset) -> Field | None:
+    return dataset.own.get(dataset.length)
+
+
+def attach_threshold(sentence: Sentence, term: Term) -> None:
+    """One that is of a group's figure is left, since that is known only once the query has its shape."""
     threshold = term.value
     assert isinstance(threshold, Threshold)  # noqa: S101
-    for label in sentence.near(term, 3):
-        meaning = sentence.meaning(label)
-        for of in filter(is_a_quantity, meaning.fields):
-            if (figures := threshold.in_unit(unit_of(of))) and not _is_of_a_group(sentence, label, of):
-                place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=label)
-                sentence.use(label)
-                return
-        if _attach_age(sentence, term, threshold, label):
-            return
-        is_counted = label is sentence.beside(term, 1) and not threshold.unit and not sentence.between(term, label)
-        is_a_figure = meaning.measures and not (meaning.is_rows and label.is_plural) and not threshold.is_of_age
-        if (is_counted and label in sentence.owners) or (is_a_figure and threshold.unit in ("", MONEY, PERCENT)):
-            return
-    if threshold.unit in (TIMES, PERCENT):
+    if not threshold.unit and counts_rows(sentence, term):
+        return
+    if _attach_to_a_label(sentence, term, threshold) or threshold.unit in (TIMES, PERCENT):
         return
     owner = next((each for each in sentence.near(term, 4) if each in sentence.owners), None)
     dataset = sentence.owners[owner] if owner else sentence.main
@@ -54,17 +48,46 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:  # noqa: C901
         is_per_row = sentence.meaning(owner).is_rows or not any(map(sentence.entity_of, sentence.unused()))
         if (amount := amount_of(dataset)) and is_per_row:
             place(sentence, term, Filter(field=amount.name, op=threshold.op, values=[*threshold.figures]), owner=owner)
-            sentence.use(
-                *(each for each in sentence.near(term, 1) if each.role is Role.AMOUNT and "how" not in each.words)
-            )
-        return
-    fitting = [each for each in dataset.fields if is_a_quantity(each) and threshold.in_unit(unit_of(each))]
-    ages = [each for each in fitting if "age" in each.name.split("_")]
-    if measured := next(iter(ages if threshold.is_of_age else fitting), None):
+            sentence.use(*(t for t in sentence.near(term, 1) if t.role is Role.AMOUNT and "how" not in t.words))
+    elif measured := _measured_in(dataset, threshold):
         figures = threshold.in_unit(unit_of(measured)) or []
         place(sentence, term, Filter(field=measured.name, op=threshold.op, values=[*figures]), owner=owner)
-    elif dataset.time and threshold.is_of_age:
+    elif dataset.time and (threshold.is_of_age or sentence.draft.text.follows("for", term.span)):
         _place_age(sentence, term, threshold, dataset.field_named(dataset.time), owner)
+
+
+def counts_rows(sentence: Sentence, threshold: Term) -> bool:
+    """As in "fewer than 20 offline terminals"."""
+    phrase, noun = sentence.phrase_after(threshold), sentence.noun_after(threshold)
+    is_next = bool(phrase) and not sentence.between(threshold, phrase[0])
+    return is_next and noun is not None and not any(map(is_a_quantity, sentence.meaning(noun).fields))
+
+
+def _attach_to_a_label(sentence: Sentence, term: Term, threshold: Threshold) -> bool:
+    """Also true if the word beside it shows that it is of a group's figure."""
+    labels = sentence.near(term, 3)
+    after = sentence.beside(term, 1)
+    if after in labels and after and any(map(is_a_quantity, sentence.meaning(after).fields)):
+        labels.insert(0, after)  # "finished over an hour late"
+    for label in labels:
+        meaning = sentence.meaning(label)
+        for of in filter(is_a_quantity, meaning.fields):
+            if (figures := threshold.in_unit(unit_of(of))) and not _is_of_a_group(sentence, label, of):
+                place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=label)
+                sentence.use(label, *(each for each in labels if of in sentence.meaning(each).fields))
+                return True
+        is_a_figure = meaning.measures and not (meaning.is_rows and label.is_plural) and not threshold.is_of_age
+        if _attach_age(sentence, term, threshold, label) or (is_a_figure and threshold.unit in ("", MONEY, PERCENT)):
+            return True
+    return False
+
+
+def _measured_in(dataset: Dataset, threshold: Threshold) -> Field | None:
+    """The one field that a bare "over an hour" or "under 50 MB" can be of."""
+    if threshold.in_unit("seconds"):
+        length = length_of(dataset)
+        return length if length and (length.name == "age" or not threshold.is_of_age) else None
+    return next((each for each in dataset.fields if is_a_quantity(each) and threshold.in_unit(unit_of(each))), None)
 
 
 def attach_versions(sentence: Sentence, term: Term) -> None:

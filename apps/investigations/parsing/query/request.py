@@ -10,26 +10,24 @@ from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.phrases import singular
+from apps.investigations.parsing.query.carrying import state_fields
 from apps.investigations.parsing.query.composing import Reading, readings_of
-from apps.investigations.parsing.query.follow_ups import state_fields
 from apps.investigations.parsing.query.naming import question_names
 from apps.investigations.parsing.query.sentence import Unfit
+from apps.investigations.parsing.query.stored_values import read_stored_values
 from apps.investigations.parsing.readers import names, unknown
 from apps.investigations.parsing.readers.catalogue import read_latest_release
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import read_unknown_numbers
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.readers.words import is_ordinary
-from apps.investigations.parsing.terms import Term, opens_a_question, sentences_of, terms_of, tokens_of
+from apps.investigations.parsing.terms import Term, strange_words, terms_of, tokens_of
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope
 from apps.queries.datasets import all_datasets
 from apps.queries.query import Query
 from apps.queries.sentences.reading import reading_of
 
 MOST_CHOICES = 4
-REPORTING = (
-    r"ask\w*|know|wonder\w*|enquir\w+|inquir\w+|confirm|out|clarify|understand|advise|needs?|wants?|send|requires?"
-)
 ASKING = (
     Role.COUNT,
     Role.WHICH,
@@ -42,16 +40,16 @@ ASKING = (
     Role.COMPARE,
 )
 POINTING_BACK = (Role.THEY, Role.THAT, Role.OTHER, Role.ALSO, Role.SHIFT, Role.AFFECTED)
-NARROWING = (Role.EXCEPT, Role.THRESHOLD, Role.ONLY, Role.SHIFT)
 
 
 def query_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Scope:
     """Raises NeedsInput."""
     read_latest_release(draft)
-    names.read_names_left_over(draft, _strange_words(draft))
+    names.read_names_left_over(draft, strange_words(draft))
+    read_stored_values(draft, strange_words(draft))
     read_unknown_numbers(draft, of_payment=False)
     question_names(draft)
-    tokens = _with_trades_as_merchants(draft, _without_the_wrapping(draft, tokens_of(draft)))
+    tokens = _with_trades_as_merchants(draft, tokens_of(draft), earlier)
     if draft.doubts:
         raise NeedsInput(str(draft.doubts[0]).strip(), draft.doubts[0].choices)
     try:
@@ -70,23 +68,22 @@ def query_of(draft: Draft, window: Window | None, earlier: Earlier | None) -> Sc
     )
 
 
-def _with_trades_as_merchants(draft: Draft, tokens: list[Term]) -> list[Term]:
-    """ "Restaurants" is both a category and the merchants that are in it."""
-    if any(singular(token.text) in ("merchant", "shop", "category") for token in tokens):
+def _with_trades_as_merchants(draft: Draft, tokens: list[Term], earlier: Earlier | None) -> list[Term]:
+    """ "Restaurants" is a category, and in "how many restaurants" also the merchants that are in it."""
+    terms = terms_of(tokens, all_lexicons())
+    is_an_edit = earlier and not any(term.role in (*ASKING, Role.ANY) for term in terms)
+    if is_an_edit or any(singular(token.text) in ("merchant", "shop", "category") for token in tokens):
         return tokens
-    found = []
-    for token in tokens:
-        found.append(token)
-        if token.mention and token.mention.field == "category":
-            noun = "merchants" if draft.text.whole[token.span[1] - 1] == "s" else "merchant"
-            found.append(Term((token.span[1], token.span[1]), (noun,)))
-    return found
-
-
-def _strange_words(draft: Draft) -> list[tuple[int, int]]:
-    return [
-        term.span for term in terms_of(tokens_of(draft), all_lexicons()) if term.role is Role.WORD and not term.meanings
-    ]
+    for place, term in enumerate(terms):
+        if term.mention and term.mention.field == "category":
+            before = next((each for each in reversed(terms[:place]) if each.text not in ("the", "our")), None)
+            after = next(iter(terms[place + 1 :]), None)
+            is_an_adjective = after and after.role is Role.WORD and not draft.text.whole[: term.span[1]].endswith("s")
+            if is_an_adjective or (before and (before.is_preposition or before.role in (Role.AGAINST, Role.VERB))):
+                return tokens
+            noun = "merchants" if draft.text.whole[term.span[1] - 1] == "s" else "merchant"
+            return sorted([*tokens, Term((term.span[1], term.span[1]), (noun,))], key=lambda each: each.span)
+    return tokens
 
 
 def _fresh_or_following(
@@ -126,70 +123,6 @@ def _stands_alone(query: Query, earlier: Earlier, *, has_time: bool) -> bool:
     return (
         not is_same and (bool(query.filters or query.related) or query.dataset == "owed") and not earlier.is_a_finding
     )
-
-
-def _without_the_wrapping(draft: Draft, tokens: list[Term]) -> list[Term]:
-    """Of a message, the clauses that ask, and the names and times in the others. The report says what was left out."""
-    terms = terms_of(tokens, all_lexicons())
-    clauses = [part for clause in sentences_of(terms, Role.PAUSE) for part in _apart_from_its_lead(clause)]
-    asking = [
-        each
-        for each in clauses
-        if any(t.role in ASKING or "how" in t.words for t in each)
-        and any(t.meanings and t.role is Role.WORD for t in each)
-    ]
-    asking = asking or [each for each in clauses if opens_a_question(each) and any(t.meanings for t in each)]
-    if not asking or len(clauses) == 1:
-        return tokens
-    sentence_of = {term: number for number, each in enumerate(sentences_of(terms)) for term in each}
-    left_out: list[Term] = []
-    for clause in (each for each in clauses if each not in asking):
-        is_strange = any(t.role in (Role.WORD, Role.NOT_HELD) and not t.meanings for t in clause)
-        is_apart = sentence_of[clause[0]] not in {sentence_of[each[0]] for each in asking}
-        is_before = clause[0].span < asking[0][0].span
-        is_narrative = (
-            is_apart
-            and not any(t.role in (*NARROWING, Role.BY, Role.EXTREME, Role.SORTED) for t in clause)
-            and (is_before or not clause[0].meanings or is_strange)
-        )
-        if any(t.role in NARROWING[:2] for t in clause) or not (
-            is_narrative or (is_strange and (is_apart or is_before))
-        ):
-            continue
-        has_time = any(t.role is Role.TIME for each in asking for t in each)
-        left_out += [
-            t
-            for t in clause
-            if t.role is not Role.NAME
-            and (t.role not in (Role.TIME, Role.TIMING) or has_time or not any(e.role is Role.TIME for e in clause))
-        ]
-    if any(not term.is_silent for term in left_out):
-        used = [(each[0].span[0], each[-1].span[1]) for each in asking]
-        used += [
-            t.span
-            for each in clauses
-            if each not in asking
-            for t in each
-            if t.role in (Role.NAME, Role.TIME) and t not in left_out
-        ]
-        draft.assume(f"From the message, these parts were used: {quoted(draft, sorted(used))}. The rest was set aside.")
-    return [
-        token
-        for token in tokens
-        if token.role is Role.STOP or not any(t.span[0] <= token.span[0] < t.span[1] for t in left_out)
-    ]
-
-
-def _apart_from_its_lead(clause: list[Term]) -> list[list[Term]]:
-    """As in "the owner is on the phone asking / how much we paid them"."""
-    asks = (
-        place
-        for place, term in enumerate(clause)
-        if term.role in (Role.WHICH, Role.WHAT, Role.TOTAL, Role.COUNT) or "how" in term.words
-    )
-    place = next(asks, 0)
-    is_reported = any(re.fullmatch(REPORTING, term.words[-1]) for term in clause[:place][-3:])
-    return [clause[:place], clause[place:]] if is_reported else [clause]
 
 
 def _question_back(

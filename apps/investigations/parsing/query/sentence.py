@@ -20,6 +20,9 @@ JOINTS = (Role.AND, Role.OR, Role.PAUSE, Role.AGAINST)
 TIMES_AND_DAYS = (Type.TIME, Type.DAY)
 
 
+ENDS_A_PHRASE = (Role.VERB, Role.HAVING, Role.STOP, Role.PAUSE, Role.BY, Role.THEY, Role.THAT, Role.NOT, Role.AFFECTED)
+
+
 class Unfit(Exception):
     """These terms have no place in a query of these datasets."""
 
@@ -52,6 +55,7 @@ class Sentence:
         self.clauses = {dataset.name: Clause(dataset) for dataset in datasets}
         self.assumptions: list[str] = []
         self.used: set[Term] = set()
+        self.lifted: set[str] = set()  # fields of which nothing is to be assumed, or carried over
         self.owners = {term: owner for term in self.terms if (owner := self._owner(term))}
         self.words = [
             term for term in self.terms if not term.is_silent and (term.role not in IDLE or term in self.owners)
@@ -84,6 +88,39 @@ class Sentence:
                     break
                 found.append((distance, step, other))
         return [other for _, _, other in sorted(found, key=lambda each: each[:2])]
+
+    def phrase_after(self, term: Term) -> list[Term]:
+        """The noun phrase that follows. It ends at a plural, and before a preposition, a verb or a joint."""
+        phrase: list[Term] = []
+        for each in self.terms[self.terms.index(term) + 1 :]:
+            has_a_noun = any(self.is_a_noun(earlier) for earlier in phrase)
+            if each.role in (Role.WORD, Role.NAME, Role.NUMBER, Role.STEP) or (each in self.owners and not has_a_noun):
+                phrase.append(each)
+                if each.is_plural and each.role is not Role.NAME and self.is_a_noun(each):
+                    break
+            elif has_a_noun or each.role in ENDS_A_PHRASE or (each.is_preposition and each.words[0] != "of"):
+                break
+        return phrase
+
+    def noun_after(self, term: Term) -> Term | None:
+        """What the next phrase is of: "terminals" in "how many offline gold terminals"."""
+        nouns = [each for each in self.phrase_after(term) if self.is_a_noun(each)]
+        after = self.beside(nouns[-1], 1) if len(nouns) > 1 and nouns[-1] in self.words else None
+        if term.role is Role.WHICH and after and after.role is Role.EXTREME and not self.meaning(nouns[-1]).fields:
+            nouns.pop()  # a verb: "which rule fires most"
+        return next((each for each in nouns if self.is_possessive(each)), nouns[-1] if nouns else None)
+
+    def is_a_noun(self, term: Term) -> bool:
+        meaning = self.meaning(term)
+        is_a_verb = term.role is Role.VERB or term.words[-1].endswith(("ed", "ing", "sold", "paid"))
+        is_named = meaning.is_rows or meaning.measures or (meaning.fields and not meaning.conditions)
+        return term.role is Role.STEP or bool(is_named and (not is_a_verb or term.words[-1].endswith("reading")))
+
+    def is_possessive(self, term: Term) -> bool:
+        return self.written(term).endswith("'s")
+
+    def written(self, term: Term) -> str:
+        return self.draft.text.whole[slice(*term.span)]
 
     def entity_of(self, term: Term | None) -> Field | None:
         """The key, if the term is a word for the terminals or merchants of other rows."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from apps.investigations.parsing.grammar import Role
-from apps.investigations.parsing.query.quantities import amount_of, is_a_duration, is_a_quantity, unit_of
+from apps.investigations.parsing.query.quantities import amount_of, is_a_duration, is_a_quantity, length_of, unit_of
 from apps.investigations.parsing.query.sentence import TIMES_AND_DAYS, Sentence, Unfit, as_rows, place
 from apps.investigations.parsing.query.wants import COUNT, SHARE, Wants
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
@@ -32,7 +32,7 @@ class Shaper:
         groups, per = list(wants.groups), wants.per or wants.head_step
         is_ranked = bool(wants.extreme or any(self.sentence.unused(Role.THRESHOLD)))
         is_counted = Role.COUNT in asks and self._asks_first(Role.COUNT) and not (wants.extreme or Role.BY in asks)
-        is_counted |= bool({Role.SHARE, Role.AVERAGE, Role.ALL} & asks and not is_ranked and Role.WHICH not in asks)
+        is_counted |= bool({Role.SHARE, Role.AVERAGE} & asks and not is_ranked and Role.WHICH not in asks)
         is_counted |= bool((groups or per) and not is_ranked and self._is_an_entity(wants.head))
         is_counted |= Role.COMPARE in asks and self._is_an_entity(wants.head) and not wants.figures and not is_ranked
         distinct = wants.head if is_counted and not is_ranked else None
@@ -71,6 +71,10 @@ class Shaper:
 
     def _asks_first(self, role: Role) -> bool:
         first = next((term for term in self.sentence.words if term.role in (Role.WHICH, Role.COUNT)), None)
+        head = self.wants.head_term
+        is_an_afterthought = first and head and head.span < first.span and self.sentence.between(head, first)
+        if is_an_afterthought and not self._is_an_entity(self.wants.head):  # "the reasons, with counts"
+            return False
         return first is None or first.role is role
 
     def _is_an_entity(self, of: Field | None) -> bool:
@@ -100,7 +104,11 @@ class Shaper:
             if not (fields := sentence.meaning(term).fields) or sentence.owners[term] is not self.dataset:
                 continue
             before = sentence.terms[max(sentence.terms.index(term) - 2, 0) : sentence.terms.index(term)]
-            if [each.role for each in before] == [Role.HAVING, Role.FILLER] and before[1].text in ("a", "an"):
+            is_had = [each.role for each in before] == [Role.HAVING, Role.FILLER] and before[1].text in ("a", "an")
+            is_had |= bool(
+                before and before[-1].words[-1] in ("had", "have") and not sentence.entity_of(term) and term.is_plural
+            )
+            if is_had:
                 place(sentence, term, Filter(field=fields[0].name, op=Op.NOT_EMPTY))
             elif not (
                 term.role is not Role.WORD
@@ -195,7 +203,7 @@ class Shaper:
         usual = dataset.shown[:1] if self._is_pinned() and asked else [*dataset.shown, *tested]
         fields = list(dict.fromkeys([*usual, *asked, *filter(None, [self.clause.time_field])]))
         order, limit = self._order_of_rows([*quantities, *measured]), wants.limit
-        if wants.extreme and wants.extreme.of == "time" and Role.WHEN in wants.asks:
+        if wants.extreme and wants.extreme.of == "time" and order and (Role.WHEN in wants.asks or self._is_of_one()):
             limit = limit or 1
         if (
             Role.WHEN in wants.asks
@@ -205,18 +213,22 @@ class Shaper:
             raise Unfit(*(term for term in sentence.words if term.role is Role.WHEN))
         return {"fields": fields if fields != list(dataset.shown) else [], "order": order, "limit": limit}
 
+    def _is_of_one(self) -> bool:
+        noun = self.wants.extreme_term and self.sentence.noun_after(self.wants.extreme_term)
+        return bool(noun and not noun.is_plural)
+
     def _order_of_rows(self, quantities: list[Field]) -> list[Order]:
         extreme, dataset = self.wants.extreme, self.dataset
         times = [name for name in self.wants.columns if dataset.field_named(name).type in TIMES_AND_DAYS]
         time = next(iter(times), None) or self.clause.time_field or dataset.time
         if not extreme:
             return [Order(by=time, descending=True)] if time and Role.WHEN in self.wants.asks else []
-        durations = [each for each in dataset.fields if is_a_duration(each)]
-        if extreme.of == "time" and not quantities:
+        durations = list(filter(None, [length_of(dataset)]))
+        if extreme.of == "time":
             if self.wants.extreme_term and not time and self._is_pinned():
                 return []
             by = time
-        elif extreme.of == "length" or (not quantities and not amount_of(dataset) and dataset.name not in KEYS):
+        elif extreme.of == "length" or (extreme.of == "merit" and not amount_of(dataset) and dataset.name not in KEYS):
             by = next((each.name for each in [*quantities, *durations]), "")
         elif quantities or extreme.of == "size" or (extreme.of == "number" and Role.AMOUNT in self.wants.asks):
             by = next((each.name for each in [*quantities, amount_of(dataset)] if each), "")
@@ -236,7 +248,7 @@ class Shaper:
         for term in wants.figures:
             if term not in named:
                 as_rows(sentence, term)
-        amount, extreme = amount_of(self.dataset), wants.extreme
+        amount, length, extreme = amount_of(self.dataset), length_of(self.dataset), wants.extreme
         how = "avg" if Role.AVERAGE in asks and not self._counts_per_group() else "sum"
         total = [self._declared_for(how, amount)] if amount else []
         is_of_money = Role.AMOUNT in asks or (
@@ -255,15 +267,16 @@ class Shaper:
         if measures or wants.measures:
             return list(dict.fromkeys(measures or wants.measures))
         if is_of_money or (Role.AVERAGE in asks and how == "avg"):
-            durations = [f"{how}:{each.name}" for each in self.dataset.fields if is_a_duration(each)]
-            found = total or (durations[:1] if self.dataset.name not in KEYS else [])
+            is_of_time = length and self.dataset.name not in KEYS and Role.AMOUNT not in asks
+            found = total or ([f"{how}:{self.dataset.length}"] if is_of_time else [])
             if not found and (not self.is_a_share or Role.AVERAGE in asks):
                 raise Unfit(*(term for term in sentence.words if term.role in (Role.AMOUNT, Role.AVERAGE)))
             return found or [COUNT]
         if extreme and extreme.of == "length":
-            return [f"sum:{each.name}" for each in self.dataset.fields if is_a_duration(each)][
-                :1
-            ] or self._unfit_extreme()
+            return [f"sum:{length.name}"] if length else self._unfit_extreme()
+        takings = [each.name for each in self.dataset.measures if each.is_good and each.aggregate is Aggregate.SUM]
+        if extreme and extreme.of == "merit" and takings and all(each.is_named for each in self.clause.conditions):
+            return takings[:1]
         if (
             extreme
             and extreme.of == "merit"
@@ -273,8 +286,6 @@ class Shaper:
         if extreme and extreme.of == "merit" and extreme.is_highest and not total:
             self._unfit_extreme()
         is_a_count = {Role.COUNT, Role.SHARE, Role.RATE, Role.AVERAGE} & asks or any(sentence.unused(Role.THRESHOLD))
-        if Role.TOTAL in asks and not total and not is_a_count and not any(term.is_plural for term in wants.figures):
-            raise Unfit(*(term for term in sentence.words if term.role is Role.TOTAL))
         if is_a_count or not total:
             return [COUNT]
         is_by_size = bool(extreme and extreme.of == "size" and all(each.is_named for each in self.clause.conditions))
@@ -282,7 +293,7 @@ class Shaper:
         is_of_money_alone = (
             not any(sentence.meaning(term).is_rows for term in wants.figures)
             and self.dataset.measures[:1]
-            and not self.clause.conditions
+            and not (self.clause.conditions or self.before)
         )
         return [*total, COUNT] if is_by_size or (is_of_money_alone and not is_grouped) else [COUNT, *total]
 
@@ -328,7 +339,8 @@ class Shaper:
             return False
         if meaning.measures[0].aggregate is Aggregate.COUNT:
             return True
-        is_counted = Role.COUNT in asks and Role.AMOUNT not in asks
+        is_counted = any(each.role is Role.COUNT and self._counts(each, term) for each in self.sentence.words)
+        is_counted &= Role.AMOUNT not in asks
         before = self.sentence.beside(term, -1)
         is_counted |= bool(
             before
@@ -339,6 +351,11 @@ class Shaper:
         is_light = term.role is not Role.WORD and (has_other_figure or any(map(self._is_counted_directly, others)))
         gives_way = has_other_figure and any(self._gives_way_to(term, each) for each in others)
         return meaning.measures[0].aggregate is Aggregate.SUM and (is_counted or is_light or gives_way)
+
+    def _counts(self, count: Term, term: Term) -> bool:
+        """ "How many sales", but not "how many merchants paid over AED 500 in fees"."""
+        has_a_sum = any(self._threshold_unit(each) in ("", MONEY) for each in self.sentence.unused(Role.THRESHOLD))
+        return not (has_a_sum and self.wants.head) or self.sentence.noun_after(count) is term
 
     def _is_counted_directly(self, term: Term) -> bool:
         """As in "took the most payments", against "took the most in payments"."""

@@ -20,6 +20,7 @@ class Wants:
 
     asks: set[Role] = field(default_factory=set)
     head: Field | None = None  # what is counted, listed or ranked, if not the rows themselves
+    head_term: Term | None = None
     head_step: Step | None = None
     is_of_rows: bool = False  # the rows themselves are what is asked for
     groups: list[str] = field(default_factory=list)
@@ -30,12 +31,15 @@ class Wants:
     extreme_term: Term | None = None
     limit: int | None = None
     is_sorted: bool = False
+    is_listed: bool = False
     measures: list[str] = field(default_factory=list)  # a follow-up's, unless it names others
     is_compared: bool = False
 
 
 def wants_of(sentence: Sentence) -> Wants:
-    wants = Wants()
+    wants = Wants(
+        is_listed=any(sentence.unused(Role.LIST)) and not any(sentence.unused(Role.COUNT, Role.TOTAL, Role.BY))
+    )
     _read_groups(sentence, wants)
     _read_order(sentence, wants)
     _read_head(sentence, wants)
@@ -45,6 +49,12 @@ def wants_of(sentence: Sentence) -> Wants:
     for term in list(sentence.unused(*ASKS, Role.TOTAL, Role.AVERAGE, Role.RATE, Role.TREND, Role.COMPARE, Role.ALL)):
         if not (term.role is Role.RATE and term in sentence.owners):
             is_a_count = term.words[-1] in OF_SIZE and sentence.main.name in KEYS
+            if term.text == "volume" and sentence.main.name in KEYS:
+                raise Unfit(term)
+            before = sentence.terms[: sentence.terms.index(term)][-1:]
+            if term.role is Role.AMOUNT and before and before[0].text in ("with", "and") and wants.is_listed:
+                sentence.use(term)  # "with amounts" asks for a column that every list has
+                continue
             wants.asks.add(Role.COUNT if is_a_count else term.role)
             sentence.use(term)
     for term in list(sentence.unused()):
@@ -53,7 +63,7 @@ def wants_of(sentence: Sentence) -> Wants:
             meaning.measures
             or meaning.is_rows
             or any(map(is_a_quantity, meaning.fields))
-            or _is_counted(sentence, term)
+            or _is_counted(sentence, term, wants)
         ):
             wants.figures.append(term)
             sentence.use(term)
@@ -139,6 +149,8 @@ def _read_order(sentence: Sentence, wants: Wants) -> None:
             wants.limit = None
             continue
         wants.extreme, wants.extreme_term = term.value, term
+        if term.value.of == "faults":
+            wants.extreme = Extreme(term.value.is_highest, "number")
         sentence.use(term)
     for term in sentence.unused(Role.DIRECTION):
         wants.extreme, wants.is_sorted = Extreme(bool(term.value)), True
@@ -149,65 +161,70 @@ def _read_order(sentence: Sentence, wants: Wants) -> None:
         before, after = sentence.beside(term, -1), sentence.beside(term, 1)
         is_of_an_extreme = Role.EXTREME in (before and before.role, after and after.role)
         is_of_the_head = before is None or before.role in (Role.WHICH, Role.LIST, Role.WHAT)
+        is_of_the_head |= bool(
+            (noun := sentence.noun_after(term)) and noun.is_plural and _is_led_by_the(sentence, term)
+        )
         is_of_the_head &= bool(wants.extreme or (before and before.role is Role.LIST))
-        if (is_of_an_extreme or is_of_the_head) and wants.limit is None and term.text.isalnum() and term.value:
+        if (
+            (is_of_an_extreme or is_of_the_head or (before and before.text == "make it"))
+            and wants.limit is None
+            and term.text.isalnum()
+            and term.value
+        ):
             wants.limit = min(int(str(term.value)), 1_000_000)
             sentence.use(term)
 
 
-def _read_head(sentence: Sentence, wants: Wants) -> None:  # noqa: C901
+def _is_led_by_the(sentence: Sentence, term: Term) -> bool:
+    return any(each.text in ("the", "our") for each in sentence.terms[: sentence.terms.index(term)][-1:])
+
+
+def _read_head(sentence: Sentence, wants: Wants) -> None:
     """The first noun, or the last word of the first compound."""
     for term in sentence.words:
-        meaning, after = sentence.meaning(term), sentence.beside(term, 1)
+        meaning = sentence.meaning(term)
         if term in sentence.used or (term.role in (Role.FILLER, Role.VERB) and not meaning.fields):
             continue
         if term.role is Role.STEP:
             wants.head_step = Step(str(term.value))
             sentence.use(term)
             return
-        is_a_modifier = bool(
-            after and not term.is_plural and not sentence.between(term, after) and after not in sentence.used
-        )
-        if (
-            is_a_modifier
-            and after
-            and (
-                meaning.is_rows
-                or meaning.measures
-                or sentence.entity_of(term)
-                or any(each.is_key for each in meaning.fields)
-            )
-        ):
-            before, next_meaning = sentence.beside(term, -1), sentence.meaning(after)
-            is_asked_for = before and before.role in (Role.WHICH, Role.WHAT) and not sentence.between(before, term)
-            is_a_noun = (next_meaning.is_rows or next_meaning.measures) and not after.text.endswith("ed")
-            if (
-                _dimension(sentence, after)
-                or after.role is Role.STEP
-                or (is_a_noun and not is_asked_for and term.text != "who")
-            ):
-                sentence.use(None if meaning.is_rows or meaning.measures else term)
-                if meaning.measures and _dimension(sentence, after):
-                    as_rows(sentence, term)
-                continue
+        if _modifies_the_next(sentence, term, wants):
+            continue
         is_ranked_by_number = wants.extreme and wants.extreme.of in ("number", "merit") and not term.is_plural
-        if meaning.measures and wants.extreme and term.text.endswith("ing") and sentence.entity_of(after):
-            continue  # "the best selling merchant"
-        if (
-            meaning.is_rows
-            and sentence.owners[term] is sentence.main
-            and not (is_ranked_by_number and _dimension(sentence, term))
-        ):
+        is_of_rows = meaning.is_rows and sentence.owners[term] is sentence.main
+        if is_of_rows and not (is_ranked_by_number and _dimension(sentence, term)):
             is_a_sum = any(each.aggregate is Aggregate.SUM for each in meaning.measures) and not term.is_plural
             wants.is_of_rows = not is_a_sum or any(sentence.unused(Role.WHICH, Role.COUNT, Role.EXTREME))
             return
         if meaning.measures or any(map(is_a_quantity, meaning.fields)):
             return
         if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
-            wants.head = of
-            wants.asks |= {Role.WHICH} if term.text in ("who", "where") else set()
+            wants.is_of_rows = of.name == KEYS.get(sentence.main.name)  # "who", of merchants
+            wants.head, wants.head_term = (None, None) if wants.is_of_rows else (of, term)
+            wants.asks |= {Role.WHICH} if term.words[0] in ("who", "where") else set()
             sentence.use(term)
             return
+
+
+def _modifies_the_next(sentence: Sentence, term: Term, wants: Wants) -> bool:
+    """As the first word does in "terminal model", "decline code" and "the best selling merchant"."""
+    meaning, after = sentence.meaning(term), sentence.beside(term, 1)
+    if meaning.measures and wants.extreme and term.text.endswith("ing") and sentence.entity_of(after):
+        return True
+    if not after or term.is_plural or sentence.between(term, after) or after in sentence.used:
+        return False
+    if not (meaning.is_rows or meaning.measures or sentence.entity_of(term) or any(of.is_key for of in meaning.fields)):
+        return False
+    asks = (each for each in sentence.words if each.role in (Role.WHICH, Role.WHAT))
+    is_asked_for = term.text == "who" or any(sentence.noun_after(each) is term for each in asks)
+    is_a_noun = sentence.is_a_noun(after) and (sentence.meaning(after).is_rows or sentence.meaning(after).measures)
+    if is_asked_for or not (_dimension(sentence, after) or after.role is Role.STEP or is_a_noun):
+        return False
+    sentence.use(None if meaning.is_rows or meaning.measures else term)
+    if meaning.measures and _dimension(sentence, after):
+        as_rows(sentence, term)
+    return True
 
 
 def _is_an_object(sentence: Sentence, term: Term) -> bool:
@@ -220,7 +237,7 @@ def _is_an_object(sentence: Sentence, term: Term) -> bool:
         and sentence.entity_of(term)
         and not any(each.role is Role.EXTREME for each in sentence.words)
     ):
-        is_the_subject = any(each.role is Role.VERB for each in sentence.between(ask, term))
+        is_the_subject = any(each.role in (Role.VERB, Role.HAVING) for each in sentence.between(ask, term))
         return is_the_subject and any(
             sentence.meaning(each).measures for each in sentence.words
         )  # "what did they take"
@@ -233,20 +250,15 @@ def _is_an_object(sentence: Sentence, term: Term) -> bool:
     )
 
 
-def _is_counted(sentence: Sentence, term: Term) -> bool:
+def _is_counted(sentence: Sentence, term: Term, wants: Wants) -> bool:
     """As "terminals" is in "the area with the most terminals", or in "by number of merchants"."""
-    if not _dimension(sentence, term) or not term.is_plural:
+    if not (of := _dimension(sentence, term)) or not term.is_plural or of is wants.head:
         return False
-    earlier = sentence.words[: sentence.words.index(term)]
-    cue = next((each for each in reversed(earlier) if each not in sentence.owners), None)
-    return bool(
-        cue
-        and cue.role in (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.BY, Role.AVERAGE)
-        and _has_a_head(sentence, cue)
-    )
+    cues = (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.BY, Role.AVERAGE)
+    return any(cue.role in cues and _has_a_head(cue) and sentence.noun_after(cue) is term for cue in sentence.words)
 
 
-def _has_a_head(sentence: Sentence, cue: Term) -> bool:
+def _has_a_head(cue: Term) -> bool:
     return (cue.role is not Role.BY or cue.text == "by") and not (
         cue.role is Role.COUNT and {"times", "often"} & set(cue.words)
     )

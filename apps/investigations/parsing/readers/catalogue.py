@@ -20,8 +20,8 @@ BY_NUMBER = {
 }
 NTH_WAVE = re.compile(r"\b(?P<value>\d)(?:st|nd|rd|th) wave\b|\bcanary\b")
 RESPONSE_CODE = re.compile(
-    r"\b(?:rc|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code"
-    r"|many(?= \d\ds))[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)s?\b(?![:.]\d)"
+    r"\b(?:rc(?!=-)|de ?39|(?:response|resp|decline|error|reason) code|response|(?<!auth )code"
+    r"|(?<=many )(?=\d\ds))[ :=#-]{0,3}(?P<value>\d\d?|[a-z]\d)s?\b(?![:.]\d)"
 )
 FIRMWARE = re.compile(
     r"\b(?:firmware|fw)(?: version| band)?[ :=]{0,2}v?(?P<value>\d{1,4}\.\d{1,4})(?:\.[\dx]+)*"
@@ -40,7 +40,7 @@ LEFT_BEHIND = r"from|(?:stuck|still|stays?|staying) (?:on|at|running)"
 ANOTHER = re.compile(r" (?:and|vs\.?|with|to|from) (?P<value>\d{1,9})\b(?![.:/]\d)")
 LATEST_RELEASE = re.compile(
     r"\b(?P<which>latest|newest|current|most recent|last)(?= (?:(?:app|application|software)"
-    r"(?! versions| releases)|release|rollout|upgrade)\b)"
+    r"(?! versions| releases)|release|(?P<sent>rollout|upgrade))\b)"
 )
 NEWEST = re.compile(r"\b(?:latest|last|newest|current|new|recent|ongoing)\b")
 
@@ -74,9 +74,11 @@ def read_latest_release(draft: Draft) -> None:
             draft.mentions.remove(product)
     for match in draft.text.find(LATEST_RELEASE):
         versions = {key: version for key, _, version in draft.directory.packages()}
-        if (started := draft.directory.packages_started()) and started[-1] in versions:
-            draft.note(match.span("which"), "version", versions[started[-1]], "package")
-            draft.assume(f"The latest release is {versions[started[-1]]}.")
+        started = [versions[key] for key in draft.directory.packages_started() if key in versions]
+        if started and not (match["sent"] and draft.mentioned("serial_number", "tid")):
+            version = started[-1] if match["sent"] or match["which"] == "last" else max(started, key=in_order)
+            draft.note(match.span("which"), "version", version, "package")
+            draft.assume(f"The latest {match['sent'] or 'release'} is {version}.")
 
 
 def is_superseded(draft: Draft, package_id: int) -> bool:

@@ -30,7 +30,7 @@ YEAR = (
 )
 PERIOD = rf"(?:{WEEKDAY}|weekend|week|month|night)"
 OF_A_MONTH = rf" (?:of|in) (?:{MONTH}\b(?! \d\d?\b)|(?:this|last) month|¤)"
-NAMED_MONTH = rf"(?P<month>{MONTH})(?![a-z])\.?"
+NAMED_MONTH = rf"(?P<month>{MONTH})(?![a-z])(?:\.(?= ?\d))?"
 
 
 @dataclass
@@ -86,10 +86,9 @@ def _numeric(match: re.Match[str], today: date) -> tuple[date, date]:
             readings.add(_dated(_year(match), month, day, today))
     if not readings:
         raise Unclear("is not a date on the calendar")
-    # A reading that is still to come this year is plausible only if it has also only just been.
-    past = {
-        day for day in readings if day <= today and (_year(match) or day.year == today.year or today - day <= RECENT)
-    }
+    # Operations are about the last few months, so a recent reading outranks one that is long past or still to come.
+    past = {day for day in readings if today - RECENT <= day <= today}
+    past = past or {day for day in readings if day <= today and (_year(match) or day.year == today.year)}
     if len(past or readings) > 1 and min(readings) <= today:
         raise Unclear("can be read two ways", *sorted(readings, reverse=True))
     return min(past or readings), min(past or readings)

@@ -59,7 +59,11 @@ def read_parts(draft: Draft) -> list[Part]:
         for match in draft.text.find(pattern):
             greeting = match.start() == 0 and draft.text.precedes(r"[,!.]", match.span())
             greeting |= draft.text.precedes(r"(?:all|team|guys|folks|everyone)[,!.:]", match.span())
-            if not greeting:
+            if not (
+                greeting
+                or draft.text.follows("many|which", match.span())
+                or draft.text.precedes("shifts?", match.span())
+            ):
                 parts.append(Part(match.span(), start * HOUR, end * HOUR))
                 draft.text.take(match.span(), "part")
     return sorted(parts, key=lambda part: part.span)

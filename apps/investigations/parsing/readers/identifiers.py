@@ -28,7 +28,7 @@ LABELS = {
     "serial_number": r"s[/.]?n\.?s?|serials?|ser",
 }
 LOOSE_LABELS = {"serial_number": r"terminal|term|device|pos|machine|unit|reader|till|pdq", "mid": r"merchant"}
-JOINT = r"(?:[ _.-]?(?:number|num|nbr|nr|no|id)\.?)?(?: is| was| of)?[ :=#\"'(\[.-]{0,4}"
+JOINT = r"(?:[ _.-]?(?:number|num|nbr|nr|no|id)\.?)?(?: is| was| of)?[ :=#\"'(\[.,-]{0,4}"
 NOT_A_TIME = (
     rf"(?![:/]\d|-\d\d?-\d| ?(?:[ap]m\b|st\b|nd\b|rd\b|th\b)|(?<!\d{{3}}) (?:{MONTH}|days?|hours?|min\w*|times)\b)"
 )

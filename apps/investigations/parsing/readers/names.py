@@ -9,6 +9,7 @@ from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.text import Span
 from apps.investigations.parsing.readers.words import is_ordinary
 from apps.investigations.scope.name_index import TOKEN, UNSAID, Name, key_of, tokens_of
+from apps.investigations.scope.spelling import fold, within_slips
 
 Run = Sequence[re.Match[str]]
 MOST_ALIKE = 5
@@ -95,6 +96,18 @@ def read_names_left_over(draft: Draft, spans: Sequence[Span]) -> None:
             draft.mention(span, _labelled(draft, span, names) or names)
     if spans:
         read_partial_names(draft, ["rule", "template"])
+    for span in (each for each in spans if _is_free(draft, each)):
+        _read_a_slip(draft, span)
+
+
+def _read_a_slip(draft: Draft, span: Span) -> None:
+    """There are few vendors and carriers, so a word one slip from just one of them means it."""
+    word = draft.text.whole[slice(*span)]
+    if word.isalpha() and len(word) > 4 and not is_ordinary(word):
+        known = (name for field in ("vendor", "carrier") for name in draft.directory.names(field))
+        if len(near := [name for name in known if within_slips(word, fold(name.spelling), 1)]) == 1:
+            draft.mention(span, near)
+            draft.assume(f"{draft.quote(span)} was read as {describe(near[0])}.")
 
 
 def question_near_misses(draft: Draft) -> None:

@@ -11,7 +11,7 @@ from apps.core import clock, wording
 from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS
 from apps.investigations.parsing.readers.days import MONTH, Days, read_days
 from apps.investigations.parsing.readers.draft import Draft
-from apps.investigations.parsing.readers.hours import DAY, HOUR, Clock, Part, read_clocks, read_parts
+from apps.investigations.parsing.readers.hours import CLOCK, DAY, HOUR, Clock, Part, read_clocks, read_parts
 from apps.investigations.parsing.readers.reckoning import COUNT, WEEKDAY, WEEKDAYS, Shift, count_of
 from apps.investigations.parsing.readers.text import Span
 from apps.investigations.scope.subject import Choice
@@ -60,6 +60,10 @@ REMARK = re.compile(
     r"|(?:nd|rd|th|second|third) time|times|as of"
     rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
     r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
+    rf"|\b(?:deadline|committee|meeting|standup|review|before our|for our|answer|reply|meet (?:them|him|her))(?: is"
+    rf"| at| on"
+    rf"| by)* (?P<due>{NEARBY}|{CLOCK})\b"
+    r"|\b(?:out|sent|pushed|done|happened|started) (?P<long>(?:days|weeks|ages) ago)"
 )
 LEFT_OVER = re.compile(
     r"\b\d{1,4}[/:]\d\d[\d/:]*|\b\d{4}-\d\d\b|\bago\b|(?<=\bon )(?:the \d\d?(?=\W*$|[,?]| at )"
@@ -87,7 +91,9 @@ EACH_WEEK = re.compile(
 DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
 AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or|up on|down on)\b")
 ASKING = re.compile(r"\b(?:how m(?:any|uch)|what|which|total)\b[^.?!;]*")
-COMPARING = re.compile(r"\b(?:compar\w+|differ\w+|changed?|gr[eo]wn?|growth|increased?|decreased?|up|down)\b")
+COMPARING = re.compile(
+    r"\b(?:side by side|compar\w+|differ\w+|changed?|gr[eo]wn?|growth|increased?|decreased?|up|down)\b"
+)
 RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
 FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
 
@@ -118,7 +124,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
         draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     past += _lengths(draft, WITHIN) if draft.is_query else []
-    days = _in_the_question(draft, read_days(draft, now.astimezone(zone).date()))
+    days = _in_the_question(draft, _without_restatements(draft, read_days(draft, now.astimezone(zone).date())))
     against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
     days = _days_meant(draft, days)
     for match in text.find(OTHER_LENGTH) if not draft.is_query else ():
@@ -126,13 +132,15 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
     parts = _outside_asides(
         draft, [part for part in read_parts(draft) if not text.follows("every|each|most", part.span)]
     )
-    clocks = read_clocks(draft, parts[0] if len(parts) == 1 else None)
+    clocks = read_clocks(draft, parts[0] if len(parts) == 1 and len(days) < 2 else None)
     clocks = _outside_asides(draft, clocks)
     _refuse(draft, LEFT_OVER)
     if len(draft.doubts) > doubts:
         return None
     window: Window | None = None
-    if past and not (days and draft.is_aside(past[0][0])):
+    if ago and days and draft.is_query:
+        draft.ask_for_one("period", [ago[0][0], days[0].span])
+    elif past and not (days and draft.is_aside(past[0][0])):
         window = Window(now - past[0][1], now, past[0][0])
         is_past = days and days[0].last < now.astimezone(zone).date() and not draft.is_aside(days[0].span)
         if is_past or (draft.is_query and (days or len(past) > 1)):
@@ -174,6 +182,16 @@ def read_shifts(draft: Draft) -> None:
             is_a_run = count > 1 and bool(said.get("the") or pattern is SHIFTS[-1])
             shift = Shift(unit, min(count, 400) * (1 if said.get("later") else -1), bool(said.get("same")), is_a_run)
             draft.keep(match.span(), shift, "shift")
+
+
+def _without_restatements(draft: Draft, days: list[Days]) -> list[Days]:
+    """As in "the weekend (Sat and Sun)", or "the first week of May (1st to 7th)"."""
+    for outer in days:
+        if bracket := re.compile(r"[a-z ]{0,12}\([^()]*\)").match(draft.text.rest, outer.span[1]):
+            inner = [each for each in days if bracket.start() <= each.span[0] < bracket.end()]
+            if inner and (inner[0].first.day, inner[-1].last.day) == (outer.first.day, outer.last.day):
+                return [each for each in days if each not in inner]
+    return days
 
 
 def _in_the_question(draft: Draft, days: list[Days]) -> list[Days]:
