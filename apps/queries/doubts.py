@@ -10,9 +10,11 @@ from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import Computed, Copied
 from apps.estate.facts.records import OF_THE_ESTATE, SLACK
 from apps.queries.answers import Cell
-from apps.queries.datasets import KEYS, TERMINALS, Dataset, Field, Type, dataset_named
+from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Dataset, Field, Type, dataset_named
 from apps.queries.query import MOST_PARTS, Filter, Op, Query
 from apps.queries.sql.statement import Statement
+
+ALWAYS_RECORDED = "stores"  # a count, so every merchant that the MMS knows has it
 
 
 def outside_the_records(query: Query, statement: Statement) -> str:
@@ -52,21 +54,30 @@ def unknown_values(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -
             yield f"{values} is no known {field.said}"
 
 
-def unplaced(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -> str:
-    """Rows whose TID leads to no terminal match none of a terminal's attributes, and would be left out unseen."""
+def unplaced(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -> Iterator[str]:
+    """Rows that lead to no terminal, or to no record of a merchant, have none of its attributes, and go unseen."""
     dataset, key = dataset_named(query.dataset), KEYS[TERMINALS]
-    if key not in dataset.own or not dataset.own[key].via:
-        return ""
-    theirs = {name for name, (holder, _) in dataset.reach.items() if holder.name == TERMINALS}
-    others = [each for each in query.filters if each.field not in theirs]
-    any_of = [] if any(each.field in theirs for part in query.any_of for each in part) else query.any_of
-    if (others, any_of) == (query.filters, query.any_of) and theirs.isdisjoint(query.group_by):
-        return ""
-    filters = [*others[: MOST_PARTS - 1], Filter(field=key, op=Op.EMPTY)]
-    rows = rows_of(Query(dataset=dataset.name, filters=filters, any_of=any_of, window=query.window, measures=["count"]))
-    if not (count := sum(int(row[-1] or 0) for row in rows)):
-        return ""
-    return f"the TID of {count:,} {dataset.noun[count != 1]} leads to no terminal, so this may miss some"
+    if key in dataset.own and dataset.own[key].via:
+        theirs = {name for name, (holder, _) in dataset.reach.items() if holder.name == TERMINALS}
+        if count := _count_without(query, theirs, key, rows_of):
+            yield f"the TID of {count:,} {dataset.noun[count != 1]} leads to no terminal, so this may miss some"
+    if dataset.name == MERCHANTS:
+        recorded = {each.name for each in dataset.fields if each.via and each.name != "area"}
+        if count := _count_without(query, recorded, ALWAYS_RECORDED, rows_of):
+            yield f"the MMS has no single record of {wording.count(count, 'MID')}, so this may miss some"
+
+
+def _count_without(query: Query, fields: set[str], link: str, rows_of: Callable[[Query], list[list[Cell]]]) -> int:
+    """How many of the query's rows lack `link`, if it picks or groups them by any of `fields`."""
+    others = [each for each in query.filters if each.field not in fields]
+    any_of = [] if any(each.field in fields for part in query.any_of for each in part) else query.any_of
+    if (others, any_of) == (query.filters, query.any_of) and fields.isdisjoint(query.group_by):
+        return 0
+    filters = [*others[: MOST_PARTS - 1], Filter(field=link, op=Op.EMPTY)]
+    rows = rows_of(
+        Query(dataset=query.dataset, filters=filters, any_of=any_of, window=query.window, measures=["count"])
+    )
+    return sum(int(row[-1] or 0) for row in rows)
 
 
 def _register_of(holder: Dataset, field: Field) -> Dataset | None:

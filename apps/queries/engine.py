@@ -29,7 +29,7 @@ def answer_to(query: Query) -> Answer:
     figures = [place for place, each in enumerate(columns) if each.is_measure and each.type in NUMERIC]
     if not rows or (figures and not any(float(row[place] or 0) for row in rows for place in figures)):
         caveats += doubts.unknown_values(query, _rows_of)
-    caveats.append(doubts.unplaced(query, _rows_of))
+    caveats += doubts.unplaced(query, _rows_of)
     whole = [place for place, each in enumerate(columns) if each.name in IDENTIFIERS or each.type is not Type.TEXT]
     return Answer(
         query=query,

@@ -16,7 +16,10 @@ _GAUGES = (
         "battery",
         Type.NUMBER,
         "The battery's charge.",
-        ("battery (level|charge|percentage|life|reading), charge, last reported (a|) battery",),
+        (
+            "battery (level|charge|percentage|life|reading), charge, "
+            "(last reported a|last reported|last|latest) battery (level|)",
+        ),
         unit="%",
         is_good=True,
     ),
@@ -24,7 +27,12 @@ _GAUGES = (
         "signal",
         Type.NUMBER,
         "The signal's strength.",
-        ("signal strength", "reception", "rssi", "signal level, last reported (a|) signal"),
+        (
+            "signal strength",
+            "reception",
+            "rssi",
+            "signal level, (last reported a|last reported|last|latest) (signal|rssi)",
+        ),
         unit="dBm",
         is_good=True,
     ),
@@ -38,7 +46,7 @@ _GAUGES = (
             "disk space",
             "space",
             "(free|available) (memory|disk|disk space|storage space), storage space",
-            "(storage|space) (free|available), memory, free",
+            "(storage|space) (free|available), memory, free, headroom",
         ),
         unit="MB",
         is_good=True,
@@ -261,7 +269,7 @@ DROPS = Dataset(
     meaning="Each time that a terminal went offline.",
     words=(
         "disconnection, disconnect, dropout, dropoff, drop (off|out|offline)",
-        "(go|went|gone|fell|fall|knocked) (offline|down|dark|silent)",
+        "(go|going|went|gone|fell|fall|knocked) (offline|down|dark|silent)",
         "offline (event|incident|episode|spell), (lose|lost) (connection|connectivity|contact)",
         "connection (loss|drop), flap, outage",
     ),

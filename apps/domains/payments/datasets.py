@@ -160,7 +160,7 @@ PAYMENTS = Dataset(
             (
                 "sales (volume|value|amount|revenue|figures), turnover, takings, sell, sold, seller, revenue",
                 "gmv, tpv, how much (business|trade), earner, (payment|transaction|processing|processed) volume, "
-                "gross sales, spend, spent, take, throughput",
+                "gross sales, spend, spent, take, throughput, acquire",
                 "took, taken, taking, process, processed, turn over, turned over, (ring|rang) up",
                 "(bring|brought) in, do in sales",
             ),
@@ -174,10 +174,10 @@ PAYMENTS = Dataset(
             Aggregate.AVG,
             "The mean sale.",
             (
-                "average sale",
                 "atv",
                 "basket",
-                "(average|avg|mean) (ticket|basket|sale) (size|value|amount|), basket size",
+                "(average|avg|mean) (ticket|basket) (size|value|amount|), "
+                "(average|avg|mean) sale (size|value|amount), basket size",
             ),
             "kept_amount",
             _SALE,

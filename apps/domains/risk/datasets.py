@@ -37,7 +37,7 @@ HITS = Dataset(
             "status",
             Type.TEXT,
             "On hold, released, or confirmed as fraud.",
-            ("decision",),
+            ("decision, disposition, outcome",),
             values={
                 "hold": (
                     "on hold",
@@ -47,7 +47,8 @@ HITS = Dataset(
                     "undecided, not (yet|) (decided|reviewed)",
                     "(awaiting|waiting for|waiting on|pending) (a|) decision",
                     "on risk hold, held (for|by) risk, (awaiting|pending|under|waiting for) review",
-                    "(in|) the (risk|review) queue, open, unresolved, pending, (put|placed) on hold",
+                    "(in|) (the|) (risk|review|hold|risk review|risk hold) queue, without a decision, open, "
+                    "unresolved, pending, (put|placed) on hold",
                 ),
                 "released": ("cleared, release",),
                 "confirmed": (
@@ -66,7 +67,7 @@ HITS = Dataset(
             "age",
             Type.NUMBER,
             "How long it has been held, or was.",
-            ("old, how (long|old|quickly), time to (decide|decision)",),
+            ("old, aged, how (long|old|quickly), time to (decide|decision)",),
             unit="days",
         ),
         Field("decided_at", Type.TIME, "When it was released or confirmed.", ("decided",)),
@@ -102,6 +103,7 @@ RULES = Dataset(
 
 CHANGES = Dataset(
     name="rule_changes",
+    is_minor=True,
     noun=("change to a risk rule", "changes to risk rules"),
     meaning="Each change to a risk rule.",
     words=("change, changed, edit, modify, modified, modification, update, updated, tweak, adjust, touched", "retune"),

@@ -23,7 +23,8 @@ SLA_KIND = Kind(
     "sla",
     "The settlement run",
     "Why was settlement late?",
-    symptoms="sla, (payout|paid) (went out|ran|go out|) (late|delay|held up), (late|delay|held up) payout",
+    symptoms="sla, (recon|reconciliation|mis|settlement) (cut off|cutoff), "
+    "(payout|paid) (went out|ran|go out|) (late|delay|held up), (late|delay|held up) payout",
     nouns=(
         f"{RUN.replace('|', ', ')}, settlement, "
         "(morning|<part>|nightly|overnight|daily|batch) (run|batch), payout (run|file)"

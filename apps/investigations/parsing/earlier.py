@@ -86,6 +86,8 @@ def _listed(table: Table | None, *, is_of_one: bool) -> Filter | None:
         return None
     query, names = table.query, [column.name for column in table.columns]
     name = next(iter(query.group_by), None) or (KEYS.get(query.dataset) if query.limit else None)
+    if is_of_one and not query.measures and "rrn" in names:
+        name = "rrn"
     if name not in names or not (query.limit or query.having or name in KEYS.values() or is_of_one):
         return None
     values = [str(row[names.index(name)]) for row in table.rows if row[names.index(name)] is not None]

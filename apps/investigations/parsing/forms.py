@@ -112,10 +112,18 @@ def _asks_for_rows(phrasing: Phrasing) -> bool:
     opening = phrasing.opening
     if opening and (opening.role in (*OPEN_A_REQUEST, Role.NOT_HELD) or opening.text == "who"):
         return True
+    if (
+        phrasing.opens_with("how long")
+        or (phrasing.opens_with("what|whats") and phrasing.has(Role.AMOUNT))
+        or phrasing.opens_with("what did")
+    ):
+        return True
     if OF_HEALTH.search(phrasing.rest):
         return False
-    is_narrowed = phrasing.says <= Says.NOUN and phrasing.has(Role.THRESHOLD, Role.BY, Role.AVERAGE)
-    is_of_any = phrasing.opens_with(rf"(?:(?:{AUXILIARIES}) (?:there |we \w+ )?)?(?:any|all)|how long") and (
+    is_narrowed = (phrasing.says <= Says.NOUN or phrasing.is_yes_or_no) and phrasing.has(
+        Role.THRESHOLD, Role.BY, Role.AVERAGE
+    )
+    is_of_any = phrasing.opens_with(rf"(?:(?:{AUXILIARIES}) (?:there |we \w+ )?)?(?:any|all|every|no)") and (
         phrasing.has_a_plural or not phrasing.draft.mentions
     )
     is_a_question = len(sentences_of(phrasing.terms, Role.PAUSE)) == 1
@@ -130,7 +138,11 @@ def _speaks_of_trouble(phrasing: Phrasing) -> bool:
     nouns = [t.span for t in phrasing.terms if t.mention or any(m.is_rows or m.measures for m in t.meanings.values())]
     signs = [each for each in phrasing.signs if each.part in ("trouble", "symptoms", "hints")]
     is_more = any(not any(start <= each.span[0] and each.span[1] <= end for start, end in nouns) for each in signs)
-    is_told = FINITE.search(rest) or "ing " in rest or len(sentences_of(phrasing.terms, Role.PAUSE)) > 2
+    is_told = (
+        FINITE.search(rest)
+        or "ing " in rest
+        or (phrasing.draft.mentions and len(sentences_of(phrasing.terms, Role.PAUSE)) > 2)
+    )
     return is_more or bool(phrasing.says >= Says.HINT and is_told)
 
 
@@ -245,7 +257,11 @@ def _is_a_complaint(phrasing: Phrasing) -> bool:
         return True
     if re.match(r"\W*how(?:'?s| is| are| did| has)\b.*\b(?:going|doing|go|gone|coming along|progressing)\W*$", rest):
         return not phrasing.window
-    if phrasing.says < Says.HINT or re.search(r"\b(?:at all|ever)\b", rest):
+    if (
+        phrasing.says < Says.HINT
+        or phrasing.opens_with("how long|(?:did|has) (?:anyone|someone|every)")
+        or re.search(r"\b(?:at all|ever)\b", rest)
+    ):
         return False
     asks_for_rows = phrasing.has(Role.ANY, Role.LIST, Role.WHEN, Role.THRESHOLD)
     if phrasing.draft.mentioned("serial_number", "tid") and not (asks_for_rows or phrasing.has(Role.WHAT)):

@@ -68,7 +68,7 @@ class Extreme:
     """A superlative. `of` is what it ranks by when the question does not say."""
 
     is_highest: bool
-    of: str = "size"  # size, number, time, length, faults, or merit, where what is highest may be the worst
+    of: str = "size"  # size, number, time, length, change, faults, or merit, where what is highest may be the worst
 
 
 EXTREMES = {
@@ -90,6 +90,9 @@ EXTREMES = {
     Extreme(False, "length"): "shortest, fastest, quickest",
     Extreme(True, "merit"): "best, better, best performing, top performing, healthiest",
     Extreme(False, "merit"): "worst, worse, poorest, worst performing, hardest",
+    Extreme(True, "change"): "(grew|grown|grow|rose|risen|increased|improved) (the|) (most|fastest), fastest growing, "
+    "(biggest|largest) (increase|rise|growth|jump|gain)",
+    Extreme(False, "change"): "(fell|fallen|fall|shrank|decreased) (the|) most, (biggest|largest) (fall|decrease)",
     Extreme(True, "faults"): "least (reliable|stable), most (unreliable|unstable), flakiest, flappiest",
     Extreme(False, "faults"): "most (reliable|stable), steadiest",
 }
@@ -105,11 +108,13 @@ _BE = "is|are|was|were"
 WORDS = {
     Role.FILLER: """
         a, an, the, r, of, in, on, at, for, to, into, onto, across, within, among, amongst, about, around, from, as,
-        via, through, throughout, during, over, under, inside, than (the|all the|any) (others|other|rest),
-        all (their|its), just gone, regarding, re, concerning, fully, part, usually, sort, sorted, in order,
-        in terms of, when it comes to, we, us, our, ours, i, me, my, you, your, u, im, ive, id like, weve, were at,
-        there, theres, here, so, then, s, please, pls, plz, kindly, thanks, thank you, thx, ty, cheers, hi, hello,
-        hey, team, guys, folks, ok, okay, good (morning|afternoon|evening), quick (question|one|q|check), question, urgent, urgently, asap, quickly, (can|could|would|will) (you|u|i|we),
+        via, through, throughout, during, over, under, inside, than (the|all the|any) (others|other|rest), just gone,
+        anywhere, apiece, at a stretch, anyone, anybody, someone, whatever, at any (point|stage), down to,
+        like for like, backlog, (on|at) the switch, tms, mapped, say, cycle, matrix, output, regarding, re, concerning,
+        fully, part, usually, sort, sorted, in order, in terms of, when it comes to, we, us, our, ours, i, me, my, you,
+        your, u, im, ive, id like, weve, were at, there, theres, here, so, then, s, please, pls, plz, kindly, thanks,
+        thank you, thx, ty, cheers, hi, hello, hey, team, guys, folks, ok, okay, good (morning|afternoon|evening),
+        quick (question|one|q|check), question, urgent, urgently, asap, quickly, (can|could|would|will) (you|u|i|we),
         (can|could) (someone|somebody|anyone), would like, like to, let me know, do you know, any idea, wondering,
         wonder, curious, out of (interest|curiosity), remind me, help, tell, know, advise, need, needs, want, wants,
         see, check, confirm, look, look like, looks like, looking, looking like, work out, calculate, exactly, roughly,
@@ -149,7 +154,7 @@ WORDS = {
         receives, process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn,
         earned, (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can,
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
-        reach, reached, sees, sends, hit, tied up, opened, arose, reporting, reported, reports
+        reach, reached, book, targeted, rely, sees, sends, hit, tied up, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, whose, where the, got a, have got, has got",
     Role.COUNT: """
@@ -159,14 +164,14 @@ WORDS = {
     """,
     Role.AMOUNT: """
         how much, how much (money|of|is|was), value, values, amount, amounts, worth, money, funds, sum, sum of, aed,
-        dirhams, total (value|amount), in (money|value), how (big|large), size, monetary value, (add|sum|total) up,
-        (add|adds|added) up to, (amount|amounts|amounted|come|comes|came) to
+        dirham, dirhams, exposure, total (value|amount), in (money|value), how (big|large), size, monetary value,
+        (add|sum|total) up, (add|adds|added) up to, (amount|amounts|amounted|come|comes|came) to
     """,
     Role.TOTAL: "total, totals, in total, grand total, volume, volumes, totalling, aggregate, cumulative",
     Role.AVERAGE: "average, avg, mean, on average, typical, typically",
     Role.SHARE: """
-        percentage, percentages, percent, per cent, pct, %, share, proportion, fraction, portion, ratio, as a rate,
-        how much of (the|our) (fleet|estate), what part of
+        penetration, percentage, percentages, percent, per cent, pct, %, share, proportion, fraction, portion, ratio,
+        as a rate, how much of (the|our) (fleet|estate), what part of
     """,
     Role.RATE: "rate, rates",
     Role.LIST: """
@@ -178,17 +183,18 @@ WORDS = {
     Role.WHICH: "which, which of, which (one|ones), what ones",
     Role.WHAT: "what, whats, what are, how, hows",
     Role.ANY: "any, anything, any of, (is|are|was|were) there, (has|have) there been",
-    Role.ALL: "all, all of, every one of, everything, both",
+    Role.ALL: "all, all of, all (of|) (their|its), every one of their, every one of, everything, both",
     Role.WHEN: "when, what time, at what time, since when",
     Role.WHY: """
         why, y, whys, how come, how so, what for, (what|wtf) (happened|happens),
         (whats|what is|what was) (happening|going on),
         (whats|what is|what was) (wrong|up|behind|causing|the matter|the story|the cause|the problem|the issue),
         what (went|has gone|is going) wrong, what (broke|caused|became of|gives|stops|made|delayed|held up|killed),
-        (anything|something) (break|broke|go wrong|went wrong|stopping|blocking),
-        (whats|what is) (blocking|stopping|holding up|holding back|to blame), what (took out|took down|knocked),
-        root cause, rca, post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame,
-        find out why, (whats|what is|what was) the reason
+        (anything|something) (break|broke|go wrong|went wrong|stopping|blocking), the (common denominator|cause of it),
+        on the cause, (whats|what is) (driving|blocking|stopping|holding up|holding back|to blame),
+        what (took out|took down|knocked), root cause, rca, (provide|give me|need|want) the (reason|cause),
+        post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame, find out why,
+        (whats|what is|what was) the reason
     """,
     Role.NOT: """
         not, never, isnt, arent, wasnt, werent, didnt, doesnt, dont, hasnt, havent, hadnt, wont, cant, cannot, couldnt,
@@ -196,17 +202,18 @@ WORDS = {
     """,
     Role.NO: "no, without, zero, none, none of, lack, lacks, lacking, not (a single|one|any), nothing, w o",
     Role.EXCEPT: """
-        except, except for, excluding, exclude, excl, excluded, outside, outside of, other than, apart from,
-        aside from, besides, non, ignoring, ignore, but not, leaving out, leave out, not (counting|including), minus,
-        barring, (anything|everything|anywhere|everywhere|all) but, take out, strip out, remove, omit, omitting, skip,
-        drop the
+        except, ex, except for, excluding, exclude, excl, excluded, outside, outside of, other than, apart from,
+        aside from, besides, non, ignoring, ignore, left out, left out of, leaving out, leave out,
+        not (counting|including), minus, barring, (anything|everything|anywhere|everywhere|all) but, take out,
+        strip out, remove, omit, omitting, skip, drop the
     """,
     Role.INCLUDING: "including, include, incl, counting",
     Role.BY: """
         by, per, each, every, for (each|every), in each,
         (split|broken down|break down|breakdown|grouped|group) (by|per),
         (split|break|group) (it|that|this|them|those|these) (down|up|out|) by, broken out by,
-        (spread|split|distributed|divided) (across|between|over|among), according to
+        (spread|split|distributed|divided) (across|between|over|among), according to, down by,
+        (divide|divided|divides) (up|) by, (slice|cut|drill down|drill) (it|that|this|) by
     """,
     Role.SORTED: "(sort|sorted|order|ordered|rank|ranked) (it|that|them|those|) by, in order of",
     Role.TREND: """
@@ -214,12 +221,13 @@ WORDS = {
         (increasing|rising|growing|improving) or (decreasing|falling|shrinking|declining|worsening), time series,
         (getting|got) (better or worse|worse or better|worse|better), increasing, decreasing, rising, growing
     """,
-    Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to, (up|down) on",
+    Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to",
     Role.COMPARE: """
-        cross tab, compare, compares, compared, comparing, comparison, difference, side by side, stack up, split,
-        breakdown, mix, break down, broken down, break (it|that|this|them|those) down, distribution, distributed,
-        spread, growth, grow, grew, increase, increased, decrease, decreased, (go|went|gone) up, rise, rose,
-        (higher|more) or (lower|less|fewer), better or worse, improve, improved, up, down, change, changed
+        cross tab, break, cut, slice, benchmark, mom, month (on|over) month, week (on|over) week, compare, compares,
+        compared, comparing, comparison, difference, side by side, stack up, split, breakdown, mix, break down,
+        broken down, break (it|that|this|them|those) down, distribution, distributed, spread, growth, grow, grew,
+        increase, increased, decrease, decreased, (go|went|gone) up, rise, rose, (higher|more) or (lower|less|fewer),
+        better or worse, improve, improved, up, down, change, changed
     """,
     Role.AND: "and, &, plus, but, as well as, along with, while",
     Role.OR: "or, either",
@@ -232,10 +240,12 @@ WORDS = {
         rn, as it stands, as things stand, at this (moment|point), just now
     """,
     Role.EVER: "ever, all time, of all time, at any time, historically, since the (start|beginning)",
-    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, he, she",
+    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, he, she, "
+    "the (top|first) one",
     Role.THAT: "that, this, thats, same, the same, said",
     Role.OTHER: "other, others, else, another, the rest, the rest of, similar, elsewhere",
-    Role.ONLY: "only, just, solely, alone, (limit|limited|restrict|narrow|filter) (it|that|) (down|) to, specifically",
+    Role.ONLY: "only, just, exclusively, nothing but, solely, alone, "
+    "(limit|limited|restrict|narrow|filter) (it|that|) (down|) to, specifically",
     Role.ALSO: """
         what about, how about, also, too, as well, instead, same (for|but|thing|again|question), do the same,
         make (it|that), what if, now do

@@ -11,6 +11,7 @@ from apps.investigations.parsing.orders import refuse_an_order
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
 from apps.investigations.parsing.readers.names import read_names_left_over
+from apps.investigations.parsing.readers.window import VAGUE
 from apps.investigations.parsing.symptoms import signs_in
 from apps.investigations.parsing.terms import (
     AUXILIARIES,
@@ -30,22 +31,24 @@ REQUESTING = re.compile(
     r"\b(?:ask\w*(?: for| me| us)?|know|wonder\w*|[ei]nquir\w+|confirm|clarify|advise|needs?|wants?|send|requires?"
     r"|required|requests?|provide|(?:please|pls|kindly|you) share|furnish|circulate|pull|tell me|(?:i|we) (?:get"
     r"|have)|revert with|to have"
-    r"|give|find out|check|(?:im|am|are) after|looking for)[^\w¤]*$"
+    r"|please|pls|kindly|give|find out|check|(?:im|am|are) after|looking for)[^\w¤]*$"
 )
 OCCASIONS = (
-    "meeting|call|review|audit|auditors?|board|deck|slides?|pack|standup|handover|presentation|newsletter|filing"
+    "meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover|presentation|newsletter|filing"
     "|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet|spreadsheet|renewal|visit\\w*|meet"
     "|deadline|lunch|leave|window|tomorrow"
 )
 # Where a request ends and its reason, or its deadline, begins.
 PURPOSE = re.compile(
-    rf" (?:so (?:that|we|they|i|he|she|the)|because|as (?:we|i|they)|and i'?ll|in order to|when you"
+    rf" (?:so (?:that|we|they|i|he|she|the)|because|as (?:we|i|they)|and i'?(?:ll| had| have)|in order to|when you"
     rf"|(?:for|before|ahead of) (?:the|our|my|a|his|her|their|¤+'?s?) (?:\w+ ){{0,2}}(?:{OCCASIONS})"
     r"|by (?:eod|cob|end of (?:the )?(?:day|play)))\b"
 )
 INNER_QUESTION = re.compile(r"\W*(?:how|what|which|who|whose|where|when|is|are|was|were|did|has|have)\b")
 SPEAKER = re.compile(r"\b(?:i|im|we|ill|it|its|thanks|thank|wants?|needs?|is|are|will|regards|cheers|no rush)\b")
-POINTER = re.compile(r"\b(?:there|they|them|their|those|these|it|its|that|this|he|she|his|her)\b")
+POINTER = re.compile(
+    r"\b(?:there|they|them|their|those|these|it|its|he|she|his|her|(?:that|this) (?:area|model|version|one|rule))\b"
+)
 THAT_TIME = re.compile(r"\b(?:that|the) (?:same )?(?:month|week|day|period|date|quarter)\b(?! before| after)|\bthen\b")
 EVERYONE = re.compile(r"\b(?:fleet|estate|overall|all (?:our |the )?merchants|merchants)\b")
 
@@ -65,7 +68,7 @@ def request_in(draft: Draft) -> Extract | None:
     if draft.mentioned(*PAYMENT_KEYS, "bank_reference") or any(term.role is Role.WHY for term in terms):
         return None
     sentences = sentences_of(terms)
-    if len(sentences) == 1 and _is_known(terms):
+    if _is_known(terms) and (len(sentences) == 1 or not any(term.role is Role.TIME for term in terms)):
         return None
     found = [(place, *each) for place, sentence in enumerate(sentences) if (each := _request(draft, sentence))]
     if not found:
@@ -117,7 +120,7 @@ def _request(draft: Draft, sentence: list[Term]) -> tuple[list[Term], bool] | No
         if (has_a_matter or is_bare) and (is_certain or _is_known(part)):
             is_certain |= any(term.role in (*OPENERS, Role.BY) for term in clause)
             found.append(([*_lead(draft, sentence[:start]), *part], is_certain))
-    return max(found, key=lambda each: _is_known(each[0]), default=None)
+    return max(found, key=lambda each: (_is_known(each[0]), each[1]), default=None)
 
 
 def _starts(draft: Draft, sentence: list[Term]) -> Iterator[tuple[int, bool]]:
@@ -130,6 +133,9 @@ def _starts(draft: Draft, sentence: list[Term]) -> Iterator[tuple[int, bool]]:
             continue
         if term.words[0] == "how" and term.role in (Role.COUNT, Role.AMOUNT):
             yield place, True
+        elif term.role in OPENERS[2:] or term.text in ("number of", "count of", "top"):
+            if opens or is_requested or before[-1].text in ("the", "our", "a"):
+                yield place, True
         elif opens or is_requested:
             is_plain = term.role in OPENERS or term.text in ("top", "rank")
             if is_plain or is_requested or is_put or opens_a_question(sentence[place:]):
@@ -197,7 +203,8 @@ def _in_context(draft: Draft, question: str, asked: list[Term], rest: list[Term]
 
 
 def _day_beside(draft: Draft, asked: list[Term], rest: list[Term]) -> str:
-    if any(term.role in (Role.TIME, Role.NOW, Role.EVER, Role.SHIFT) for term in asked):
+    is_of_the_present = re.search(r"\b(?:are|is|have we got|do we have)\b(?! the| our)", _said(draft, asked))
+    if is_of_the_present or any(term.role in (Role.TIME, Role.NOW, Role.EVER, Role.SHIFT) for term in asked):
         return ""
     days = {
         draft.text.written(term.span)
@@ -207,6 +214,6 @@ def _day_beside(draft: Draft, asked: list[Term], rest: list[Term]) -> str:
         for term in clause
         if term.words[0] in ("<day>", "<length>")
         and term.span < asked[0].span
-        and not re.match("today|this$|tomorrow|next", draft.text.whole[slice(*term.span)])
+        and not re.match(rf"today|this$|tomorrow|next|{VAGUE.pattern}", draft.text.whole[slice(*term.span)])
     }
     return " and ".join(sorted(days))

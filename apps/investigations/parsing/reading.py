@@ -19,7 +19,9 @@ from apps.investigations.parsing.symptoms import words_of_kinds
 from apps.investigations.scope.directory import Directory
 
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
-ONE_BY_ONE = re.compile(r"\b([a-z]+) by \1\b")  # "rule by rule"
+UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
+ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
+ONE_BY_ONE = re.compile(r"\b(?!side)([a-z]+) by \1\b")  # "rule by rule"
 RECORDS = {
     "record": re.compile(r"\b(?:act|dec)-\d{1,9}\b(?!-\d)"),
     "incident": re.compile(r"\b(?:inc-|incident )\d{1,5}\b(?![-/:.]\d)"),
@@ -59,6 +61,8 @@ def spelt_plainly(question: str, directory: Directory) -> Text:
     text.respell(WORD, lambda word: word if _mended(word) == word or is_in_a_name(word) else _mended(word))
     if period := re.search(r"\bthis (week|month|quarter|year)\b", text.whole):  # "more this week than last"
         text.respell(re.compile(r"(?:(?<=than )|(?<=vs )|(?<=versus ))last(?! ?\w)"), lambda _: f"last {period[1]}")
+    text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
+    text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
     text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])
     text.respell(SPELT_OUT, lambda phrase: phrase if is_in_a_name(phrase) else in_figures(phrase))
     return text

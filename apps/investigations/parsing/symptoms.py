@@ -30,11 +30,11 @@ UNSAID = frozenset(
 )
 TROUBLE = f"""
     {NOT}, fail, failure, stuck, stall, error, reject, rejection, refuse, broke, broken, break, wrong, problem, issue,
-    trouble, bad, badly, block, hang, hung, pending, slow, bomb, (blow|blew) up, blew, blown, tank, bounce, choke,
-    struggle, loop, time out, timeout, mismatch, skip, late, delay, breach, miss, overdue, overran, overrun, slip,
-    behind, (held|hold) up, holdup, so long, die, died, dying, crash, ran over, ignore, mess, ancient, stale, outdated,
-    out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad, haywire,
-    through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall,
+    trouble, bad, badly, block, hang, hung, pending, slow, bomb, (blow|blew) up, blow, blew, blown, fallout, tank,
+    bounce, choke, struggle, loop, time out, timeout, mismatch, skip, late, delay, breach, miss, overdue, overran,
+    overrun, slip, behind, (held|hold) up, holdup, so long, die, died, dying, crash, ran over, ignore, mess, ancient,
+    stale, outdated, out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad,
+    haywire, through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall,
     unpaid, underpaid, lower, less, high, red, healthy, ok, okay, safe, on time, deadline, fault, faulty, bug, glitch,
     (play|act) up, weird, strange, odd, unusual, abnormal, disaster, non compliant, noncompliant, corrupt, should,
     lots, loads, ton, too, poor, awful, terrible, halt, pull, waiting, chase

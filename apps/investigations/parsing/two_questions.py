@@ -16,6 +16,9 @@ BREAK = re.compile(
     rf"(?: also| then)?,? +|, (?:also|then),? )(?={ASKS})(?!how many (?:\w+ )?each)",
     re.IGNORECASE,
 )
+SAME_SUBJECT = re.compile(
+    r"(?:are|were|have|had|did) (?:not |still |now |also )?(?:no |an? |\w+(?:ed|line)\b)", re.IGNORECASE
+)
 OPENING = re.compile(rf"(?:^|[,.:!?] +|\b(?:and|but) +){ASKS}|\?", re.IGNORECASE)
 FIGURES = re.compile(
     r"\b(?:how (?:many|much)|which \w+s\b|which ones|list|top \d|what (?:is|was|were|are) (?:the|our) \w+|whats the)",
@@ -48,6 +51,7 @@ def premise_in(question: str) -> tuple[str, str] | None:
             next(value for name, value in match.groupdict().items() if value and name.startswith(part))
             for part in ("asked", "event")
         )
+        asked = re.sub(r"\b(who|what) else\b", r"\1", asked, flags=re.IGNORECASE)
         return f"Explain {event}", f"{asked} affected" if asked.lower() != "how long" else "average downtime of those"
     if match := SAME_AS.match(question.strip()):
         other = "" if re.search(r"\b(?:other|else)\b", match["asked"], re.IGNORECASE) else " else"
@@ -67,7 +71,7 @@ def two_questions_in(question: str, directory: Directory) -> tuple[str, str] | N
         roles = {term.role for term in terms_of(tokens_of(other))}
         if is_of_a_payment and Role.OTHER in roles:
             return first, second
-        if not (is_asked and _has_a_matter(one)):
+        if not (is_asked and _has_a_matter(one)) or SAME_SUBJECT.match(second):
             continue
         has_own_subject = bool({each.value for each in other.mentions} - {each.value for each in one.mentions})
         is_a_guess = bool(re.match(r"(?:is|was|could|did) (?:it|that|this|the|we|some)", second, re.IGNORECASE))

@@ -236,6 +236,9 @@ class Headline:
         elif 0 < len(rest) < MOST_GROUPS_TOLD:
             leader += f", against {wording.listed(self._entry(line, order.by) for line in rest)}"
         number = self.total - (len(self.lines) - len(ranked))
+        if rest and len(level) == len(rest) == number - 1 and not (self.query.limit or self.query.per):
+            each = f"{said(self.dataset, order.by)}: {self._cell(first, order.by)} each"
+            return f"{self._there_are(number, self._kind(number))} with {self.subject} ({each})"
         is_split = len({line.get(CURRENCY) for line in self.lines}) > 1
         if self.query.limit or self.query.empty_groups or self.query.per or is_split or number < 2:
             return f"among {self.subject}, {leader}"

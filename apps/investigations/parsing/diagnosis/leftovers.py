@@ -38,8 +38,10 @@ def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:
         is_the_question |= is_follow_up and len(clauses) == 1
         narrowing, strange = _left_over(draft, kind, clause, signs, is_the_question=is_the_question)
         # Around one named subject, a message's other words are its story.
-        is_strict = is_the_question and not (
-            len(clauses) > 1 and any(getattr(draft.scope, name) for name in ONE_SUBJECT)
+        is_strict = (
+            is_the_question
+            and kind.name != "txn"
+            and not (len(clauses) > 1 and any(getattr(draft.scope, name) for name in ONE_SUBJECT))
         )
         unknown += [*narrowing, *(strange if is_strict else ())]
         set_aside += () if is_strict else strange
@@ -112,7 +114,7 @@ def _would_narrow(draft: Draft, kind: Kind, term: Term, after: Sequence[Term]) -
         is_an_estimate = (
             not threshold.unit
             and bool(after)
-            and (after[0].is_plural or after[0].text == "of" or after[0].role is Role.NAME)
+            and (any(each.is_plural for each in after[:3]) or after[0].text == "of" or after[0].role is Role.NAME)
         )
         is_of_one = kind.name in ("txn", "sla", "payout", "agent") or bool(draft.scope.serial_number)
         is_how_bad = threshold.unit not in ("", MONEY) and (is_of_one or threshold.unit in ("%", "times"))

@@ -52,7 +52,7 @@ ABOUT_ONE_PAYMENT = re.compile(r"\b(?:payment|transaction|txn|sale|purchase|cust
 def diagnosis_of(draft: Draft, window: Window | None, earlier: Earlier | None, as_kind: str | None) -> Scope:
     """Raises NeedsInput, with as much as was understood."""
     scope, before = draft.scope, scope_of(earlier, draft.directory) if earlier else None
-    of_payment = all(kind.name in OF_A_PAYMENT for kind in _kinds_said(draft)[0])
+    of_payment = _are_of_payments(_kinds_said(draft)[0])
     read_unknown_numbers(draft, of_payment=of_payment or bool(ABOUT_ONE_PAYMENT.search(draft.text.rest)))
     kinds, is_plain = ([all_kinds()[as_kind]], True) if as_kind else _kinds_meant(draft, before, window)
     kind = kinds[0] if len(kinds) == 1 or (kinds and all(each.name in TRIED_ON_THE_DATA for each in kinds)) else None
@@ -103,6 +103,9 @@ def _kinds_said(draft: Draft) -> tuple[list[Kind], Says]:
     if is_of_one_payment(draft) and not is_paid_sum:
         return [all_kinds()["txn"]], Says.SYMPTOM
     named = {mention.field.removesuffix("_id") for mention in draft.mentions if not draft.is_aside(mention.span)}
+    named |= (
+        {"package"} if "version" in named and "<package>" in draft.text.tagged() and _are_of_payments(kinds) else set()
+    )
     if (catalogued := named & RESOLVERS.keys()) and not named & {*PLACES, *NAMED_PLACES}:
         # With no terminals named, "package 7 keeps falling over" is about the package.
         about_it = [each for each in all_kinds().values() if catalogued & set(each.subjects) and not each.is_look_up]
@@ -114,6 +117,10 @@ def _kinds_said(draft: Draft) -> tuple[list[Kind], Says]:
         ):
             return about_it, max(says, Says.NOUN_IN_TROUBLE)
     return kinds, says
+
+
+def _are_of_payments(kinds: Sequence[Kind]) -> bool:
+    return all(kind.name in OF_A_PAYMENT for kind in kinds)
 
 
 def _kinds_meant(draft: Draft, before: Scope | None, window: Window | None) -> tuple[list[Kind], bool]:

@@ -3,16 +3,17 @@
 It looks at the finished query and at the words, and knows nothing of how the one was made from the other.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from apps.investigations.parsing.grammar import Extreme, Role
-from apps.investigations.parsing.query.negations import is_universal
+from apps.investigations.parsing.query.predicates import is_universal, joints_of_predicates
 from apps.investigations.parsing.query.quantities import is_a_quantity
-from apps.investigations.parsing.query.sentence import IDLE, Sentence, Unfit
+from apps.investigations.parsing.query.sentence import CATALOGUED, IDLE, Sentence, Unfit
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import KEYS, TERMINALS, Aggregate, Measure, Type
-from apps.queries.query import Query
+from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Aggregate, Measure, Type
+from apps.queries.query import Op, Query
+from apps.queries.sql.rows import shared_key
 
 HARMLESS = (*IDLE, Role.AND, Role.THEY, Role.THAT, Role.EVER, Role.WHAT, Role.ALL, Role.ANY, Role.NOW)
 OF_EVENTS = {"times", "often", "frequently"}
@@ -22,7 +23,7 @@ def check(sentence: Sentence, query: Query) -> None:
     """Raises Unfit, with the terms that the query does not honour."""
     left = [term for term in sentence.unused() if term.role not in HARMLESS]
     left = left or [term for term in sentence.terms if not RULES.get(term.role, _is_idle)(sentence, term, query)]
-    if left := left or [*_figures_left_out(sentence, query), *_states_out_of_time(sentence, query)]:
+    if left := left or [term for rule in OF_THE_WHOLE for term in rule(sentence, query)]:
         raise Unfit(*left)
     if _says_nothing(sentence, query):
         raise Unfit
@@ -70,11 +71,34 @@ def _limits_its_noun(sentence: Sentence, term: Term, query: Query) -> bool:
         isinstance(term.value, Extreme) and term.value.of == "number" and term.text in ("most", "fewest")
     )
     phrase, noun = sentence.phrase_after(term), sentence.noun_after(term)
+    if not _is_of_its_antecedent(sentence, term, query) or _is_each_ones_own(sentence, term, query):
+        return False
     if not (is_of_a_number and noun and noun.is_plural and noun.role is not Role.STEP and query.measures):
         return True
-    if sentence.between(term, phrase[0]) or any(m.aggregate is Aggregate.SUM for m in sentence.meaning(noun).measures):
+    if any(each.is_preposition for each in sentence.between(term, phrase[0])) or _is_as_good_as_a(term):
         return True
-    return _is_counted_by_a_measure(sentence, noun, query)
+    is_a_sum = any(each.aggregate is Aggregate.SUM for each in sentence.meaning(noun).measures)
+    return is_a_sum or _is_counted_by_a_measure(sentence, noun, query)
+
+
+def _is_each_ones_own(sentence: Sentence, term: Term, query: Query) -> bool:
+    """ "Merchants whose smallest payment was..." asks of each one's, and not of the smallest of all."""
+    before = sentence.terms[: sentence.terms.index(term)][-1:]
+    return term.role is Role.EXTREME and not query.measures and any(each.text == "whose" for each in before)
+
+
+def _is_as_good_as_a(term: Term) -> bool:
+    return isinstance(term.value, Threshold) and (term.value.op, term.value.figures) == (Op.AT_LEAST, (1,))
+
+
+def _is_of_its_antecedent(sentence: Sentence, term: Term, query: Query) -> bool:
+    """In "sales of merchants that have over 10 terminals" a second query would have to find the merchants."""
+    noun = sentence.antecedent_of(term)
+    is_of_rows = any(each.term is term for clause in sentence.clauses.values() for each in clause.conditions)
+    if not noun or is_of_rows or _is_as_good_as_a(term) or not query.measures:
+        return True
+    is_the_head = not any(sentence.is_a_noun(each) for each in sentence.terms[: sentence.terms.index(noun)][:-2])
+    return is_the_head and not _fields_meant(sentence, noun).isdisjoint(query.group_by)
 
 
 def _names_its_noun(sentence: Sentence, which: Term, query: Query) -> bool:
@@ -89,6 +113,12 @@ def _names_its_noun(sentence: Sentence, which: Term, query: Query) -> bool:
     return is_its_rows or not meant.isdisjoint(query.fields or sentence.main.shown)
 
 
+def _lists_its_noun(sentence: Sentence, term: Term, query: Query) -> bool:
+    noun = sentence.noun_after(term)
+    is_of_others = noun and sentence.meaning(noun).is_rows and sentence.owners[noun] is not sentence.main
+    return not is_of_others or _names_its_noun(sentence, term, query)
+
+
 def _asks_of_the_verb(sentence: Sentence, what: Term, query: Query) -> bool:
     """ "What did the shops take" is not answered with the shops."""
     after = sentence.terms[sentence.terms.index(what) + 1 :]
@@ -101,6 +131,12 @@ def _asks_of_the_verb(sentence: Sentence, what: Term, query: Query) -> bool:
 def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
     """ "The average spend" is a figure of payments, and no mere condition on merchants."""
     noun = sentence.noun_after(term)
+    if term.role is Role.SHARE and sentence.entity_of(noun) and query.share:  # of all of them, or of those sent it
+        return any(each.mention and each.mention.field in (*CATALOGUED, "version") for each in sentence.terms)
+    if term.role is Role.AVERAGE and any(
+        each.text == "than" for each in sentence.terms[: sentence.terms.index(term)][-2:]
+    ):
+        return False
     return not (noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
 
 
@@ -115,9 +151,19 @@ def _has_a_past(sentence: Sentence, ever: Term, query: Query) -> bool:
     return bool(sentence.main.time or query.related)
 
 
-def _is_no_quantifier(sentence: Sentence, term: Term, query: Query) -> bool:
-    """Merchants that took only QR are not all those that took some."""
-    return not is_universal(sentence, term) or any(not each.has for each in query.related)
+def _is_of_each(sentence: Sentence, by: Term, query: Query) -> bool:
+    """ "The top merchant in each area" is no single ranking, and "when did each last drop" no single row."""
+    if by.words[-1] not in ("each", "every", "per"):
+        noun = sentence.noun_after(by)
+        is_ranked = any(term.role is Role.EXTREME for term in sentence.terms)
+        return not (is_ranked and noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
+    is_ranked = any(term.role is Role.EXTREME and term.span < by.span for term in sentence.terms)
+    return query.limit != 1 and not (is_ranked and len(query.group_by) + bool(query.per) > 1)
+
+
+def _points_at_something(sentence: Sentence, that: Term, query: Query) -> bool:
+    """ "The same model" and "the same days" say that two things are alike, which no query tests."""
+    return "same" not in that.words or that in sentence.used or not sentence.noun_after(that)
 
 
 RULES: dict[Role, Callable[[Sentence, Term, Query], bool]] = {
@@ -128,7 +174,9 @@ RULES: dict[Role, Callable[[Sentence, Term, Query], bool]] = {
     Role.WHAT: _asks_of_the_verb,
     Role.NOW: _has_a_present,
     Role.EVER: _has_a_past,
-    **dict.fromkeys((Role.ONLY, Role.ALL), _is_no_quantifier),
+    Role.BY: _is_of_each,
+    Role.THAT: _points_at_something,
+    Role.LIST: _lists_its_noun,
     **dict.fromkeys((Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.AMOUNT), _is_of_the_main_rows),
 }
 
@@ -160,3 +208,54 @@ def _says_nothing(sentence: Sentence, query: Query) -> bool:
     distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
     had = [each.model_copy(update={"has": True}) for each in query.related]
     return not distinct.isdisjoint(query.group_by) or any(had.count(each) > 1 for each in had)
+
+
+def _quantifiers_left_out(sentence: Sentence, query: Query) -> list[Term]:
+    """Merchants that took only QR, or both cards and QR, are not all those that took some."""
+    is_of_entities = any(sentence.entity_of(term) for term in sentence.terms) or sentence.main.name in KEYS
+    both = [term for term in sentence.terms if term.text in ("both", "again") and is_of_entities]
+    universal = [term for term in sentence.terms if is_universal(sentence, term)]
+    is_of_one_row = len(query.related) + (sentence.main.name not in KEYS) < 2 and sentence.main.name != TERMINALS
+    return [*both * is_of_one_row, *universal * all(each.has for each in query.related)]
+
+
+def _predicates_run_together(sentence: Sentence, query: Query) -> list[Term]:
+    """In "hit rule 1 but never rule 2", no one row is meant to be both."""
+    main = sentence.clauses[sentence.main.name]
+    for joint in joints_of_predicates(sentence):
+        before = {each.filter.field for each in main.conditions if each.term.span < joint.span}
+        after = {each.filter.field for each in main.conditions if each.term.span > joint.span}
+        has_a_subject = any(sentence.entity_of(term) and term.span < joint.span for term in sentence.terms)
+        if has_a_subject and before & after & sentence.main.own.keys():
+            return [joint]
+    return []
+
+
+def _rows_of_someone_else(sentence: Sentence, query: Query) -> list[Term]:
+    """ "Payments of merchants that have a hold" are not holds, and their link is the merchant, not the terminal."""
+    nouns = [term for term in sentence.words if sentence.meaning(term).is_rows or sentence.meaning(term).measures]
+    borrowed = [term for term in nouns[:1] if not sentence.meaning(term).is_own]
+    if borrowed and any(sentence.antecedent_of(term) for term in nouns[1:]):
+        return borrowed
+    linked = (
+        each.dataset for each in sentence.clauses.values() if each.dataset.name not in (sentence.main.name, *KEYS)
+    )
+    by_terminal = [each for each in linked if shared_key(sentence.main, each) != KEYS[MERCHANTS]]
+    return [term for term in nouns if sentence.owners[term] in by_terminal and _is_said_of_merchants(sentence, term)]
+
+
+def _is_said_of_merchants(sentence: Sentence, term: Term) -> bool:
+    subject = next((t for t in reversed(sentence.words) if t.span < term.span and sentence.names_an_entity(t)), None)
+    if not subject or KEYS[MERCHANTS] not in _fields_meant(sentence, subject):
+        return False
+    adjective = sentence.beside(subject, -1)  # "gold merchants" are those of the gold terminals
+    return not (adjective and adjective.mention and sentence.main.name == TERMINALS)
+
+
+OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
+    _figures_left_out,
+    _states_out_of_time,
+    _quantifiers_left_out,
+    _predicates_run_together,
+    _rows_of_someone_else,
+]

@@ -9,76 +9,98 @@ from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query import follow_ups
 from apps.investigations.parsing.query.agreement import check
 from apps.investigations.parsing.query.carrying import attach_referents, carried, state_fields
-from apps.investigations.parsing.query.comparisons import set_side_by_side
+from apps.investigations.parsing.query.comparisons import by_change, set_side_by_side
 from apps.investigations.parsing.query.conditions import attach_conditions
 from apps.investigations.parsing.query.negations import negated
-from apps.investigations.parsing.query.periods import period_before, periods_of, timed
-from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condition, Sentence, Unfit, joined
+from apps.investigations.parsing.query.periods import is_timed, periods_of, timed
+from apps.investigations.parsing.query.sentence import (
+    CATALOGUED,
+    GOOD_ENDS,
+    NEGATIONS,
+    Clause,
+    Condition,
+    Sentence,
+    Unfit,
+    joined,
+)
 from apps.investigations.parsing.query.shapes import Shaper
-from apps.investigations.parsing.query.wants import Wants, wants_of
+from apps.investigations.parsing.query.wants import COUNT, Wants, wants_of
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import AUXILIARIES, Term
-from apps.queries.datasets import Dataset
+from apps.queries.datasets import Aggregate, Dataset
 from apps.queries.query import Filter, Op, Period, Query, Related
-
-GOOD_ENDS = ("online", "paid", "resolved", "success", "acknowledged", "met", "approved", True)
 
 
 def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None) -> tuple[Query, list[str]]:
     """With what was assumed. Raises Unfit."""
-    dataset, main = sentence.main, sentence.clauses[sentence.main.name]
+    main = sentence.clauses[sentence.main.name]
     attach_referents(sentence, earlier)
     attach_conditions(sentence)
     _ask_for_the_exceptions(sentence)
     before = carried(sentence, earlier)
     period, compared = periods_of(sentence, window, before)
-    absent_in = None
-    if compared and len(sentence.clauses) > 2 and not sentence.main.time and not any(sentence.unused(Role.AGAINST)):
-        absent_in, compared = compared, None  # the second time is that of the rows that they had none of
+    related = _related_rows(sentence, period, compared)
+    if any(each.start for each in sentence.clauses.values()) and not any(sentence.unused(Role.AGAINST)):
+        compared = None  # the second time is that of the second thing said
     wants = wants_of(sentence)
     _show_what_is_in_doubt(sentence, wants)
-    set_side_by_side(sentence, wants, period, compared)
-    if not compared and wants.is_compared and not wants.groups and not wants.per and len(wants.figures) < 2:
-        compared = period_before(period)
-    shape = follow_ups.edited_shape(sentence, wants, before)
-    shaper = Shaper(sentence, wants, before)
-    shape = shape or shaper.shape()
-    share = _share(sentence, wants, before) if shaper.is_a_share else []
-    if Role.RATE in wants.asks and shaper.is_a_share and all(each.is_named for each in main.conditions) and not before:
-        raise Unfit(*(term for term in sentence.words if term.role is Role.RATE))
-    if shaper.is_a_share and not share:
-        if not (shape.get("group_by") or shape.get("per")):
-            raise Unfit(*(term for term in sentence.words if term.role in (Role.SHARE, Role.RATE)))
-        shape |= {"share_of_total": True}
+    compared = set_side_by_side(sentence, wants, period, compared)
+    shape = _shape(sentence, wants, before)
     any_of = _alternatives(sentence, main)
     filters = follow_ups.merged(sentence, joined(main.conditions), shape, before)
-    filters = [each for each in filters if each not in share]
-    related = [
-        each
-        for clause in sentence.clauses.values()
-        if clause is not main
-        for each in _related(clause, period if clause.has else absent_in or period)
-    ]
-    parts: dict[str, Any] = {"filters": filters, "any_of": any_of or (before.any_of if before else [])}
-    parts |= {
-        "related": follow_ups.merged_related(
-            related, before, period if window or any(sentence.unused(Role.SHIFT)) else None
-        )
+    is_retimed = window or any(sentence.unused(Role.SHIFT))
+    parts: dict[str, Any] = {
+        "filters": [each for each in filters if each not in shape.get("share", ())],
+        "any_of": any_of or (before.any_of if before else []),
+        "related": follow_ups.merged_related(related, before, period if is_retimed else None),
     }
-    parts |= timed(
-        sentence, main, period, compared, parts, groups=shape.get("group_by", ()), is_said=window is not None
-    )
-    query = Query(dataset=dataset.name, **parts | shape | ({"share": share} if share else {}))
+    if is_timed(sentence, main):
+        parts |= timed(sentence, main, period, compared, parts, groups=shape.get("group_by", ()), is_said=bool(window))
+    query = by_change(Query(dataset=sentence.main.name, **parts | shape), wants)
     check(sentence, query)
     query = _with_what_goes_without_saying(sentence, query)
-    if (
-        earlier
-        and not earlier.is_a_finding
-        and query == earlier.query
-        and not (wants.extreme or wants.asks - {Role.ALL, Role.WHAT, Role.TOTAL})
-    ):
+    is_reworded = wants.extreme or wants.asks - {Role.ALL, Role.WHAT, Role.TOTAL}
+    if earlier and not earlier.is_a_finding and query == earlier.query and not is_reworded:
         raise Unfit  # the same answer again
     return query, sentence.assumptions
+
+
+def _shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, Any]:
+    denials = [term for term in sentence.words if term.role in NEGATIONS]
+    if sentence.wants_none and before:
+        raise Unfit(*denials)
+    if kept := follow_ups.edited_shape(sentence, wants, before):
+        return kept
+    shaper, conditions = Shaper(sentence, wants, before), sentence.clauses[sentence.main.name].conditions
+    shape, asking = shaper.shape(), [term for term in sentence.words if term.role in (Role.SHARE, Role.RATE)]
+    is_grouped = shape.get("group_by") or shape.get("per")
+    if sentence.wants_none:
+        if not is_grouped:
+            raise Unfit(*denials)
+        return shape | {
+            "measures": [COUNT],
+            "having": [Filter(field=COUNT, values=[0])],
+            "empty_groups": True,
+            "order": [],
+        }
+    if not shaper.is_a_share:
+        return shape
+    if Role.RATE in wants.asks and all(each.is_named for each in conditions) and not before:
+        raise Unfit(*asking)
+    if share := _share(sentence, wants, before):
+        return shape | {"share": share}
+    if not is_grouped:
+        raise Unfit(*asking)
+    return shape | {"share_of_total": True}
+
+
+def _related_rows(sentence: Sentence, period: Period | None, second: Period | None) -> list[Related]:
+    times = [term for term in sentence.terms if term.role is Role.TIME]
+    found = []
+    for clause in (each for each in sentence.clauses.values() if each.dataset is not sentence.main):
+        has_the_second = second and times and 0 < clause.start < times[-1].span[0]
+        found += _related(clause, second if has_the_second else period if is_timed(sentence, clause) else None)
+    return found
 
 
 def _ask_for_the_exceptions(sentence: Sentence) -> None:
@@ -143,7 +165,7 @@ def _share(sentence: Sentence, wants: Wants, before: Query | None) -> list[Filte
     )
     if part:
         return joined(part)
-    if not before:
+    if not before or before.related:
         return []
     states = state_fields(sentence.main)
     return (
@@ -189,7 +211,7 @@ def _related(clause: Clause, period: Period | None) -> list[Related]:
     ]
     sent = [each for each in clause.conditions if each.is_named]
     if (
-        not clause.has
+        not (clause.has or clause.start)
         and sent
         and len(sent) < len(clause.conditions)
         and any(each.term.mention and each.term.mention.field in (*CATALOGUED, "version") for each in sent)
@@ -214,13 +236,15 @@ def _with_what_goes_without_saying(sentence: Sentence, query: Query) -> Query:
         *(f for each in query.any_of for f in each),
         *(f for m in measures for f in (*m.where, *m.among)),
     ]
-    filters = [*query.filters, *_assumed(dataset, tested, [*query.group_by, *sentence.lifted])]
+    restated = [each for measure in measures if measure.aggregate is Aggregate.RATE for each in measure.where]
+    said = [each for each in query.filters if each not in restated]  # of failed pushes, all have failed
+    filters = [*said, *_assumed(dataset, tested, [*query.group_by, *sentence.lifted])]
     if (
         len(measures) == 1
         and measures[0].aggregate == "sum"
         and query.group_by
         and query.order
-        and not query.order[0].descending
+        and not (query.order[0].descending or query.compare)
     ):
         filters += [each for each in measures[0].where if each not in filters]  # the lowest, of those that have any
     return query.model_copy(update={"filters": filters})

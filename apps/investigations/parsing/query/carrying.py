@@ -62,10 +62,17 @@ def attach_referents(sentence: Sentence, earlier: Earlier | None) -> None:
 
 def _attach_a_bare_threshold(sentence: Sentence, earlier: Earlier | None) -> None:
     """After "battery under 20", "under 10" is of the battery too."""
-    if not (earlier and earlier.query and earlier.dataset is sentence.main and len(sentence.words) == 1):
+    if not (
+        earlier
+        and earlier.query
+        and earlier.dataset is sentence.main
+        and len(said := [t for t in sentence.words if t.role not in (Role.ALSO, Role.AND, Role.THAT)]) == 1
+    ):
         return
-    [term], tested = sentence.words, (sentence.main.field_named(each.field) for each in earlier.query.filters)
-    of = next(filter(is_a_quantity, tested), None)
+    [term], tested = said, (sentence.main.field_named(each.field) for each in earlier.query.filters)
+    if earlier.query.having:
+        sentence.of_groups.add(term)
+    of = None if earlier.query.having else next(filter(is_a_quantity, tested), None)
     if of and isinstance(term.value, Threshold) and (figures := term.value.in_unit(unit_of(of))):
         place(sentence, term, Filter(field=of.name, op=term.value.op, values=[*figures]))
 
@@ -106,6 +113,7 @@ def carried(sentence: Sentence, earlier: Earlier | None) -> Query | None:
         return None
     before, dataset = earlier.query, sentence.main
     points_back = any(sentence.unused(Role.THEY)) or any(term.role is Role.AFFECTED for term in sentence.terms)
+    points_back |= is_elliptical(sentence.terms) and before.dataset != dataset.name
     named_here = {each.filter.field for each in sentence.clauses[dataset.name].conditions if each.is_named}
     is_of_a_payment = any(each.field == "rrn" for each in before.filters)
     if is_of_a_payment and before.dataset != dataset.name and not named_here and (points_back or not others):
@@ -124,8 +132,20 @@ def carried(sentence: Sentence, earlier: Earlier | None) -> Query | None:
     return _of_the_same_ones(before, dataset) if points_back else _of_the_same_place(before, dataset)
 
 
+def is_elliptical(terms: Sequence[Term]) -> bool:
+    """Its subject is the earlier question's: "which haven't sold?", "that had a drop", "only the online ones"."""
+    opening = [term for term in terms if term.role not in (Role.AND, Role.PAUSE, Role.FILLER, Role.ALSO)][:2]
+    if len(opening) < 2:
+        return False
+    is_asked = opening[0].role in (Role.WHICH, Role.COUNT, Role.ANY, Role.THAT)
+    is_a_verb = opening[1].role in (Role.NOT, Role.HAVING) or opening[1].text in ("are", "were")
+    return (is_asked and is_a_verb and not any(term.text in ("we", "there") for term in terms)) or opening[
+        0
+    ].role is Role.ONLY
+
+
 def _says_they(sentence: Sentence) -> bool:
-    return any(term.text not in ("it", "its") for term in sentence.unused(Role.THEY))
+    return any(term.words[-1] not in ("it", "its", "one") for term in sentence.unused(Role.THEY))
 
 
 def _beside_the_payment(sentence: Sentence, earlier: Earlier, *, is_of_its_merchant: bool) -> Query:
@@ -144,6 +164,8 @@ def _those_listed(sentence: Sentence, earlier: Earlier, before: Query) -> Query 
     is_a_choice = before.limit or before.having or earlier.is_of_one
     if not (listed and listed.field in dataset.reach and (before.dataset != dataset.name or is_a_choice)):
         return None
+    if any(term.role is Role.SHARE for term in sentence.terms):
+        return None  # "as a share of its terminals" is of each
     if earlier.is_of_one or not _says_they(sentence):
         listed = Filter(field=listed.field, values=listed.values[: 1 if any(sentence.unused(Role.THEY)) else None])
     if before.dataset == dataset.name:

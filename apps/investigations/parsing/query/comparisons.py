@@ -4,73 +4,101 @@ import re
 
 from apps.core import clock
 from apps.investigations.parsing.grammar import Role
+from apps.investigations.parsing.query.periods import period_before
 from apps.investigations.parsing.query.sentence import Sentence, Unfit, joined
 from apps.investigations.parsing.query.wants import Wants
 from apps.investigations.parsing.readers.reckoning import DAY
 from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import KEYS, Type
-from apps.queries.query import Op, Period, Step
+from apps.queries.query import Filter, Op, Order, Period, Query, Step
 
 LONGEST_BY_STEP = {Step.HOUR: 2 * DAY, Step.DAY: 15 * DAY, Step.WEEK: 100 * DAY}
 
 
-CHANGE = re.compile(r"gr[eo]w(?:th)?|(?:in|de)creased?|up|down|r[io]se|improved?|changed?")
+COMPARATIVES = ("more", "less", "fewer", "higher", "lower", "more often")
+CHANGE = re.compile(r"gr[eo]w(?:th)?|(?:in|de)creased?|up|down|r[io]se|improved?|changed?|mom|month|week")
 
 
-def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, compared: Period | None) -> None:  # noqa: C901
-    """Two values of one field are set side by side, as two times or two measures are."""
-    against, main = list(sentence.unused(Role.AGAINST)), sentence.clauses[sentence.main.name]
+def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, compared: Period | None) -> Period | None:
+    """Gives the time to compare with, which "did sales grow?" leaves unsaid."""
+    against = list(sentence.unused(Role.AGAINST))
     comparing = [term for term in sentence.words if term.role is Role.COMPARE]
-    if any(map(_is_a_change, comparing)) and not compared and any(term.text == "who" for term in sentence.words):
-        raise Unfit(*comparing)  # "who changed it?" compares nothing
-    pairs = [
-        each.field
-        for each in joined(main.conditions)
-        if each.op is Op.IS and len({c.term for c in main.conditions if c.filter.field == each.field}) > 1
-    ]
-    is_a_choice = (wants.extreme and not wants.head and not wants.is_of_rows) or (
-        wants.head and wants.head.name in pairs
-    )
-    is_each_counted = (
-        any(sentence.unused(Role.AND))
-        and not wants.extreme
-        and not {Role.WHICH, Role.LIST, Role.ANY} & wants.asks
-        and any(each.filter.field in pairs and not each.is_named for each in main.conditions)
-    )
-    if pairs and (
-        against
-        or comparing
-        or is_a_choice
-        or is_each_counted
-        or Role.BY in wants.asks
-        or (wants.extreme and any(sentence.unused(Role.OR)))
-    ):
-        if any(term.text == "who" for term in sentence.words):  # "Dune or Falcon, who had more?"
-            wants.head = None
-        wants.groups += [name for name in pairs if not (wants.head and wants.head.name == name)]
-        sentence.use(*against, *sentence.unused(Role.OR))
-    elif compared or (against and len(wants.figures) > 1):
+    changes = list(filter(_is_a_change, comparing))
+    if changes and not compared and any(term.text == "who" for term in sentence.words):
+        raise Unfit(*changes)  # "who changed it?" compares nothing
+    if wants.extreme and wants.extreme.of == "change":
+        wants.is_compared = True
+        sentence.use(*against)
+        return compared or period_before(period)
+    if _sets_values_apart(sentence, wants, is_compared=bool(against or comparing)):
+        return compared
+    if compared or (against and len(wants.figures) > 1):
         wants.is_compared = True
         sentence.use(*against, *(sentence.unused(Role.OR) if compared else ()))
         wants.asks -= {Role.TREND}
-        if wants.head_step and not wants.groups:  # "which day was busier, Monday or Tuesday?"
-            wants.head_step = None
+        wants.head_step = wants.head_step if wants.groups else None  # "which day was busier, Monday or Tuesday?"
     elif Role.TREND in wants.asks and not (wants.per or wants.head_step):
         length = (period.end or clock.now()) - period.start if period and period.start else 90 * DAY
         wants.per = next((step for step, longest in LONGEST_BY_STEP.items() if length <= longest), Step.MONTH)
     elif comparing and not (wants.groups or wants.per or wants.head_step):
-        if any(map(_is_a_change, comparing)):
-            wants.is_compared = True
-        elif (wants.head and wants.head.name not in KEYS.values()) or len(wants.figures) > 1:
-            wants.is_compared = len(wants.figures) > 1
-        elif any(term.text.startswith(("compar", "side", "differ", "stack")) for term in comparing) and not wants.head:
-            raise Unfit(*comparing)
-        elif not wants.head:
-            usual = [each for each in sentence.main.fields if each.values and each.type is Type.TEXT]
-            open_fields = [each.name for each in usual if all(c.filter.field != each.name for c in main.conditions)]
-            wants.groups += open_fields[:1]
-    elif comparing and any(map(_is_a_change, comparing)) and not wants.per:
+        _compare_with_what_is_unsaid(sentence, wants, comparing)
+    elif changes and not wants.per:
+        raise Unfit(*changes)
+    is_alone = wants.is_compared and not (wants.groups or wants.per) and len(wants.figures) < 2
+    return compared or (period_before(period) if is_alone else None)
+
+
+def _sets_values_apart(sentence: Sentence, wants: Wants, *, is_compared: bool) -> bool:
+    """Two values of one field, as in "card vs QR", become groups."""
+    conditions, against = sentence.clauses[sentence.main.name].conditions, list(sentence.unused(Role.AGAINST))
+    pairs = [each.field for each in joined(conditions) if each.op is Op.IS and len(each.values) > 1]
+    pairs = [name for name in pairs if len({each.term for each in conditions if each.filter.field == name}) > 1]
+    is_a_choice = (wants.extreme and not (wants.head or wants.is_of_rows)) or (wants.head and wants.head.name in pairs)
+    is_a_choice = is_a_choice or (wants.extreme and any(sentence.unused(Role.OR)))
+    is_listed = bool({Role.WHICH, Role.LIST, Role.ANY} & wants.asks)
+    is_each_counted = any(sentence.unused(Role.AND)) and not (wants.extreme or is_listed)
+    is_each_counted &= any(each.filter.field in pairs and not each.is_named for each in conditions)
+    if not (pairs and (is_compared or is_a_choice or is_each_counted or Role.BY in wants.asks)):
+        return False
+    if wants.head and wants.head.name in KEYS.values() and wants.head.name not in pairs and wants.extreme:
+        if is_listed and against and not any(term.text == "who" for term in sentence.words):
+            raise Unfit(*against)  # "which merchants take more by QR than by card" sets each against itself
+        wants.head = None if against or any(term.text == "who" for term in sentence.words) else wants.head
+    wants.groups += [name for name in pairs if not (wants.head and wants.head.name == name)]
+    sentence.use(*against, *sentence.unused(Role.OR))
+    return True
+
+
+def _compare_with_what_is_unsaid(sentence: Sentence, wants: Wants, comparing: list[Term]) -> None:
+    if any(map(_is_a_change, comparing)):
+        wants.is_compared = True
+    elif (wants.head and wants.head.name not in KEYS.values()) or len(wants.figures) > 1:
+        wants.is_compared = len(wants.figures) > 1
+    elif (
+        any(term.text.startswith(("compar", "side", "differ", "stack", "bench")) for term in comparing)
+        and not wants.head
+    ):
         raise Unfit(*comparing)
+    elif not wants.head:  # "a breakdown of pushes" is by how they ended
+        said = {each.filter.field for each in sentence.clauses[sentence.main.name].conditions}
+        usual = [each.name for each in sentence.main.fields if each.values and each.type is Type.TEXT]
+        wants.groups += [name for name in usual if name not in said][:1]
+
+
+def by_change(query: Query, wants: Wants) -> Query:
+    """ "Which merchants sold less than in May" are those whose figure fell, and not all of them."""
+    extreme, term = wants.extreme, wants.extreme_term
+    if not (query.compare and query.group_by and extreme and term and wants.head):
+        return query
+    change = f"change:{query.measures[0]}"
+    order = [Order(by=change, descending=extreme.is_highest)]
+    if extreme.of == "change":
+        periods = sorted(filter(None, (query.window, query.compare)), key=lambda each: each.start or clock.now())
+        return query.model_copy(update={"order": order, "compare": periods[0], "window": periods[-1]})
+    if term.text not in COMPARATIVES:
+        return query
+    moved = Filter(field=change, op=Op.OVER if extreme.is_highest else Op.UNDER, values=[0])
+    return query.model_copy(update={"order": order, "having": [*query.having, moved]})
 
 
 def _is_a_change(term: Term) -> bool:

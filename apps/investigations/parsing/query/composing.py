@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from pydantic import ValidationError
 
@@ -29,7 +29,7 @@ MOST_TOKENS = 90
 LEAST_SUM = 1000  # a smaller bare number may as well be a count
 MOST_JOINED = 7  # datasets that are tried in twos and threes
 # What "top merchants" or "the busiest area" is by. A dataset that has the word for it answers.
-BY_DEFAULT = {"size": "turnover", "merit": "turnover", "number": "activity", "faults": "drops"}
+BY_DEFAULT = {"size": "turnover", "merit": "turnover", "number": "activity", "change": "turnover", "faults": "drops"}
 
 # What it costs to take a question to be about a dataset, by how the question names it.
 BY_NOUN, BY_MEASURE, BY_FIELD, BY_LIGHT_WORD, BY_LOOSE_WORD, UNNAMED = 0, 1, 3, 4, 6, 9
@@ -41,6 +41,7 @@ class Reading:
     query: Query
     cost: float  # how much was inferred rather than said
     assumptions: list[str]
+    terms: int
 
 
 def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None) -> list[Reading]:
@@ -81,23 +82,23 @@ def _what_goes_unsaid(terms: Sequence[Term]) -> str:
 
 
 def _plainest(draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None) -> list[Reading]:
-    failures: list[Unfit] = []
+    failures, readings, fewest_terms = list[Unfit](), list[Reading](), len(terms_of(tokens, all_lexicons()))
     for choices in _choices_of_datasets(tokens, earlier):
-        readings = []
+        had_some = bool(readings)
         for datasets in choices:
             try:
                 readings.append(_read(draft, tokens, datasets, window, earlier))
             except Unfit as unfit:
                 failures.append(unfit)
-        if readings:
-            least = min(each.cost for each in readings)
-            plainest = [each for each in reversed(readings) if each.cost == least]
-            return list(
-                {
-                    frozenset([each.query.dataset, *(r.dataset for r in each.query.related)]): each for each in plainest
-                }.values()
-            )[::-1]
-    raise min((each for each in failures if each.terms), key=lambda each: len(each.terms), default=Unfit())
+        # One that takes "gone offline" apart may yet lose to one of two datasets, which has the whole phrase.
+        if had_some or any(each.terms <= fewest_terms for each in readings):
+            break
+    if not readings:
+        raise min((each for each in failures if each.terms), key=lambda each: len(each.terms), default=Unfit())
+    least = min(each.cost for each in readings)
+    plainest = (each for each in reversed(readings) if each.cost == least)
+    distinct = {frozenset([each.query.dataset, *(r.dataset for r in each.query.related)]): each for each in plainest}
+    return list(distinct.values())[::-1]
 
 
 def _choices_of_datasets(tokens: Sequence[Term], earlier: Earlier | None) -> Iterator[list[tuple[Dataset, ...]]]:
@@ -115,6 +116,7 @@ def _choices_of_datasets(tokens: Sequence[Term], earlier: Earlier | None) -> Ite
         m.is_rows for each in entities for t in terms_of(tokens, [lexicon_of(each)]) for m in t.meanings.values()
     )
     is_of_entities |= any(token.text in ("who", "they", "them", "those") for token in tokens)
+    is_of_entities |= any(each in entities for each in before)
     mains = list(dict.fromkeys([*before, *others]))
     others = others if is_of_entities else entities
     yield [(main, other) for main in mains for other in others if other is not main]
@@ -157,6 +159,8 @@ def _read(
     terms = terms_of(tokens, [lexicon_of(each) for each in datasets])
     if left := [each for each in terms if each.role is Role.WORD and not each.meanings]:
         raise Unfit(*left)
+    if torn := _nouns_torn_apart(terms):
+        raise Unfit(*torn)
     sentence = Sentence(draft, terms, datasets)
     try:
         query, assumptions = assemble(sentence, window, earlier)
@@ -165,7 +169,13 @@ def _read(
     except (BadQuery, ValidationError):
         raise Unfit from None
     cost = sum(_cost_of_choosing(sentence, each, window, earlier) for each in datasets)
-    return Reading(query, cost + _cost_of_words(sentence, datasets, query), assumptions)
+    return Reading(query, cost + _cost_of_words(sentence, datasets, query), assumptions, len(terms))
+
+
+def _nouns_torn_apart(terms: Sequence[Term]) -> list[Term]:
+    """ "Core transactions" are not some other rows that have a core id and a transaction."""
+    nouns = {each.noun[1].lower() for each in all_datasets().values()}
+    return [term for pair in pairwise(terms) if f"{pair[0].text} {pair[1].text}" in nouns for term in pair]
 
 
 def _cost_of_choosing(sentence: Sentence, dataset: Dataset, window: Window | None, earlier: Earlier | None) -> float:

@@ -3,7 +3,8 @@
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import Meaning
 from apps.investigations.parsing.query.naming import field_for, filter_for
-from apps.investigations.parsing.query.negations import deny_the_rest, is_universal, negate
+from apps.investigations.parsing.query.negations import negate
+from apps.investigations.parsing.query.predicates import deny_the_rest, is_universal, split_predicates
 from apps.investigations.parsing.query.quantities import attach_threshold, attach_versions
 from apps.investigations.parsing.query.sentence import (
     IDLE,
@@ -20,13 +21,32 @@ from apps.queries.datasets import KEYS, NUMERIC, Field, Type
 from apps.queries.query import Filter
 
 
-def attach_conditions(sentence: Sentence) -> None:  # noqa: C901
+def attach_conditions(sentence: Sentence) -> None:
     """Leaves the thresholds of a group's figures, which are known only once the query has its shape."""
+    _attach_values(sentence)
+    for term in list(sentence.unused(Role.THRESHOLD)):
+        is_of_versions = getattr(term.value, "unit", "") in ("version", "firmware")
+        (attach_versions if is_of_versions else attach_threshold)(sentence, term)
+    if any(sentence.unused(Role.TIME, Role.SHIFT)):
+        _attach_time_field(sentence)
+    for term in list(sentence.unused(Role.INCLUDING)):
+        _include(sentence, term)
+    split_predicates(sentence)
+    for term in sentence.unused(*NEGATIONS):
+        negate(sentence, term)
+    for term in [each for each in sentence.terms if is_universal(sentence, each)]:
+        deny_the_rest(sentence, term)
+
+
+def _attach_values(sentence: Sentence) -> None:
     sentence.use(*(term for term in sentence.owners if term.meanings and sentence.meaning(term) == Meaning()))
     for term in (each for each in sentence.words if sentence.meaning(each).is_absence):
         if sentence.owners[term] is sentence.main:
             raise Unfit(term)
         before = sentence.beside(term, -1)
+        if before and sentence.meaning(before).is_rows and sentence.owners[before] is sentence.owners[term]:
+            sentence.use(term)  # "drifted from their target"
+            continue
         sentence.clauses[sentence.owners[term].name].has = is_denied = bool(before and before.role is Role.NOT)
         sentence.use(term, before if is_denied else None)
     for term in list(sentence.unused(Role.NAME)):
@@ -39,19 +59,6 @@ def attach_conditions(sentence: Sentence) -> None:  # noqa: C901
     for term in list(sentence.unused()):
         if (owner := sentence.owners.get(term)) and owner is not sentence.main:
             as_rows(sentence, term)
-    for term in list(sentence.unused(Role.THRESHOLD)):
-        (attach_versions if getattr(term.value, "unit", "") in ("version", "firmware") else attach_threshold)(
-            sentence, term
-        )
-    if any(sentence.unused(Role.TIME, Role.SHIFT)):
-        _attach_time_field(sentence)
-    for term in list(sentence.unused(Role.INCLUDING)):
-        _include(sentence, term)
-    for term in sentence.unused(*NEGATIONS):
-        negate(sentence, term)
-    for term in sentence.terms:
-        if term.role in (Role.ONLY, Role.ALL) and is_universal(sentence, term):
-            deny_the_rest(sentence, term)
 
 
 def _attach_name(sentence: Sentence, term: Term) -> None:

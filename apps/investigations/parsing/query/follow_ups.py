@@ -14,7 +14,7 @@ SHAPE = (
     *("fields", "measures", "group_by", "per", "having", "share", "order", "limit"),
     *("empty_groups", "count_groups", "average_groups", "share_of_total"),
 )
-COMPARATIVE = ("higher", "lower", "bigger", "larger", "smaller", "better", "worse")
+OF_TWO = ("higher", "lower", "bigger", "larger", "smaller", "better", "worse")
 
 
 def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, Any] | None:
@@ -27,7 +27,7 @@ def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict
         if not (sentence.used or is_widened):
             raise Unfit
         return {name: getattr(before, name) for name in SHAPE}
-    is_comparative = wants.extreme_term and wants.extreme_term.text in COMPARATIVE and before.measures
+    is_comparative = wants.extreme_term and wants.extreme_term.text in OF_TWO and before.measures
     if is_comparative and not (wants.is_compared or (wants.asks and (before.group_by or before.per))):
         raise Unfit(*filter(None, [wants.extreme_term]))  # "which was higher?", of two earlier answers
     edit.keep_the_subject()
@@ -55,7 +55,15 @@ class _Edit:
     def keeps_the_shape(self) -> bool:
         sentence, wants = self.sentence, self.wants
         names_a_field = any(sentence.meaning(term).fields for term in sentence.unused() if term.role is Role.WORD)
-        is_reshaped = self.asks or self.regroups or wants.head or wants.extreme or wants.limit or wants.columns
+        is_of_the_one = self.before.limit == 1 and not self.measures and self.asks <= {Role.AMOUNT, Role.WHEN}
+        is_reshaped = (
+            (self.asks and not is_of_the_one)
+            or self.regroups
+            or wants.head
+            or wants.extreme
+            or wants.limit
+            or wants.columns
+        )
         is_refigured = self.names_a_figure or self.voids_the_measure or (wants.is_compared and not self.measures)
         return not (is_reshaped or is_refigured or names_a_field or any(sentence.unused(Role.THRESHOLD)))
 
@@ -79,7 +87,10 @@ class _Edit:
         is_relisted = ranked in KEYS.values() and (asks or self.regroups)
         is_relisted = is_relisted and not (before.limit or self.names_a_figure or self.voids_the_measure)
         is_reranked = not self.regroups and (not asks or wants.extreme or Role.WHICH in asks)
-        subject = (None if self.names_a_figure else counted) or (ranked if is_relisted or is_reranked else None)
+        is_thresholded = any(self.sentence.unused(Role.THRESHOLD)) and Role.WHICH in asks
+        subject = (None if self.names_a_figure and not is_thresholded else counted) or (
+            ranked if is_relisted or is_reranked else None
+        )
         wants.head = self.sentence.main.field_named(subject) if subject else None
         wants.asks |= {Role.COUNT} if counted and wants.head and not asks and not wants.extreme else set()
 
@@ -91,6 +102,7 @@ class _Edit:
         is_refigured = self.names_a_figure or {Role.COUNT, Role.AMOUNT, Role.AVERAGE} & asks or self.voids_the_measure
         if not (is_of_rows or is_refigured):
             wants.measures = [each.name for each in self.measures if not (wants.head and each.field == wants.head.name)]
+        wants.asks |= {Role.SHARE} if before.share and not (asks or is_refigured) else set()
         if not (asks or regroups or wants.head):
             wants.groups, wants.per = list(before.group_by), before.per
         if (
@@ -129,9 +141,12 @@ def merged(sentence: Sentence, filters: list[Filter], shape: dict[str, Any], bef
         is_a_place = old.field in (*KEYS.values(), "tid", "area") and old.op is Op.IS
         if (restates and old.field in states) or (is_a_place and places and not is_narrowed) or old in dataset.assumed:
             return False
-        if (widens and is_of_whom(dataset, old.field) and old.field in all_datasets()["terminals"].reach) or (
-            old.field in regrouped and len(old.values) == 1 and old.op is Op.IS
-        ):
+        if (
+            widens
+            and old.op is Op.IS
+            and is_of_whom(dataset, old.field)
+            and old.field in all_datasets()["terminals"].reach
+        ) or (old.field in regrouped and len(old.values) == 1 and old.op is Op.IS):
             return False
         return not any(
             new.field == old.field

@@ -45,6 +45,8 @@ def filter_for(draft: Draft, mention: Mention, dataset: Dataset, of: Field) -> F
     name, directory = of.name, draft.directory
     if mention.field == "firmware_band" and (whole := re.search(r"\d+\.\d+\.\d+", draft.text.written(mention.span))):
         name, values = "firmware", [whole[0]]
+    elif mention.field == "version" and name == "firmware" and mention.value.count(".") == 1:
+        name = "firmware_band"
     elif mention.field == "version" and name in ("version", "app_version"):
         rows = directory.packages() if name == "app_version" or "package_id" in dataset.own else directory.templates()
         ids = with_version(rows, mention.value)

@@ -1,12 +1,9 @@
 """What a "not", a "no" or an "except" applies to."""
 
-from dataclasses import replace
-
 from apps.investigations.parsing.grammar import Role
-from apps.investigations.parsing.lexicon import Meaning
 from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condition, Sentence, Unfit, as_rows, place
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import KEYS, Field
+from apps.queries.datasets import Field
 from apps.queries.query import Filter, Op
 
 OPPOSITES = {
@@ -29,61 +26,73 @@ def negated(wanted: Filter, term: Term) -> Filter:
     return wanted.model_copy(update={"op": OPPOSITES[wanted.op]})
 
 
-def negate(sentence: Sentence, negation: Term) -> None:  # noqa: C901
-    following = sentence.words[sentence.words.index(negation) + 1 :]
-    following = [each for each in following if each.role not in (Role.ANY, Role.EVER, Role.NOW, Role.ALL)]
-    if not following:
+def negate(sentence: Sentence, negation: Term) -> None:
+    place_of = sentence.words.index(negation)
+    following = [t for t in sentence.words[place_of + 1 :] if t.role not in (Role.ANY, Role.EVER, Role.NOW, Role.ALL)]
+    verb = sentence.terms[sentence.terms.index(negation) - 1]  # "sold nothing"
+    is_its_object = negation.text == "nothing" and verb in sentence.owners and not sentence.is_a_noun(verb)
+    after = sentence.beside(negation, 1)
+    if not (target := verb if is_its_object else next(iter(following), None)) or (
+        after and after.text.startswith("all")
+    ):
         raise Unfit(negation)
     sentence.use(negation)
-    target = following[0]
-    others = [each for each in sentence.clauses.values() if each.dataset is not sentence.main]
-    if target.role is Role.TIME and negation.role is not Role.EXCEPT and len(others) == 1 and others[0].has:
-        sentence.clauses["none"] = Clause(others[0].dataset, others[0].conditions, has=False)  # "but not in May"
+    clause = _clause_of(sentence, negation, target)
+    if negation.role is not Role.EXCEPT and _denies_the_rows(sentence, negation, target, clause):
         return
-    dataset = sentence.owners.get(target, sentence.main)
-    clause = sentence.clauses[dataset.name]
-    earlier = sentence.words[: sentence.words.index(negation)]
-    is_spoken_of = any(sentence.meaning(each).is_rows and sentence.owners[each] is dataset for each in earlier)
-    joint = sentence.beside(negation, -1)
-    is_a_second_thing = any(
-        sentence.meaning(each).is_own
-        and sentence.owners[each] is dataset
-        and not (each is joint and not sentence.is_a_noun(each))
-        for each in earlier
-    )
-    is_a_second_thing &= negation.role is Role.NO or bool(
-        negation.role is Role.NOT and joint and joint.role is Role.AND and not is_spoken_of
-    )
-    if (
-        is_a_second_thing
-        and sentence.meaning(target).is_own
-        and not sentence.meaning(target).fields
-        and dataset.name not in KEYS
-    ):
-        if dataset is sentence.main and any(map(sentence.entity_of, earlier)):
-            raise Unfit(negation)
-        if dataset is not sentence.main:  # "traded, but took no QR": some of its rows, and none of others
-            later = [each for each in clause.conditions if each.term.span > negation.span]
-            clause.conditions = [each for each in clause.conditions if each not in later]
-            sentence.clauses[f"no {dataset.name}"] = Clause(dataset, later, has=False)
-            return
-    if negation.role is not Role.EXCEPT and not is_spoken_of:
-        if dataset is not sentence.main and clause.has:
-            clause.has = False
-            return
-        is_of_rows = sentence.meaning(target).is_own or (target.mention and target.mention.field in CATALOGUED)
-        if is_of_rows and any(map(sentence.entity_of, earlier)):
-            raise Unfit(negation)  # "merchants with no declines" are not those with other payments
     if target not in sentence.used and not sentence.meaning(target).is_rows:
         as_rows(sentence, target)
     if target not in sentence.used and (fields := sentence.meaning(target).fields) and negation.role is not Role.EXCEPT:
+        if negation.text == "no longer":
+            raise Unfit(negation)
         place(sentence, target, Filter(field=fields[0].name, op=Op.EMPTY))
         return
     if not (struck := _struck(sentence, clause, following)):
         raise Unfit(negation)
     for condition in struck:
         condition.filter = negated(condition.filter, negation)
-    _keep_to_what_is_known(dataset.field_named(struck[0].filter.field), struck)
+    _keep_to_what_is_known(clause.dataset.field_named(struck[0].filter.field), struck)
+
+
+def _clause_of(sentence: Sentence, negation: Term, target: Term) -> Clause:
+    begun = [each for each in sentence.clauses.values() if 0 < each.start <= negation.span[0]]
+    if target.role is Role.TIME and begun:
+        return begun[-1]  # "but not in May"
+    return sentence.clause_at(target, sentence.owners.get(target, sentence.main))
+
+
+def _denies_the_rows(sentence: Sentence, negation: Term, target: Term, clause: Clause) -> bool:
+    """ "No declines" says that there are no such rows, where "not declined" says what kind they are."""
+    earlier = [each for each in sentence.words if each.span < negation.span]
+    is_spoken_of = any(
+        sentence.meaning(each).is_rows and sentence.owners[each] is clause.dataset and sentence.is_a_noun(each)
+        for each in earlier
+        if each.span[0] >= clause.start
+    )
+    if clause.dataset is not sentence.main:
+        said = [each.filter.field for each in clause.conditions if each.term is target and not target.mention]
+        is_denied = clause.has and not is_spoken_of and all(name in clause.dataset.own for name in said)
+        clause.has &= not is_denied
+        return is_denied
+    meaning = sentence.meaning(target)
+    if not (meaning.is_own or (target.mention and target.mention.field in CATALOGUED)):
+        return False
+    is_of_a_thing = _is_of_a_thing(sentence, negation, target)
+    if any(sentence.entity_of(each) or each.text == "who" for each in earlier) and (is_of_a_thing or not is_spoken_of):
+        raise Unfit(negation)  # it is of their own dataset, which has a row for those with none
+    if is_of_a_thing and not is_spoken_of:
+        sentence.wants_none = True
+    return sentence.wants_none
+
+
+def _is_of_a_thing(sentence: Sentence, negation: Term, target: Term) -> bool:
+    if sentence.meaning(target).fields and not sentence.meaning(target).conditions:
+        return False
+    if negation.role is Role.NO:
+        return negation.text != "without" or negation is not sentence.words[0]  # "without QR" edits a question
+    later = sentence.terms[sentence.terms.index(negation) + 1 :]
+    articles = (each for each in later[:4] if each.text in ("a", "an", "any"))
+    return any(sentence.noun_after(each) for each in articles)
 
 
 def _struck(sentence: Sentence, clause: Clause, following: list[Term]) -> list[Condition]:
@@ -103,29 +112,6 @@ def _struck(sentence: Sentence, clause: Clause, following: list[Term]) -> list[C
         elif term.text == "nor":
             sentence.use(term)
     return struck
-
-
-def is_universal(sentence: Sentence, term: Term) -> bool:
-    """As in "merchants that only take QR", or "whose terminals are all offline"."""
-    place = sentence.terms.index(term)
-    before, after = sentence.terms[:place], sentence.terms[place + 1 :]
-    if not before or before[-1].role in (Role.PAUSE, Role.STOP, Role.AND) or before[-1].is_preposition:
-        return False
-    is_of_others = any(each.text == "who" or sentence.entity_of(each) for each in before)
-    is_of_others |= sentence.main.name in KEYS and len(sentence.clauses) > 1
-    is_said_of_them = term.role is Role.ONLY or before[-1].role in (Role.VERB, Role.HAVING)
-    meaning = sentence.meaning(next((each for each in after if each.role is Role.WORD), None))
-    is_a_state = bool(meaning.conditions and meaning.is_own) or meaning == Meaning()
-    return is_of_others and is_said_of_them and is_a_state and any(each in sentence.owners for each in after)
-
-
-def deny_the_rest(sentence: Sentence, term: Term) -> None:
-    """They have some such rows, and none of any other kind."""
-    for clause in [each for each in sentence.clauses.values() if each.dataset is not sentence.main]:
-        later = [each for each in clause.conditions if each.term.span > term.span and each.term.role is Role.WORD]
-        if len(later) == 1 and clause.has:
-            other = replace(later[0], filter=negated(later[0].filter, term))
-            sentence.clauses[f"no other {clause.dataset.name}"] = Clause(clause.dataset, [other], has=False)
 
 
 def _keep_to_what_is_known(of: Field, struck: list[Condition]) -> None:

@@ -12,6 +12,7 @@ from apps.investigations.parsing.query.sentence import IDLE, Clause, Condition, 
 from apps.investigations.parsing.readers.reckoning import DAY, Shift
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.readers.window import Window
+from apps.investigations.parsing.terms import Term
 from apps.queries.query import Filter, Op, Period, Query
 
 
@@ -144,3 +145,21 @@ def timed(
 
 def _iso(moment: datetime) -> str:
     return clock.local(moment).isoformat()
+
+
+def is_timed(sentence: Sentence, clause: Clause) -> bool:
+    """In "payouts in May to merchants who have an exception", May is only the payouts'."""
+    time = next((term for term in sentence.terms if term.role is Role.TIME), None)
+    own = [term for term, owner in sentence.owners.items() if owner is clause.dataset and not sentence.entity_of(term)]
+    rivals = [term for term, owner in sentence.owners.items() if owner is not clause.dataset and owner.time]
+    if not (time and own and clause.dataset.time):
+        return True
+    part = _part_of(sentence, time)
+    return part in (_part_of(sentence, term) for term in own) or part not in (_part_of(sentence, t) for t in rivals)
+
+
+def _part_of(sentence: Sentence, term: Term) -> tuple[Term | None, int]:
+    """Which clause of the sentence it stands in."""
+    before = sentence.terms[: sentence.terms.index(term)]
+    turns = sum(each.role is Role.PAUSE or each.words[0] in ("that", "who") for each in before)
+    return sentence.antecedent_of(term), turns

@@ -1,5 +1,6 @@
 """The fields that measure something, and the thresholds that a question sets on them."""
 
+import re
 from datetime import timedelta
 from operator import ge, gt, le, lt
 
@@ -12,6 +13,8 @@ from apps.investigations.parsing.terms import Term
 from apps.investigations.scope.spelling import in_order
 from apps.queries.datasets import NUMERIC, Dataset, Field, Type
 from apps.queries.query import Filter, Op
+
+ADDED_UP = re.compile(r"altogether|combined|together|\bsum\b|\b(?:up|come|comes|came|amount|amounts) to$")
 
 
 def unit_of(of: Field) -> str:
@@ -39,6 +42,9 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:
     threshold = term.value
     assert isinstance(threshold, Threshold)  # noqa: S101
     if not threshold.unit and counts_rows(sentence, term):
+        sentence.use(term if (threshold.op, threshold.figures) == (Op.AT_LEAST, (1,)) else None)  # as good as "a"
+        return
+    if term in sentence.of_groups or _is_of_a_total(sentence, term):
         return
     if _attach_to_a_label(sentence, term, threshold) or threshold.unit in (TIMES, PERCENT):
         return
@@ -48,7 +54,7 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:
         is_per_row = sentence.meaning(owner).is_rows or not any(map(sentence.entity_of, sentence.unused()))
         if (amount := amount_of(dataset)) and is_per_row:
             place(sentence, term, Filter(field=amount.name, op=threshold.op, values=[*threshold.figures]), owner=owner)
-            sentence.use(*(t for t in sentence.near(term, 1) if t.role is Role.AMOUNT and "how" not in t.words))
+            sentence.use(*(t for t in sentence.near(term, 1) if t.role is Role.AMOUNT and len(t.words) == 1))
     elif measured := _measured_in(dataset, threshold):
         figures = threshold.in_unit(unit_of(measured)) or []
         place(sentence, term, Filter(field=measured.name, op=threshold.op, values=[*figures]), owner=owner)
@@ -56,10 +62,18 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:
         _place_age(sentence, term, threshold, dataset.field_named(dataset.time), owner)
 
 
+def _is_of_a_total(sentence: Sentence, term: Term) -> bool:
+    """As in "merchants whose payouts come to over 4,000"."""
+    before, after = sentence.terms[: sentence.terms.index(term)], sentence.terms[sentence.terms.index(term) + 1 :]
+    subject = next((each for each in before if sentence.entity_of(each) or each.text == "who"), None)
+    near = [*(each for each in before if subject and each.span > subject.span), *after[:3]]
+    return bool(subject) and any(each.role in (Role.TOTAL, Role.AVERAGE) or ADDED_UP.search(each.text) for each in near)
+
+
 def counts_rows(sentence: Sentence, threshold: Term) -> bool:
     """As in "fewer than 20 offline terminals"."""
     phrase, noun = sentence.phrase_after(threshold), sentence.noun_after(threshold)
-    is_next = bool(phrase) and not sentence.between(threshold, phrase[0])
+    is_next = bool(phrase) and not any(each.is_preposition for each in sentence.between(threshold, phrase[0]))
     return is_next and noun is not None and not any(map(is_a_quantity, sentence.meaning(noun).fields))
 
 
@@ -76,7 +90,10 @@ def _attach_to_a_label(sentence: Sentence, term: Term, threshold: Threshold) -> 
                 place(sentence, term, Filter(field=of.name, op=threshold.op, values=[*figures]), owner=label)
                 sentence.use(label, *(each for each in labels if of in sentence.meaning(each).fields))
                 return True
-        is_a_figure = meaning.measures and not (meaning.is_rows and label.is_plural) and not threshold.is_of_age
+        is_one = any(each.text in ("a", "single", "any") for each in sentence.terms[: sentence.terms.index(label)][-1:])
+        is_a_figure = meaning.measures and not ((meaning.is_rows and label.is_plural) or is_one or threshold.is_of_age)
+        if meaning.is_rows and is_one:
+            break  # "took a single payment of over 850"
         if _attach_age(sentence, term, threshold, label) or (is_a_figure and threshold.unit in ("", MONEY, PERCENT)):
             return True
     return False

@@ -10,7 +10,7 @@ from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.phrases import singular
-from apps.investigations.parsing.query.carrying import state_fields
+from apps.investigations.parsing.query.carrying import is_elliptical, state_fields
 from apps.investigations.parsing.query.composing import Reading, readings_of
 from apps.investigations.parsing.query.naming import question_names
 from apps.investigations.parsing.query.sentence import Unfit
@@ -95,13 +95,21 @@ def _fresh_or_following(
     terms = [term for term in terms_of(tokens, all_lexicons()) if term.role is not Role.FILLER or term.meanings]
     if earlier.alike and any(term.role is Role.OTHER for term in terms):
         earlier = replace(earlier, is_of_others=True)
-    leans = any(term.role in POINTING_BACK for term in terms) or (
-        terms and terms[0].role in (Role.AND, Role.ONLY, Role.EXCEPT, Role.BY)
+    leans = (
+        is_elliptical(terms)
+        or any(term.role in POINTING_BACK for term in terms)
+        or (terms and terms[0].role in (Role.AND, Role.ONLY, Role.EXCEPT, Role.BY))
     )
     has_a_subject = any(
         m.is_rows or m.measures for term in terms if term.role is Role.WORD for m in term.meanings.values()
     )
-    if not leans and has_a_subject and any(term.role in (*ASKING, Role.AMOUNT, Role.ANY) for term in terms):
+    has_a_verb = any(term.role in (Role.VERB, Role.HAVING, Role.LIST, Role.COUNT) for term in terms) or window
+    if (
+        not leans
+        and has_a_subject
+        and has_a_verb
+        and any(term.role in (*ASKING, Role.AMOUNT, Role.ANY) for term in terms)
+    ):
         try:
             fresh = readings_of(draft, tokens, window, None)
             if len(fresh) == 1 and _stands_alone(fresh[0].query, earlier, has_time=window is not None):
@@ -112,6 +120,8 @@ def _fresh_or_following(
 
 
 def _stands_alone(query: Query, earlier: Earlier, *, has_time: bool) -> bool:
+    if query.dataset == "owed" and earlier.query and any(each.field == "mid" for each in earlier.query.filters):
+        return bool(query.filters or query.group_by)
     is_same = bool(earlier.query and earlier.query.dataset == query.dataset)
     if all_datasets()[query.dataset].time and query.dataset != "owed":
         is_of_a_state = (

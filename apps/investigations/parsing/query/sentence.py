@@ -20,6 +20,7 @@ JOINTS = (Role.AND, Role.OR, Role.PAUSE, Role.AGAINST)
 TIMES_AND_DAYS = (Type.TIME, Type.DAY)
 
 
+RELATIVES = ("that", "who", "which", "whose", "where", "with")
 ENDS_A_PHRASE = (Role.VERB, Role.HAVING, Role.STOP, Role.PAUSE, Role.BY, Role.THEY, Role.THAT, Role.NOT, Role.AFFECTED)
 
 
@@ -45,6 +46,7 @@ class Clause:
     dataset: Dataset
     conditions: list[Condition] = field(default_factory=list)
     has: bool = True
+    start: int = 0  # where in the question it begins, if something else is said of the same dataset before
     time_field: str | None = None
     is_silent_since: bool = False  # "not seen since Monday"
 
@@ -55,11 +57,33 @@ class Sentence:
         self.clauses = {dataset.name: Clause(dataset) for dataset in datasets}
         self.assumptions: list[str] = []
         self.used: set[Term] = set()
+        self.wants_none = False  # the groups that have no such rows are asked for
+        self.of_groups: set[Term] = set()  # thresholds that are known to be of a group's figure
         self.lifted: set[str] = set()  # fields of which nothing is to be assumed, or carried over
         self.owners = {term: owner for term in self.terms if (owner := self._owner(term))}
         self.words = [
             term for term in self.terms if not term.is_silent and (term.role not in IDLE or term in self.owners)
         ]
+
+    def add(self, clause: Clause) -> None:
+        self.clauses[f"{clause.dataset.name} {len(self.clauses)}"] = clause
+
+    def clause_at(self, term: Term, dataset: Dataset) -> Clause:
+        own = (each for each in self.clauses.values() if each.dataset is dataset and each.start <= term.span[0])
+        return max(own, key=lambda each: each.start)
+
+    def precedes_a_time(self, term: Term) -> bool:
+        after = (each for each in self.terms if each.span > term.span and each.role is not Role.FILLER)
+        return next((each.role in (Role.TIME, Role.WEEKDAYS) for each in after), False)
+
+    def names_an_entity(self, term: Term) -> bool:
+        return bool(self.entity_of(term) or (self.meaning(term).is_rows and self.owners[term].name in KEYS))
+
+    def antecedent_of(self, term: Term) -> Term | None:
+        """The terminals or merchants, if the term stands in a clause about them: "merchants that ..."."""
+        before = self.terms[: self.terms.index(term) + 1]
+        pairs = zip(reversed(before[:-1]), reversed(before[1:]), strict=True)
+        return next((noun for noun, word in pairs if word.words[0] in RELATIVES and self.names_an_entity(noun)), None)
 
     def meaning(self, term: Term | None) -> Meaning:
         return term.meanings.get(self.owners[term].name, Meaning()) if term in self.owners else Meaning()
@@ -198,3 +222,6 @@ def joined(conditions: Iterable[Condition]) -> list[Filter]:
         elif each not in filters:
             filters.append(each)
     return filters
+
+
+GOOD_ENDS = ("online", "paid", "resolved", "success", "acknowledged", "met", "approved", True)

@@ -3,8 +3,15 @@
 from typing import Any
 
 from apps.investigations.parsing.grammar import Role
-from apps.investigations.parsing.query.quantities import amount_of, is_a_duration, is_a_quantity, length_of, unit_of
-from apps.investigations.parsing.query.sentence import TIMES_AND_DAYS, Sentence, Unfit, as_rows, place
+from apps.investigations.parsing.query.quantities import (
+    amount_of,
+    counts_rows,
+    is_a_duration,
+    is_a_quantity,
+    length_of,
+    unit_of,
+)
+from apps.investigations.parsing.query.sentence import GOOD_ENDS, TIMES_AND_DAYS, Sentence, Unfit, as_rows, place
 from apps.investigations.parsing.query.wants import COUNT, SHARE, Wants
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
 from apps.investigations.parsing.terms import Term
@@ -18,7 +25,8 @@ class Shaper:
     def __init__(self, sentence: Sentence, wants: Wants, before: Query | None) -> None:
         self.sentence, self.wants, self.before, self.dataset = sentence, wants, before, sentence.main
         self.clause = sentence.clauses[self.dataset.name]
-        self.is_a_share = bool({Role.SHARE, Role.RATE} & wants.asks) and not any(
+        has_a_percentage = any(self._threshold_unit(term) == PERCENT for term in sentence.unused(Role.THRESHOLD))
+        self.is_a_share = bool({Role.SHARE, Role.RATE} & wants.asks or has_a_percentage) and not any(
             each.aggregate is Aggregate.RATE for each in self._declared()
         )
 
@@ -51,6 +59,7 @@ class Shaper:
                 if isinstance(term.value, Threshold) and (figures := term.value.in_unit(MONEY)):
                     place(self.sentence, term, Filter(field=amount.name, op=term.value.op, values=[*figures]))
         shape["having"] = [self._having(term, leading) for term in self.sentence.unused(Role.THRESHOLD)]
+        measures += [COUNT] * any(each.field == COUNT not in measures for each in shape["having"])
         if shape["having"] and not (groups or per):
             raise Unfit(*(term for term in self.sentence.words if term.role is Role.THRESHOLD))
         if is_counted and (shape["having"] or wants.head_step):
@@ -162,6 +171,8 @@ class Shaper:
         later = [each for each in self.wants.figures if each.span > term.span]
         is_a_row = later and not later[0].is_plural and self.sentence.meaning(later[0]).is_rows
         is_single = any(each.text in ("single", "individual") for each in self.sentence.terms)
+        if extreme.of == "change":
+            return False
         return extreme.of == "time" or bool(
             is_single or (is_a_row and len(later) == 1 and not {Role.COUNT, Role.TOTAL, Role.AMOUNT} & self.wants.asks)
         )
@@ -275,7 +286,8 @@ class Shaper:
         if extreme and extreme.of == "length":
             return [f"sum:{length.name}"] if length else self._unfit_extreme()
         takings = [each.name for each in self.dataset.measures if each.is_good and each.aggregate is Aggregate.SUM]
-        if extreme and extreme.of == "merit" and takings and all(each.is_named for each in self.clause.conditions):
+        is_unsaid = extreme and (extreme.of == "merit" or (extreme.of == "change" and not wants.figures))
+        if is_unsaid and takings and all(each.is_named for each in self.clause.conditions):
             return takings[:1]
         if (
             extreme
@@ -313,7 +325,10 @@ class Shaper:
         return (
             any(term.text in ("per", "each") or term.role is Role.PER_STEP for term in self.sentence.words)
             and (bool(self.wants.per) or any(map(self._is_an_entity_name, self.wants.groups)))
-            and not any(self.sentence.meaning(t).is_rows and not t.is_plural for t in self.wants.figures)
+            and not any(
+                self.sentence.meaning(t).is_rows and self.sentence.is_a_noun(t) and not t.is_plural
+                for t in self.wants.figures
+            )
         )
 
     def _is_a_mean_of_groups(self, measure: str) -> bool:
@@ -355,7 +370,9 @@ class Shaper:
     def _counts(self, count: Term, term: Term) -> bool:
         """ "How many sales", but not "how many merchants paid over AED 500 in fees"."""
         has_a_sum = any(self._threshold_unit(each) in ("", MONEY) for each in self.sentence.unused(Role.THRESHOLD))
-        return not (has_a_sum and self.wants.head) or self.sentence.noun_after(count) is term
+        if self.sentence.noun_after(count) is term:
+            return term.is_plural or self.sentence.meaning(term).is_rows
+        return not (has_a_sum and self.wants.head)
 
     def _is_counted_directly(self, term: Term) -> bool:
         """As in "took the most payments", against "took the most in payments"."""
@@ -428,6 +445,9 @@ class Shaper:
     def _having(self, term: Term, name: str) -> Filter:
         threshold = term.value
         assert isinstance(threshold, Threshold)  # noqa: S101
+        noun = self.sentence.noun_after(term) if counts_rows(self.sentence, term) and not threshold.unit else None
+        if (noun and self.sentence.meaning(noun).is_rows) or self.sentence.draft.text.precedes("attempts", term.span):
+            name = COUNT  # "a decline rate over 10%, and at least 50 payments"
         measure = None if name == SHARE else self.dataset.measure_named(name)
         if measure is None or measure.aggregate is Aggregate.RATE:
             unit = PERCENT
@@ -435,7 +455,7 @@ class Shaper:
             unit = TIMES
         else:
             unit = unit_of(self.dataset.field_named(measure.field))
-        if not (figures := threshold.in_unit(unit)):
+        if not (figures := threshold.in_unit(unit)) or (name == SHARE and not threshold.unit):
             raise Unfit(term)
         self.sentence.use(term)
         return Filter(field=name, op=threshold.op, values=[*figures])
@@ -448,5 +468,12 @@ class Shaper:
         if extreme.of != "merit":
             return extreme.is_highest
         measure = None if name == SHARE else self.dataset.measure_named(name)
+        if measure is None:  # a share is good or bad by what it is the share of
+            is_of_good = any(
+                each.filter.values[0] in GOOD_ENDS for each in self.clause.conditions if each.filter.values
+            )
+            if extreme.is_highest and not is_of_good:
+                self._unfit_extreme()
+            return extreme.is_highest == is_of_good
         is_good = measure and (measure.is_good or (measure.field and self.dataset.field_named(measure.field).is_good))
         return extreme.is_highest == bool(is_good)

@@ -1,6 +1,7 @@
 """What a question asks for: the thing that is counted or listed, its groups, its order and its figures."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.query.quantities import is_a_quantity
@@ -181,9 +182,14 @@ def _is_led_by_the(sentence: Sentence, term: Term) -> bool:
 
 def _read_head(sentence: Sentence, wants: Wants) -> None:
     """The first noun, or the last word of the first compound."""
-    for term in sentence.words:
+    asks = (after for pause, after in pairwise(sentence.terms) if pause.role is Role.PAUSE and after.role in ASKS)
+    start = next((each.span for each in asks if sentence.noun_after(each)), (0, 0))  # past "for gold terminals, ..."
+    for term in (each for each in sentence.words if each.span >= start):
         meaning = sentence.meaning(term)
         if term in sentence.used or (term.role in (Role.FILLER, Role.VERB) and not meaning.fields):
+            continue
+        if term.role is Role.STEP and sentence.draft.text.precedes("of", term.span) and term.is_plural:
+            sentence.use(term)  # "hours of downtime"
             continue
         if term.role is Role.STEP:
             wants.head_step = Step(str(term.value))
@@ -230,7 +236,8 @@ def _modifies_the_next(sentence: Sentence, term: Term, wants: Wants) -> bool:
 def _is_an_object(sentence: Sentence, term: Term) -> bool:
     """In "how much do we owe merchants", or "how many times did terminals drop", they are not what is asked for."""
     earlier = sentence.words[: sentence.words.index(term)]
-    ask = next((each for each in reversed(earlier) if each.role in ASKS), None)
+    asks = [each for each in reversed(earlier) if each.role in ASKS]
+    ask = next((each for each in asks if each.words[0] in ("how", "which", "what")), asks[0] if asks else None)
     if (
         ask
         and ask.role is Role.WHAT
@@ -254,7 +261,9 @@ def _is_counted(sentence: Sentence, term: Term, wants: Wants) -> bool:
     """As "terminals" is in "the area with the most terminals", or in "by number of merchants"."""
     if not (of := _dimension(sentence, term)) or not term.is_plural or of is wants.head:
         return False
-    cues = (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.BY, Role.AVERAGE)
+    cues: tuple[Role, ...] = (Role.EXTREME, Role.THRESHOLD, Role.COUNT, Role.AVERAGE, Role.BY)
+    if any(each.role is Role.BY and any(t.mention for t in sentence.phrase_after(each)) for each in sentence.words):
+        cues = cues[:-1]  # "refused by the A920 terminals"
     return any(cue.role in cues and _has_a_head(cue) and sentence.noun_after(cue) is term for cue in sentence.words)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from apps.investigations.parsing.readers.days import MONTH
 from apps.investigations.parsing.readers.draft import Draft, Mention
+from apps.investigations.scope.name_index import Name
 from apps.investigations.scope.spelling import in_order
 
 NUMBER = (
@@ -72,6 +73,10 @@ def read_latest_release(draft: Draft) -> None:
             "versions?|releases?", product.span
         ):
             draft.mentions.remove(product)
+    versions = {key: version for key, _, version in draft.directory.packages()} if draft.mentioned("package") else {}
+    for release in draft.mentioned("package") if draft.mentioned("version") else ():  # "TillPay 4.1 and 4.2"
+        if len(release.names) == 1 and (version := versions.get(int(release.value))):
+            release.names = [Name("version", version, version)]
     for match in draft.text.find(LATEST_RELEASE):
         versions = {key: version for key, _, version in draft.directory.packages()}
         started = [versions[key] for key in draft.directory.packages_started() if key in versions]

@@ -29,7 +29,7 @@ YEAR = (
     rf"(?P<short>\d\d){NO_CLOCK})?"
 )
 PERIOD = rf"(?:{WEEKDAY}|weekend|week|month|night)"
-OF_A_MONTH = rf" (?:of|in) (?:{MONTH}\b(?! \d\d?\b)|(?:this|last) month|¤)"
+OF_A_MONTH = rf" (?:(?:of|in) (?:{MONTH}\b(?! \d\d?\b)|(?:this|last) month)|of ¤)"
 NAMED_MONTH = rf"(?P<month>{MONTH})(?![a-z])(?:\.(?= ?\d))?"
 
 
@@ -129,6 +129,14 @@ def _quarter(match: re.Match[str], today: date) -> tuple[date, date]:
     return _calendar_period("quarter", "this", _dated(_year(match), 3 * int(match["number"]) - 2, 1, today))
 
 
+def _iso_week(match: re.Match[str], today: date) -> tuple[date, date]:
+    for year in (today.year, today.year - 1):
+        with suppress(ValueError):
+            if (monday := date.fromisocalendar(year, int(match["number"]), 1)) <= today:
+                return monday, monday + 6 * DAY
+    raise Unclear("is not a week on the calendar")
+
+
 def _weekday(match: re.Match[str], today: date) -> tuple[date, date]:
     number = WEEKDAYS.index(match["weekday"][:3])
     back = (today.weekday() - number) % 7
@@ -222,6 +230,7 @@ FORMS: list[tuple[re.Pattern[str], Reader]] = [
             r"(?<!this \w{5}) so far)|[wmqy]td)\b",
             _to_date,
         ),
+        (r"\b(?:iso|calendar) week (?P<number>\d\d?)\b", _iso_week),
         (rf"\bq(?P<number>[1-4])\b{YEAR}", _quarter),
         (r"\byesterdays?\b|\blast(?= (?:night|evening)s?\b)", _offset(-1)),
         (r"\btodays?\b|\bthis(?= (?:morning|afternoon|evening|lunchtime|am|pm)s?\b)", _offset(0)),

@@ -26,7 +26,8 @@ CLOCK = (
     r"|(?<=\d{4}) hours|[ap]\b)?)"
 )
 ENDS = (
-    r"(?:-?ish)?(?![^\W_]|[:.]\d| ?(?:%|percent|terminals|devices|merchants|times|of |days|hours|min|sites"
+    r"(?:-?ish)?(?![^\W_]|[:.]\d|(?<!:\d\d)(?<![ap]m) ?(?:%|percent|terminals|devices|merchants|times|of |days"
+    r"|hours|min|sites"
     r"|hits|payments))"
 )
 RANGE = re.compile(

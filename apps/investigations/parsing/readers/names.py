@@ -103,7 +103,7 @@ def read_names_left_over(draft: Draft, spans: Sequence[Span]) -> None:
 def _read_a_slip(draft: Draft, span: Span) -> None:
     """There are few vendors and carriers, so a word one slip from just one of them means it."""
     word = draft.text.whole[slice(*span)]
-    if word.isalpha() and len(word) > 4 and not is_ordinary(word):
+    if word.isalpha() and len(word) > 3 and not is_ordinary(word):
         known = (name for field in ("vendor", "carrier") for name in draft.directory.names(field))
         if len(near := [name for name in known if within_slips(word, fold(name.spelling), 1)]) == 1:
             draft.mention(span, near)

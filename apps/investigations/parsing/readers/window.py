@@ -31,7 +31,7 @@ UNITS = {
 UNIT = r"(?P<unit>months?|min(?:ute)?s?|m|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|fortnight|years?|quarter)\b"
 LENGTH = rf"(?P<half>half )?(?:{COUNT}(?P<fraction>\.\d)?[ -]?|(?<= )(?=[a-z]{{3}})){UNIT}"
 PAST = re.compile(
-    rf"\b(?:past|the last|(?:last|previous)(?! (?:week|wk|month|quarter|year))) {LENGTH}(?! (?:of|in) "
+    rf"\b(?:past|trailing|rolling|the last|(?:last|previous)(?! (?:week|wk|month|quarter|year))) {LENGTH}(?! (?:of|in) "
     rf"(?:{MONTH}|this|last))"
 )
 WITHIN = re.compile(rf"\b(?:with)?in (?=\d|an? |t[wehw]|f[oi]|s[ie]){LENGTH}")
@@ -49,7 +49,7 @@ OTHER_LENGTH = re.compile(
 )
 VAGUE = re.compile(
     r"\b(?:the other (?:day|night|week)|a while (?:ago|back)|christmas|xmas|easter|eid|ramadan|diwali|new year'?s?"
-    r"|black friday|national day|the holidays?|payday|week \d\d?|(?:last|this) (?:summer|winter"
+    r"|black friday|national day|the holidays?|payday|(?<!iso )(?<!calendar )week \d\d?|(?:last|this) (?:summer|winter"
     r"|spring|autumn))\b"
 )
 NEARBY = r"(?:today|yesterday|tomorrow|(?:this|last) (?:morning|afternoon|night|week|month)|(?:on )?[a-z]{3,6}day)"
@@ -60,7 +60,7 @@ REMARK = re.compile(
     r"|(?:nd|rd|th|second|third) time|times|as of"
     rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
     r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
-    rf"|\b(?:deadline|committee|meeting|standup|review|before our|for our|answer|reply|meet (?:them|him|her))(?: is"
+    rf"|\b(?:deadline|committee|meeting|standup|review|before our|for our|answer|reply|meet(?: [a-z]+){1, 3}?)(?: is"
     rf"| at| on"
     rf"| by)* (?P<due>{NEARBY}|{CLOCK})\b"
     r"|\b(?:out|sent|pushed|done|happened|started) (?P<long>(?:days|weeks|ages) ago)"
@@ -89,12 +89,16 @@ EACH_WEEK = re.compile(
     r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days|weekends|(?<=on )weekdays)\b(?! (?:ago|back))"
 )
 DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
-AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or|up on|down on)\b")
+AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or)\b")
 ASKING = re.compile(r"\b(?:how m(?:any|uch)|what|which|total)\b[^.?!;]*")
 COMPARING = re.compile(
     r"\b(?:side by side|compar\w+|differ\w+|changed?|gr[eo]wn?|growth|increased?|decreased?|up|down)\b"
 )
 RANGE_JOINT = re.compile(r"(?:^| |>)(?:-|to|till?|until|through|/)(?: |<|$)")
+JUST_A_JOINT = re.compile(
+    r"(?:\W|\d|<\w+>|\b(?:and|or|to|till?|until|through|up|including|the|of|in|on|at|from|for|so far|plus|[ap]m"
+    r"|morning|afternoon|evening|night|noon|midnight|midday|end|start|s|\d+[ap]m)\b)*"
+)
 FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
 
 
@@ -126,6 +130,8 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
     past += _lengths(draft, WITHIN) if draft.is_query else []
     days = _in_the_question(draft, _without_restatements(draft, read_days(draft, now.astimezone(zone).date())))
     against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
+    if draft.is_query and len(days) == 2 and not JUST_A_JOINT.fullmatch(text.tagged(days[0].span[1], days[1].span[0])):
+        draft.ask_for_one("day or period", [each.span for each in days])  # each is of a different thing
     days = _days_meant(draft, days)
     for match in text.find(OTHER_LENGTH) if not draft.is_query else ():
         text.take(match.span(), "length")
@@ -187,7 +193,7 @@ def read_shifts(draft: Draft) -> None:
 def _without_restatements(draft: Draft, days: list[Days]) -> list[Days]:
     """As in "the weekend (Sat and Sun)", or "the first week of May (1st to 7th)"."""
     for outer in days:
-        if bracket := re.compile(r"[a-z ]{0,12}\([^()]*\)").match(draft.text.rest, outer.span[1]):
+        if bracket := re.compile(r"[a-z ]{0,12}(?:\([^()]*\)|, [^,]*)").match(draft.text.rest, outer.span[1]):
             inner = [each for each in days if bracket.start() <= each.span[0] < bracket.end()]
             if inner and (inner[0].first.day, inner[-1].last.day) == (outer.first.day, outer.last.day):
                 return [each for each in days if each not in inner]
@@ -223,7 +229,9 @@ def _are_compared(draft: Draft, days: list[Days], past: list[tuple[Span, timedel
         return False
     first, last = sorted([*(each.span for each in days), *(span for span, _ in past)])
     between = draft.text.rest[first[1] : last[0]]
-    if AGAINST.search(between) or re.search(r"\b(?:but|and) (?:\w+ )?(?:not|no|none|nothing|\w+n'?t)\b", between):
+    if AGAINST.search(between) or re.search(
+        r"\b(?:but|and|that|who) (?:\w+ )?(?:not|no|none|nothing|never|again|also|\w+n'?t)\b", between
+    ):
         return True
     is_a_range = draft.text.follows("between|from", first) and all(each.first == each.last for each in days)
     if COMPARING.search(draft.text.rest):

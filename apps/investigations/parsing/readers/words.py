@@ -15,7 +15,7 @@ terminal terminals merchant merchants serial invoice transaction transactions pa
 between around yesterday today tonight morning afternoon evening midnight night hours minutes since until january
 february march april august september october november december monday tuesday wednesday thursday friday saturday
 sunday area rule last week weeks month months days auth template package firmware before after than more over under
-dirhams weekend
+dirhams weekend trailing rolling
 """.split()  # noqa: SIM905
 _SHORT_FOR = {
     "yesterday": "yday yest ystd ystrdy yesty ystrday ydy",
