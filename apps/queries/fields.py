@@ -20,7 +20,7 @@ MID = Field(
     "mid",
     Type.TEXT,
     "The merchant's id.",
-    ("merchant id, who, whom, merchant name, whose is",),
+    ("merchant id, who, whom, merchant name, whose is, whose (terminal|device|machine) (is|), who owns",),
     link="merchant",
     shown_with="merchant",
     label="MID",

@@ -139,7 +139,7 @@ TERMINALS = Dataset(
                 "heartbeat",
                 "last seen",
                 "last heard",
-                "seen, heard, heard from, (last|) (check|checked) in",
+                "seen, heard, heard from, (last|) (check|checked) in, (last|) hear (from|), last see",
                 "last (contact|online|connected|reported|heard from), phoned home, sent a heartbeat",
             ),
             via=Join(terminals.HEARTBEATS, "serial_number"),

@@ -22,7 +22,7 @@ OPEN_A_REQUEST = (*FIGURES, Role.LIST, Role.AMOUNT, Role.WHEN, Role.EXTREME)
 WEAK_EXTREMES = ("last", "latest", "first", "more", "less", "recent", "recently", "newest", "lower", "main", "min")
 FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
 RELATIVE_CLAUSE = re.compile(
-    r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:that|which|who|whose|with|without|where)\b|\W*(?:\w+ ){1,5}that'?s\b"
+    r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:(?:in|on|at|of) ¤+ )?(?:that|which|who|whose|with|without|where)\b|\W*(?:\w+ ){1,5}that'?s\b"
 )
 OF_HEALTH = re.compile(
     r"\b(?:outages?(?! this| last)|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|"
@@ -155,6 +155,8 @@ def _by_its_subject(phrasing: Phrasing) -> Form | None:
         return Form.DIAGNOSIS
     if phrasing.follows_a_query and phrasing.has(Role.ALSO) and not draft.mentioned("last_four"):
         return Form.QUERY
+    if phrasing.says >= Says.NOUN_IN_TROUBLE and re.search(r"\b(?:which|what) (?:step|stage|part)\W*$", phrasing.rest):
+        return Form.DIAGNOSIS  # where it went wrong
     if phrasing.kind_name == "infra" and phrasing.says >= Says.HINT:
         return Form.QUERY if phrasing.wants_figures and phrasing.says is Says.HINT else Form.DIAGNOSIS
     if is_of_one_payment(draft) and not (phrasing.wants_figures and phrasing.has_a_plural):
@@ -178,7 +180,7 @@ def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
     draft, kind = phrasing.draft, phrasing.kind_name
     if kind in ("lookup.settlement", "lookup.difference"):
         return bool(draft.mentions)
-    if phrasing.wants_figures:
+    if phrasing.wants_figures or phrasing.opens_with("whose|who owns"):
         return False
     if kind in ("agent", "changes", "brief"):
         is_of_a_rule = re.search(r"\brules?\b", phrasing.rest) or draft.mentioned("rule", "rule_id")
@@ -292,6 +294,7 @@ def _is_a_statement(phrasing: Phrasing) -> bool:
     is_of_a_rollout = phrasing.draft.mentioned("package", "package_id", "version") and words[0].text != "failed"
     is_timed = window and window.end - window.start < timedelta(hours=12)
     is_sudden = is_timed and re.search(r"offline|down|dropp|dark|dead", phrasing.rest)
+    is_denied &= not phrasing.has(Role.NOW)  # "terminals not online now"
     return bool(is_sudden or is_denied or (is_of_a_rollout and not phrasing.has(Role.NOT)))
 
 

@@ -109,7 +109,7 @@ WORDS = {
     Role.FILLER: """
         a, an, the, r, of, in, on, at, for, to, into, onto, across, within, among, amongst, about, around, from, as,
         via, through, throughout, during, over, under, inside, than (the|all the|any) (others|other|rest), just gone,
-        anywhere, apiece, at a stretch, anyone, anybody, someone, whatever, at any (point|stage), down to,
+        anywhere, apiece, at a stretch, anyone, anybody, someone, whatever, at (any|some) (point|stage), down to,
         like for like, backlog, (on|at) the switch, tms, mapped, say, cycle, matrix, output, regarding, re, concerning,
         fully, part, usually, sort, sorted, in order, in terms of, when it comes to, we, us, our, ours, i, me, my, you,
         your, u, im, ive, id like, weve, were at, there, theres, here, so, then, s, please, pls, plz, kindly, thanks,
@@ -133,10 +133,10 @@ WORDS = {
         is enough, would be (great|good|fine), if possible, if you can, when you can,
         for (finance|the board|the report|the meeting|audit), rough, quick, broadly, basically, simply, truly, totally,
         cumulatively, collectively, each one, along, itself, themselves, ourselves, physical, total of all,
-        presently on, been on, based on, in (use|service|production|operation), on (file|the books), exist in,
+        presently on, been on, based on, in (use|service|production|operation), on (file|the books|our books), exist in,
         thats on, customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right,
         alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
-        well, sorry, worth of, wise, one of, of all
+        well, sorry, worth of, one of, of all
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
@@ -156,7 +156,7 @@ WORDS = {
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
         reach, reached, book, targeted, rely, sees, sends, hit, tied up, opened, arose, reporting, reported, reports
     """,
-    Role.HAVING: "have, has, had, having, with, whose, where the, got a, have got, has got",
+    Role.HAVING: "have, has, had, having, with, whose, where (the|we|there|they), got a, have got, has got",
     Role.COUNT: """
         how many, number of, (no|num|nr|qty|#) of, #, count, counts, count of, total (number|count) (of|), number,
         how (often|frequently), how many times, number of times, tally, headcount, quantity, frequency, how many of,
@@ -198,7 +198,7 @@ WORDS = {
     """,
     Role.NOT: """
         not, never, isnt, arent, wasnt, werent, didnt, doesnt, dont, hasnt, havent, hadnt, wont, cant, cannot, couldnt,
-        wouldnt, aint, no longer, yet to, unable to, neither, nor
+        wouldnt, aint, (nobody|no one) (has|have|had|) (yet|), no longer, yet to, unable to, neither, nor
     """,
     Role.NO: "no, without, zero, none, none of, lack, lacks, lacking, not (a single|one|any), nothing, w o",
     Role.EXCEPT: """

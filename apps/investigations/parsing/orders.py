@@ -17,7 +17,7 @@ ORDER = re.compile(
     r"|roll ?back|revert|roll out|deploy|install|upgrade|update|refund|reverse|void|re-?pay|pay"
     r"|re-?issue|approve|reject|delete"
     r"|block|unblock|suspend|freeze|disable|enable|deactivate|activate|close|resolve|mark|change|set|lower|raise|increase"
-    r"|reduce|turn (?:on|off)|switch (?:on|off)|quarantine|wipe|create|add|onboard|assign|dispatch|e-?mail|notify|call"
+    r"|reduce|turn (?:on|off)|switch (?:on|off)|quarantine|wipe|create|add|onboard|assign|dispatch|e-?mail|notify|call(?! back)"
     r"|send (?:an?|the) \w+|transfer|put|clear|force|fix|terminate|rotate|write off|move|roll|arrange|book|(?:text"
     r"|alert|ping|warn) me)"
     r" (?=the |their |his |her |our |my |all |an? |this |that |these |those |them|it\b|when|if |every|¤|merchant"

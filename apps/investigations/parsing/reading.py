@@ -21,6 +21,12 @@ from apps.investigations.scope.directory import Directory
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
 UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
 ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
+NUMBER_OF = re.compile(r"\b(?:nos?|nbr|num|nr)\.? of\b")
+HOW_MUCH = re.compile(
+    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns|pushes|hits|exceptions|declines)\b)"
+    r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
+)
+WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"
 ONE_BY_ONE = re.compile(r"\b(?!side)([a-z]+) by \1\b")  # "rule by rule"
 RECORDS = {
     "record": re.compile(r"\b(?:act|dec)-\d{1,9}\b(?!-\d)"),
@@ -61,6 +67,9 @@ def spelt_plainly(question: str, directory: Directory) -> Text:
     text.respell(WORD, lambda word: word if _mended(word) == word or is_in_a_name(word) else _mended(word))
     if period := re.search(r"\bthis (week|month|quarter|year)\b", text.whole):  # "more this week than last"
         text.respell(re.compile(r"(?:(?<=than )|(?<=vs )|(?<=versus ))last(?! ?\w)"), lambda _: f"last {period[1]}")
+    text.respell(NUMBER_OF, lambda _: "number of")
+    text.respell(HOW_MUCH, lambda _: "how many")
+    text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")
     text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
     text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
     text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])

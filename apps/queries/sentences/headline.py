@@ -1,6 +1,7 @@
 """An answer in one sentence: its figure, a list's count, or a ranking's leader."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from apps.core import wording
 from apps.queries.answers import Cell, Column
@@ -38,7 +39,19 @@ class Headline:
     def __str__(self) -> str:
         if not self.query.measures:
             return heading(self._list())
-        return heading(self._groups() if self.query.group_by or self.query.per else self._figures())
+        return heading(self._groups() + self._in_all() if self.query.group_by or self.query.per else self._figures())
+
+    def _in_all(self) -> str:
+        """The groups' total, if they are all here and their figures can be added."""
+        query, name = self.query, self.query.measures[0]
+        is_whole = 1 < self.total == len(self.lines) and not (query.limit or query.having or query.compare)
+        adds_up = self.dataset.measure_named(name).aggregate in (Aggregate.COUNT, Aggregate.SUM)
+        if not (is_whole and adds_up and name in self.columns) or len({each.get(CURRENCY) for each in self.lines}) > 1:
+            return ""
+        if (kind := self.columns[name].type) not in (Type.MONEY, Type.WHOLE):
+            return ""
+        total = sum(Decimal(str(line[name] or 0)) for line in self.lines)
+        return f"; {self._cell(self.lines[0] | {name: str(total) if kind is Type.MONEY else int(total)}, name)} in all"
 
     def _there_are(self, number: int, what: str) -> str:
         return f"there {self._are(number)} {f'{number:,}' if number else 'no'} {what}"

@@ -109,7 +109,7 @@ CONTRACTS = Computed(
 
 
 class Check(NamedTuple):
-    mid: str
+    mid: str | None
     method: str
     status: str
     requested_at: datetime
@@ -117,12 +117,17 @@ class Check(NamedTuple):
 
 
 def _checks(_: Span) -> Iterator[Check]:
-    """A later request for a method replaces an earlier one."""
+    """A later request for a method replaces an earlier one. It counts even if its merchant's MID is not known."""
     latest: dict[int, dict[str, tuple[Any, ...]]] = defaultdict(dict)
     requests = KycRequest.objects.order_by("created_at", "id")
     for user, *check in requests.values_list("user_id", "method", "status", "created_at", "updated_at"):
         latest[user][str(check[0])] = tuple(check)
-    return (Check(mid, *check) for mid, row in _records().items() for check in latest[row["user_id"]].values())
+    mids = defaultdict[int, list[str | None]](list)
+    for mid, row in _records().items():
+        mids[row["user_id"]].append(mid)
+    return (
+        Check(mid, *check) for user, own in latest.items() for mid in mids[user] or [None] for check in own.values()
+    )
 
 
 _OF_KYC = (RECORDS, Watch(KycRequest, ("user_id", "method", "status", "created_at", "updated_at")))
@@ -138,7 +143,7 @@ def _kyc(span: Span) -> Iterator[Kyc]:
     checks = defaultdict(list)
     for check in _checks(span):
         checks[check.mid].append(KycCheck(method=check.method, status=check.status, updated_at=check.updated_at))
-    return (Kyc(mid, overall_kyc(own)) for mid, own in checks.items())
+    return (Kyc(mid, overall_kyc(own)) for mid, own in checks.items() if mid)
 
 
 KYC = Computed("kyc", Kyc, _kyc, _OF_KYC)

@@ -4,6 +4,7 @@ It looks at the finished query and at the words, and knows nothing of how the on
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.query.predicates import is_universal, joints_of_predicates
@@ -16,6 +17,7 @@ from apps.queries.query import Op, Query
 from apps.queries.sql.rows import shared_key
 
 HARMLESS = (*IDLE, Role.AND, Role.THEY, Role.THAT, Role.EVER, Role.WHAT, Role.ALL, Role.ANY, Role.NOW)
+IDLE_NOUNS = {"data", "customers", "information", "stuff", "things", "output", "use", "guys", "side", "part", "table"}
 OF_EVENTS = {"times", "often", "frequently"}
 
 
@@ -203,6 +205,14 @@ def _states_out_of_time(sentence: Sentence, query: Query) -> Iterator[Term]:
                 yield each.term
 
 
+def _objects_not_held(sentence: Sentence, query: Query) -> Iterator[Term]:
+    """ "Data" and "customers" are idle in most places, but not as what is counted."""
+    for ask, noun in pairwise(sentence.terms):
+        is_idle = noun.role is Role.FILLER and not noun.meanings and noun.text in IDLE_NOUNS
+        if is_idle and ask.words[0] in ("how", "which") and not sentence.noun_after(ask):
+            yield noun
+
+
 def _says_nothing(sentence: Sentence, query: Query) -> bool:
     """Each merchant has one MID, and nothing both has some rows and has none."""
     distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
@@ -254,6 +264,7 @@ def _is_said_of_merchants(sentence: Sentence, term: Term) -> bool:
 
 OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
     _figures_left_out,
+    _objects_not_held,
     _states_out_of_time,
     _quantifiers_left_out,
     _predicates_run_together,

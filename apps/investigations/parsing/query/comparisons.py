@@ -5,6 +5,7 @@ import re
 from apps.core import clock
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query.periods import period_before
+from apps.investigations.parsing.query.quantities import ADDED_UP
 from apps.investigations.parsing.query.sentence import Sentence, Unfit, joined
 from apps.investigations.parsing.query.wants import Wants
 from apps.investigations.parsing.readers.reckoning import DAY
@@ -56,8 +57,7 @@ def _sets_values_apart(sentence: Sentence, wants: Wants, *, is_compared: bool) -
     is_a_choice = (wants.extreme and not (wants.head or wants.is_of_rows)) or (wants.head and wants.head.name in pairs)
     is_a_choice = is_a_choice or (wants.extreme and any(sentence.unused(Role.OR)))
     is_listed = bool({Role.WHICH, Role.LIST, Role.ANY} & wants.asks)
-    is_each_counted = any(sentence.unused(Role.AND)) and not (wants.extreme or is_listed)
-    is_each_counted &= any(each.filter.field in pairs and not each.is_named for each in conditions)
+    is_each_counted = not (wants.extreme or is_listed) and _is_each_counted(sentence, wants, pairs)
     if not (pairs and (is_compared or is_a_choice or is_each_counted or Role.BY in wants.asks)):
         return False
     if wants.head and wants.head.name in KEYS.values() and wants.head.name not in pairs and wants.extreme:
@@ -67,6 +67,18 @@ def _sets_values_apart(sentence: Sentence, wants: Wants, *, is_compared: bool) -
     wants.groups += [name for name in pairs if not (wants.head and wants.head.name == name)]
     sentence.use(*against, *sentence.unused(Role.OR))
     return True
+
+
+def _is_each_counted(sentence: Sentence, wants: Wants, pairs: list[str]) -> bool:
+    """ "How many in Zone 1 and Zone 2" may want each figure or their total, and figures by group give both."""
+    listed = [each for each in sentence.clauses[sentence.main.name].conditions if each.filter.field in pairs]
+    terms = sorted({each.term for each in listed if each.term in sentence.terms}, key=lambda term: term.span)
+    joints = {each.role for each in sentence.between(terms[0], terms[-1])} if terms else set()
+    if not joints & {Role.AND, Role.PAUSE} or Role.OR in joints or ADDED_UP.search(sentence.draft.text.rest):
+        return False
+    is_a_figure = {Role.COUNT, Role.AMOUNT} & wants.asks or any(sentence.meaning(t).measures for t in wants.figures)
+    is_plain = not (wants.head or wants.groups or wants.per or {Role.SHARE, Role.AVERAGE} & wants.asks)
+    return any(not each.is_named for each in listed) or bool(is_a_figure and is_plain)
 
 
 def _compare_with_what_is_unsaid(sentence: Sentence, wants: Wants, comparing: list[Term]) -> None:

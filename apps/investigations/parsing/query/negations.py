@@ -6,6 +6,7 @@ from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import Field
 from apps.queries.query import Filter, Op
 
+PASSED_OVER = (Role.ANY, Role.EVER, Role.NOW, Role.ALL, Role.THEY)
 OPPOSITES = {
     Op.IS: Op.IS_NOT,
     Op.OVER: Op.AT_MOST,
@@ -28,7 +29,7 @@ def negated(wanted: Filter, term: Term) -> Filter:
 
 def negate(sentence: Sentence, negation: Term) -> None:
     place_of = sentence.words.index(negation)
-    following = [t for t in sentence.words[place_of + 1 :] if t.role not in (Role.ANY, Role.EVER, Role.NOW, Role.ALL)]
+    following = [t for t in sentence.words[place_of + 1 :] if t.role not in PASSED_OVER]
     verb = sentence.terms[sentence.terms.index(negation) - 1]  # "sold nothing"
     is_its_object = negation.text == "nothing" and verb in sentence.owners and not sentence.is_a_noun(verb)
     after = sentence.beside(negation, 1)

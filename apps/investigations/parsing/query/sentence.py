@@ -168,9 +168,15 @@ class Sentence:
             is_whose or all(each is self.main or each.name in KEYS for each in own)
         ):
             return self.main
+        is_said_of_them = any(each.span < term.span and self._is_its_noun(each) for each in self.terms)
+        if is_said_of_them and self.main.name in KEYS and len(own) > 1:  # "merchants waiting on a bank letter"
+            own = [dataset for dataset in own if dataset is not self.main]
         if len(own) < 2:
             return next(iter(own), None)
         return min(own, key=lambda dataset: self._distance(term, dataset))
+
+    def _is_its_noun(self, term: Term) -> bool:
+        return term.meanings.get(self.main.name, Meaning()).is_rows
 
     def _distance(self, term: Term, dataset: Dataset) -> float:
         """To the nearest word that only this dataset has. An adjective leans to what follows it."""

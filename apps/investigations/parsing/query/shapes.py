@@ -125,6 +125,7 @@ class Shaper:
                 or term.text == "who"
                 or (sentence.entity_of(term) and sentence.beside(term, 1) in self.wants.figures)
                 or ((sentence.entity_of(term) or fields[0].is_key) and term.is_plural)
+                or (sentence.entity_of(term) and [each.text for each in before] in (["from", "the"], ["by", "the"]))
             ):
                 self.wants.columns.append(fields[0].name)
             sentence.use(term)
@@ -145,6 +146,8 @@ class Shaper:
             return False
         if self._is_pinned() and (wants.head or wants.columns or self._quantities()):
             return True
+        if wants.head_term and wants.head_term.text == "who" and not (wants.extreme or self._is_an_entity(wants.head)):
+            return not any(self.sentence.unused(Role.THRESHOLD))  # whoever did it, with what they did
         if wants.extreme:
             return not wants.head or self._ranks_single_rows()
         if wants.head or Role.COMPARE in asks or Role.TOTAL in asks or any(self.sentence.unused(Role.AGAINST)):
@@ -262,7 +265,7 @@ class Shaper:
         amount, length, extreme = amount_of(self.dataset), length_of(self.dataset), wants.extreme
         how = "avg" if Role.AVERAGE in asks and not self._counts_per_group() else "sum"
         total = [self._declared_for(how, amount)] if amount else []
-        is_of_money = Role.AMOUNT in asks or (
+        is_of_money = Role.AMOUNT in asks or self._totals_one_noun() or (
             is_grouped and any(self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD))
         )
         if Role.COUNT in asks and Role.AMOUNT in asks and total:
@@ -308,6 +311,12 @@ class Shaper:
             and not (self.clause.conditions or self.before)
         )
         return [*total, COUNT] if is_by_size or (is_of_money_alone and not is_grouped) else [COUNT, *total]
+
+    def _totals_one_noun(self) -> bool:
+        """ "Total payout" is money, where "total payouts" may be their number."""
+        nouns = (self.sentence.noun_after(term) for term in self.sentence.words if term.role is Role.TOTAL)
+        is_one = any(noun and not noun.is_plural and self.sentence.meaning(noun).is_rows for noun in nouns)
+        return is_one and Role.COUNT not in self.wants.asks and bool(amount_of(self.dataset))
 
     def _unfit_extreme(self) -> list[str]:
         raise Unfit(*filter(None, [self.wants.extreme_term]))

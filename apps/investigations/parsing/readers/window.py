@@ -49,9 +49,10 @@ OTHER_LENGTH = re.compile(
 )
 VAGUE = re.compile(
     r"\b(?:the other (?:day|night|week)|a while (?:ago|back)|christmas|xmas|easter|eid|ramadan|diwali|new year'?s?"
-    r"|black friday|national day|the holidays?|payday|(?<!iso )(?<!calendar )week \d\d?|(?:last|this) (?:summer|winter"
+    r"|black friday|national day|the holidays?|payday|(?:last|this) (?:summer|winter"
     r"|spring|autumn))\b"
 )
+UNNUMBERED_WEEK = re.compile(r"\b(?<!iso )(?<!calendar )week \d\d?\b")  # of the year, or of the month?
 NEARBY = r"(?:today|yesterday|tomorrow|(?:this|last) (?:morning|afternoon|night|week|month)|(?:on )?[a-z]{3,6}day)"
 # A time that dates the complaint, or the answer, rather than what happened.
 REMARK = re.compile(
@@ -60,9 +61,8 @@ REMARK = re.compile(
     r"|(?:nd|rd|th|second|third) time|times|as of"
     rf"|(?:need|want)(?: \w+){{1,3}}(?: by)?)(?: us| in| again)? (?P<time>{NEARBY})\b"
     r"|\b(?P<owner>last (?:week|month|year)'?s)(?= (?:param|emv|config|version))"
-    rf"|\b(?:deadline|committee|meeting|standup|review|before our|for our|answer|reply|meet(?: [a-z]+){1, 3}?)(?: is"
-    rf"| at| on"
-    rf"| by)* (?P<due>{NEARBY}|{CLOCK})\b"
+    r"|\b(?:deadline is|committee|meeting|standup|(?:our|the|a) review|before our|for our|answer|reply|cob|by eod"
+    rf"|call (?:me |him |her |them )?back(?: after)?)(?: is| at| on| by)* (?P<due>{NEARBY}|{CLOCK})\b(?! {MONTH})"
     r"|\b(?:out|sent|pushed|done|happened|started) (?P<long>(?:days|weeks|ages) ago)"
 )
 LEFT_OVER = re.compile(
@@ -119,7 +119,7 @@ class Window:
 def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | None:  # noqa: C901
     """`usual_day` is the day of a time that names none; without it, the latest such time is meant."""
     text, now, doubts = draft.text, clock.now(), len(draft.doubts)
-    _refuse(draft, VAGUE)
+    _refuse(draft, UNNUMBERED_WEEK)
     for match in text.find(EACH_WEEK) if draft.is_query else ():
         draft.keep(match.span(), DAYS_OF_THE_WEEK.get(match[0]) or [WEEKDAYS.index(match[0][:3]) + 1], "weekdays")
     for match in text.find(REMARK):
@@ -129,6 +129,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     past += _lengths(draft, WITHIN) if draft.is_query else []
     days = _in_the_question(draft, _without_restatements(draft, read_days(draft, now.astimezone(zone).date())))
+    _refuse_a_holiday(draft, days)
     against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
     if draft.is_query and len(days) == 2 and not JUST_A_JOINT.fullmatch(text.tagged(days[0].span[1], days[1].span[0])):
         draft.ask_for_one("day or period", [each.span for each in days])  # each is of a different thing
@@ -250,6 +251,14 @@ def _refuse(draft: Draft, pattern: re.Pattern[str]) -> None:
         draft.doubt(
             f'It is not clear when {draft.quote(match.span())} was. Could you give a date, as in "3 Dec 14:00"?'
         )
+
+
+def _refuse_a_holiday(draft: Draft, days: list[Days]) -> None:
+    """Unless its date stands beside it, as in "National Day, 2 December"."""
+    for match in draft.text.find(VAGUE):
+        if days and draft.text.precedes(r"[,(]? ?(?:on |the )*<day>", match.span()):
+            draft.text.take(match.span(), "remark")
+    _refuse(draft, VAGUE)
 
 
 def _lengths(draft: Draft, pattern: re.Pattern[str]) -> list[tuple[Span, timedelta]]:
