@@ -105,10 +105,12 @@ class Dataset:
     fields: Sequence[Field]
     measures: Sequence[Measure] = ()
     time: str = ""  # the field that a window applies to
+    added: str = ""  # the field that "the newest" asks for, where rows have no time
     length: str = ""  # the field that "how long" and "the longest" ask for
     conditions: Mapping[str, Filter] = field(default_factory=dict)  # by the phrases that say them: "low battery"
     assumed: Sequence[Filter] = ()  # what a question in words means unless it says otherwise; a typed query has none
     is_minor: bool = False  # a question is about it only if it says so, by a noun, a measure or a whole phrase
+    needs_words: str = ""  # what a question must speak of, where the nouns are as common as "change"
     opposite_words: Words = ()  # said of a terminal or a merchant that has none of its rows
     loose_words: Words = ()  # said of its rows, but not enough to pick it from other datasets
     assumed_unless: Words = ()  # other fields whose mention lifts `assumed`

@@ -10,7 +10,7 @@ from apps.estate.errors import SourceUnavailable, explaining_failures
 from apps.estate.facts.extracts.shapes import Computed, Copied
 from apps.estate.facts.records import OF_THE_ESTATE, SLACK
 from apps.queries.answers import Cell
-from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Dataset, Field, Type, dataset_named
+from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Dataset, Field, Type, all_datasets, dataset_named
 from apps.queries.query import MOST_PARTS, Filter, Op, Query
 from apps.queries.sql.statement import Statement
 
@@ -61,10 +61,24 @@ def unplaced(query: Query, rows_of: Callable[[Query], list[list[Cell]]]) -> Iter
         theirs = {name for name, (holder, _) in dataset.reach.items() if holder.name == TERMINALS}
         if count := _count_without(query, theirs, key, rows_of):
             yield f"the TID of {count:,} {dataset.noun[count != 1]} leads to no terminal, so this may miss some"
-    if dataset.name == MERCHANTS:
+    if dataset.name == MERCHANTS and (records := _records_tested(query)):
+        counted = Query(dataset=records.name, filters=query.filters, measures=["count", "merchants"])
+        [[everyone, linked]] = rows_of(counted)
+        if more := int(everyone or 0) - int(linked or 0):
+            yield f"the MMS has {more:,} more whose MID it does not hold, which makes {int(everyone or 0):,}"
+    elif dataset.name == MERCHANTS:
         recorded = {each.name for each in dataset.fields if each.via and each.name != "area"}
         if count := _count_without(query, recorded, ALWAYS_RECORDED, rows_of):
             yield f"the MMS has no single record of {wording.count(count, 'MID')}, so this may miss some"
+
+
+def _records_tested(query: Query) -> Dataset | None:
+    """The dataset of the MMS's own records, if merchants are picked by nothing else."""
+    joins = [dataset_named(query.dataset).field_named(each.field).via for each in query.filters]
+    if query.any_of or query.related or query.group_by or query.window or any(f.op is not Op.IS for f in query.filters):
+        return None
+    fitting = (each for each in all_datasets().values() if all(join and join.rows is each.rows for join in joins))
+    return next(fitting, None) if joins else None
 
 
 def _count_without(query: Query, fields: set[str], link: str, rows_of: Callable[[Query], list[list[Cell]]]) -> int:

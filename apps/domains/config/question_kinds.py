@@ -27,7 +27,8 @@ PUSH_KIND = Kind(
         key (config|push|update|version|load|injection), keys, capk, settings, checksum, artefact, artifact
     """,
     loose_nouns=(
-        "push, repush, <terminal> (<not>|) (take|get|) (update|version), <terminal> (behind|outdated|stale|out of date)"
+        "push, repush, acknowledge, ack, <terminal> (<not>|) (take|get|) (update|version), <terminal> "
+        "(behind|outdated|stale|out of date)"
     ),
     details={
         "config_type": {

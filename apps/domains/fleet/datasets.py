@@ -55,12 +55,14 @@ _GAUGES = (
         "clock_offset",
         Type.NUMBER,
         "How far its clock is off.",
-        ("clock skew", "clock drift", "clock, clock (off|out|error), time drift"),
+        ("clock skew", "clock drift", "clock, clock (is|are|) (off|out|error|wrong), time drift"),
         unit="seconds",
     ),
 )
 _POOR_READINGS = {
-    "low (on|) (battery|charge), battery (is|) low": Filter(field="battery", op=Op.AT_MOST, values=[readings.LOW]),
+    "(low|weak) (on|) (battery|charge), battery (is|) low": Filter(
+        field="battery", op=Op.AT_MOST, values=[readings.LOW]
+    ),
     "(flat|dead|empty) battery": Filter(field="battery", op=Op.AT_MOST, values=[readings.FLAT]),
     "(weak|poor|bad|low) (signal|reception)": Filter(field="signal", op=Op.AT_MOST, values=[readings.WEAK]),
 }
@@ -86,6 +88,7 @@ TERMINALS = Dataset(
         "(pos|payment|card) (terminal|device|machine|reader), till, box, pdq, term, edc, kit",
     ),
     loose_words=("(latest|most recent|) reading, (at|on|in|by) (their|its|the) last reading", "mark"),
+    added="installed_at",
     length="hours_offline",
     conditions=_POOR_READINGS,
     rows=terminals.TERMINALS,
@@ -269,7 +272,7 @@ DROPS = Dataset(
     meaning="Each time that a terminal went offline.",
     words=(
         "disconnection, disconnect, dropout, dropoff, drop (off|out|offline)",
-        "(go|going|went|gone|fell|fall|knocked) (offline|down|dark|silent)",
+        "(go|going|went|gone|fell|fall|knocked) (offline|down|dark|silent|quiet)",
         "offline (event|incident|episode|spell), (lose|lost) (connection|connectivity|contact)",
         "connection (loss|drop), flap, outage",
     ),
@@ -277,7 +280,7 @@ DROPS = Dataset(
     kept_warm=True,
     time="at",
     length="minutes",
-    loose_words=("offline", "down"),
+    loose_words=("offline, down, lose, lost",),
     shown=("serial_number", "at", "back_at", "minutes", "mid", "area", "carrier"),
     fields=(
         fields.SERIAL_NUMBER,

@@ -151,7 +151,12 @@ ACTIONS = Dataset(
             "proposed_by", Type.TEXT, "The person or agent.", is_dimension=True, told="proposed by {}", label="proposer"
         ),
         Field(
-            "decided_by", Type.TEXT, "Who approved or rejected it.", ("approver",), is_dimension=True, label="decider"
+            "decided_by",
+            Type.TEXT,
+            "Who approved or rejected it.",
+            ("approver, who (approved|rejected)",),
+            is_dimension=True,
+            label="decider",
         ),
     ),
     measures=(

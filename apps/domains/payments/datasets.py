@@ -278,6 +278,7 @@ MERCHANTS = Dataset(
     meaning="Each MID that the switch or the MMS knows. Without exactly one MMS record, it has only a name.",
     words=("shop, businesses, retailer, client, store, outlet, merchant account, mid",),
     rows=merchants.NAMES,
+    added="joined_at",
     shown=("mid", "contract_status", "kyc_status", "category"),
     fields=(
         replace(fields.MID, told="known as {}"),
@@ -329,7 +330,11 @@ MERCHANTS = Dataset(
             Type.TEXT,
             "The MCC's tier of risk.",
             ("risk level", "risk (category|rating)"),
-            {"high": ("high risk (mcc|), risky",), "medium": ("medium risk (mcc|)",), "low": ("low risk (mcc|)",)},
+            {
+                "high": ("high risk (mcc|category|), risky",),
+                "medium": ("medium risk (mcc|)",),
+                "low": ("low risk (mcc|)",),
+            },
             needs_label=("high", "medium", "low"),
             is_open=True,
             is_dimension=True,
@@ -365,6 +370,17 @@ MERCHANTS = Dataset(
         Field("stores", Type.WHOLE, "How many stores it has.", ("branches",), via=_PLACE),
         Field("store_area", Type.TEXT, "The area of its stores, if they share one.", is_dimension=True, via=_PLACE),
     ),
+)
+
+KYC_RECORDS = Dataset(
+    name="kyc_records",
+    is_minor=True,
+    noun=("KYC record", "KYC records"),
+    meaning="Each merchant that the MMS has asked to verify itself, even one whose MID it does not hold.",
+    rows=merchants.KYC,
+    shown=("mid", "kyc_status"),
+    fields=(fields.MID, replace(MERCHANTS.own["kyc_status"], via=None)),
+    measures=(fields.MERCHANT_COUNT,),
 )
 
 KYC_CHECKS = Dataset(

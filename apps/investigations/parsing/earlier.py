@@ -10,7 +10,7 @@ from apps.investigations.report import Report, Table
 from apps.investigations.scope.found import named_in
 from apps.investigations.scope.kinds import Found, all_kinds
 from apps.investigations.scope.subject import Scope
-from apps.queries.datasets import KEYS, Dataset, all_datasets
+from apps.queries.datasets import KEYS, MERCHANTS, Dataset, all_datasets
 from apps.queries.query import Filter, Op, Query, Value
 
 ASKS_FOR_ONE = re.compile(
@@ -68,7 +68,12 @@ class Earlier:
                 is_of_one=is_of_one,
                 is_single=bool(report.answer and report.answer.row_count == 1 and not query.measures),
             )
-        return cls(report.scope, found.rows, found.alike, named, is_a_finding=True)
+        return cls(report.scope, found.rows or _subject_of(report.scope), found.alike, named, is_a_finding=True)
+
+
+def _subject_of(scope: Scope) -> Query | None:
+    """A look-up has no rows, and what follows it is still about its merchant."""
+    return Query(dataset=MERCHANTS, filters=[Filter(field=KEYS[MERCHANTS], values=[scope.mid])]) if scope.mid else None
 
 
 def _first_row(table: Table | None) -> dict[str, Value]:
@@ -85,7 +90,7 @@ def _listed(table: Table | None, *, is_of_one: bool) -> Filter | None:
     if not (table and table.rows and (is_of_one or table.row_count == len(table.rows))):
         return None
     query, names = table.query, [column.name for column in table.columns]
-    name = next(iter(query.group_by), None) or (KEYS.get(query.dataset) if query.limit else None)
+    name = next(iter(query.group_by), None) or (KEYS.get(query.dataset) if query.limit or is_of_one else None)
     if is_of_one and not query.measures and "rrn" in names:
         name = "rrn"
     if name not in names or not (query.limit or query.having or name in KEYS.values() or is_of_one):

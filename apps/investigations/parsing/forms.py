@@ -6,21 +6,23 @@ from datetime import timedelta
 from enum import Enum, auto
 from itertools import pairwise
 
-from apps.investigations.parsing.diagnosis.request import is_of_one_payment
+from apps.investigations.parsing.diagnosis.leftovers import SUBJECTS
+from apps.investigations.parsing.diagnosis.request import PROPOSED, is_of_one_payment
 from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.orders import refuse_an_order
-from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.readers.draft import ASIDE, Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.symptoms import Says, kinds_pointed_to, signs_in
-from apps.investigations.parsing.terms import AUXILIARIES, Term, sentences_of, terms_of, tokens_of
+from apps.investigations.parsing.terms import AUXILIARIES, Term, opens_a_question, sentences_of, terms_of, tokens_of
+from apps.queries.datasets import KEYS
 
 FIGURES = (Role.COUNT, Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.PER_STEP, Role.TREND, Role.SORTED, Role.WHICH)
 OPEN_A_REQUEST = (*FIGURES, Role.LIST, Role.AMOUNT, Role.WHEN, Role.EXTREME)
 WEAK_EXTREMES = ("last", "latest", "first", "more", "less", "recent", "recently", "newest", "lower", "main", "min")
-FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
+FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|died|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
 RELATIVE_CLAUSE = re.compile(
     r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:(?:in|on|at|of) ¤+ )?(?:that|which|who|whose|with|without|where)\b|\W*(?:\w+ ){1,5}that'?s\b"
 )
@@ -29,6 +31,9 @@ OF_HEALTH = re.compile(
     r"on time(?! (?:%|perc|rate))|all ?right|smoothly|normal\W*$|wrong with|an? (?:\w+ )?delay)"
 )
 MOVED = re.compile(r"\b(?:tank|dip|shot|spik|high\b|low\b|plung|collaps|jump|soar|fell\b|dropp|through the roof)")
+ASKS_THE_CAUSE = re.compile(r"\b(?:caus\w+|reasons?|in common|culprit|blame|fault|going\W*$|(?:step|stage|part)\W*$)")
+RELATIVE = re.compile(r"\b(?:that|which|who|whose|where)\b|(?<=s) (?:the|we) ")
+WHICH_STEP = re.compile(r"\b(?:which|what) (?:step|stage|part)\W*$")
 WHAT_DID_IT = re.compile(r"\W*what (?:took|knocked|brought|sent) .{1,60}\b(?:off ?line|down|out)\b")
 
 
@@ -58,6 +63,8 @@ class Phrasing:
         self.has_a_plural = any(term.is_plural and term.meanings for term in self.terms)
         self.is_yes_or_no = bool(re.match(rf"\W*(?:{AUXILIARIES})\b", self.rest))
         self.opening = next((t for t in self.terms if t.role not in (Role.FILLER, Role.PAUSE, Role.AND)), None)
+        main_clause = RELATIVE.split(self.rest.replace("'", ""))[0]
+        self.has_a_verb = bool(FINITE.search(main_clause))
         self.figures = [
             each for each, after in zip(self.terms, [*self.terms[1:], None], strict=True) if _is_a_figure(each, after)
         ]
@@ -87,9 +94,40 @@ def form_of(phrasing: Phrasing) -> Form:
     """The first rule that has an opinion decides. Raises NeedsInput for an order."""
     refuse_an_order(phrasing.draft, phrasing.tokens, phrasing.roles)
     rules: list[Callable[[Phrasing], Form | None]] = [_by_its_subject, _as_a_look_up, _by_its_figures, _as_a_follow_up]
-    if form := next(filter(None, (rule(phrasing) for rule in rules)), None):
-        return form
-    return Form.DIAGNOSIS if _is_of_one_days_payout(phrasing) or _is_a_complaint(phrasing) else Form.EITHER
+    if not (form := next(filter(None, (rule(phrasing) for rule in rules)), None)):
+        form = Form.DIAGNOSIS if _is_of_one_days_payout(phrasing) or _is_a_complaint(phrasing) else Form.EITHER
+    return Form.QUERY if _says_more_than_a_topic(phrasing) else form
+
+
+def _says_more_than_a_topic(phrasing: Phrasing) -> bool:
+    """A complaint may be told in any words. An enquiry that asks no cause must have none that its topic ignores."""
+    draft, window = phrasing.draft, phrasing.window
+    if phrasing.has(Role.WHY) or ASKS_THE_CAUSE.search(phrasing.rest) or WHAT_DID_IT.match(phrasing.rest):
+        return False
+    if draft.mentioned(*PAYMENT_KEYS, "bank_reference", "amount") or re.search(r"\b\d{6,}\b", phrasing.rest):
+        return False
+    if phrasing.kind_name in ("infra", "agent", "brief") or PROPOSED.search(phrasing.rest):
+        return False
+    if phrasing.is_a_look_up and phrasing.kind_name.startswith("lookup.") and _is_plainly_a_look_up(phrasing):
+        return False
+    is_dated = window and window.end - window.start <= timedelta(hours=25) and phrasing.says >= Says.NOUN_IN_TROUBLE
+    if len(sentences_of(phrasing.terms)) > 1 or (is_dated and not phrasing.is_a_look_up):
+        return False
+    asides = [each.span() for each in ASIDE.finditer(draft.text.whole) if each.start()]
+    own = [
+        each.span for each in phrasing.signs if each.kind in (None, phrasing.kind) or phrasing.kind_name == "changes"
+    ]
+    ignored = [
+        term
+        for term in phrasing.words
+        if not any(start < term.span[1] and term.span[0] < end for start, end in (*own, *asides))
+        and not any(each.is_rows for name, each in term.meanings.items() if name in KEYS)
+        and term.text not in SUBJECTS
+    ]
+    if any(opens_a_question(clause) for clause in sentences_of(phrasing.terms, Role.PAUSE)[:1]):
+        return bool(ignored and phrasing.kind)
+    is_told = phrasing.has_a_verb or "ing " in f"{phrasing.rest} " or draft.mentioned("serial_number", "tid", "mid")
+    return not is_told and any(term.meanings for term in ignored)
 
 
 def could_be_a_diagnosis(phrasing: Phrasing) -> bool:
@@ -97,7 +135,7 @@ def could_be_a_diagnosis(phrasing: Phrasing) -> bool:
     kind, opening = phrasing.kind, phrasing.opening
     is_understood = any(term.meanings for term in phrasing.words) or phrasing.says >= Says.NOUN
     if kind and phrasing.is_a_look_up and (phrasing.draft.mentions or not kind.subjects):
-        return True
+        return not (phrasing.window and kind.name in ("lookup.mdr", "lookup.kyc"))  # they know only the present
     if (opening and opening.text in ("find", "look up")) or re.search(r"\b\d{9,12}\b", phrasing.rest):
         return True
     if _asks_for_rows(phrasing):
@@ -155,7 +193,7 @@ def _by_its_subject(phrasing: Phrasing) -> Form | None:
         return Form.DIAGNOSIS
     if phrasing.follows_a_query and phrasing.has(Role.ALSO) and not draft.mentioned("last_four"):
         return Form.QUERY
-    if phrasing.says >= Says.NOUN_IN_TROUBLE and re.search(r"\b(?:which|what) (?:step|stage|part)\W*$", phrasing.rest):
+    if phrasing.says >= Says.NOUN and WHICH_STEP.search(phrasing.rest):
         return Form.DIAGNOSIS  # where it went wrong
     if phrasing.kind_name == "infra" and phrasing.says >= Says.HINT:
         return Form.QUERY if phrasing.wants_figures and phrasing.says is Says.HINT else Form.DIAGNOSIS
@@ -202,6 +240,8 @@ def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
 
 
 def _by_its_figures(phrasing: Phrasing) -> Form | None:
+    if phrasing.opens_with("(?:when was the |the )?last time"):
+        return Form.QUERY
     if phrasing.wants_figures or any(term.role is Role.AMOUNT and "how" in term.words for term in phrasing.terms):
         is_a_look_up = phrasing.is_a_look_up and phrasing.kind_name in ("agent", "lookup.settlement")
         return Form.EITHER if is_a_look_up or _are_in_passing(phrasing) else Form.QUERY
@@ -289,7 +329,8 @@ def _is_a_statement(phrasing: Phrasing) -> bool:
     is_denied = any(
         one.role is Role.NOT and other.role in (Role.WORD, Role.VERB) for one, other in pairwise(phrasing.terms)
     )
-    if FINITE.search(phrasing.rest.replace("'", "")) or is_going_on or not any(term.is_plural for term in words):
+    is_of_the_present = phrasing.kind_name == "offline" and not window and phrasing.terms[0].text == "offline"
+    if phrasing.has_a_verb or is_going_on or not (is_of_the_present or any(term.is_plural for term in words)):
         return True
     is_of_a_rollout = phrasing.draft.mentioned("package", "package_id", "version") and words[0].text != "failed"
     is_timed = window and window.end - window.start < timedelta(hours=12)

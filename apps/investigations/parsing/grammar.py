@@ -84,7 +84,7 @@ EXTREMES = {
     "commonest, busiest, busier, noisiest, main, the most of",
     Extreme(False, "number"): "fewest, least, fewer, less, least (often|frequent|frequently|common|active|used), "
     "quietest, rarest",
-    Extreme(True, "time"): "latest, newest, most recent, most recently, last, recent, recently",
+    Extreme(True, "time"): "latest, newest, most recent, most recently, last, last time, recent, recently",
     Extreme(False, "time"): "oldest, earliest, first",
     Extreme(True, "length"): "longest, slowest, longer, furthest",
     Extreme(False, "length"): "shortest, fastest, quickest",
@@ -136,7 +136,8 @@ WORDS = {
         presently on, been on, based on, in (use|service|production|operation), on (file|the books|our books), exist in,
         thats on, customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right,
         alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
-        well, sorry, worth of, one of, of all
+        these days, normally, mostly, newly, everybody, (line by line|one by one|row by row), like that, text,
+        in (minutes|hours|days), like this, outright, well, sorry, worth of, one of, of all
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
@@ -154,9 +155,10 @@ WORDS = {
         receives, process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn,
         earned, (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can,
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
-        reach, reached, book, targeted, rely, sees, sends, hit, tied up, opened, arose, reporting, reported, reports
+        reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces, handles, processes, serves, tend to, tends to, kick off, kicked off,
+        tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
     """,
-    Role.HAVING: "have, has, had, having, with, whose, where (the|we|there|they), got a, have got, has got",
+    Role.HAVING: "have, has, had, having, with, w, whose, where (the|we|there|they), got a, have got, has got",
     Role.COUNT: """
         how many, number of, (no|num|nr|qty|#) of, #, count, counts, count of, total (number|count) (of|), number,
         how (often|frequently), how many times, number of times, tally, headcount, quantity, frequency, how many of,
@@ -198,7 +200,7 @@ WORDS = {
     """,
     Role.NOT: """
         not, never, isnt, arent, wasnt, werent, didnt, doesnt, dont, hasnt, havent, hadnt, wont, cant, cannot, couldnt,
-        wouldnt, aint, (nobody|no one) (has|have|had|) (yet|), no longer, yet to, unable to, neither, nor
+        wouldnt, aint, (still|yet|left|due|waiting) to be, (nobody|no one) (has|have|had|) (yet|), no longer, yet to, unable to, neither, nor
     """,
     Role.NO: "no, without, zero, none, none of, lack, lacks, lacking, not (a single|one|any), nothing, w o",
     Role.EXCEPT: """
@@ -240,7 +242,7 @@ WORDS = {
         rn, as it stands, as things stand, at this (moment|point), just now
     """,
     Role.EVER: "ever, all time, of all time, at any time, historically, since the (start|beginning)",
-    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, he, she, "
+    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, theyve, he, she, his, her, "
     "the (top|first) one",
     Role.THAT: "that, this, thats, same, the same, said",
     Role.OTHER: "other, others, else, another, the rest, the rest of, similar, elsewhere",
@@ -260,6 +262,7 @@ DIRECTIONS = {
 NOT_HELD = {
     "chargebacks and disputes": "chargeback, charge back, dispute, retrieval request, representment",
     "refunds": "refund, cashback, cash back, void",
+    "who did that": "who (approved|authorised|authorized|released|resolved|closed|cleared|signed off)",
     "tips": "tip, gratuity",
     "medians and percentiles": "median, percentile, standard deviation",
     "cash": "cash, cheque",
@@ -276,7 +279,7 @@ NOT_HELD = {
     "field work and stock": "engineer, technician, (site|field) visit, warranty, stock, inventory, paper, printer, "
     "repair, spare, shipment, gps, data usage",
     "how a card was used, or whose it is": "contactless, chip, swipe, magstripe, apple pay, google pay, samsung pay, "
-    "debit, credit card, amex, issuing bank, loyalty",
+    "(unique|distinct|different) (card|cardholder|customer), debit, credit card, amex, issuing bank, loyalty",
     "the world outside the estate": "weather, competitor, market share, exchange rate, news, footfall",
 }
 

@@ -26,7 +26,8 @@ class Lexicon:
         self.dataset = dataset
         self._nouns = {(" ".join(each), False) for each in expanded(dataset.words)}  # so no minor field's value
         self.book = Phrasebook[tuple[bool, Dataset | Field | Filter | Measure | Op | None]]()
-        self.book.add([dataset.name, *dataset.noun, *dataset.words], (True, dataset))
+        is_a_figure = any((dataset.name,) in expanded(each.words) for each in dataset.measures)
+        self.book.add([*[dataset.name] * (not is_a_figure), *dataset.noun, *dataset.words], (True, dataset))
         self.book.add(dataset.loose_words, (False, None))
         for phrases, condition in dataset.conditions.items():
             self.book.add(phrases, (True, condition))

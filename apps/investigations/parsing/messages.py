@@ -34,7 +34,7 @@ REQUESTING = re.compile(
     r"|please|pls|kindly|give|find out|check|(?:im|am|are) after|looking for)[^\w¤]*$"
 )
 OCCASIONS = (
-    "meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover|presentation|newsletter|filing"
+    "(?:month|year).end \\w+|meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover|presentation|newsletter|filing"
     "|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet|spreadsheet|renewal|visit\\w*|meet"
     "|deadline|lunch|leave|window|tomorrow"
 )
@@ -87,12 +87,18 @@ def request_in(draft: Draft) -> Extract | None:
         each.part in ("trouble", "symptoms", "hints")
         for each in signs_in([t for t in tokens if any(r.span[0] <= t.span[0] < r.span[1] for r in rest)])
     )
-    if all(term.is_silent for term in rest) or (is_a_complaint and not best[0]):
+    if all(term.is_silent for term in rest) or (is_a_complaint and not best[0]) or _lacks_its_subject(parts, rest):
         return None
     asked = [draft.text.written((part[0].span[0], part[-1].span[1])) for part in parts]
     question, context = _in_context(draft, " ".join(asked), [term for part in parts for term in part], rest)
     quoted = wording.listed(f'"{each[:160]}"' for each in (*asked, *context))
     return Extract(question, f"From the message, these parts were used: {quoted}. The rest was set aside.", best[0])
+
+
+def _lacks_its_subject(parts: list[list[Term]], rest: list[Term]) -> bool:
+    """In "E-17 errors, how many?" what seems to be set aside is what is counted."""
+    is_named = any(m.is_rows or m.measures for part in parts for term in part for m in term.meanings.values())
+    return not is_named and any(_is_content(term) and term.role is Role.WORD and term.is_plural for term in rest)
 
 
 def _is_content(term: Term) -> bool:

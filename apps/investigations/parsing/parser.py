@@ -19,6 +19,8 @@ from apps.investigations.scope.spelling import fold
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, NeedsInput, Scope
 
 LONGEST_QUESTION = 2000
+LONGEST_ELLIPSIS = 8  # words; a longer question may itself name what it points to
+POINTS_BACK = re.compile(r"\b(?:those|these|them|they|its|ones|(?<=is )that(?=\W*$))\b", re.IGNORECASE)
 THAT_DAY = re.compile(
     r"\b(?:on |for )?(?:that|the same) (?:same )?(?:day|date)\b(?! (?:last|of|in|the|a)\b)", re.IGNORECASE
 )
@@ -43,6 +45,9 @@ def parse(question: str, thread: Sequence[Report] = (), as_kind: str | None = No
     earlier, directory = Earlier.of(thread), Directory()
     if as_kind:
         return Request(_scope_of(question, earlier, directory, as_kind))
+    is_unanswered = thread and thread[-1].scope == Scope() and len(question.split()) <= LONGEST_ELLIPSIS
+    if is_unanswered and (pointer := POINTS_BACK.search(question)):
+        raise NeedsInput(f'The question before this one had no answer, so it is not clear what "{pointer[0]}" means.')
     if extract := request_in(read(question, directory, None, is_query=True)[0]):
         with suppress(*[NeedsInput] * (not extract.is_certain)):
             request = _request_of(extract.question, earlier, directory)

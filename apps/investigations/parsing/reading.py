@@ -27,7 +27,8 @@ HOW_MUCH = re.compile(
     r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
 )
 WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"
-ONE_BY_ONE = re.compile(r"\b(?!side)([a-z]+) by \1\b")  # "rule by rule"
+ANYONE = re.compile(r"^any(?:one|body)(?= (?!knowing|having a)(?:\w+ing|with|without|still) )")
+ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 RECORDS = {
     "record": re.compile(r"\b(?:act|dec)-\d{1,9}\b(?!-\d)"),
     "incident": re.compile(r"\b(?:inc-|incident )\d{1,5}\b(?![-/:.]\d)"),
@@ -70,6 +71,7 @@ def spelt_plainly(question: str, directory: Directory) -> Text:
     text.respell(NUMBER_OF, lambda _: "number of")
     text.respell(HOW_MUCH, lambda _: "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")
+    text.respell(ANYONE, lambda _: "who is")
     text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
     text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
     text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])

@@ -151,6 +151,7 @@ def _strongest(draft: Draft, signs: list[Sign], *, asks_why: bool) -> tuple[list
         kinds = (
             [kind for kind in kinds if kind.name == "agent"]
             or [k for k in kinds if k.subjects and not k.is_look_up]
+            or [kind for kind in kinds if kind.subjects == ("template",)]
             or kinds[:1]
         )
     return kinds, best

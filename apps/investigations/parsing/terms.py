@@ -92,9 +92,19 @@ def terms_of(tokens: Sequence[Term], lexicons: Sequence[Lexicon] = ()) -> list[T
         runs = (tokens[place:end] for end in range(min(place + longest, len(tokens)), place, -1))
         found = ((len(run), term) for run in runs if (term := _phrase(run, lexicons)))
         length, term = next(found, (1, replace(tokens[place])))
-        terms.append(term)
+        terms.append(_in_its_place(term, terms[-1:], tokens[place + length :][:1]))
         place += length
     return terms
+
+
+def _in_its_place(term: Term, before: Sequence[Term], after: Sequence[Term]) -> Term:
+    """ "Where" asks for no place in "shops where", and "Morning!" is a greeting."""
+    follows_a_noun = any(each.role in (Role.WORD, Role.NAME, Role.STEP, Role.TIME) for each in before)
+    if term.text == "where" and follows_a_noun and any(each.role is not Role.STOP for each in after):
+        return Term(term.span, term.words, Role.HAVING)
+    if term.text == "morning" and not before and any(each.role in (Role.STOP, Role.PAUSE) for each in after):
+        return Term(term.span, term.words, Role.FILLER)
+    return term
 
 
 def _phrase(run: Sequence[Term], lexicons: Sequence[Lexicon]) -> Term | None:

@@ -13,7 +13,7 @@ from apps.investigations.scope.directory import Directory
 ASKS = rf"(?:why|how|what'?s?|which|who|where|when|list|show|give me|tell me|top|{AUXILIARIES})\b"
 BREAK = re.compile(
     r"(?:(?<=[?.;!]) +(?:(?:and|also|plus|then|oh and|separately|second(?:ly)?),? )*|,? +(?:and|&|plus)"
-    rf"(?: also| then)?,? +|, (?:also|then),? )(?={ASKS})(?!how many (?:\w+ )?each)",
+    rf"(?: also| then)?,? +|, (?:also|then),? )(?={ASKS})(?!how many (?:\w+ )?each|top \w+(?: \w+)?\W*$)",
     re.IGNORECASE,
 )
 SAME_SUBJECT = re.compile(

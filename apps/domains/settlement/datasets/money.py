@@ -158,7 +158,7 @@ STATEMENTS = Dataset(
                 "missing": (
                     "missing (a|their|) payout, payout missing",
                     "(approved|) mis but (never|no|not) (got|received|had|) (a|) (payout|paid)",
-                    "settled but (never|not) paid",
+                    "settled but never paid",
                 )
             },
             is_dimension=True,

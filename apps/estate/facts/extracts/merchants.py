@@ -116,8 +116,8 @@ class Check(NamedTuple):
     updated_at: datetime
 
 
-def _checks(_: Span) -> Iterator[Check]:
-    """A later request for a method replaces an earlier one. It counts even if its merchant's MID is not known."""
+def _checks_by_merchant() -> Iterator[list[Check]]:
+    """A later request for a method replaces an earlier one. A merchant counts even if its MID is not known."""
     latest: dict[int, dict[str, tuple[Any, ...]]] = defaultdict(dict)
     requests = KycRequest.objects.order_by("created_at", "id")
     for user, *check in requests.values_list("user_id", "method", "status", "created_at", "updated_at"):
@@ -126,8 +126,12 @@ def _checks(_: Span) -> Iterator[Check]:
     for mid, row in _records().items():
         mids[row["user_id"]].append(mid)
     return (
-        Check(mid, *check) for user, own in latest.items() for mid in mids[user] or [None] for check in own.values()
+        [Check(mid, *each) for each in own.values()] for user, own in latest.items() for mid in mids[user] or [None]
     )
+
+
+def _checks(_: Span) -> Iterator[Check]:
+    return (check for own in _checks_by_merchant() for check in own)
 
 
 _OF_KYC = (RECORDS, Watch(KycRequest, ("user_id", "method", "status", "created_at", "updated_at")))
@@ -135,15 +139,14 @@ KYC_CHECKS = Computed("kyc_checks", Check, _checks, _OF_KYC)
 
 
 class Kyc(NamedTuple):
-    mid: str
+    mid: str | None
     kyc_status: str | None
 
 
-def _kyc(span: Span) -> Iterator[Kyc]:
-    checks = defaultdict(list)
-    for check in _checks(span):
-        checks[check.mid].append(KycCheck(method=check.method, status=check.status, updated_at=check.updated_at))
-    return (Kyc(mid, overall_kyc(own)) for mid, own in checks.items() if mid)
+def _kyc(_: Span) -> Iterator[Kyc]:
+    for own in _checks_by_merchant():
+        checks = [KycCheck(method=each.method, status=each.status, updated_at=each.updated_at) for each in own]
+        yield Kyc(own[0].mid, overall_kyc(checks))
 
 
 KYC = Computed("kyc", Kyc, _kyc, _OF_KYC)

@@ -7,7 +7,7 @@ from apps.core import wording
 from apps.investigations.parsing.diagnosis.subjects import SEGMENT
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.phrases import singular
-from apps.investigations.parsing.readers.draft import Draft
+from apps.investigations.parsing.readers.draft import Draft, Mention
 from apps.investigations.parsing.readers.text import Span
 from apps.investigations.parsing.readers.thresholds import MONEY, Threshold
 from apps.investigations.parsing.readers.words import is_ordinary
@@ -19,7 +19,7 @@ from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice
 MOST_QUOTED = 6
 ONE_SUBJECT = ("serial_number", "tid", "mid", "rule_id", "package_id", "template_id")
 FALL_IN_TRADE = re.compile(
-    r"\bwhy (?:\w+ ){1,2}(?P<what>sales|takings|turnover|revenue) (?:so |go |gone )?(?:down|up|low|high|drop|fall|fell)"
+    r"\bwhy (?:\S+ ){1,4}(?P<what>sales|takings|turnover|revenue) (?:\S+ ){0,2}(?:down|up|low|high|drop|fall|fell|dip)"
 )
 OF_A_PAYMENT = ("chargebacks and disputes", "refunds", "tips")
 SUBJECTS = ("terminal", "device", "machine", "merchant", "shop", "payment", "transaction", "area")
@@ -49,6 +49,8 @@ def account_for(draft: Draft, kind: Kind, *, is_follow_up: bool) -> None:
         draft.doubt(
             f"No test explains a change in {fall['what']}. Compare two periods, or ask about declines or an outage."
         )
+    if kind.is_look_up:
+        unknown += [term for term in terms if term.mention and _is_another_kinds(draft, term.mention, kind)]
     if _is_only_denied(draft, kind, signs):
         draft.doubt(f"{NOT_UNDERSTOOD}? The question says what did not go wrong, and not what did.")
     if unknown:
@@ -77,6 +79,12 @@ def _left_over(
         elif term.role is Role.WORD and not is_ordinary(term.text):
             (narrowing if after and singular(after[0].text) in SUBJECTS else strange).append(term)
     return narrowing, strange
+
+
+def _is_another_kinds(draft: Draft, mention: Mention, kind: Kind) -> bool:
+    """A look-up of what changed in the fleet does not say when one template did."""
+    what = mention.field.removesuffix("_id")
+    return what in ("template", "rule") and what not in kind.subjects and not draft.is_aside(mention.span)
 
 
 def _is_asked_for(term: Term, clause: Sequence[Term], *, is_the_question: bool) -> bool:

@@ -9,7 +9,8 @@ from itertools import pairwise
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.query.predicates import is_universal, joints_of_predicates
 from apps.investigations.parsing.query.quantities import is_a_quantity
-from apps.investigations.parsing.query.sentence import CATALOGUED, IDLE, Sentence, Unfit
+from apps.investigations.parsing.query.sentence import CATALOGUED, IDLE, TIMES_AND_DAYS, Sentence, Unfit
+from apps.investigations.parsing.query.wants import COUNT
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Aggregate, Measure, Type
@@ -17,7 +18,20 @@ from apps.queries.query import Op, Query
 from apps.queries.sql.rows import shared_key
 
 HARMLESS = (*IDLE, Role.AND, Role.THEY, Role.THAT, Role.EVER, Role.WHAT, Role.ALL, Role.ANY, Role.NOW)
-IDLE_NOUNS = {"data", "customers", "information", "stuff", "things", "output", "use", "guys", "side", "part", "table"}
+IDLE_NOUNS = {
+    "data",
+    "customers",
+    "information",
+    "stuff",
+    "things",
+    "output",
+    "use",
+    "guys",
+    "side",
+    "level",
+    "state",
+    "status",
+}
 OF_EVENTS = {"times", "often", "frequently"}
 
 
@@ -75,6 +89,8 @@ def _limits_its_noun(sentence: Sentence, term: Term, query: Query) -> bool:
     phrase, noun = sentence.phrase_after(term), sentence.noun_after(term)
     if not _is_of_its_antecedent(sentence, term, query) or _is_each_ones_own(sentence, term, query):
         return False
+    if _ranks_other_things(sentence, term, query):
+        return False
     if not (is_of_a_number and noun and noun.is_plural and noun.role is not Role.STEP and query.measures):
         return True
     if any(each.is_preposition for each in sentence.between(term, phrase[0])) or _is_as_good_as_a(term):
@@ -86,7 +102,26 @@ def _limits_its_noun(sentence: Sentence, term: Term, query: Query) -> bool:
 def _is_each_ones_own(sentence: Sentence, term: Term, query: Query) -> bool:
     """ "Merchants whose smallest payment was..." asks of each one's, and not of the smallest of all."""
     before = sentence.terms[: sentence.terms.index(term)][-1:]
-    return term.role is Role.EXTREME and not query.measures and any(each.text == "whose" for each in before)
+    if not isinstance(term.value, Extreme) or query.measures:
+        return False
+    is_of_rows = term.value.of == "time" and sentence.meaning(sentence.noun_after(term)).is_rows
+    return any(each.text == "whose" for each in before) or bool(is_of_rows and sentence.antecedent_of(term))
+
+
+def _ranks_other_things(sentence: Sentence, term: Term, query: Query) -> bool:
+    """ "Terminals of our biggest merchants" and "upgrades of the last three releases" would each take two queries."""
+    noun = sentence.noun_after(term)
+    if not (isinstance(term.value, Extreme) and noun and noun.is_plural):
+        return False
+    if term.value.of == "time":
+        return (
+            bool(query.limit)
+            and any(of.is_dimension or of.is_key for of in sentence.meaning(noun).fields[:1])
+            and (not sentence.meaning(noun).is_rows)
+        )
+    before = (each for each in sentence.words if each.span < term.span and each.is_plural)
+    is_second = any(sentence.names_an_entity(each) and not set(each.words) & set(noun.words) for each in before)
+    return term.value.of != "number" and is_second and sentence.names_an_entity(noun)
 
 
 def _is_as_good_as_a(term: Term) -> bool:
@@ -139,7 +174,25 @@ def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
         each.text == "than" for each in sentence.terms[: sentence.terms.index(term)][-2:]
     ):
         return False
-    return not (noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
+    meaning = sentence.meaning(noun)
+    is_a_figure = meaning.measures or (meaning.is_rows and term.role is Role.AVERAGE)
+    return not (noun and is_a_figure) or sentence.owners[noun] is sentence.main
+
+
+def _gives_a_time(sentence: Sentence, when: Term, query: Query) -> bool:
+    is_of_times = any(sentence.main.type_of(each) in TIMES_AND_DAYS for each in _measures(sentence, query))
+    return not query.measures or is_of_times or bool(query.per and query.order)
+
+
+def _follows_what_it_is_of(sentence: Sentence, rate: Term, query: Query) -> bool:
+    """ "The reversal rate" is a share, and "the rate card" is not."""
+    after = sentence.terms[sentence.terms.index(rate) + 1 :][:1]
+    return not (
+        query.share
+        and after
+        and after[0].role is Role.WORD
+        and not sentence.meaning(sentence.beside(rate, -1)).conditions
+    )
 
 
 def _has_a_present(sentence: Sentence, now: Term, query: Query) -> bool:
@@ -155,8 +208,14 @@ def _has_a_past(sentence: Sentence, ever: Term, query: Query) -> bool:
 
 def _is_of_each(sentence: Sentence, by: Term, query: Query) -> bool:
     """ "The top merchant in each area" is no single ranking, and "when did each last drop" no single row."""
+    after = next(iter(sentence.terms[sentence.terms.index(by) + 1 :]), None)
+    if after and after.role is Role.FILLER and after not in sentence.owners and after.text in IDLE_NOUNS:
+        return False
     if by.words[-1] not in ("each", "every", "per"):
         noun = sentence.noun_after(by)
+        is_a_band = not sentence.meaning(noun).measures and any(map(is_a_quantity, sentence.meaning(noun).fields))
+        if is_a_band and query.measures and not query.group_by:  # "by age" asks for bands of it
+            return False
         is_ranked = any(term.role is Role.EXTREME for term in sentence.terms)
         return not (is_ranked and noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
     is_ranked = any(term.role is Role.EXTREME and term.span < by.span for term in sentence.terms)
@@ -174,6 +233,8 @@ RULES: dict[Role, Callable[[Sentence, Term, Query], bool]] = {
     Role.EXTREME: _limits_its_noun,
     Role.WHICH: _names_its_noun,
     Role.WHAT: _asks_of_the_verb,
+    Role.WHEN: _gives_a_time,
+    Role.RATE: _follows_what_it_is_of,
     Role.NOW: _has_a_present,
     Role.EVER: _has_a_past,
     Role.BY: _is_of_each,
@@ -217,7 +278,25 @@ def _says_nothing(sentence: Sentence, query: Query) -> bool:
     """Each merchant has one MID, and nothing both has some rows and has none."""
     distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
     had = [each.model_copy(update={"has": True}) for each in query.related]
-    return not distinct.isdisjoint(query.group_by) or any(had.count(each) > 1 for each in had)
+    is_one_each = query.measures == [COUNT] and query.group_by == [sentence.main.shown[0]] and not sentence.main.time
+    return is_one_each or not distinct.isdisjoint(query.group_by) or any(had.count(each) > 1 for each in had)
+
+
+def _adjectives_astray(sentence: Sentence, query: Query) -> Iterator[Term]:
+    """In "standard pricing" it is the pricing that is standard, and not the terminals."""
+    for term, noun in pairwise(sentence.terms):
+        dataset = sentence.owners.get(noun)
+        if not (dataset and dataset.name not in KEYS and sentence.meaning(noun).is_rows and sentence.is_a_noun(noun)):
+            continue
+        said = (each for clause in sentence.clauses.values() for each in clause.conditions if each.term is term)
+        if any(each.filter.field not in dataset.reach for each in said):
+            yield term
+
+
+def _lengths_of_other_rows(sentence: Sentence, query: Query) -> list[Term]:
+    """ "How long does a terminal take to answer a push" is not how long it has been offline."""
+    others = {each.dataset.name for each in sentence.clauses.values()} - {sentence.main.name, *KEYS}
+    return [term for term in sentence.words if term.text == "how long" and others]
 
 
 def _quantifiers_left_out(sentence: Sentence, query: Query) -> list[Term]:
@@ -265,6 +344,8 @@ def _is_said_of_merchants(sentence: Sentence, term: Term) -> bool:
 OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
     _figures_left_out,
     _objects_not_held,
+    _adjectives_astray,
+    _lengths_of_other_rows,
     _states_out_of_time,
     _quantifiers_left_out,
     _predicates_run_together,

@@ -8,7 +8,7 @@ from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query import follow_ups
 from apps.investigations.parsing.query.agreement import check
-from apps.investigations.parsing.query.carrying import attach_referents, carried, state_fields
+from apps.investigations.parsing.query.carrying import ONE_ROW, attach_referents, carried, state_fields
 from apps.investigations.parsing.query.comparisons import by_change, set_side_by_side
 from apps.investigations.parsing.query.conditions import attach_conditions
 from apps.investigations.parsing.query.negations import negated
@@ -27,7 +27,7 @@ from apps.investigations.parsing.query.shapes import Shaper
 from apps.investigations.parsing.query.wants import COUNT, Wants, wants_of
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import AUXILIARIES, Term
-from apps.queries.datasets import Aggregate, Dataset
+from apps.queries.datasets import KEYS, Aggregate, Dataset
 from apps.queries.query import Filter, Op, Period, Query, Related
 
 
@@ -58,11 +58,23 @@ def assemble(sentence: Sentence, window: Window | None, earlier: Earlier | None)
         parts |= timed(sentence, main, period, compared, parts, groups=shape.get("group_by", ()), is_said=bool(window))
     query = by_change(Query(dataset=sentence.main.name, **parts | shape), wants)
     check(sentence, query)
+    if earlier and not _keeps_its_subject(sentence, earlier, query):
+        raise Unfit
     query = _with_what_goes_without_saying(sentence, query)
     is_reworded = wants.extreme or wants.asks - {Role.ALL, Role.WHAT, Role.TOTAL}
     if earlier and not earlier.is_a_finding and query == earlier.query and not is_reworded:
         raise Unfit  # the same answer again
     return query, sentence.assumptions
+
+
+def _keeps_its_subject(sentence: Sentence, earlier: Earlier, query: Query) -> bool:
+    """After some terminals, "which of them sold anything?" is answered with terminals."""
+    key = KEYS.get(earlier.query.dataset) if earlier.query else None
+    opening = [term for term in sentence.terms if term.role is not Role.AND][:2]
+    is_of_them = len(opening) == 2 and opening[0].role in (Role.WHICH, Role.COUNT) and opening[1].role is Role.THEY
+    is_of_them |= bool(opening) and opening[0].role is Role.ONLY and any(t.text == "ones" for t in sentence.terms)
+    counted = [name.removeprefix("distinct:") for name in query.measures]
+    return not (key and is_of_them) or key in (KEYS.get(query.dataset), *query.group_by, *counted)
 
 
 def _shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, Any]:
@@ -89,7 +101,7 @@ def _shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict[str, 
         raise Unfit(*asking)
     if share := _share(sentence, wants, before):
         return shape | {"share": share}
-    if not is_grouped:
+    if not (is_grouped and asking):
         raise Unfit(*asking)
     return shape | {"share_of_total": True}
 
@@ -132,13 +144,25 @@ def _show_what_is_in_doubt(sentence: Sentence, wants: Wants) -> None:
     """ "Did the last push go through?" is answered by how that push ended, and not by the last that went through."""
     opening = next((term for term in sentence.terms if term.role is not Role.FILLER), None)
     noun = opening and re.fullmatch(AUXILIARIES, opening.words[0]) and sentence.noun_after(opening)
+    main = sentence.clauses[sentence.main.name]
+    is_of_one = any(each.filter.field == KEYS.get(sentence.main.name) for each in main.conditions)
+    if opening and is_of_one and opening.text in ("is", "does", "has") and not wants.asks:  # "is its KYC approved?"
+        _show(sentence, wants, [each for each in main.conditions if not each.is_named])
+        return
+    latest = wants.extreme_term if wants.extreme and wants.extreme.of == "time" else None
+    if opening and latest and re.fullmatch(AUXILIARIES, opening.words[0]) and (noun := sentence.noun_after(latest)):
+        opening = latest  # "has the bank confirmed the latest batch?"
     if not (opening and noun) or noun.is_plural or not sentence.meaning(noun).is_rows or wants.asks:
         return
-    if not any(term.text == "the" or term.role is Role.TIME for term in sentence.between(opening, noun)):
+    if not (latest or any(term.text == "the" or term.role is Role.TIME for term in sentence.between(opening, noun))):
         return
-    main = sentence.clauses[sentence.main.name]
-    for each in [each for each in main.conditions if not each.is_named and each.term.span > noun.span]:
-        main.conditions.remove(each)
+    said = (each for each in main.conditions if not each.is_named)
+    _show(sentence, wants, [each for each in said if not opening.span <= each.term.span <= noun.span])
+
+
+def _show(sentence: Sentence, wants: Wants, conditions: list[Condition]) -> None:
+    for each in conditions:
+        sentence.clauses[sentence.main.name].conditions.remove(each)
         wants.columns.append(each.filter.field)
         sentence.lifted.add(each.filter.field)
 
@@ -192,6 +216,8 @@ def _alternatives(sentence: Sentence, main: Clause) -> list[list[Filter]]:
         ):
             sentence.use(term)
         elif left in main.conditions and right in main.conditions and (not any_of or left in any_of):
+            if any(each.filter.field in ONE_ROW for each in (left, right)):
+                raise Unfit(term)
             sentence.use(term)
             is_neither = left.filter.op is Op.IS_NOT
             any_of += [] if is_neither else [each for each in (left, right) if each not in any_of]

@@ -22,6 +22,7 @@ WIDENING = re.compile(
 )
 
 
+OF_THE_ONE = re.compile(r"\W*(?:and )?what(?:'s| is| was) the [a-z ]+\W*$")  # "what was the response code?"
 ONE_ROW = (*KEYS.values(), "tid", "rrn")
 
 
@@ -114,6 +115,7 @@ def carried(sentence: Sentence, earlier: Earlier | None) -> Query | None:
     before, dataset = earlier.query, sentence.main
     points_back = any(sentence.unused(Role.THEY)) or any(term.role is Role.AFFECTED for term in sentence.terms)
     points_back |= is_elliptical(sentence.terms) and before.dataset != dataset.name
+    points_back |= earlier.is_of_one and not before.measures and bool(OF_THE_ONE.match(sentence.draft.text.rest))
     named_here = {each.filter.field for each in sentence.clauses[dataset.name].conditions if each.is_named}
     is_of_a_payment = any(each.field == "rrn" for each in before.filters)
     if is_of_a_payment and before.dataset != dataset.name and not named_here and (points_back or not others):
@@ -161,13 +163,19 @@ def _beside_the_payment(sentence: Sentence, earlier: Earlier, *, is_of_its_merch
 def _those_listed(sentence: Sentence, earlier: Earlier, before: Query) -> Query | None:
     """ "They" are the terminals, merchants or other groups that the last answer picked out."""
     dataset, listed = sentence.main, earlier.listed
-    is_a_choice = before.limit or before.having or earlier.is_of_one
+    is_the_first = any(term.words[-1] == "one" for term in sentence.unused(Role.THEY))
+    if is_the_first and (key := next((name for name in before.group_by if name in earlier.named), None)):
+        listed = Filter(field=key, values=[earlier.named[key]])
+    is_a_choice = before.limit or before.having or earlier.is_of_one or is_the_first
+    if earlier.is_of_one and listed and listed.field not in dataset.reach and dataset.name not in KEYS:
+        raise Unfit(*sentence.unused(Role.THEY))
     if not (listed and listed.field in dataset.reach and (before.dataset != dataset.name or is_a_choice)):
         return None
     if any(term.role is Role.SHARE for term in sentence.terms):
         return None  # "as a share of its terminals" is of each
-    if earlier.is_of_one or not _says_they(sentence):
-        listed = Filter(field=listed.field, values=listed.values[: 1 if any(sentence.unused(Role.THEY)) else None])
+    is_pointed_at = any(sentence.unused(Role.THEY)) or OF_THE_ONE.match(sentence.draft.text.rest)
+    if is_pointed_at and (earlier.is_of_one or not _says_they(sentence)):
+        listed = Filter(field=listed.field, values=listed.values[:1])
     if before.dataset == dataset.name:
         return before.model_copy(update={"filters": [*before.filters, listed], "having": [], "limit": None})
     return Query(dataset=dataset.name, filters=[listed], window=_plain(before.window) if dataset.time else None)

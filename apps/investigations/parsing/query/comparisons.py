@@ -33,6 +33,14 @@ def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, co
         return compared or period_before(period)
     if _sets_values_apart(sentence, wants, is_compared=bool(against or comparing)):
         return compared
+    if (
+        compared
+        and wants.head_term
+        and wants.extreme_term
+        and sentence.noun_after(wants.extreme_term) is wants.head_term
+    ):
+        wants.extreme, wants.extreme_term = None, None  # "did more terminals drop on Monday or on Tuesday?"
+        wants.asks.add(Role.COUNT)
     if compared or (against and len(wants.figures) > 1):
         wants.is_compared = True
         sentence.use(*against, *(sentence.unused(Role.OR) if compared else ()))

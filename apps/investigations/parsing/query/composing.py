@@ -21,7 +21,7 @@ from apps.investigations.parsing.readers.draft import Draft, Mention
 from apps.investigations.parsing.readers.thresholds import MONEY, Threshold
 from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
-from apps.queries.datasets import KEYS, TERMINALS, Dataset, all_datasets
+from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Dataset, all_datasets
 from apps.queries.query import BadQuery, Query
 from apps.queries.sql.building import statement_of
 
@@ -54,7 +54,7 @@ def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, ear
     try:
         return _plainest(draft, tokens, window, earlier)
     except Unfit as unfit:
-        if not (word := _what_goes_unsaid(everything)):
+        if not (word := _what_goes_unsaid(everything)) or _is_of_something_else(everything, earlier):
             raise
         end = tokens[-1].span[1]
         try:
@@ -65,7 +65,8 @@ def readings_of(draft: Draft, tokens: Sequence[Term], window: Window | None, ear
 
 def _what_goes_unsaid(terms: Sequence[Term]) -> str:
     """What "top merchants", "did over 50k" or "how big is the fleet" is of."""
-    if extreme := next((term.value for term in reversed(terms) if isinstance(term.value, Extreme)), None):
+    extremes = (term.value for term in terms if isinstance(term.value, Extreme))
+    if extreme := min(extremes, key=lambda each: each.of == "size", default=None):  # "the flakiest, top 20"
         return BY_DEFAULT.get(extreme.of, "")
     for term, after in zip(terms, [*terms[1:], None], strict=True):
         is_a_sum = isinstance(term.value, Threshold) and (
@@ -79,6 +80,17 @@ def _what_goes_unsaid(terms: Sequence[Term]) -> str:
         ):
             return BY_DEFAULT["size"]
     return TERMINALS if any(term.words[-1] in ("fleet", "estate") for term in terms) else ""
+
+
+def _is_of_something_else(terms: Sequence[Term], earlier: Earlier | None) -> bool:
+    """Sales are not taken for granted where other rows are spoken of, or were."""
+    if earlier and earlier.query and not any(term.meanings for term in terms):
+        return earlier.query.dataset not in ("payments", MERCHANTS)
+    spoken = {name for term in terms for name, each in term.meanings.items() if each.is_rows and each.is_own}
+    if earlier and earlier.query and any(term.role is Role.THEY for term in terms):
+        spoken.add(earlier.query.dataset)
+    has_own_money = any(amount_of(all_datasets()[name]) for name in spoken)
+    return (has_own_money and "payments" not in spoken) or any(term.role is Role.AFFECTED for term in terms)
 
 
 def _plainest(draft: Draft, tokens: Sequence[Term], window: Window | None, earlier: Earlier | None) -> list[Reading]:
@@ -168,8 +180,29 @@ def _read(
             statement_of(query)
     except (BadQuery, ValidationError):
         raise Unfit from None
+    _require_to_be_named(sentence, datasets, earlier)
     cost = sum(_cost_of_choosing(sentence, each, window, earlier) for each in datasets)
     return Reading(query, cost + _cost_of_words(sentence, datasets, query), assumptions, len(terms))
+
+
+def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlier: Earlier | None) -> None:
+    """A stray word, as "kind" is in "kinds of readings", does not make the question one about exceptions."""
+    main = sentence.main
+    if main.name in KEYS or (earlier and earlier.dataset is main):
+        return
+    own = [term for term in sentence.terms if sentence.owners.get(term) is main]
+    if main.needs_words and not any(main.needs_words in term.text for term in sentence.terms):
+        if not (earlier and any(main.needs_words in name for name in earlier.named)):
+            raise Unfit(*(term for term in own if sentence.meaning(term).is_rows))
+    if _how_named(own, main) <= BY_MEASURE:
+        return
+    others = [each for each in datasets[1:] if each.name not in KEYS]
+    if any(sentence.owners.get(term) in others and sentence.meaning(term).is_rows for term in sentence.terms):
+        raise Unfit(*own)
+    for term, after in pairwise(sentence.terms):  # "duplicate serials"
+        is_its_value = sentence.meaning(term).is_own and sentence.meaning(term).conditions
+        if is_its_value and sentence.entity_of(after) and not term.text.endswith("ed"):
+            raise Unfit(term)
 
 
 def _nouns_torn_apart(terms: Sequence[Term]) -> list[Term]:
@@ -189,7 +222,8 @@ def _cost_of_choosing(sentence: Sentence, dataset: Dataset, window: Window | Non
     is_asked = window or any(term.role in (Role.AMOUNT, Role.COUNT, Role.WHICH, Role.EXTREME) for term in terms)
     if named >= BY_LIGHT_WORD and not (is_asked or earlier or any(t.mention or t.role is Role.WORD for t in terms)):
         raise Unfit
-    if earlier and named > BY_MEASURE and not is_an_entity and any(term.text == "it" for term in terms):
+    is_of_the_same = any(term.role is Role.THEY for term in terms) and dataset is sentence.main
+    if earlier and named > BY_MEASURE and not is_an_entity and (is_of_the_same or any(t.text == "it" for t in terms)):
         raise Unfit  # a stray word is no reason to change the subject
     return min(named, BY_LIGHT_WORD + 1) if is_an_entity else min(named, BY_LOOSE_WORD)
 

@@ -19,17 +19,7 @@ from apps.queries.query import Filter, Op, Period, Query
 def periods_of(sentence: Sentence, window: Window | None, before: Query | None) -> tuple[Period | None, Period | None]:  # noqa: C901
     """The time asked about, and the one that it is compared with."""
     earlier = (before.window or next((each.window for each in before.related if each.window), None)) if before else None
-    period = (
-        _period(window)
-        if window
-        else None
-        if any(
-            term.text != "still" and not (term.text == "now" and term is sentence.words[0])
-            for term in sentence.unused(Role.EVER, Role.NOW)
-        )
-        and not any(sentence.unused(Role.THEY))
-        else earlier
-    )
+    period = _period(window) if window else None if _lifts_the_time(sentence) else earlier
     compared = _period(window.against) if window and window.against else None
     is_set_against = any(sentence.unused(Role.AGAINST, Role.COMPARE))
     is_a_pair = any(len(each.values) > 1 for clause in sentence.clauses.values() for each in joined(clause.conditions))
@@ -59,12 +49,19 @@ def periods_of(sentence: Sentence, window: Window | None, before: Query | None) 
     for term in list(sentence.unused(Role.TIMING)):
         times = [each for each in sentence.words if each.role in (Role.TIME, Role.SHIFT)]
         is_of_a_time = any(all(t.role in (*IDLE, Role.TIMING) for t in sentence.between(term, each)) for each in times)
-        if is_of_a_time or (term.text == "between" and is_set_against):
+        if is_of_a_time or term.text == "to date" or (term.text == "between" and is_set_against):
             sentence.use(term)
     if window and window.lasted:
         return _lasting(sentence, window), None
     sentence.use(*sentence.unused(Role.TIME, Role.WEEKDAYS))
     return period, compared
+
+
+def _lifts_the_time(sentence: Sentence) -> bool:
+    """ "And now?" does, but not "are they all resolved now?"."""
+    said = sentence.unused(Role.EVER, Role.NOW)
+    is_said = any(term.text != "still" and not (term.text == "now" and term is sentence.words[0]) for term in said)
+    return is_said and not any(sentence.unused(Role.THEY, Role.ALL))
 
 
 def _period(window: Window) -> Period:

@@ -80,6 +80,8 @@ def counts_rows(sentence: Sentence, threshold: Term) -> bool:
 def _attach_to_a_label(sentence: Sentence, term: Term, threshold: Threshold) -> bool:
     """Also true if the word beside it shows that it is of a group's figure."""
     labels = sentence.near(term, 3)
+    if (by := sentence.beside(term, -1)) and by.text == "by":  # "out by over a minute"
+        labels = [*sentence.near(by, 2), *labels]
     after = sentence.beside(term, 1)
     if after in labels and after and any(map(is_a_quantity, sentence.meaning(after).fields)):
         labels.insert(0, after)  # "finished over an hour late"

@@ -1,5 +1,6 @@
 """What is wanted, fitted together as a list, a figure, figures by group or by time, or a ranking."""
 
+from itertools import pairwise
 from typing import Any
 
 from apps.investigations.parsing.grammar import Role
@@ -117,6 +118,8 @@ class Shaper:
             is_had |= bool(
                 before and before[-1].words[-1] in ("had", "have") and not sentence.entity_of(term) and term.is_plural
             )
+            if fields[0].type is Type.TIME and term.text == "new":
+                raise Unfit(term)  # since when?
             if is_had:
                 place(sentence, term, Filter(field=fields[0].name, op=Op.NOT_EMPTY))
             elif not (
@@ -146,7 +149,11 @@ class Shaper:
             return False
         if self._is_pinned() and (wants.head or wants.columns or self._quantities()):
             return True
-        if wants.head_term and wants.head_term.text == "who" and not (wants.extreme or self._is_an_entity(wants.head)):
+        if (
+            wants.head_term
+            and wants.head_term.words[-1] in ("who", "whom")
+            and not (wants.extreme or self._is_an_entity(wants.head))
+        ):
             return not any(self.sentence.unused(Role.THRESHOLD))  # whoever did it, with what they did
         if wants.extreme:
             return not wants.head or self._ranks_single_rows()
@@ -213,10 +220,12 @@ class Shaper:
             and not dataset.time
             and not any(dataset.field_named(f).type in TIMES_AND_DAYS for f in asked)
         ):
-            asked += [each.name for each in dataset.fields if each.type is Type.TIME][:3]
+            is_of_an_event = any(each.filter.values[:1] == ["online"] for each in self.clause.conditions)
+            asked += [each.name for each in dataset.fields if each.type is Type.TIME and not is_of_an_event][:3]
+        order, limit = self._order_of_rows([*quantities, *measured]), wants.limit
+        tested += [each.by for each in order]
         usual = dataset.shown[:1] if self._is_pinned() and asked else [*dataset.shown, *tested]
         fields = list(dict.fromkeys([*usual, *asked, *filter(None, [self.clause.time_field])]))
-        order, limit = self._order_of_rows([*quantities, *measured]), wants.limit
         if wants.extreme and wants.extreme.of == "time" and order and (Role.WHEN in wants.asks or self._is_of_one()):
             limit = limit or 1
         if (
@@ -239,11 +248,19 @@ class Shaper:
             return [Order(by=time, descending=True)] if time and Role.WHEN in self.wants.asks else []
         durations = list(filter(None, [length_of(dataset)]))
         if extreme.of == "time":
-            if self.wants.extreme_term and not time and self._is_pinned():
+            if (
+                self.wants.extreme_term
+                and not time
+                and self._is_pinned()
+                and (quantities or self.wants.columns or self.wants.head)
+            ):
                 return []
-            by = time
+            noun = self.wants.extreme_term and self.sentence.noun_after(self.wants.extreme_term)
+            is_of_its_rows = noun and self.sentence.meaning(noun).is_rows and self.sentence.owners[noun] is dataset
+            by = time or (dataset.added if is_of_its_rows else "")
         elif extreme.of == "length" or (extreme.of == "merit" and not amount_of(dataset) and dataset.name not in KEYS):
-            by = next((each.name for each in [*quantities, *durations]), "")
+            fitting = filter(is_a_duration, quantities) if extreme.of == "length" else quantities
+            by = next((each.name for each in [*fitting, *durations]), "")
         elif quantities or extreme.of == "size" or (extreme.of == "number" and Role.AMOUNT in self.wants.asks):
             by = next((each.name for each in [*quantities, amount_of(dataset)] if each), "")
         else:
@@ -265,8 +282,10 @@ class Shaper:
         amount, length, extreme = amount_of(self.dataset), length_of(self.dataset), wants.extreme
         how = "avg" if Role.AVERAGE in asks and not self._counts_per_group() else "sum"
         total = [self._declared_for(how, amount)] if amount else []
-        is_of_money = Role.AMOUNT in asks or self._totals_one_noun() or (
-            is_grouped and any(self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD))
+        is_of_money = (
+            Role.AMOUNT in asks
+            or self._totals_one_noun()
+            or (is_grouped and any(self._threshold_unit(t) == MONEY for t in sentence.unused(Role.THRESHOLD)))
         )
         if Role.COUNT in asks and Role.AMOUNT in asks and total:
             return list(
@@ -278,6 +297,8 @@ class Shaper:
                     ]
                 )
             )
+        if measures and total and self._lists_an_amount():
+            return list(dict.fromkeys([self._declared_for("sum", amount or self.dataset.fields[0]), *measures]))
         if measures or wants.measures:
             return list(dict.fromkeys(measures or wants.measures))
         if is_of_money or (Role.AVERAGE in asks and how == "avg"):
@@ -295,6 +316,7 @@ class Shaper:
         if (
             extreme
             and extreme.of == "merit"
+            and (wants.figures or self.before or self.dataset.name not in KEYS)
             and (rates := [m for m in self.dataset.measures if m.aggregate is Aggregate.RATE])
         ) and not any(not each.is_named for each in self.clause.conditions):
             return [rates[0].name, COUNT]
@@ -311,6 +333,14 @@ class Shaper:
             and not (self.clause.conditions or self.before)
         )
         return [*total, COUNT] if is_by_size or (is_of_money_alone and not is_grouped) else [COUNT, *total]
+
+    def _lists_an_amount(self) -> bool:
+        """As "value and average ticket" does."""
+        pairs = pairwise(self.sentence.terms)
+        is_listed = any(
+            one.text in ("value", "amount") and other.role in (Role.AND, Role.PAUSE) for one, other in pairs
+        )
+        return is_listed and not any(each.aggregate is Aggregate.SUM for each in self._declared())
 
     def _totals_one_noun(self) -> bool:
         """ "Total payout" is money, where "total payouts" may be their number."""
@@ -381,7 +411,7 @@ class Shaper:
         has_a_sum = any(self._threshold_unit(each) in ("", MONEY) for each in self.sentence.unused(Role.THRESHOLD))
         if self.sentence.noun_after(count) is term:
             return term.is_plural or self.sentence.meaning(term).is_rows
-        return not (has_a_sum and self.wants.head)
+        return not (has_a_sum and (self.wants.head or self.wants.head_step))
 
     def _is_counted_directly(self, term: Term) -> bool:
         """As in "took the most payments", against "took the most in payments"."""
@@ -438,10 +468,10 @@ class Shaper:
             return COUNT
         if not (of := next(filter(is_a_quantity, meaning.fields), None)):
             return f"distinct:{meaning.fields[0].name}"
-        is_added_up = of.type is Type.MONEY or (
+        is_added_up = of.type is Type.MONEY or bool(
             is_a_duration(of)
             and self.dataset.name not in KEYS
-            and (Role.TOTAL in asks or Role.AMOUNT in asks or self._is_an_entity(self.wants.head))
+            and ({Role.TOTAL, Role.AMOUNT} & asks or self._is_an_entity(self.wants.head) or term.text == of.unit)
         )
         is_added_up |= of.type is Type.WHOLE and not of.unit
         if Role.COUNT in asks and is_alone and of.type is not Type.WHOLE and not self.wants.head:

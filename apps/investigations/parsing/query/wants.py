@@ -1,5 +1,6 @@
 """What a question asks for: the thing that is counted or listed, its groups, its order and its figures."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -53,11 +54,20 @@ def wants_of(sentence: Sentence) -> Wants:
             if term.text == "volume" and sentence.main.name in KEYS:
                 raise Unfit(term)
             before = sentence.terms[: sentence.terms.index(term)][-1:]
-            if term.role is Role.AMOUNT and before and before[0].text in ("with", "and") and wants.is_listed:
+            if (
+                term.role is Role.AMOUNT
+                and before
+                and before[0].text in ("with", "and", "both")
+                and _may_be_a_list(sentence, wants, term)
+            ):
                 sentence.use(term)  # "with amounts" asks for a column that every list has
                 continue
             wants.asks.add(Role.COUNT if is_a_count else term.role)
             sentence.use(term)
+    if re.search(r"\bhow long do(?:es)? ", sentence.draft.text.rest):  # as a rule
+        wants.asks.add(Role.AVERAGE)
+    if Role.WHEN in wants.asks and wants.per is Step.DAY and not wants.extreme:
+        wants.per = None  # "when did it finish each day?" is a list
     for term in list(sentence.unused()):
         meaning = sentence.meaning(term)
         if (
@@ -71,6 +81,11 @@ def wants_of(sentence: Sentence) -> Wants:
     return wants
 
 
+def _may_be_a_list(sentence: Sentence, wants: Wants, amount: Term) -> bool:
+    is_a_figure = any(each.role in (Role.COUNT, Role.TOTAL, Role.BY, Role.AVERAGE) for each in sentence.words)
+    return wants.is_listed or (wants.is_of_rows and not is_a_figure and amount.text in ("amount", "amounts"))
+
+
 def _read_groups(sentence: Sentence, wants: Wants) -> None:
     for adverb in sentence.unused(Role.PER_STEP):
         wants.per = Step(str(adverb.value))
@@ -78,6 +93,9 @@ def _read_groups(sentence: Sentence, wants: Wants) -> None:
     for by in list(sentence.unused(Role.BY, Role.SORTED)):
         term, found = sentence.beside(by, 1), False
         wants.is_sorted |= by.role is Role.SORTED
+        if by.text == "every" and sentence.meaning(term).is_rows and sentence.owners[term or by] is sentence.main:
+            sentence.use(by)  # "every job that failed"
+            continue
         while term and (group := _group_at(sentence, term)):
             term, of = group
             wants.per = of if isinstance(of, Step) else wants.per
@@ -192,6 +210,7 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
             sentence.use(term)  # "hours of downtime"
             continue
         if term.role is Role.STEP:
+            _require_a_choice_of(sentence, term, wants)
             wants.head_step = Step(str(term.value))
             sentence.use(term)
             return
@@ -206,11 +225,20 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
         if meaning.measures or any(map(is_a_quantity, meaning.fields)):
             return
         if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
+            if sentence.main.reach.get(of.name, (None, of))[1] is not of and not sentence.entity_of(term):
+                raise Unfit(term)  # another dataset's field of the same name
             wants.is_of_rows = of.name == KEYS.get(sentence.main.name)  # "who", of merchants
             wants.head, wants.head_term = (None, None) if wants.is_of_rows else (of, term)
             wants.asks |= {Role.WHICH} if term.words[0] in ("who", "where") else set()
             sentence.use(term)
             return
+
+
+def _require_a_choice_of(sentence: Sentence, step: Term, wants: Wants) -> None:
+    """Days are what is asked for in "which days" and "the best day", but not in "a day's sales" or "payout date"."""
+    is_chosen = wants.extreme or step.is_plural or any(sentence.unused(Role.WHICH, Role.WHAT, Role.THRESHOLD, Role.ANY))
+    if sentence.is_possessive(step) or not is_chosen:
+        raise Unfit(step)
 
 
 def _modifies_the_next(sentence: Sentence, term: Term, wants: Wants) -> bool:

@@ -89,6 +89,7 @@ EACH_WEEK = re.compile(
     r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days|weekends|(?<=on )weekdays)\b(?! (?:ago|back))"
 )
 DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
+HABITUAL = re.compile(r"\b(?:how often|days|mornings|nights|ever|usually|normally|typically|(?:each|every|per) day)\b")
 AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or)\b")
 ASKING = re.compile(r"\b(?:how m(?:any|uch)|what|which|total)\b[^.?!;]*")
 COMPARING = re.compile(
@@ -142,6 +143,8 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
     clocks = read_clocks(draft, parts[0] if len(parts) == 1 and len(days) < 2 else None)
     clocks = _outside_asides(draft, clocks)
     _refuse(draft, LEFT_OVER)
+    if draft.is_query and clocks and not (days or past) and HABITUAL.search(text.rest):
+        draft.doubt(f"Over which days do you mean {draft.quote(clocks[0].span)}?")
     if len(draft.doubts) > doubts:
         return None
     window: Window | None = None
