@@ -68,7 +68,7 @@ PAYMENTS = Dataset(
     time="at",
     conditions={"attempt, attempted": Filter(field="outcome", op=Op.NOT_EMPTY)},
     assumed=where(outcome="approved"),
-    assumed_unless=("sale", "response_code", "system_error", "decline_rule", "payment_type"),
+    assumed_unless=("sale", "reversed_amount", "response_code", "system_error", "decline_rule", "payment_type"),
     shown=("rrn", "at", "mid", "tid", "channel", "outcome", "amount", "response_code"),
     fields=(
         fields.RRN,
@@ -263,7 +263,7 @@ REVERSALS = Dataset(
 
 _CONTRACT, _PLACE = Join(merchants.CONTRACTS, "mid"), Join(merchants.PLACES, "mid")
 _DECISIONS = {
-    "approved": ("passed", "verified", "cleared", "completed", "signed"),
+    "approved": ("passed", "verified", "cleared", "completed", "signed", "finished"),
     "pending": (
         "waiting",
         "outstanding, (waiting for|awaiting) verification",

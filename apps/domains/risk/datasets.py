@@ -44,7 +44,7 @@ HITS = Dataset(
                     "held",
                     "holds",
                     "risk hold",
-                    "undecided, not (yet|) (decided|reviewed)",
+                    "undecided, not (yet|) (decided|reviewed), no decision, backlog, withheld",
                     "(awaiting|waiting for|waiting on|pending) (a|) decision",
                     "on risk hold, held (for|by) risk, (awaiting|pending|under|waiting for) review",
                     "(in|) (the|) (risk|review|hold|risk review|risk hold) queue, without a decision, open, "

@@ -55,7 +55,7 @@ UPGRADES = Dataset(
     fields=(
         fields.SERIAL_NUMBER,
         fields.time_field("When it was sent."),
-        fields.word_field("result", "How it ended, if it has.", "outcome", "status", **_RESULTS),
+        fields.word_field("result", "How it ended, if it has.", "outcome", "status", "progress", **_RESULTS),
         Field("first_result", Type.TEXT, "How the first try ended.", values=dict.fromkeys(_RESULTS, ())),
         fields.flag_field("retried", "The terminal was tried more than once."),
         *_OF_PACKAGE,

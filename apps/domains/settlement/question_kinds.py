@@ -27,7 +27,7 @@ SLA_KIND = Kind(
     "(payout|paid) (went out|ran|go out|) (late|delay|held up), (late|delay|held up) payout",
     nouns=(
         f"{RUN.replace('|', ', ')}, settlement, "
-        "(morning|<part>|nightly|overnight|daily|batch) (run|batch), payout (run|file)"
+        "(morning|<part>|nightly|overnight|daily|batch) (run|batch), payout (run|file), run on <part>"
     ),
     hints="breach",
     loose_nouns="approval, report",
@@ -35,7 +35,8 @@ SLA_KIND = Kind(
         "checkpoint": {
             "recon": "recon, reconciliation",
             "mis_approved": (
-                "approval, approve, unapproved, sign off, signoff, (mis|report) (<not>|) (approval|approve|sign off)"
+                "approval, approve, unapproved, sign off, signoff, sitting, pending, waiting, "
+                "(mis|report) (<not>|) (approval|approve|sign off)"
             ),
             "mis_generated": "mis, settlement report",
         }

@@ -45,6 +45,13 @@ class Earlier:
         start, end = self.scope.start, self.scope.end
         return clock.local(start).date() if start and end and end - start <= timedelta(hours=25) else None
 
+    @property
+    def payment(self) -> str:
+        """The one payment that a list gave or led with, in words that a trace takes."""
+        if self.is_a_finding or not (self.is_single or self.is_of_one) or "rrn" not in self.named:
+            return ""
+        return f"RRN {self.named['rrn']}" + (f" TID {self.named['tid']}" if "tid" in self.named else "")
+
     @classmethod
     def of(cls, thread: Sequence[Report]) -> "Earlier | None":
         """`thread` has the oldest first. A question back in it is passed over, unless it understood something."""

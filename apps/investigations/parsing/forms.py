@@ -32,7 +32,8 @@ OF_HEALTH = re.compile(
 )
 MOVED = re.compile(r"\b(?:tank|dip|shot|spik|high\b|low\b|plung|collaps|jump|soar|fell\b|dropp|through the roof)")
 ASKS_THE_CAUSE = re.compile(r"\b(?:caus\w+|reasons?|in common|culprit|blame|fault|going\W*$|(?:step|stage|part)\W*$)")
-RELATIVE = re.compile(r"\b(?:that|which|who|whose|where)\b|(?<=s) (?:the|we) ")
+RELATIVE = re.compile(r"\b(?:that|which|who|whose|where)\b|(?<=s) (?:the|we|weve) ")
+GOING_ON = re.compile(r"\b(?!pending|missing|outstanding|age?ing|a?waiting|\w+thing)\w+ing\b")
 WHICH_STEP = re.compile(r"\b(?:which|what) (?:step|stage|part)\W*$")
 WHAT_DID_IT = re.compile(r"\W*what (?:took|knocked|brought|sent) .{1,60}\b(?:off ?line|down|out)\b")
 
@@ -82,6 +83,7 @@ class Phrasing:
         is_a_change = re.search(
             r"\b(?:(?:go|gone|going) up|increased?|decreased?|gr[eo]wn?|rise|improved?)\b", self.rest
         )
+        is_a_change = is_a_change or re.search(r"\b(?:up|down) against\b", self.rest)
         return (self.has(Role.EXTREME) and self.has(Role.OR, Role.AGAINST)) or bool(self.is_yes_or_no and is_a_change)
 
     def _names_a_rate(self) -> bool:
@@ -111,22 +113,28 @@ def _says_more_than_a_topic(phrasing: Phrasing) -> bool:
     if phrasing.is_a_look_up and phrasing.kind_name.startswith("lookup.") and _is_plainly_a_look_up(phrasing):
         return False
     is_dated = window and window.end - window.start <= timedelta(hours=25) and phrasing.says >= Says.NOUN_IN_TROUBLE
-    if len(sentences_of(phrasing.terms)) > 1 or (is_dated and not phrasing.is_a_look_up):
+    if len(sentences_of(phrasing.terms)) > 1 or (OF_HEALTH.search(phrasing.rest) and draft.mentions):
         return False
     asides = [each.span() for each in ASIDE.finditer(draft.text.whole) if each.start()]
     own = [
-        each.span for each in phrasing.signs if each.kind in (None, phrasing.kind) or phrasing.kind_name == "changes"
+        each.span
+        for each in phrasing.signs
+        if each.kind and (each.kind is phrasing.kind or phrasing.kind_name == "changes")
     ]
+    troubles = [each.span for each in phrasing.signs if each.kind is None]
     ignored = [
         term
         for term in phrasing.words
         if not any(start < term.span[1] and term.span[0] < end for start, end in (*own, *asides))
+        and not any(start <= term.span[0] and term.span[1] <= end for start, end in troubles)
         and not any(each.is_rows for name, each in term.meanings.items() if name in KEYS)
         and term.text not in SUBJECTS
     ]
+    if is_dated and not phrasing.is_a_look_up:  # of some event, unless it names other rows
+        ignored = [term for term in ignored if any(m.is_rows for m in term.meanings.values()) and not draft.mentions]
     if any(opens_a_question(clause) for clause in sentences_of(phrasing.terms, Role.PAUSE)[:1]):
         return bool(ignored and phrasing.kind)
-    is_told = phrasing.has_a_verb or "ing " in f"{phrasing.rest} " or draft.mentioned("serial_number", "tid", "mid")
+    is_told = phrasing.has_a_verb or GOING_ON.search(phrasing.rest) or draft.mentioned("serial_number", "tid", "mid")
     return not is_told and any(term.meanings for term in ignored)
 
 
@@ -193,7 +201,7 @@ def _by_its_subject(phrasing: Phrasing) -> Form | None:
         return Form.DIAGNOSIS
     if phrasing.follows_a_query and phrasing.has(Role.ALSO) and not draft.mentioned("last_four"):
         return Form.QUERY
-    if phrasing.says >= Says.NOUN and WHICH_STEP.search(phrasing.rest):
+    if phrasing.says >= Says.NOUN and WHICH_STEP.search(phrasing.draft.text.whole):
         return Form.DIAGNOSIS  # where it went wrong
     if phrasing.kind_name == "infra" and phrasing.says >= Says.HINT:
         return Form.QUERY if phrasing.wants_figures and phrasing.says is Says.HINT else Form.DIAGNOSIS
@@ -286,7 +294,7 @@ def _is_of_one_days_payout(phrasing: Phrasing) -> bool:
         and window
         and window.end - window.start <= timedelta(hours=25)
         and phrasing.draft.mentioned("mid", "merchant")
-        and not (phrasing.opens_with("what|show|list|when") or phrasing.has_a_plural)
+        and not (phrasing.opens_with("what|show|list|when") or phrasing.has_a_plural or phrasing.has(Role.AMOUNT))
     )
 
 
@@ -321,15 +329,13 @@ def _is_a_complaint(phrasing: Phrasing) -> bool:
 def _is_a_statement(phrasing: Phrasing) -> bool:
     """Rather than a name for some rows, as "terminals not on 4.1.0" is."""
     words, window = phrasing.words, phrasing.window
-    is_going_on = any(
-        term.words[0].endswith("ing")
-        and term.text not in ("pending", "missing", "outstanding", "ageing", "aging", "waiting")
-        for term in words[1:]
-    )
+    is_going_on = any(GOING_ON.fullmatch(term.words[0]) for term in words[1:])
     is_denied = any(
         one.role is Role.NOT and other.role in (Role.WORD, Role.VERB) for one, other in pairwise(phrasing.terms)
     )
-    is_of_the_present = phrasing.kind_name == "offline" and not window and phrasing.terms[0].text == "offline"
+    is_of_the_present = (
+        phrasing.kind_name == "offline" and not window and phrasing.terms[0].text in ("offline", "everything")
+    )
     if phrasing.has_a_verb or is_going_on or not (is_of_the_present or any(term.is_plural for term in words)):
         return True
     is_of_a_rollout = phrasing.draft.mentioned("package", "package_id", "version") and words[0].text != "failed"

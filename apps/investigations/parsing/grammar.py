@@ -110,7 +110,7 @@ WORDS = {
         a, an, the, r, of, in, on, at, for, to, into, onto, across, within, among, amongst, about, around, from, as,
         via, through, throughout, during, over, under, inside, than (the|all the|any) (others|other|rest), just gone,
         anywhere, apiece, at a stretch, anyone, anybody, someone, whatever, at (any|some) (point|stage), down to,
-        like for like, backlog, (on|at) the switch, tms, mapped, say, cycle, matrix, output, regarding, re, concerning,
+        like for like, on earth, (on|at) the switch, tms, mapped, say, cycle, matrix, output, regarding, re, concerning,
         fully, part, usually, sort, sorted, in order, in terms of, when it comes to, we, us, our, ours, i, me, my, you,
         your, u, im, ive, id like, weve, were at, there, theres, here, so, then, s, please, pls, plz, kindly, thanks,
         thank you, thx, ty, cheers, hi, hello, hey, team, guys, folks, ok, okay, good (morning|afternoon|evening),
@@ -188,12 +188,12 @@ WORDS = {
     Role.ALL: "all, all of, all (of|) (their|its), every one of their, every one of, everything, both",
     Role.WHEN: "when, what time, at what time, since when",
     Role.WHY: """
-        why, y, whys, how come, how so, what for, (what|wtf) (happened|happens),
+        why, y, whys, how did (we|it|that) (end up|manage to|come to|miss), what on earth happened, how come, how so, what for, (what|wtf) (happened|happens),
         (whats|what is|what was) (happening|going on),
         (whats|what is|what was) (wrong|up|behind|causing|the matter|the story|the cause|the problem|the issue),
         what (went|has gone|is going) wrong, what (broke|caused|became of|gives|stops|made|delayed|held up|killed),
         (anything|something) (break|broke|go wrong|went wrong|stopping|blocking), the (common denominator|cause of it),
-        on the cause, (whats|what is) (driving|blocking|stopping|holding up|holding back|to blame),
+        on the cause, (whats|what is) (driving|keeping|blocking|stopping|holding up|holding back|to blame),
         what (took out|took down|knocked), root cause, rca, (provide|give me|need|want) the (reason|cause),
         post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame, find out why,
         (whats|what is|what was) the reason
@@ -225,7 +225,8 @@ WORDS = {
     """,
     Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to",
     Role.COMPARE: """
-        cross tab, break, cut, slice, benchmark, mom, month (on|over) month, week (on|over) week, compare, compares,
+        cross tab, break, cut, slice, benchmark, mom, month (on|over) month, week (on|over) week, grown,
+        (percent|percentage|%) (change|growth|increase|difference), compare, compares,
         compared, comparing, comparison, difference, side by side, stack up, split, breakdown, mix, break down,
         broken down, break (it|that|this|them|those) down, distribution, distributed, spread, growth, grow, grew,
         increase, increased, decrease, decreased, (go|went|gone) up, rise, rose, (higher|more) or (lower|less|fewer),
@@ -234,7 +235,7 @@ WORDS = {
     Role.AND: "and, &, plus, but, as well as, along with, while",
     Role.OR: "or, either",
     Role.TIMING: """
-        since, between, after, before, until, till, til, up to, up until, prior to, onwards, onward, past, starting,
+        since, between, after, before, until, till, til, up to, up until, up to and including, prior to, onwards, onward, past, starting,
         to date, ending, inclusive, early, earlier
     """,
     Role.NOW: """

@@ -41,7 +41,7 @@ OCCASIONS = (
 # Where a request ends and its reason, or its deadline, begins.
 PURPOSE = re.compile(
     rf" (?:so (?:that|we|they|i|he|she|the)|because|as (?:we|i|they)|and i'?(?:ll| had| have)|in order to|when you"
-    rf"|(?:for|before|ahead of) (?:the|our|my|a|his|her|their|¤+'?s?) (?:\w+ ){{0,2}}(?:{OCCASIONS})"
+    rf"|(?:for|before|ahead of) (?:(?:the|our|my|a|his|her|their|¤+'s?) |(?=\w+ meeting))(?:\w+ ){{0,2}}(?:{OCCASIONS})"
     r"|by (?:eod|cob|end of (?:the )?(?:day|play)))\b"
 )
 INNER_QUESTION = re.compile(r"\W*(?:how|what|which|who|whose|where|when|is|are|was|were|did|has|have)\b")

@@ -21,6 +21,7 @@ from apps.investigations.scope.subject import NOT_UNDERSTOOD, NeedsInput, Scope
 LONGEST_QUESTION = 2000
 LONGEST_ELLIPSIS = 8  # words; a longer question may itself name what it points to
 POINTS_BACK = re.compile(r"\b(?:those|these|them|they|its|ones|(?<=is )that(?=\W*$))\b", re.IGNORECASE)
+WHAT_BECAME_OF_IT = re.compile(r"\bit\b.*\b(?:settle|paid)|\b(?:trace|happened to) it\b", re.IGNORECASE)
 THAT_DAY = re.compile(
     r"\b(?:on |for )?(?:that|the same) (?:same )?(?:day|date)\b(?! (?:last|of|in|the|a)\b)", re.IGNORECASE
 )
@@ -72,6 +73,8 @@ def _scope_of(question: str, earlier: Earlier | None, directory: Directory, as_k
     usual_day = clock.local(began).date() if began else None
     if earlier and earlier.day:
         question = THAT_DAY.sub(f"on {wording.day(earlier.day)}", question)
+    if earlier and not as_kind and WHAT_BECAME_OF_IT.search(question) and (payment := earlier.payment):
+        question = re.sub(r"\bit\b", payment, question, count=1, flags=re.IGNORECASE)
     if not as_kind:
         draft, window = read(question, directory, usual_day, is_query=True)
         phrasing = Phrasing(draft, window, earlier)

@@ -100,7 +100,8 @@ def terms_of(tokens: Sequence[Term], lexicons: Sequence[Lexicon] = ()) -> list[T
 def _in_its_place(term: Term, before: Sequence[Term], after: Sequence[Term]) -> Term:
     """ "Where" asks for no place in "shops where", and "Morning!" is a greeting."""
     follows_a_noun = any(each.role in (Role.WORD, Role.NAME, Role.STEP, Role.TIME) for each in before)
-    if term.text == "where" and follows_a_noun and any(each.role is not Role.STOP for each in after):
+    is_of_days = term.text == "when" and any(each.role is Role.STEP for each in before)
+    if (term.text == "where" or is_of_days) and follows_a_noun and any(each.role is not Role.STOP for each in after):
         return Term(term.span, term.words, Role.HAVING)
     if term.text == "morning" and not before and any(each.role in (Role.STOP, Role.PAUSE) for each in after):
         return Term(term.span, term.words, Role.FILLER)

@@ -39,7 +39,7 @@ EXCEPTIONS = Dataset(
             "(past|over|beyond|outside|out of|breached|breaching|missed) (their|its|the|) (sla|deadline)",
             "(past|beyond|missed) (their|its|the|) due (date|time)",
         ),
-        fields.flag_field("unresolved", "Open or on hold.", "outstanding", "open, unsolved"),
+        fields.flag_field("unresolved", "Open or on hold.", "outstanding", "open, unsolved, backlog"),
         Field(
             "status",
             Type.TEXT,
@@ -138,7 +138,7 @@ CHECKPOINTS = Dataset(
             "When it was reached.",
             (
                 "finished",
-                "completed, complete, finish",
+                "completed, complete, finish, completion (time|)",
             ),
             label="time of completion",
         ),
@@ -187,7 +187,7 @@ DUMPS = Dataset(
             needs_label=("received",),
             received=(),
             parsed=(),
-            failed=("malformed", "corrupt", "failed to parse, bad"),
+            failed=("malformed", "corrupt", "failed to (parse|load), bad"),
         ),
         _SOURCE,
         fields.time_field("When it arrived.", "received_at"),

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.query.predicates import is_universal, joints_of_predicates
-from apps.investigations.parsing.query.quantities import is_a_quantity
+from apps.investigations.parsing.query.quantities import amount_of, is_a_quantity
 from apps.investigations.parsing.query.sentence import CATALOGUED, IDLE, TIMES_AND_DAYS, Sentence, Unfit
 from apps.investigations.parsing.query.wants import COUNT
 from apps.investigations.parsing.readers.thresholds import Threshold
@@ -111,17 +111,15 @@ def _is_each_ones_own(sentence: Sentence, term: Term, query: Query) -> bool:
 def _ranks_other_things(sentence: Sentence, term: Term, query: Query) -> bool:
     """ "Terminals of our biggest merchants" and "upgrades of the last three releases" would each take two queries."""
     noun = sentence.noun_after(term)
-    if not (isinstance(term.value, Extreme) and noun and noun.is_plural):
+    if not (isinstance(term.value, Extreme) and noun):
         return False
+    meaning = sentence.meaning(noun)
     if term.value.of == "time":
-        return (
-            bool(query.limit)
-            and any(of.is_dimension or of.is_key for of in sentence.meaning(noun).fields[:1])
-            and (not sentence.meaning(noun).is_rows)
-        )
+        is_a_group = any(of.is_key or (of.is_dimension and noun.is_plural) for of in meaning.fields[:1])
+        return bool(query.order) and is_a_group and not meaning.is_rows
     before = (each for each in sentence.words if each.span < term.span and each.is_plural)
     is_second = any(sentence.names_an_entity(each) and not set(each.words) & set(noun.words) for each in before)
-    return term.value.of != "number" and is_second and sentence.names_an_entity(noun)
+    return term.value.of != "number" and noun.is_plural and is_second and sentence.names_an_entity(noun)
 
 
 def _is_as_good_as_a(term: Term) -> bool:
@@ -173,6 +171,14 @@ def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
     if term.role is Role.AVERAGE and any(
         each.text == "than" for each in sentence.terms[: sentence.terms.index(term)][-2:]
     ):
+        return False
+    if (
+        term.role is Role.AMOUNT
+        and term.words[0] == "how"
+        and not (query.measures or query.fields or amount_of(sentence.main))
+    ):
+        return False
+    if term.text == "volume" and not query.measures:
         return False
     meaning = sentence.meaning(noun)
     is_a_figure = meaning.measures or (meaning.is_rows and term.role is Role.AVERAGE)
@@ -279,7 +285,10 @@ def _says_nothing(sentence: Sentence, query: Query) -> bool:
     distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
     had = [each.model_copy(update={"has": True}) for each in query.related]
     is_one_each = query.measures == [COUNT] and query.group_by == [sentence.main.shown[0]] and not sentence.main.time
-    return is_one_each or not distinct.isdisjoint(query.group_by) or any(had.count(each) > 1 for each in had)
+    pinned = {each.field for each in query.filters if each.op is Op.IS and len(each.values) == 1} - set(KEYS.values())
+    return (
+        is_one_each or not distinct.isdisjoint({*query.group_by, *pinned}) or any(had.count(each) > 1 for each in had)
+    )
 
 
 def _adjectives_astray(sentence: Sentence, query: Query) -> Iterator[Term]:
@@ -291,6 +300,21 @@ def _adjectives_astray(sentence: Sentence, query: Query) -> Iterator[Term]:
         said = (each for clause in sentence.clauses.values() for each in clause.conditions if each.term is term)
         if any(each.filter.field not in dataset.reach for each in said):
             yield term
+
+
+def _states_for_events(sentence: Sentence, query: Query) -> list[Term]:
+    """Terminals that went offline in the night may be back, so their present state does not tell."""
+    pairs = pairwise(sentence.terms) if query.dataset == TERMINALS and query.window else ()
+    return [
+        state for verb, state in pairs if verb.text in ("went", "gone", "go") and state.words[0] in ("offline", "down")
+    ]
+
+
+def _totals_of_one(sentence: Sentence, query: Query) -> list[Term]:
+    """ "The most paid in one batch" ranks batches, and not payouts."""
+    pairs = pairwise(sentence.terms) if query.order and not query.measures else ()
+    keys = ((one, other) for one, other in pairs if any(of.is_key for of in sentence.meaning(other).fields))
+    return [key for one, key in keys if one.text in ("one", "single") and not sentence.meaning(key).is_rows]
 
 
 def _lengths_of_other_rows(sentence: Sentence, query: Query) -> list[Term]:
@@ -346,6 +370,8 @@ OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
     _objects_not_held,
     _adjectives_astray,
     _lengths_of_other_rows,
+    _states_for_events,
+    _totals_of_one,
     _states_out_of_time,
     _quantifiers_left_out,
     _predicates_run_together,

@@ -264,7 +264,7 @@ def _with_what_goes_without_saying(sentence: Sentence, query: Query) -> Query:
     ]
     restated = [each for measure in measures if measure.aggregate is Aggregate.RATE for each in measure.where]
     said = [each for each in query.filters if each not in restated]  # of failed pushes, all have failed
-    filters = [*said, *_assumed(dataset, tested, [*query.group_by, *sentence.lifted])]
+    filters = [*said, *_assumed(dataset, tested, [*query.group_by, *sentence.lifted, *(m.field for m in measures)])]
     if (
         len(measures) == 1
         and measures[0].aggregate == "sum"

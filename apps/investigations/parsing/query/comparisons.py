@@ -17,7 +17,7 @@ LONGEST_BY_STEP = {Step.HOUR: 2 * DAY, Step.DAY: 15 * DAY, Step.WEEK: 100 * DAY}
 
 
 COMPARATIVES = ("more", "less", "fewer", "higher", "lower", "more often")
-CHANGE = re.compile(r"gr[eo]w(?:th)?|(?:in|de)creased?|up|down|r[io]se|improved?|changed?|mom|month|week")
+CHANGE = re.compile(r"gr[eo]w(?:th|n)?|(?:in|de)creased?|up|down|r[io]se|improved?|changed?|mom|month|week")
 
 
 def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, compared: Period | None) -> Period | None:

@@ -191,6 +191,8 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
     if main.name in KEYS or (earlier and earlier.dataset is main):
         return
     own = [term for term in sentence.terms if sentence.owners.get(term) is main]
+    if main.needs_words and all(term.mention for term in own if not sentence.meaning(term).fields):
+        raise Unfit(*own)
     if main.needs_words and not any(main.needs_words in term.text for term in sentence.terms):
         if not (earlier and any(main.needs_words in name for name in earlier.named)):
             raise Unfit(*(term for term in own if sentence.meaning(term).is_rows))
@@ -199,6 +201,8 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
     others = [each for each in datasets[1:] if each.name not in KEYS]
     if any(sentence.owners.get(term) in others and sentence.meaning(term).is_rows for term in sentence.terms):
         raise Unfit(*own)
+    if borrowed := [t for t in own if any(of.values and of.name not in main.own for of in sentence.meaning(t).fields)]:
+        raise Unfit(*borrowed)  # "contracts not approved" are the merchants' own
     for term, after in pairwise(sentence.terms):  # "duplicate serials"
         is_its_value = sentence.meaning(term).is_own and sentence.meaning(term).conditions
         if is_its_value and sentence.entity_of(after) and not term.text.endswith("ed"):
@@ -233,7 +237,11 @@ def _turns_to_its_subject(sentence: Sentence, named: int) -> bool:
     words = {word for term in sentence.terms for word in term.words}
     if any(term.role in (Role.OTHER, Role.AFFECTED) for term in sentence.terms):
         return False
-    return bool({"have", "there"} & words) or (named == UNNAMED and "is" in words and "it" in words)
+    return (
+        bool({"have", "there"} & words)
+        or " are in " in sentence.draft.text.rest
+        or (named == UNNAMED and "is" in words and "it" in words)
+    )
 
 
 def _cost_of_words(sentence: Sentence, datasets: Sequence[Dataset], query: Query) -> float:

@@ -95,6 +95,9 @@ def _labels(meaning: Meaning, of: Field) -> bool:
 def _attach_number(sentence: Sentence, term: Term) -> None:
     """As in "MCC 5411" or "batch 12"."""
     label = sentence.beside(term, -1)
+    if any(each.values == [term.text] for each in sentence.meaning(label).conditions):
+        sentence.use(term)  # "insufficient funds (51)"
+        return
     fields = sentence.meaning(label).fields
     if label and fields and not label.is_plural and not sentence.between(label, term) and not sentence.entity_of(label):
         after = sentence.meaning(sentence.beside(term, 1))

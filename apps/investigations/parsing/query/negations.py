@@ -44,7 +44,10 @@ def negate(sentence: Sentence, negation: Term) -> None:
     if target not in sentence.used and not sentence.meaning(target).is_rows:
         as_rows(sentence, target)
     if target not in sentence.used and (fields := sentence.meaning(target).fields) and negation.role is not Role.EXCEPT:
-        if negation.text == "no longer":
+        is_always_there = (fields[0].values and not fields[0].is_open and not fields[0].via) or (
+            fields[0].name == clause.dataset.added
+        )
+        if negation.text == "no longer" or is_always_there:
             raise Unfit(negation)
         place(sentence, target, Filter(field=fields[0].name, op=Op.EMPTY))
         return

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from apps.core import clock
@@ -27,6 +28,8 @@ def periods_of(sentence: Sentence, window: Window | None, before: Query | None) 
         first_time = next(sentence.unused(Role.TIME))
         if any(each.span < first_time.span for each in sentence.unused(Role.AGAINST, Role.COMPARE)):
             period, compared = earlier, period
+    if period and not (earlier or compared or is_a_pair) and _is_set_against_now(sentence):
+        period, compared = _its_like_now(period), period
     for term in sentence.unused(Role.SHIFT):
         shift = term.value
         assert isinstance(shift, Shift)  # noqa: S101
@@ -55,6 +58,23 @@ def periods_of(sentence: Sentence, window: Window | None, before: Query | None) 
         return _lasting(sentence, window), None
     sentence.use(*sentence.unused(Role.TIME, Role.WEEKDAYS))
     return period, compared
+
+
+def _is_set_against_now(sentence: Sentence) -> bool:
+    """ "Are declines up on yesterday?" leaves today unsaid."""
+    pairs = pairwise(sentence.words)
+    is_against_a_time = any(one.role is Role.AGAINST and other.role is Role.TIME for one, other in pairs)
+    return is_against_a_time and sum(term.role in (Role.TIME, Role.SHIFT) for term in sentence.words) == 1
+
+
+def _its_like_now(period: Period) -> Period:
+    """Today, this week or this month so far, for a whole day, week or month."""
+    today = clock.today()
+    days = round((period.end - period.start) / DAY) if period.start and period.end else 0
+    firsts = {1: today, 7: today - today.weekday() * DAY} | dict.fromkeys(range(28, 32), today.replace(day=1))
+    if days not in firsts or (period.end and period.end > clock.at(firsts[days])):
+        raise Unfit
+    return Period(start=clock.as_utc(clock.at(firsts[days])), end=clock.now())
 
 
 def _lifts_the_time(sentence: Sentence) -> bool:

@@ -51,7 +51,10 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:
     owner = next((each for each in sentence.near(term, 4) if each in sentence.owners), None)
     dataset = sentence.owners[owner] if owner else sentence.main
     if threshold.unit in ("", MONEY):
-        is_per_row = sentence.meaning(owner).is_rows or not any(map(sentence.entity_of, sentence.unused()))
+        groups = (each for each in sentence.unused() if each.is_plural and not sentence.meaning(each).is_rows)
+        is_of_groups = any(of.is_key for each in groups for of in sentence.meaning(each).fields)
+        is_of_groups |= any(map(sentence.entity_of, sentence.unused()))
+        is_per_row = sentence.meaning(owner).is_rows or not is_of_groups
         if (amount := amount_of(dataset)) and is_per_row:
             place(sentence, term, Filter(field=amount.name, op=threshold.op, values=[*threshold.figures]), owner=owner)
             sentence.use(*(t for t in sentence.near(term, 1) if t.role is Role.AMOUNT and len(t.words) == 1))

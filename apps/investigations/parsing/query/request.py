@@ -72,7 +72,9 @@ def _with_trades_as_merchants(draft: Draft, tokens: list[Term], earlier: Earlier
     """ "Restaurants" is a category, and in "how many restaurants" also the merchants that are in it."""
     terms = terms_of(tokens, all_lexicons())
     is_an_edit = earlier and not any(term.role in (*ASKING, Role.ANY) for term in terms)
-    if is_an_edit or any(singular(token.text) in ("merchant", "shop", "category") for token in tokens):
+    if is_an_edit or any(term.role is Role.AGAINST for term in terms):
+        return tokens
+    if any(singular(token.text) in ("merchant", "shop", "category") for token in tokens):
         return tokens
     for place, term in enumerate(terms):
         if term.mention and term.mention.field == "category":

@@ -1,5 +1,6 @@
 """What is wanted, fitted together as a list, a figure, figures by group or by time, or a ranking."""
 
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -71,6 +72,8 @@ class Shaper:
             pass
         elif wants.extreme and not (groups or per):
             raise Unfit(*filter(None, [wants.extreme_term]))
+        elif not wants.extreme and [self.dataset.field_named(name).type for name in groups] == [Type.DAY]:
+            shape["order"] = [Order(by=groups[0])]
         elif wants.extreme or (groups and not per):
             shape["order"] = [Order(by=leading, descending=self._is_descending(leading))]
         is_from_nothing = any(each.op in (Op.UNDER, Op.AT_MOST) for each in shape["having"]) and measures[0] == COUNT
@@ -163,6 +166,8 @@ class Shaper:
             return True
         if Role.AMOUNT in asks:
             return Role.WHICH in asks and wants.is_of_rows
+        if re.match(r"\W*what (?:do|does|did) we\b", self.sentence.draft.text.rest) and self._declared():
+            return False
         are_nouns = all(each.aggregate is Aggregate.COUNT for each in self._declared()) or wants.is_of_rows
         is_listed = Role.WHICH in asks or Role.ANY in asks or any(self.sentence.unused(Role.THRESHOLD))
         is_listed |= any(term.text in ("list", "lists") for term in self.sentence.words)
@@ -181,7 +186,7 @@ class Shaper:
         later = [each for each in self.wants.figures if each.span > term.span]
         is_a_row = later and not later[0].is_plural and self.sentence.meaning(later[0]).is_rows
         is_single = any(each.text in ("single", "individual") for each in self.sentence.terms)
-        if extreme.of == "change":
+        if extreme.of == "change" or any(each.aggregate is Aggregate.RATE for each in self._declared()):
             return False
         return extreme.of == "time" or bool(
             is_single or (is_a_row and len(later) == 1 and not {Role.COUNT, Role.TOTAL, Role.AMOUNT} & self.wants.asks)
@@ -399,6 +404,7 @@ class Shaper:
         is_counted |= bool(
             before
             and before.role is Role.THRESHOLD
+            and term.is_plural
             and not self._threshold_unit(before)
             and not self.sentence.between(before, term)
         )

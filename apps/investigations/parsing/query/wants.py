@@ -276,6 +276,11 @@ def _is_an_object(sentence: Sentence, term: Term) -> bool:
         return is_the_subject and any(
             sentence.meaning(each).measures for each in sentence.words
         )  # "what did they take"
+    is_a_total = any(each.text == "volume" for each in earlier) and not any(
+        each.role is Role.EXTREME for each in sentence.words
+    )
+    if is_a_total and sentence.entity_of(term) and not ask:
+        return True
     is_of_events = bool(ask and {"times", "often", "frequently"} & set(ask.words))
     return bool(
         sentence.entity_of(term)

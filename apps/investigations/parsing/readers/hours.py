@@ -1,6 +1,7 @@
 """Times of day, as an offset from midnight, and the named parts of a day."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -36,6 +37,7 @@ RANGE = re.compile(
 )
 SINGLE = re.compile(rf"(?<!\w)(?<!\d[:.])(?P<first>{CLOCK}){ENDS}")
 PIECES = re.compile(r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d))?(?::(?P<second>\d\d)[.\d]*)?(?!\d) ?(?P<half>[ap])?")
+ITS_PART = re.compile(r" (?:<day> |in the |at )?")
 MARKED = re.compile(r"[a-z:]")
 BY_THE_CLOCK = r"at|around|about|approx\.?|approximately|roughly|circa|~|@|since|after|before|until|till?|by|from"
 
@@ -70,7 +72,8 @@ def read_parts(draft: Draft) -> list[Part]:
     return sorted(parts, key=lambda part: part.span)
 
 
-def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
+def read_clocks(draft: Draft, part: Part | None, parts: Sequence[Part]) -> list[Clock]:
+    """`part` is that of the whole question. One of `parts` may be a single time's, as in "until 6 this morning"."""
     text, clocks = draft.text, []
     for match in text.find(RANGE):
         span, ends = match.span(), (match["first"], match["last"])
@@ -92,7 +95,12 @@ def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
         )
         is_count = written.isdigit() and (
             len(written) == 3
-            or (len(written) < 3 and text.follows("(?<!> )(?<!since )(?<!at )(?:about|approx|roughly)|by|from", span))
+            or (
+                len(written) < 3
+                and text.follows(
+                    "(?<!> )(?<!since )(?<!at )(?<!till )(?<!until )(?:about|approx|roughly)|by|from", span
+                )
+            )
         )
         if (
             MARKED.search(written)
@@ -101,7 +109,8 @@ def read_clocks(draft: Draft, part: Part | None) -> list[Clock]:
             or (text.follows(BY_THE_CLOCK, span) and not is_count)
         ):
             if clock := _clock(draft, span):
-                _settle(draft, clock, part)
+                after = (each for each in parts if ITS_PART.fullmatch(text.tagged(span[1], each.span[0])))
+                _settle(draft, clock, part or next((each for each in after if each.span > span), None))
                 clocks.append(clock)
             text.take(match.span(), "clock")
     return sorted(clocks, key=lambda clock: clock.span)

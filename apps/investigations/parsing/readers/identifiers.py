@@ -57,8 +57,8 @@ OTHER_SYSTEMS = re.compile(
 )
 TELEPHONE = re.compile(
     r"\b(?:(?:tele)?phone|tel|ph|mob(?:ile)?|cell|fax|whats ?app|hotline|landline|contact|call ?back|my number"
-    r"|(?:call|ring|reach|text|contact|phone)(?:ed|ing|s)?(?: (?:me|us|him|her|them|back))*)"
-    rf"(?: (?:me|us|on|at|from))*{JOINT}\+?\(?\d[\d ()-]{{5,18}}\d\b(?![:/]\d)(?<!\d{{15}})"
+    r"|(?:call|ring|text|contact|phone|reach(?= (?:me|us|him|her|them)))(?:ed|ing|s)?(?: (?:me|us|him|her|them|back))*)"
+    rf"(?: (?:me|us|on|at|from))*{JOINT}\+?\(?\d[\d ()-]{{5,18}}\d\b(?![:/]\d)(?<!\d{{14}})"
     r"|(?<![\d:])(?<!utc)(?<!gmt)\+\d[\d ()-]{8,16}\d|(?<![\w:/.-])(?:0\d\d?[ -]\d{3}[ -]?\d{4}"
     r"|800[ -]\d{4,7})\b(?![ -]\d{3})"
 )

@@ -18,7 +18,7 @@ SPELT_OUT = re.compile(
     rf"\b(?:(?:area|zone|district|region|sector|rule|package|template|wave) {HOUR}"
     rf"|(?:between|from) {HOUR} (?:and|to|till?|until) (?:{HOUR}|noon|midnight)"
     rf"|(?:at|around|past|since) {HOUR}(?=\W*$|[,.?]| (?:on|in|yesterday|today|this|last)\b)"
-    rf"|{HOUR}(?= ?(?:[ap]m|o'? ?clock)\b)"
+    rf"|(?:half|quarter) (?:past|to) {HOUR}|{HOUR}(?= ?(?:[ap]m|o'? ?clock|at night|in the (?:morning|evening))\b)"
     rf"|the {DAY}(?=\W*$|[,.?]| (?:of|at|around|between|from)\b)|{DAY}(?= wave))\b"
 )
 

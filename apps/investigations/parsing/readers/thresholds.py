@@ -146,7 +146,7 @@ def _is_a_range_of_quantities(draft: Draft, match: re.Match[str], figures: tuple
     if unit:
         return not (unit == "hours" and is_by_the_clock and not match[0].startswith("between"))
     is_round = all(figure % 500 == 0 for figure in figures)
-    counts_something = draft.text.precedes(r"(?!yesterdays|tuesdays)[a-z]{3,}s", match.span())
+    counts_something = draft.text.precedes(r"(?!yesterdays|tuesdays|this)[a-z]{3,}s", match.span())
     return not is_by_the_clock or is_round or counts_something or 31 < figures[1] < 100
 
 

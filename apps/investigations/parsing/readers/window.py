@@ -129,8 +129,8 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
         draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     past += _lengths(draft, WITHIN) if draft.is_query else []
+    _refuse_a_holiday(draft)
     days = _in_the_question(draft, _without_restatements(draft, read_days(draft, now.astimezone(zone).date())))
-    _refuse_a_holiday(draft, days)
     against = days.pop() if draft.is_query and _are_compared(draft, days, past) else None
     if draft.is_query and len(days) == 2 and not JUST_A_JOINT.fullmatch(text.tagged(days[0].span[1], days[1].span[0])):
         draft.ask_for_one("day or period", [each.span for each in days])  # each is of a different thing
@@ -140,7 +140,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
     parts = _outside_asides(
         draft, [part for part in read_parts(draft) if not text.follows("every|each|most", part.span)]
     )
-    clocks = read_clocks(draft, parts[0] if len(parts) == 1 and len(days) < 2 else None)
+    clocks = read_clocks(draft, parts[0] if len(parts) == 1 and len(days) < 2 else None, parts)
     clocks = _outside_asides(draft, clocks)
     _refuse(draft, LEFT_OVER)
     if draft.is_query and clocks and not (days or past) and HABITUAL.search(text.rest):
@@ -256,10 +256,10 @@ def _refuse(draft: Draft, pattern: re.Pattern[str]) -> None:
         )
 
 
-def _refuse_a_holiday(draft: Draft, days: list[Days]) -> None:
+def _refuse_a_holiday(draft: Draft) -> None:
     """Unless its date stands beside it, as in "National Day, 2 December"."""
     for match in draft.text.find(VAGUE):
-        if days and draft.text.precedes(r"[,(]? ?(?:on |the )*<day>", match.span()):
+        if draft.text.precedes(rf"[,(]? ?(?:on |the )*\d\d?(?:st|nd|rd|th| {MONTH})", match.span()):
             draft.text.take(match.span(), "remark")
     _refuse(draft, VAGUE)
 
@@ -352,7 +352,7 @@ def _on_the_calendar(
         _moment(draft, zone, last, closes, said=bool(clocks)),
     )
     window = Window(start, end, span, is_night=closes > DAY and not clocks)
-    lead = clocks[0].span if clocks else spans[0]
+    lead = clocks[0].span if clocks and not text.follows(f"since{FILLER}", spans[0]) else spans[0]
     if (
         len(days) < 2
         and len(clocks) < 2
@@ -369,7 +369,11 @@ def _on_the_calendar(
         _around_one_time(draft, zone, window, clocks[0], days, (first, last))
     elif len(days) == 1 and not clocks and text.follows(f"after{FILLER}", span) and not parts:
         window.start, window.end = end if draft.is_query and end < now else start, now
-    elif len(days) == 1 and not clocks and text.follows(f"(?:before|until|till?|prior to|up to){FILLER}", span):
+    elif (
+        len(days) == 1
+        and not clocks
+        and text.follows(f"(?:before|until|till?|prior to|up to(?: and including)?){FILLER}", span)
+    ):
         if draft.is_query and not parts:
             window.end = start if text.follows(f"(?:before|prior to){FILLER}", span) else end
             window.start, window.is_until = window.end - DAY, True
