@@ -80,5 +80,9 @@ def key_field(name: str, meaning: str, *words: str, link: str = "", shown_with: 
     )
 
 
+def area_field(meaning: str, via: Join) -> Field:
+    return Field("area", Type.TEXT, meaning, ("region", "district", "zone"), is_dimension=True, via=via, told="in {}")
+
+
 def total(name: str, field: str, meaning: str, *words: str, label: str = "") -> Measure:
     return Measure(name, Aggregate.SUM, meaning, words, field, label=label)

@@ -153,7 +153,8 @@ DRIFT = Dataset(
         "out of compliance",
         "(are|is|fallen|running|lagging) behind, behind (on|with|their target|the target|target)",
         "config drift, drift, out of sync, stale, (on|running|have|has|with) (an|the|) (old|older|wrong)",
-        "(not|arent|isnt|dont have|doesnt have|havent got) (on|running|at|) (the|their|its|) (latest|target|current|active|newest)",
+        "(not|arent|isnt|dont have|doesnt have|havent got) (on|running|at|) (the|their|its|) "
+        "(latest|target|current|active|newest)",
         "(not|arent) up to date, noncompliant",
     ),
     loose_words=("config", "configuration", "version"),

@@ -56,12 +56,14 @@ OFFLINE_KIND = Kind(
         <not> (reporting|hear|heard|phone home|call home), <not> reach ({THING}),
         <not> ({DEVICE}) (connect|online|respond|report), <not> ({DEVICE}) in <area> (connect|online|respond|report),
         ({DEVICE}) (go|went|gone|goes|) (down|dead|die|died|dying|disappear), ({THING}) drop,
-        (lost|lose|took down|take down|took out|wiped out|brought down|kill|knock) (half|bunch|lot|chunk|part|most|) ({DEVICE})
+        (lost|lose|took down|take down|took out|wiped out|brought down|kill|knock)
+            (half|bunch|lot|chunk|part|most|) ({DEVICE})
     """,
     hints=f"""
         down, drop, dead, die, died, dying, (shut|switch|power|turn|cut) (off|out),
         (go|went|gone|goes) (off|away|missing), disappear, unavailable, last (seen|heard|heartbeat|check in),
-        blip, patchy, wobble, unstable, power (cut|failure), froze, frozen, {CANNOT_TRADE}, (only|just) (this|that|one|<terminal>) (one|terminal|),
+        blip, patchy, wobble, unstable, power (cut|failure), froze, frozen, {CANNOT_TRADE},
+        (only|just) (this|that|one|<terminal>) (one|terminal|),
         (other|others|anyone else) (affected|too), other terminal (near|at|in), isolated, widespread
     """,
     loose_nouns=(

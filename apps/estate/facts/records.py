@@ -51,7 +51,6 @@ class Records(NamedTuple):
 
 def _first(model: type[tables.EstateModel], column: str, enough: datetime | None) -> datetime | None:
     """The time may have no index, so the row with the lowest id is tried before the table is searched."""
-    first: datetime | None
     try:
         with standing.unchecked(), explaining_failures():
             first = model.unscoped.order_by("id").values_list(column, flat=True).first()
@@ -59,7 +58,7 @@ def _first(model: type[tables.EstateModel], column: str, enough: datetime | None
                 first = model.unscoped.aggregate(first=Min(column))["first"]
     except (SourceUnavailable, *UNREADABLE_VALUE):  # the read that needs the table will say so
         return None
-    return first
+    return first if isinstance(first, datetime) else None
 
 
 OF_STATUSES = Records("terminals' statuses", ((tables.StatusLog, "logged_at"),))

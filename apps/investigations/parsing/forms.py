@@ -12,9 +12,9 @@ from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.orders import refuse_an_order
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.draft import ASIDE, Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
-from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.symptoms import Says, kinds_pointed_to, signs_in
 from apps.investigations.parsing.terms import AUXILIARIES, Term, opens_a_question, sentences_of, terms_of, tokens_of
 from apps.queries.datasets import KEYS
@@ -24,7 +24,8 @@ OPEN_A_REQUEST = (*FIGURES, Role.LIST, Role.AMOUNT, Role.WHEN, Role.EXTREME)
 WEAK_EXTREMES = ("last", "latest", "first", "more", "less", "recent", "recently", "newest", "lower", "main", "min")
 FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|died|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
 RELATIVE_CLAUSE = re.compile(
-    r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:(?:in|on|at|of) ¤+ )?(?:that|which|who|whose|with|without|where)\b|\W*(?:\w+ ){1,5}that'?s\b"
+    r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:(?:in|on|at|of) ¤+ )?(?:that|which|who|whose|with|without|where)\b"
+    r"|\W*(?:\w+ ){1,5}that'?s\b"
 )
 OF_HEALTH = re.compile(
     r"\b(?:outages?(?! this| last)|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|"

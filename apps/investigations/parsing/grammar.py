@@ -155,7 +155,8 @@ WORDS = {
         receives, process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn,
         earned, (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can,
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
-        reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces, handles, processes, serves, tend to, tends to, kick off, kicked off,
+        reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces,
+        handles, processes, serves, tend to, tends to, kick off, kicked off,
         tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, w, whose, where (the|we|there|they), got a, have got, has got",
@@ -188,7 +189,8 @@ WORDS = {
     Role.ALL: "all, all of, all (of|) (their|its), every one of their, every one of, everything, both",
     Role.WHEN: "when, what time, at what time, since when",
     Role.WHY: """
-        why, y, whys, how did (we|it|that) (end up|manage to|come to|miss), what on earth happened, how come, how so, what for, (what|wtf) (happened|happens),
+        why, y, whys, how did (we|it|that) (end up|manage to|come to|miss), what on earth happened,
+        how come, how so, what for, (what|wtf) (happened|happens),
         (whats|what is|what was) (happening|going on),
         (whats|what is|what was) (wrong|up|behind|causing|the matter|the story|the cause|the problem|the issue),
         what (went|has gone|is going) wrong, what (broke|caused|became of|gives|stops|made|delayed|held up|killed),
@@ -200,7 +202,8 @@ WORDS = {
     """,
     Role.NOT: """
         not, never, isnt, arent, wasnt, werent, didnt, doesnt, dont, hasnt, havent, hadnt, wont, cant, cannot, couldnt,
-        wouldnt, aint, (still|yet|left|due|waiting) to be, (nobody|no one) (has|have|had|) (yet|), no longer, yet to, unable to, neither, nor
+        wouldnt, aint, (still|yet|left|due|waiting) to be, (nobody|no one) (has|have|had|) (yet|), no longer,
+        yet to, unable to, neither, nor
     """,
     Role.NO: "no, without, zero, none, none of, lack, lacks, lacking, not (a single|one|any), nothing, w o",
     Role.EXCEPT: """
@@ -235,7 +238,8 @@ WORDS = {
     Role.AND: "and, &, plus, but, as well as, along with, while",
     Role.OR: "or, either",
     Role.TIMING: """
-        since, between, after, before, until, till, til, up to, up until, up to and including, prior to, onwards, onward, past, starting,
+        since, between, after, before, until, till, til, up to, up until, up to and including, prior to,
+        onwards, onward, past, starting,
         to date, ending, inclusive, early, earlier
     """,
     Role.NOW: """
@@ -243,8 +247,8 @@ WORDS = {
         rn, as it stands, as things stand, at this (moment|point), just now
     """,
     Role.EVER: "ever, all time, of all time, at any time, historically, since the (start|beginning)",
-    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, theyve, he, she, his, her, "
-    "the (top|first) one",
+    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, theyve, "
+    "he, she, his, her, the (top|first) one",
     Role.THAT: "that, this, thats, same, the same, said",
     Role.OTHER: "other, others, else, another, the rest, the rest of, similar, elsewhere",
     Role.ONLY: "only, just, exclusively, nothing but, solely, alone, "

@@ -34,9 +34,9 @@ REQUESTING = re.compile(
     r"|please|pls|kindly|give|find out|check|(?:im|am|are) after|looking for)[^\w¤]*$"
 )
 OCCASIONS = (
-    "(?:month|year).end \\w+|meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover|presentation|newsletter|filing"
-    "|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet|spreadsheet|renewal|visit\\w*|meet"
-    "|deadline|lunch|leave|window|tomorrow"
+    "(?:month|year).end \\w+|meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover"
+    "|presentation|newsletter|filing|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet"
+    "|spreadsheet|renewal|visit\\w*|meet|deadline|lunch|leave|window|tomorrow"
 )
 # Where a request ends and its reason, or its deadline, begins.
 PURPOSE = re.compile(
@@ -180,9 +180,9 @@ def _adds_to_it(draft: Draft, sentence: list[Term]) -> bool:
     has_a_matter = any((_is_content(term) and term.role is Role.WORD) or term.mention for term in sentence)
     if has_a_matter and roles & {Role.EXCEPT, Role.THRESHOLD, Role.ONLY}:
         return True
-    is_an_edit = roles & {*NARROWING, Role.BY, Role.EXTREME, Role.SORTED, Role.INCLUDING, Role.SHARE, Role.AVERAGE}
-    is_an_edit = is_an_edit or (Role.NOT in roles and (has_a_matter or Role.AMOUNT in roles))
-    return bool(is_an_edit) and _is_known(sentence)
+    edits = roles & {*NARROWING, Role.BY, Role.EXTREME, Role.SORTED, Role.INCLUDING, Role.SHARE, Role.AVERAGE}
+    excludes = Role.NOT in roles and (has_a_matter or Role.AMOUNT in roles)
+    return bool(edits or excludes) and _is_known(sentence)
 
 
 def _in_context(draft: Draft, question: str, asked: list[Term], rest: list[Term]) -> tuple[str, list[str]]:
@@ -190,7 +190,8 @@ def _in_context(draft: Draft, question: str, asked: list[Term], rest: list[Term]
     said, own = _said(draft, asked), {term.mention.field for term in asked if term.mention}
     values = {term.mention.value for term in asked if term.mention}
     named = {term.mention.value: term for term in rest if term.mention and term.mention.value not in values}
-    context, unsure = [], []
+    context: list[str] = []
+    unsure: list[str] = []
     for term in named.values():
         field, written = term.mention.field if term.mention else "", draft.text.written(term.span)
         if field in WHOSE and not own & set(WHOSE) and (POINTER.search(said) or not EVERYONE.search(said)):

@@ -7,12 +7,13 @@ from functools import cache, lru_cache
 from apps.investigations.parsing.grammar import grammar
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.readers import catalogue, names
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS, read_identifiers, set_aside_contacts
 from apps.investigations.parsing.readers.numerals import SPELT_OUT, in_figures
 from apps.investigations.parsing.readers.text import WORD, Text
 from apps.investigations.parsing.readers.thresholds import read_thresholds
-from apps.investigations.parsing.readers.window import Window, read_shifts, read_window
+from apps.investigations.parsing.readers.window import read_shifts, read_window
 from apps.investigations.parsing.readers.words import is_ordinary, respelt
 from apps.investigations.parsing.readers.zones import read_zone
 from apps.investigations.parsing.symptoms import words_of_kinds
@@ -23,7 +24,8 @@ UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down
 ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
 NUMBER_OF = re.compile(r"\b(?:nos?|nbr|num|nr)\.? of\b")
 HOW_MUCH = re.compile(
-    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns|pushes|hits|exceptions|declines)\b)"
+    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns"
+    r"|pushes|hits|exceptions|declines)\b)"
     r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
 )
 WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"

@@ -34,8 +34,9 @@ TROUBLE = f"""
     bounce, choke, struggle, loop, time out, timeout, mismatch, skip, late, delay, breach, miss, overdue, overran,
     overrun, slip, behind, (held|hold) up, holdup, so long, die, died, dying, crash, ran over, ignore, mess, ancient,
     stale, outdated, out of (date|sync), drift, lag, old, older, spike, surge, storm, flood, swamp, crazy, nuts, mad,
-    haywire, through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump, short, shortfall,
-    unpaid, underpaid, lower, less, high, red, healthy, ok, okay, safe, on time, deadline, fault, faulty, bug, glitch,
+    haywire, through roof, off charts, berserk, wild, noisy, shot up, jump, soar, dip, plunge, collapse, slump,
+    short, shortfall, unpaid, underpaid, lower, less, high, red, healthy, ok, okay, safe, on time, deadline,
+    fault, faulty, bug, glitch,
     (play|act) up, weird, strange, odd, unusual, abnormal, disaster, non compliant, noncompliant, corrupt, should,
     lots, loads, ton, too, poor, awful, terrible, halt, pull, waiting, chase
 """

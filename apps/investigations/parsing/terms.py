@@ -86,7 +86,8 @@ def tokens_of(draft: Draft) -> list[Term]:
 
 def terms_of(tokens: Sequence[Term], lexicons: Sequence[Lexicon] = ()) -> list[Term]:
     """The longest phrase at each place. One may be both grammar and a dataset's, as "take" and "total" are."""
-    terms, place = [], 0
+    terms: list[Term] = []
+    place = 0
     longest = max([grammar().longest, *(each.book.longest for each in lexicons)])
     while place < len(tokens):
         runs = (tokens[place:end] for end in range(min(place + longest, len(tokens)), place, -1))

@@ -17,10 +17,10 @@ from apps.investigations.parsing.diagnosis.subjects import (
 from apps.investigations.parsing.diagnosis.timing import apply_window
 from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.readers import catalogue, names, unknown
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS, read_unknown_numbers
 from apps.investigations.parsing.readers.reckoning import Shift
-from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.readers.words import is_ordinary
 from apps.investigations.parsing.symptoms import Says, details_of, kinds_pointed_to
 from apps.investigations.parsing.terms import tokens_of

@@ -3,8 +3,8 @@
 from datetime import date, timedelta
 
 from apps.core import clock, wording
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.draft import Draft
-from apps.investigations.parsing.readers.window import Window
 
 DAY = timedelta(days=1)
 SETTLEMENT_DATE = (

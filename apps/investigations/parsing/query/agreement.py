@@ -123,7 +123,7 @@ def _ranks_other_things(sentence: Sentence, term: Term, query: Query) -> bool:
 
 
 def _is_as_good_as_a(term: Term) -> bool:
-    return isinstance(term.value, Threshold) and (term.value.op, term.value.figures) == (Op.AT_LEAST, (1,))
+    return isinstance(term.value, Threshold) and term.value.is_at_least_one
 
 
 def _is_of_its_antecedent(sentence: Sentence, term: Term, query: Query) -> bool:

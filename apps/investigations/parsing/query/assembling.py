@@ -25,7 +25,7 @@ from apps.investigations.parsing.query.sentence import (
 )
 from apps.investigations.parsing.query.shapes import Shaper
 from apps.investigations.parsing.query.wants import COUNT, Wants, wants_of
-from apps.investigations.parsing.readers.window import Window
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.terms import AUXILIARIES, Term
 from apps.queries.datasets import KEYS, Aggregate, Dataset
 from apps.queries.query import Filter, Op, Period, Query, Related

@@ -62,8 +62,8 @@ def _sets_values_apart(sentence: Sentence, wants: Wants, *, is_compared: bool) -
     conditions, against = sentence.clauses[sentence.main.name].conditions, list(sentence.unused(Role.AGAINST))
     pairs = [each.field for each in joined(conditions) if each.op is Op.IS and len(each.values) > 1]
     pairs = [name for name in pairs if len({each.term for each in conditions if each.filter.field == name}) > 1]
-    is_a_choice = (wants.extreme and not (wants.head or wants.is_of_rows)) or (wants.head and wants.head.name in pairs)
-    is_a_choice = is_a_choice or (wants.extreme and any(sentence.unused(Role.OR)))
+    is_a_contest = wants.extreme and (not (wants.head or wants.is_of_rows) or any(sentence.unused(Role.OR)))
+    is_a_choice = is_a_contest or (wants.head and wants.head.name in pairs)
     is_listed = bool({Role.WHICH, Role.LIST, Role.ANY} & wants.asks)
     is_each_counted = not (wants.extreme or is_listed) and _is_each_counted(sentence, wants, pairs)
     if not (pairs and (is_compared or is_a_choice or is_each_counted or Role.BY in wants.asks)):

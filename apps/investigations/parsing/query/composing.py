@@ -17,9 +17,9 @@ from apps.investigations.parsing.query.naming import field_for
 from apps.investigations.parsing.query.quantities import amount_of
 from apps.investigations.parsing.query.sentence import CATALOGUED, Sentence, Unfit
 from apps.investigations.parsing.query.wants import OF_SIZE
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.draft import Draft, Mention
 from apps.investigations.parsing.readers.thresholds import MONEY, Threshold
-from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term, terms_of
 from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Dataset, all_datasets
 from apps.queries.query import BadQuery, Query
@@ -193,9 +193,9 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
     own = [term for term in sentence.terms if sentence.owners.get(term) is main]
     if main.needs_words and all(term.mention for term in own if not sentence.meaning(term).fields):
         raise Unfit(*own)
-    if main.needs_words and not any(main.needs_words in term.text for term in sentence.terms):
-        if not (earlier and any(main.needs_words in name for name in earlier.named)):
-            raise Unfit(*(term for term in own if sentence.meaning(term).is_rows))
+    said = [*(term.text for term in sentence.terms), *(earlier.named if earlier else ())]
+    if main.needs_words and not any(main.needs_words in each for each in said):
+        raise Unfit(*(term for term in own if sentence.meaning(term).is_rows))
     if _how_named(own, main) <= BY_MEASURE:
         return
     others = [each for each in datasets[1:] if each.name not in KEYS]

@@ -52,8 +52,8 @@ def filter_for(draft: Draft, mention: Mention, dataset: Dataset, of: Field) -> F
         ids = with_version(rows, mention.value)
         values = sorted({row[2] for row in rows if row[0] in ids}) or values
         if name == "app_version" and _could_be_firmware(draft, mention):
-            whole = "firmware" if mention.value.count(".") > 1 else "firmware_band"
-            return None if ids else Filter(field=whole, values=[mention.value])
+            firmware = "firmware" if mention.value.count(".") > 1 else "firmware_band"
+            return None if ids else Filter(field=firmware, values=[mention.value])
         if (
             not ids
             and of.name == "version"

@@ -10,9 +10,9 @@ from apps.core import clock
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query.quantities import length_of, unit_of
 from apps.investigations.parsing.query.sentence import IDLE, Clause, Condition, Sentence, Unfit, joined
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.reckoning import DAY, Shift
 from apps.investigations.parsing.readers.thresholds import Threshold
-from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.terms import Term
 from apps.queries.query import Filter, Op, Period, Query
 

@@ -42,7 +42,7 @@ def attach_threshold(sentence: Sentence, term: Term) -> None:
     threshold = term.value
     assert isinstance(threshold, Threshold)  # noqa: S101
     if not threshold.unit and counts_rows(sentence, term):
-        sentence.use(term if (threshold.op, threshold.figures) == (Op.AT_LEAST, (1,)) else None)  # as good as "a"
+        sentence.use(term if threshold.is_at_least_one else None)
         return
     if term in sentence.of_groups or _is_of_a_total(sentence, term):
         return

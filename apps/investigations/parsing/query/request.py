@@ -16,10 +16,10 @@ from apps.investigations.parsing.query.naming import question_names
 from apps.investigations.parsing.query.sentence import Unfit
 from apps.investigations.parsing.query.stored_values import read_stored_values
 from apps.investigations.parsing.readers import names, unknown
+from apps.investigations.parsing.readers.calendar import Window
 from apps.investigations.parsing.readers.catalogue import read_latest_release
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import read_unknown_numbers
-from apps.investigations.parsing.readers.window import Window
 from apps.investigations.parsing.readers.words import is_ordinary
 from apps.investigations.parsing.terms import Term, strange_words, terms_of, tokens_of
 from apps.investigations.scope.subject import NOT_UNDERSTOOD, Choice, NeedsInput, Scope

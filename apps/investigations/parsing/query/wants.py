@@ -112,6 +112,10 @@ def _read_groups(sentence: Sentence, wants: Wants) -> None:
         elif by.text in ("each", "every") and wants.head is None:
             sentence.use(by)
             wants.asks.add(Role.BY)
+    _read_splits(sentence, wants)
+
+
+def _read_splits(sentence: Sentence, wants: Wants) -> None:
     for split in sentence.unused(Role.COMPARE, Role.TREND):  # "the carrier split", "a status breakdown"
         before = sentence.beside(split, -1)
         if (

@@ -110,7 +110,9 @@ def read_clocks(draft: Draft, part: Part | None, parts: Sequence[Part]) -> list[
         ):
             if clock := _clock(draft, span):
                 after = (each for each in parts if ITS_PART.fullmatch(text.tagged(span[1], each.span[0])))
-                _settle(draft, clock, part or next((each for each in after if each.span > span), None))
+                is_an_end = text.follows("(?:until|till?|to)(?: about| around)?", span)
+                own = next((each for each in after if each.span > span), None)
+                _settle(draft, clock, own or part, is_an_end=is_an_end and not own)
                 clocks.append(clock)
             text.take(match.span(), "clock")
     return sorted(clocks, key=lambda clock: clock.span)
@@ -133,7 +135,7 @@ def _clock(draft: Draft, span: Span) -> Clock | None:
     return None
 
 
-def _settle(draft: Draft, clock: Clock, part: Part | None) -> None:
+def _settle(draft: Draft, clock: Clock, part: Part | None, *, is_an_end: bool = False) -> None:
     """Decide the half of the day where it was not said. A night's small hours fall on the next day."""
     if part:
         readings = (
@@ -141,8 +143,8 @@ def _settle(draft: Draft, clock: Clock, part: Part | None) -> None:
             if clock.half in ("", "bare")
             else [clock.offset, clock.offset + DAY]
         )
-        middle = (part.start + part.end) / 2
-        clock.offset = min(readings, key=lambda reading: abs(reading - middle))
+        near = part.end if is_an_end else (part.start + part.end) / 2
+        clock.offset = min(readings, key=lambda reading: abs(reading - near))
     elif clock.half in ("", "bare") and HOUR <= clock.offset < 10 * HOUR:
         if clock.half == "bare" and clock.offset < 7 * HOUR:
             clock.offset += HALF_DAY

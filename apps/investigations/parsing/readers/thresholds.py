@@ -92,6 +92,11 @@ class Threshold:
     unit: str = ""
     is_of_age: bool = False
 
+    @property
+    def is_at_least_one(self) -> bool:
+        """It says no more than "a" does."""
+        return self.op is Op.AT_LEAST and self.figures == (Decimal(1),)
+
     def in_unit(self, unit: str) -> list[Decimal] | None:
         """None if it measures something else."""
         if not self.unit or self.unit == unit:

@@ -1,14 +1,14 @@
 """The window that a question's days, times and lengths of time add up to."""
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import date, time, timedelta, tzinfo
 from typing import TypeVar
 
 from django.utils.timezone import get_default_timezone
 
 from apps.core import clock, wording
 from apps.estate.facts.shapes import LONGEST_WINDOW, WINDOW_DAYS
+from apps.investigations.parsing.readers.calendar import Window, on_the_calendar
 from apps.investigations.parsing.readers.days import MONTH, Days, read_days
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.hours import CLOCK, DAY, HOUR, Clock, Part, read_clocks, read_parts
@@ -100,21 +100,6 @@ JUST_A_JOINT = re.compile(
     r"(?:\W|\d|<\w+>|\b(?:and|or|to|till?|until|through|up|including|the|of|in|on|at|from|for|so far|plus|[ap]m"
     r"|morning|afternoon|evening|night|noon|midnight|midday|end|start|s|\d+[ap]m)\b)*"
 )
-FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
-
-
-@dataclass
-class Window:
-    start: datetime
-    end: datetime
-    span: Span  # where its day, or else its time, is written
-    focus: datetime | None = None
-    is_night: bool = False
-    is_open: bool = False  # it says how long something has gone on, and runs until now
-    lasted: timedelta | None = None  # that length, if it was given as one
-    is_until: bool = False  # it has an end alone; only a query takes such a window
-    hours: tuple[time, time] | None = None  # a query may take just these of each day
-    against: "Window | None" = None  # what a query compares it with
 
 
 def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | None:  # noqa: C901
@@ -159,10 +144,10 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
             window.hours = _hours_of_each_day(draft, parts, clocks)
     elif days or clocks or parts:
         if draft.is_query and (clocks or parts) and len(days) == 1 and days[0].first != days[0].last:
-            window = _on_the_calendar(draft, zone, days, [], [], usual_day)
+            window = on_the_calendar(draft, zone, days, [], [], usual_day)
             window.hours = _hours_of_each_day(draft, parts, clocks)
         else:
-            window = _on_the_calendar(draft, zone, days, parts, clocks, usual_day)
+            window = on_the_calendar(draft, zone, days, parts, clocks, usual_day)
         if lasting and len(clocks) == 1:
             window.end = (window.focus or window.start) + max(lasting[0][1], HOUR)
     elif ago:
@@ -175,7 +160,7 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
         window = Window(now - lasting[0][1] - max(HOUR, lasting[0][1] / 2), now, lasting[0][0], is_open=True)
         window.lasted = lasting[0][1]
     if window and against:
-        other = _on_the_calendar(draft, zone, [against], parts, clocks, usual_day)
+        other = on_the_calendar(draft, zone, [against], parts, clocks, usual_day)
         window.against = _checked(draft, other, zone, inferred=False)
     return window and _checked(draft, window, zone, inferred=bool(window.focus or parts or lasting or not days))
 
@@ -315,94 +300,6 @@ def _mend_order(written: str, first: Days, last: Days) -> None:
         following = last.last.replace(year=last.last.year + 1)
         if first.first <= following <= first.first + WINDOW_DAYS * DAY:
             last.first = last.last = following
-
-
-def _moment(draft: Draft, zone: tzinfo, day: date, offset: timedelta, *, said: bool = False) -> datetime:
-    wall = datetime.combine(day, time.min, zone) + offset
-    if said and wall.utcoffset() != wall.replace(fold=1).utcoffset():
-        if wall.astimezone(UTC).astimezone(zone).time() != wall.time():
-            draft.doubt(
-                f"There was no {wall:%H:%M} on {wording.day(wall.date())}: the clocks went forward. Which "
-                "time do you mean?"
-            )
-        draft.assume(f"The clocks went back on {wording.day(wall.date())}; the first {wall:%H:%M} was taken.")
-    return wall.astimezone(UTC)
-
-
-def _on_the_calendar(
-    draft: Draft, zone: tzinfo, days: list[Days], parts: list[Part], clocks: list[Clock], usual_day: date | None
-) -> Window:
-    text, now = draft.text, clock.now()
-    if len(clocks) > 2:
-        clocks = [min(clocks, key=lambda each: each.offset), max(clocks, key=lambda each: each.offset)]
-        draft.assume("Several times were named, so the window runs from the earliest to the latest.")
-    opens = clocks[0].offset if clocks else parts[0].start if parts else timedelta()
-    closes = clocks[-1].offset if clocks else max(part.end for part in parts) if parts else DAY
-    spans = sorted(each.span for group in (days, parts, clocks) for each in group)
-    if days:
-        first, last = days[0].first, days[-1].last
-    else:
-        first = usual_day or now.astimezone(zone).date()
-        while not usual_day and _moment(draft, zone, first, opens) > now:
-            first -= DAY
-        last = first
-    span = days[0].span if days else spans[0]
-    start, end = (
-        _moment(draft, zone, first, opens, said=bool(clocks)),
-        _moment(draft, zone, last, closes, said=bool(clocks)),
-    )
-    window = Window(start, end, span, is_night=closes > DAY and not clocks)
-    lead = clocks[0].span if clocks and not text.follows(f"since{FILLER}", spans[0]) else spans[0]
-    if (
-        len(days) < 2
-        and len(clocks) < 2
-        and (
-            text.follows(f"since{FILLER}", lead)
-            or text.precedes(r"onwards?|(?:to|till?|until) (?:now|date)", spans[-1])
-        )
-    ):
-        window.end, window.is_open = now, True
-        window.focus = start if clocks and now - start > DAY else None  # or a later, larger event would be taken for it
-    elif len(clocks) == 2 and end <= start and len(days) < 2:
-        window.end = _moment(draft, zone, last, closes + DAY)
-    elif len(clocks) == 1:
-        _around_one_time(draft, zone, window, clocks[0], days, (first, last))
-    elif len(days) == 1 and not clocks and text.follows(f"after{FILLER}", span) and not parts:
-        window.start, window.end = end if draft.is_query and end < now else start, now
-    elif (
-        len(days) == 1
-        and not clocks
-        and text.follows(f"(?:before|until|till?|prior to|up to(?: and including)?){FILLER}", span)
-    ):
-        if draft.is_query and not parts:
-            window.end = start if text.follows(f"(?:before|prior to){FILLER}", span) else end
-            window.start, window.is_until = window.end - DAY, True
-            return window
-        draft.doubt(f"From when until {draft.quote(span)}? Could you give the first day too?")
-    return window
-
-
-def _around_one_time(
-    draft: Draft, zone: tzinfo, window: Window, said: Clock, days: list[Days], bounds: tuple[date, date]
-) -> None:
-    opening, closing = _moment(draft, zone, bounds[0], timedelta()), _moment(draft, zone, bounds[1], DAY)
-    if draft.text.follows(r"(?:just|shortly|right|a bit|soon) (?:after|before)", said.span) and bounds[0] == bounds[1]:
-        _centre(window)
-    elif len(days) == 2 and abs(said.span[0] - days[0].span[0]) < abs(said.span[0] - days[1].span[0]):
-        window.end = closing
-    elif len(days) == 2 or draft.text.follows("before|until|till?|by|up to", said.span):
-        window.start = min(opening, window.end - HOUR)
-    elif bounds[0] != bounds[1]:
-        window.start, window.end = opening, closing
-        draft.assume(f"The whole of each day was examined, not only {draft.quote(said.span)}.")
-    elif draft.text.follows("after|from|starting(?: at)?", said.span):
-        window.end = max(closing, window.start + HOUR)
-    else:
-        _centre(window)
-
-
-def _centre(window: Window) -> None:
-    window.focus, window.start, window.end = window.start, window.start - HOUR, window.start + HOUR
 
 
 def _checked(draft: Draft, window: Window, zone: tzinfo, *, inferred: bool) -> Window | None:

@@ -1,0 +1,1 @@
+"""What can be asked about payments, and about the merchants who take them."""
