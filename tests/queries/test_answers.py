@@ -111,6 +111,30 @@ def test_payments_that_no_terminal_accounts_for_are_not_left_out_unseen(shops):
     assert "no terminal" not in headline() + headline(placed, where("mid", MIDS[1]))
 
 
+def test_groups_that_are_all_shown_and_add_up_are_totalled(shops):
+    def headline(measure, **more):
+        return ask("payments", measures=[measure], group_by=["mid"], **more).headline
+
+    dirhams = [where("currency", "AED")]
+    assert headline("sales", filters=dirhams).endswith("; AED 60.30 in all.")
+    assert headline("count").endswith("; 5 in all.")
+    assert "in all" not in headline("sales")  # of two currencies
+    assert "in all" not in headline("avg:amount", filters=dirhams)
+    assert "in all" not in headline("count", order=[{"by": "count", "descending": True}], limit=2)
+
+
+def test_kyc_records_that_lead_to_no_mid_are_counted_beside_the_merchants(estate):
+    estate.add_merchant(MIDS[0])
+    known, unlinked = tables.Merchant.objects.get().pk, estate.add(tables.Merchant, name="No MID yet")["id"]
+    pending = [where("kyc_status", "pending")]
+    estate.add(tables.KycRequest, user_id=known, method="passport", status="pending")
+    assert "MMS" not in ask("merchants", measures=["count"], filters=pending).headline
+    estate.add(tables.KycRequest, user_id=unlinked, method="passport", status="pending")
+    headline = ask("merchants", measures=["count"], filters=pending).headline
+    assert headline.startswith("There is 1 merchant")
+    assert headline.endswith("the MMS has 1 more whose MID it does not hold, which makes 2.")
+
+
 def test_a_cut_list_counts_all_of_its_rows(shops):
     answer = ask("terminals", row_cap=5)
 

@@ -158,7 +158,10 @@ DRIFT = Dataset(
         "(not|arent) up to date, noncompliant",
     ),
     loose_words=("config", "configuration", "version"),
-    opposite_words=("up to date, compliant, in sync, on target, (the|their) (latest|newest|current|target)",),
+    opposite_words=(
+        "up to date, compliant, in sync, on target",
+        "(on|at|with|run|running|using|have|has|got) (the|their) (latest|newest|current|target)",
+    ),
     rows=deployments.DRIFT,
     shown=("serial_number", "config_type", "reported_version", "target_version", "template_id"),
     fields=(

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from apps.core import wording
+from apps.investigations.parsing.forms import WHICH_STEP
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.orders import refuse_an_order
 from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.identifiers import PAYMENT_KEYS
 from apps.investigations.parsing.readers.names import read_names_left_over
+from apps.investigations.parsing.readers.text import Span
 from apps.investigations.parsing.readers.window import VAGUE
 from apps.investigations.parsing.symptoms import signs_in
 from apps.investigations.parsing.terms import (
@@ -65,7 +68,8 @@ def request_in(draft: Draft) -> Extract | None:
     read_names_left_over(draft, strange_words(draft))
     tokens = tokens_of(draft)
     terms = terms_of(tokens, all_lexicons())
-    if draft.mentioned(*PAYMENT_KEYS, "bank_reference") or any(term.role is Role.WHY for term in terms):
+    asks_the_cause = any(term.role is Role.WHY for term in terms) or WHICH_STEP.search(draft.text.whole)
+    if asks_the_cause or draft.mentioned(*PAYMENT_KEYS, "bank_reference"):
         return None
     sentences = sentences_of(terms)
     if _is_known(terms) and (len(sentences) == 1 or not any(term.role is Role.TIME for term in terms)):
@@ -214,7 +218,7 @@ def _day_beside(draft: Draft, asked: list[Term], rest: list[Term]) -> str:
     if is_of_the_present or any(term.role in (Role.TIME, Role.NOW, Role.EVER, Role.SHIFT) for term in asked):
         return ""
     days = {
-        draft.text.written(term.span)
+        draft.text.written(_with_its_hours(term, clause))
         for clause in sentences_of(rest, Role.PAUSE)
         if not re.search(rf"\b(?:{OCCASIONS}|need it|due|by|until|starting|happy|hope|thanks)\b", _said(draft, clause))
         or THAT_TIME.search(_said(draft, asked))
@@ -224,3 +228,10 @@ def _day_beside(draft: Draft, asked: list[Term], rest: list[Term]) -> str:
         and not re.match(rf"today|this$|tomorrow|next|{VAGUE.pattern}", draft.text.whole[slice(*term.span)])
     }
     return " and ".join(sorted(days))
+
+
+def _with_its_hours(day: Term, clause: list[Term]) -> Span:
+    """As in "last night", or "yesterday from 2 to 4pm"."""
+    following = takewhile(lambda each: each.words[0] != "<day>", clause[clause.index(day) + 1 :])
+    hours = [each for each in following if each.words[0] in ("<part>", "<clock>")]
+    return day.span[0], (hours[-1] if hours else day).span[1]

@@ -20,7 +20,9 @@ from apps.investigations.scope.subject import NOT_UNDERSTOOD, NeedsInput, Scope
 
 LONGEST_QUESTION = 2000
 LONGEST_ELLIPSIS = 8  # words; a longer question may itself name what it points to
-POINTS_BACK = re.compile(r"\b(?:those|these|them|they|its|ones|(?<=is )that(?=\W*$))\b", re.IGNORECASE)
+POINTS_BACK = re.compile(
+    r"\b(?:those|these|them|they|its|ones|(?<=is )(?:that|it)(?=(?: (?:on|in|at|running))?\W*$))\b", re.IGNORECASE
+)
 WHAT_BECAME_OF_IT = re.compile(r"\bit\b.*\b(?:settle|paid)|\b(?:trace|happened to) it\b", re.IGNORECASE)
 THAT_DAY = re.compile(
     r"\b(?:on |for )?(?:that|the same) (?:same )?(?:day|date)\b(?! (?:last|of|in|the|a)\b)", re.IGNORECASE

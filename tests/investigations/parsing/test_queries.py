@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from apps.core import clock
+from apps.estate import models as tables
 from apps.investigations.parsing.parser import parse
 from apps.investigations.scope.subject import NeedsInput
 from apps.queries.datasets import Aggregate, Measure, all_datasets, where
@@ -128,3 +129,25 @@ def test_a_message_says_which_parts_were_used():
 def test_a_second_question_is_kept_for_after_the_first(question, kind, then):
     request = parse(question)
     assert (request.scope.kind, request.then) == (kind, then)
+
+
+@pytest.mark.parametrize(
+    ("question", "start", "end"),
+    [
+        ("declines from 10pm yesterday until 6 this morning", "19 22:00", "20 06:00"),
+        ("declines yesterday morning till about 1", "19 00:00", "19 13:00"),
+        ("Lots of grumbling from shops yesterday evening. How many payments were declined?", "19 17:00", "20 00:00"),
+    ],
+)
+def test_each_time_keeps_its_own_part_of_the_day(question, start, end):
+    window = scope_of(question).query.window
+    assert [f"{clock.local(edge):%d %H:%M}" for edge in (window.start, window.end)] == [start, end]
+
+
+@pytest.mark.parametrize(
+    "question", ["how many pushes failed with a checksum mismatch", "count the pushes refused for checksum mismatch"]
+)
+def test_words_that_the_estate_stores_can_be_quoted(estate, question):
+    for error in ("E17: checksum mismatch", "E40: storage full"):
+        estate.add(tables.Push, status="failed", error_message=error)
+    assert short(scope_of(question).query) == "pushes, count, error is E17: checksum mismatch, status is failed"

@@ -114,6 +114,10 @@ def _ranks_other_things(sentence: Sentence, term: Term, query: Query) -> bool:
     if not (isinstance(term.value, Extreme) and noun):
         return False
     meaning = sentence.meaning(noun)
+    if term.text in ("top", "best") and query.group_by and sentence.beside(term, 1) is noun and not noun.is_plural:
+        is_a_label = any(each.role is Role.WORD for each in sentence.terms[sentence.terms.index(noun) + 1 :][:1])
+        if sentence.names_an_entity(noun) and not is_a_label:  # "the top merchant" is one, and "top merchant areas" not
+            return _fields_meant(sentence, noun).isdisjoint(query.group_by)
     if term.value.of == "time":
         is_a_group = any(of.is_key or (of.is_dimension and noun.is_plural) for of in meaning.fields[:1])
         return bool(query.order) and is_a_group and not meaning.is_rows
@@ -258,6 +262,9 @@ def _figures_left_out(sentence: Sentence, query: Query) -> list[Term]:
         for measure in sentence.meaning(term).measures[:1]
         if term.role is Role.WORD and measure.field and not measure.where and sentence.owners[term] is sentence.main
     }
+    first, *rest = sentence.terms
+    if rest and rest[0].text in ("of", "for") and sentence.meaning(first).measures and first not in named:
+        return [first] if sentence.owners[first] is not sentence.main else []  # "sales of merchants that ..."
     worked_out = {each.field for each in _measures(sentence, query) if each.aggregate in (Aggregate.SUM, Aggregate.AVG)}
     return list(named) if worked_out and worked_out.isdisjoint(named.values()) else []
 
@@ -300,6 +307,20 @@ def _adjectives_astray(sentence: Sentence, query: Query) -> Iterator[Term]:
         said = (each for clause in sentence.clauses.values() for each in clause.conditions if each.term is term)
         if any(each.filter.field not in dataset.reach for each in said):
             yield term
+
+
+def _deeds_taken_for_states(sentence: Sentence, query: Query) -> list[Term]:
+    """Terminals to which "we never sent" a template have no push of it, not one that is still unsent."""
+    pairs = pairwise(term for term in sentence.terms if term.text not in ("have", "had"))
+    denied = [verb for subject, verb in pairs if subject.text in ("we", "weve") and verb.words[0] in ("never", "not")]
+    return [verb for verb in denied if len(verb.words) > 1 and any(map(sentence.names_an_entity, sentence.terms))]
+
+
+def _datasets_that_add_nothing(sentence: Sentence, query: Query) -> list[Term]:
+    """A word that two datasets share is no reason to require rows of the second."""
+    idle = {each.dataset for each in query.related if each.has and not (each.filters or each.window)} - set(KEYS)
+    words = [term for term, owner in sentence.owners.items() if owner.name in idle]
+    return words if all(sentence.meaning(term).fields for term in words) else []
 
 
 def _states_for_events(sentence: Sentence, query: Query) -> list[Term]:
@@ -369,6 +390,8 @@ OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
     _figures_left_out,
     _objects_not_held,
     _adjectives_astray,
+    _deeds_taken_for_states,
+    _datasets_that_add_nothing,
     _lengths_of_other_rows,
     _states_for_events,
     _totals_of_one,

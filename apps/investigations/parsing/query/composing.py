@@ -220,7 +220,8 @@ def _cost_of_choosing(sentence: Sentence, dataset: Dataset, window: Window | Non
     own = [term for term in terms if sentence.owners.get(term) is dataset]
     named = _how_named(own, dataset)
     if earlier and dataset is earlier.dataset and dataset is sentence.main:
-        return 0.5 if _turns_to_its_subject(sentence, named) else -2
+        is_of_its_terminal = named == UNNAMED and {"is", "it"} <= {term.text for term in terms}
+        return -2 if not _turns_to_its_subject(sentence, named) else BY_LOOSE_WORD if is_of_its_terminal else 0.5
     if (named == UNNAMED and not is_an_entity) or (not own and dataset is not sentence.main):
         raise Unfit
     is_asked = window or any(term.role in (Role.AMOUNT, Role.COUNT, Role.WHICH, Role.EXTREME) for term in terms)

@@ -3,7 +3,7 @@
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.query.sentence import CATALOGUED, Clause, Condition, Sentence, Unfit, as_rows, place
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import Field
+from apps.queries.datasets import MERCHANTS, Field, Type
 from apps.queries.query import Filter, Op
 
 PASSED_OVER = (Role.ANY, Role.EVER, Role.NOW, Role.ALL, Role.THEY)
@@ -47,7 +47,8 @@ def negate(sentence: Sentence, negation: Term) -> None:
         is_always_there = (fields[0].values and not fields[0].is_open and not fields[0].via) or (
             fields[0].name == clause.dataset.added
         )
-        if negation.text == "no longer" or is_always_there:
+        is_of_the_past = negation.text == "no longer" or (negation.text == "never" and fields[0].type is Type.TEXT)
+        if is_of_the_past or is_always_there:
             raise Unfit(negation)
         place(sentence, target, Filter(field=fields[0].name, op=Op.EMPTY))
         return
@@ -82,7 +83,12 @@ def _denies_the_rows(sentence: Sentence, negation: Term, target: Term, clause: C
     if not (meaning.is_own or (target.mention and target.mention.field in CATALOGUED)):
         return False
     is_of_a_thing = _is_of_a_thing(sentence, negation, target)
-    if any(sentence.entity_of(each) or each.text == "who" for each in earlier) and (is_of_a_thing or not is_spoken_of):
+    is_of_others = any(
+        sentence.entity_of(each) or each.text == "who"
+        for each in earlier
+        if not (each.text == "who" and sentence.main.name == MERCHANTS)
+    )
+    if is_of_others and (is_of_a_thing or not is_spoken_of):
         raise Unfit(negation)  # it is of their own dataset, which has a row for those with none
     if is_of_a_thing and not is_spoken_of:
         sentence.wants_none = True

@@ -47,7 +47,8 @@ class Shaper(Shaping):
         leading = SHARE if self.is_a_share else measures[0]
         if not (groups or per) and (amount := amount_of(self.dataset)):  # "how many sales under 50" is of each sale
             for term in self.sentence.unused(Role.THRESHOLD):
-                if isinstance(term.value, Threshold) and (figures := term.value.in_unit(MONEY)):
+                is_a_count = isinstance(term.value, Threshold) and not term.value.unit and self._is_of_entities(term)
+                if isinstance(term.value, Threshold) and (figures := term.value.in_unit(MONEY)) and not is_a_count:
                     place(self.sentence, term, Filter(field=amount.name, op=term.value.op, values=[*figures]))
         shape["having"] = [self._having(term, leading) for term in self.sentence.unused(Role.THRESHOLD)]
         measures += [COUNT] * any(each.field == COUNT not in measures for each in shape["having"])
@@ -70,6 +71,10 @@ class Shaper(Shaping):
             is_from_nothing and len(groups) == 1 and self.is_an_entity_name(groups[0]) and not per
         )
         return shape | {"limit": wants.limit}
+
+    def _is_of_entities(self, threshold: Term) -> bool:
+        noun = self.sentence.noun_after(threshold)
+        return bool(noun and counts_rows(self.sentence, threshold) and self.sentence.names_an_entity(noun))
 
     def _asks_first(self, role: Role) -> bool:
         first = next((term for term in self.sentence.words if term.role in (Role.WHICH, Role.COUNT)), None)
