@@ -35,6 +35,7 @@ MOVED = re.compile(r"\b(?:tank|dip|shot|spik|high\b|low\b|plung|collaps|jump|soa
 ASKS_THE_CAUSE = re.compile(r"\b(?:caus\w+|reasons?|in common|culprit|blame|fault|going\W*$|(?:step|stage|part)\W*$)")
 RELATIVE = re.compile(r"\b(?:that|which|who|whose|where)\b|(?<=s) (?:the|we|weve) ")
 GOING_ON = re.compile(r"\b(?!pending|missing|outstanding|age?ing|a?waiting|\w+thing)\w+ing\b")
+A_LOT = re.compile(r"\b(?:a (?:ton|lot|load|flood|heap)|tons|lots|loads|heaps) of\b")
 WHICH_STEP = re.compile(r"\b(?:which|what) (?:step|stage|part)\W*$")
 WHAT_DID_IT = re.compile(r"\W*what (?:took|knocked|brought|sent) .{1,60}\b(?:off ?line|down|out)\b")
 
@@ -136,6 +137,8 @@ def _says_more_than_a_topic(phrasing: Phrasing) -> bool:
     if any(opens_a_question(clause) for clause in sentences_of(phrasing.terms, Role.PAUSE)[:1]):
         return bool(ignored and phrasing.kind)
     is_told = phrasing.has_a_verb or GOING_ON.search(phrasing.rest) or draft.mentioned("serial_number", "tid", "mid")
+    ends_in_trouble = any(end >= len(phrasing.rest.rstrip(" .!?")) for _, end in troubles)  # "failure rate high"
+    is_told = is_told or (ends_in_trouble and (draft.mentions or window)) or A_LOT.search(phrasing.rest)
     return not is_told and any(term.meanings for term in ignored)
 
 

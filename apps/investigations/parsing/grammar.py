@@ -91,8 +91,9 @@ EXTREMES = {
     Extreme(True, "merit"): "best, better, best performing, top performing, healthiest",
     Extreme(False, "merit"): "worst, worse, poorest, worst performing, hardest",
     Extreme(True, "change"): "(grew|grown|grow|rose|risen|increased|improved) (the|) (most|fastest), fastest growing, "
-    "(biggest|largest) (increase|rise|growth|jump|gain)",
-    Extreme(False, "change"): "(fell|fallen|fall|shrank|decreased) (the|) most, (biggest|largest) (fall|decrease)",
+    "(biggest|largest) (increase|rise|growth|jump|gain), moved up",
+    Extreme(False, "change"): "(fell|fallen|fall|shrank|decreased) (the|) most, (biggest|largest) (fall|decrease), "
+    "moved down",
     Extreme(True, "faults"): "least (reliable|stable), most (unreliable|unstable), flakiest, flappiest",
     Extreme(False, "faults"): "most (reliable|stable), steadiest",
 }
@@ -195,7 +196,8 @@ WORDS = {
         (whats|what is|what was) (wrong|up|behind|causing|the matter|the story|the cause|the problem|the issue),
         what (went|has gone|is going) wrong, what (broke|caused|became of|gives|stops|made|delayed|held up|killed),
         (anything|something) (break|broke|go wrong|went wrong|stopping|blocking), the (common denominator|cause of it),
-        on the cause, (whats|what is) (driving|keeping|blocking|stopping|holding up|holding back|to blame),
+        on the cause, what drove,
+        (whats|what is|what was) (driving|keeping|blocking|stopping|holding up|holding back|to blame),
         what (took out|took down|knocked), root cause, rca, (provide|give me|need|want) the (reason|cause),
         post mortem, postmortem, explain, explanation, investigate, diagnose, look into, to blame, find out why,
         (whats|what is|what was) the reason

@@ -36,6 +36,7 @@ REQUESTING = re.compile(
     r"|have)|revert with|to have"
     r"|please|pls|kindly|give|find out|check|(?:im|am|are) after|looking for)[^\w¤]*$"
 )
+QUOTE_OPENS = re.compile(r'[:,] *"')
 OCCASIONS = (
     "(?:month|year).end \\w+|meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover"
     "|presentation|newsletter|filing|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet"
@@ -154,6 +155,8 @@ def _starts(draft: Draft, sentence: list[Term]) -> Iterator[tuple[int, bool]]:
 
 def _lead(draft: Draft, before: list[Term]) -> list[Term]:
     """What stands before a request and says which rows it is of: "for Zone 1, ...", "of those that failed, ..."."""
+    if any(QUOTE_OPENS.match(draft.text.whole, term.span[0]) for term in before):
+        return []  # it only introduces a request in someone else's words
     for place in range(len(before)):
         lead = before[place:]
         opens = not place or before[place - 1].role is Role.PAUSE

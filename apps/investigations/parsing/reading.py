@@ -5,6 +5,7 @@ from datetime import date
 from functools import cache, lru_cache
 
 from apps.investigations.parsing.grammar import grammar
+from apps.investigations.parsing.idioms import reword
 from apps.investigations.parsing.lexicon import all_lexicons
 from apps.investigations.parsing.readers import catalogue, names
 from apps.investigations.parsing.readers.calendar import Window
@@ -20,17 +21,6 @@ from apps.investigations.parsing.symptoms import words_of_kinds
 from apps.investigations.scope.directory import Directory
 
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
-UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
-ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
-NUMBER_OF = re.compile(r"\b(?:nos?|nbr|num|nr)\.? of\b")
-HOW_MUCH = re.compile(
-    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns"
-    r"|pushes|hits|exceptions|declines)\b)"
-    r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
-)
-WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"
-ANYONE = re.compile(r"^any(?:one|body)(?= (?!knowing|having a)(?:\w+ing|with|without|still) )")
-ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 RECORDS = {
     "record": re.compile(r"\b(?:act|dec)-\d{1,9}\b(?!-\d)"),
     "incident": re.compile(r"\b(?:inc-|incident )\d{1,5}\b(?![-/:.]\d)"),
@@ -68,15 +58,7 @@ def spelt_plainly(question: str, directory: Directory) -> Text:
         return any(index.containing(words.split()) for index in directory.indexes())
 
     text.respell(WORD, lambda word: word if _mended(word) == word or is_in_a_name(word) else _mended(word))
-    if period := re.search(r"\bthis (week|month|quarter|year)\b", text.whole):  # "more this week than last"
-        text.respell(re.compile(r"(?:(?<=than )|(?<=vs )|(?<=versus ))last(?! ?\w)"), lambda _: f"last {period[1]}")
-    text.respell(NUMBER_OF, lambda _: "number of")
-    text.respell(HOW_MUCH, lambda _: "how many")
-    text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")
-    text.respell(ANYONE, lambda _: "who is")
-    text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
-    text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
-    text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])
+    reword(text)
     text.respell(SPELT_OUT, lambda phrase: phrase if is_in_a_name(phrase) else in_figures(phrase))
     return text
 

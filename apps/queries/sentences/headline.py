@@ -202,7 +202,7 @@ class Headline:
             number = int(self.lines[0]["groups"] or 0) if query.count_groups else self.total
             passing = f" {having_told(query)}" if query.having else ""
             among = "" if self.subject == self.dataset.noun[1] and passing else f"among {self.subject}, "
-            return f"{among}{self._there_are(number, self._kind(number))}{passing}"
+            return f"{among}{self._there_are(number, self._kind(number))}{passing}{self._leader()}"
         if not self.lines or self.lines[0].get("groups") == 0:
             return self._counted(0)
         if query.average_groups:
@@ -223,6 +223,14 @@ class Headline:
             return f"{start}: {self.total:,} rows"
         highest = max(known, key=lambda line: float(line[name] or 0))
         return f"{start}: {self.total:,} rows, of which the highest is {self._entry(highest, name)}"
+
+    def _leader(self) -> str:
+        """Of the groups that passed a threshold."""
+        order = self.query.order[:1]
+        if self.query.count_groups or not (self.lines and order and self.columns[order[0].by].is_measure):
+            return ""
+        first = f"{self._group(self.lines[0])}, at {self._cell(self.lines[0], order[0].by)}"
+        return f": {first}" if self.total == 1 else f", led by {first}"
 
     def _entry(self, line: Line, name: str) -> str:
         earlier = f" against {self._cell(line, f'compared:{name}')}" if f"compared:{name}" in line else ""

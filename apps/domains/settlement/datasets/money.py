@@ -120,7 +120,7 @@ ITEMS = Dataset(
     ),
     measures=(
         _NET,
-        fields.total("gross_total", "gross", "What was settled, before fees."),
+        fields.total("gross_total", "gross", "What was settled, before fees.", "before (fees|mdr|deductions)"),
         fields.total(
             "mdr_total",
             "mdr",

@@ -171,6 +171,9 @@ def _shifted(draft: Draft, window: Window | None, before: Scope | None) -> Windo
         if window:
             draft.ask_for_one("day or period", [window.span, span])
             return window
+        if shift.is_from_an_event and not before:
+            draft.doubt(f"It is not clear when {draft.quote(span)} was. Could you give a date?")
+            return None
         if before and before.settlement_date:
             start, end = shift.applied(*clock.day_bounds(before.settlement_date + timedelta(days=before.kind == "sla")))
         else:

@@ -3,35 +3,24 @@
 It looks at the finished query and at the words, and knows nothing of how the one was made from the other.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 
 from apps.investigations.parsing.grammar import Extreme, Role
-from apps.investigations.parsing.query.predicates import is_universal, joints_of_predicates
+from apps.investigations.parsing.query.near_misses import (
+    IDLE_NOUNS,
+    OF_THE_WHOLE,
+    fields_meant,
+    measures_of,
+    says_nothing,
+)
 from apps.investigations.parsing.query.quantities import amount_of, is_a_quantity
 from apps.investigations.parsing.query.sentence import CATALOGUED, IDLE, TIMES_AND_DAYS, Sentence, Unfit
-from apps.investigations.parsing.query.wants import COUNT
 from apps.investigations.parsing.readers.thresholds import Threshold
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import KEYS, MERCHANTS, TERMINALS, Aggregate, Measure, Type
-from apps.queries.query import Op, Query
-from apps.queries.sql.rows import shared_key
+from apps.queries.datasets import KEYS, TERMINALS, Aggregate
+from apps.queries.query import Query
 
 HARMLESS = (*IDLE, Role.AND, Role.THEY, Role.THAT, Role.EVER, Role.WHAT, Role.ALL, Role.ANY, Role.NOW)
-IDLE_NOUNS = {
-    "data",
-    "customers",
-    "information",
-    "stuff",
-    "things",
-    "output",
-    "use",
-    "guys",
-    "side",
-    "level",
-    "state",
-    "status",
-}
 OF_EVENTS = {"times", "often", "frequently"}
 
 
@@ -41,20 +30,8 @@ def check(sentence: Sentence, query: Query) -> None:
     left = left or [term for term in sentence.terms if not RULES.get(term.role, _is_idle)(sentence, term, query)]
     if left := left or [term for rule in OF_THE_WHOLE for term in rule(sentence, query)]:
         raise Unfit(*left)
-    if _says_nothing(sentence, query):
+    if says_nothing(sentence, query):
         raise Unfit
-
-
-def _measures(sentence: Sentence, query: Query) -> list[Measure]:
-    return [sentence.main.measure_named(name) for name in query.measures]
-
-
-def _fields_meant(sentence: Sentence, noun: Term) -> set[str]:
-    meaning = sentence.meaning(noun)
-    names = {each.name for each in meaning.fields}
-    if meaning.is_rows and (key := KEYS.get(sentence.owners[noun].name)):
-        names.add(key)
-    return names | ({"tid"} if KEYS[TERMINALS] in names else set())
 
 
 def _is_idle(sentence: Sentence, term: Term, query: Query) -> bool:
@@ -62,10 +39,10 @@ def _is_idle(sentence: Sentence, term: Term, query: Query) -> bool:
 
 
 def _is_counted_by_a_measure(sentence: Sentence, noun: Term, query: Query) -> bool:
-    meaning, measures = sentence.meaning(noun), _measures(sentence, query)
+    meaning, measures = sentence.meaning(noun), measures_of(sentence, query)
     if any(map(is_a_quantity, meaning.fields)):
         return True
-    if any(each.aggregate is Aggregate.DISTINCT and each.field in _fields_meant(sentence, noun) for each in measures):
+    if any(each.aggregate is Aggregate.DISTINCT and each.field in fields_meant(sentence, noun) for each in measures):
         return True
     is_its_rows = sentence.owners[noun] is sentence.main and bool(meaning.is_rows or meaning.measures)
     return is_its_rows and any(each.aggregate is Aggregate.COUNT for each in measures)
@@ -77,7 +54,7 @@ def _counts_its_noun(sentence: Sentence, count: Term, query: Query) -> bool:
     if not noun or not noun.is_plural or noun.role is Role.STEP or OF_EVENTS & set(count.words):
         return bool(query.measures or query.fields or noun) or "how" not in count.words
     if query.count_groups and "how" in count.words:
-        return not _fields_meant(sentence, noun).isdisjoint(query.group_by)
+        return not fields_meant(sentence, noun).isdisjoint(query.group_by)
     return query.count_groups or _is_counted_by_a_measure(sentence, noun, query)
 
 
@@ -117,7 +94,7 @@ def _ranks_other_things(sentence: Sentence, term: Term, query: Query) -> bool:
     if term.text in ("top", "best") and query.group_by and sentence.beside(term, 1) is noun and not noun.is_plural:
         is_a_label = any(each.role is Role.WORD for each in sentence.terms[sentence.terms.index(noun) + 1 :][:1])
         if sentence.names_an_entity(noun) and not is_a_label:  # "the top merchant" is one, and "top merchant areas" not
-            return _fields_meant(sentence, noun).isdisjoint(query.group_by)
+            return fields_meant(sentence, noun).isdisjoint(query.group_by)
     if term.value.of == "time":
         is_a_group = any(of.is_key or (of.is_dimension and noun.is_plural) for of in meaning.fields[:1])
         return bool(query.order) and is_a_group and not meaning.is_rows
@@ -137,7 +114,7 @@ def _is_of_its_antecedent(sentence: Sentence, term: Term, query: Query) -> bool:
     if not noun or is_of_rows or _is_as_good_as_a(term) or not query.measures:
         return True
     is_the_head = not any(sentence.is_a_noun(each) for each in sentence.terms[: sentence.terms.index(noun)][:-2])
-    return is_the_head and not _fields_meant(sentence, noun).isdisjoint(query.group_by)
+    return is_the_head and not fields_meant(sentence, noun).isdisjoint(query.group_by)
 
 
 def _names_its_noun(sentence: Sentence, which: Term, query: Query) -> bool:
@@ -145,7 +122,7 @@ def _names_its_noun(sentence: Sentence, which: Term, query: Query) -> bool:
     noun = sentence.noun_after(which)
     if not noun or noun.role is Role.STEP or sentence.meaning(noun).measures:
         return True
-    meant = _fields_meant(sentence, noun)
+    meant = fields_meant(sentence, noun)
     if query.measures:
         return not meant.isdisjoint(query.group_by) or bool(query.count_groups)
     is_its_rows = sentence.meaning(noun).is_rows and sentence.owners[noun] is sentence.main
@@ -172,10 +149,9 @@ def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
     noun = sentence.noun_after(term)
     if term.role is Role.SHARE and sentence.entity_of(noun) and query.share:  # of all of them, or of those sent it
         return any(each.mention and each.mention.field in (*CATALOGUED, "version") for each in sentence.terms)
-    if term.role is Role.AVERAGE and any(
-        each.text == "than" for each in sentence.terms[: sentence.terms.index(term)][-2:]
-    ):
-        return False
+    before = sentence.terms[: sentence.terms.index(term)]
+    if term.role is Role.AVERAGE and any(each.text == "than" for each in before[-2:]):
+        return bool(query.group_by) and any(each.role is Role.AVERAGE for each in before)  # one mean against another
     if (
         term.role is Role.AMOUNT
         and term.words[0] == "how"
@@ -190,7 +166,7 @@ def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
 
 
 def _gives_a_time(sentence: Sentence, when: Term, query: Query) -> bool:
-    is_of_times = any(sentence.main.type_of(each) in TIMES_AND_DAYS for each in _measures(sentence, query))
+    is_of_times = any(sentence.main.type_of(each) in TIMES_AND_DAYS for each in measures_of(sentence, query))
     return not query.measures or is_of_times or bool(query.per and query.order)
 
 
@@ -226,6 +202,11 @@ def _is_of_each(sentence: Sentence, by: Term, query: Query) -> bool:
         is_a_band = not sentence.meaning(noun).measures and any(map(is_a_quantity, sentence.meaning(noun).fields))
         if is_a_band and query.measures and not query.group_by:  # "by age" asks for bands of it
             return False
+        is_a_kind = (
+            noun and not noun.is_plural and sentence.meaning(noun).is_rows and not sentence.meaning(noun).measures
+        )
+        if is_a_kind and by.text == "by" and not (query.group_by or query.per or query.order or query.related):
+            return False
         is_ranked = any(term.role is Role.EXTREME for term in sentence.terms)
         return not (is_ranked and noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
     is_ranked = any(term.role is Role.EXTREME and term.span < by.span for term in sentence.terms)
@@ -252,151 +233,3 @@ RULES: dict[Role, Callable[[Sentence, Term, Query], bool]] = {
     Role.LIST: _lists_its_noun,
     **dict.fromkeys((Role.AVERAGE, Role.SHARE, Role.TOTAL, Role.AMOUNT), _is_of_the_main_rows),
 }
-
-
-def _figures_left_out(sentence: Sentence, query: Query) -> list[Term]:
-    """A question about fees must not be answered from the gross."""
-    named = {
-        term: measure.field
-        for term in sentence.words
-        for measure in sentence.meaning(term).measures[:1]
-        if term.role is Role.WORD and measure.field and not measure.where and sentence.owners[term] is sentence.main
-    }
-    first, *rest = sentence.terms
-    if rest and rest[0].text in ("of", "for") and sentence.meaning(first).measures and first not in named:
-        return [first] if sentence.owners[first] is not sentence.main else []  # "sales of merchants that ..."
-    worked_out = {each.field for each in _measures(sentence, query) if each.aggregate in (Aggregate.SUM, Aggregate.AVG)}
-    return list(named) if worked_out and worked_out.isdisjoint(named.values()) else []
-
-
-def _states_out_of_time(sentence: Sentence, query: Query) -> Iterator[Term]:
-    """Another dataset's rows reach only their terminal's present state, which "was offline on Monday" is not."""
-    for each in sentence.clauses[sentence.main.name].conditions if query.window else ():
-        holder, field = sentence.main.reach[each.filter.field]
-        if holder is not sentence.main and field.type is Type.FLAG and each.term in sentence.words:
-            is_present = any(term.role is Role.NOW or term.text in ("are", "that are") for term in sentence.terms)
-            if not (is_present or sentence.entity_of(sentence.noun_after(each.term))):
-                yield each.term
-
-
-def _objects_not_held(sentence: Sentence, query: Query) -> Iterator[Term]:
-    """ "Data" and "customers" are idle in most places, but not as what is counted."""
-    for ask, noun in pairwise(sentence.terms):
-        is_idle = noun.role is Role.FILLER and not noun.meanings and noun.text in IDLE_NOUNS
-        if is_idle and ask.words[0] in ("how", "which") and not sentence.noun_after(ask):
-            yield noun
-
-
-def _says_nothing(sentence: Sentence, query: Query) -> bool:
-    """Each merchant has one MID, and nothing both has some rows and has none."""
-    distinct = {each.field for each in _measures(sentence, query) if each.aggregate is Aggregate.DISTINCT}
-    had = [each.model_copy(update={"has": True}) for each in query.related]
-    is_one_each = query.measures == [COUNT] and query.group_by == [sentence.main.shown[0]] and not sentence.main.time
-    pinned = {each.field for each in query.filters if each.op is Op.IS and len(each.values) == 1} - set(KEYS.values())
-    return (
-        is_one_each or not distinct.isdisjoint({*query.group_by, *pinned}) or any(had.count(each) > 1 for each in had)
-    )
-
-
-def _adjectives_astray(sentence: Sentence, query: Query) -> Iterator[Term]:
-    """In "standard pricing" it is the pricing that is standard, and not the terminals."""
-    for term, noun in pairwise(sentence.terms):
-        dataset = sentence.owners.get(noun)
-        if not (dataset and dataset.name not in KEYS and sentence.meaning(noun).is_rows and sentence.is_a_noun(noun)):
-            continue
-        said = (each for clause in sentence.clauses.values() for each in clause.conditions if each.term is term)
-        if any(each.filter.field not in dataset.reach for each in said):
-            yield term
-
-
-def _deeds_taken_for_states(sentence: Sentence, query: Query) -> list[Term]:
-    """Terminals to which "we never sent" a template have no push of it, not one that is still unsent."""
-    pairs = pairwise(term for term in sentence.terms if term.text not in ("have", "had"))
-    denied = [verb for subject, verb in pairs if subject.text in ("we", "weve") and verb.words[0] in ("never", "not")]
-    return [verb for verb in denied if len(verb.words) > 1 and any(map(sentence.names_an_entity, sentence.terms))]
-
-
-def _datasets_that_add_nothing(sentence: Sentence, query: Query) -> list[Term]:
-    """A word that two datasets share is no reason to require rows of the second."""
-    idle = {each.dataset for each in query.related if each.has and not (each.filters or each.window)} - set(KEYS)
-    words = [term for term, owner in sentence.owners.items() if owner.name in idle]
-    return words if all(sentence.meaning(term).fields for term in words) else []
-
-
-def _states_for_events(sentence: Sentence, query: Query) -> list[Term]:
-    """Terminals that went offline in the night may be back, so their present state does not tell."""
-    pairs = pairwise(sentence.terms) if query.dataset == TERMINALS and query.window else ()
-    return [
-        state for verb, state in pairs if verb.text in ("went", "gone", "go") and state.words[0] in ("offline", "down")
-    ]
-
-
-def _totals_of_one(sentence: Sentence, query: Query) -> list[Term]:
-    """ "The most paid in one batch" ranks batches, and not payouts."""
-    pairs = pairwise(sentence.terms) if query.order and not query.measures else ()
-    keys = ((one, other) for one, other in pairs if any(of.is_key for of in sentence.meaning(other).fields))
-    return [key for one, key in keys if one.text in ("one", "single") and not sentence.meaning(key).is_rows]
-
-
-def _lengths_of_other_rows(sentence: Sentence, query: Query) -> list[Term]:
-    """ "How long does a terminal take to answer a push" is not how long it has been offline."""
-    others = {each.dataset.name for each in sentence.clauses.values()} - {sentence.main.name, *KEYS}
-    return [term for term in sentence.words if term.text == "how long" and others]
-
-
-def _quantifiers_left_out(sentence: Sentence, query: Query) -> list[Term]:
-    """Merchants that took only QR, or both cards and QR, are not all those that took some."""
-    is_of_entities = any(sentence.entity_of(term) for term in sentence.terms) or sentence.main.name in KEYS
-    both = [term for term in sentence.terms if term.text in ("both", "again") and is_of_entities]
-    universal = [term for term in sentence.terms if is_universal(sentence, term)]
-    is_of_one_row = len(query.related) + (sentence.main.name not in KEYS) < 2 and sentence.main.name != TERMINALS
-    return [*both * is_of_one_row, *universal * all(each.has for each in query.related)]
-
-
-def _predicates_run_together(sentence: Sentence, query: Query) -> list[Term]:
-    """In "hit rule 1 but never rule 2", no one row is meant to be both."""
-    main = sentence.clauses[sentence.main.name]
-    for joint in joints_of_predicates(sentence):
-        before = {each.filter.field for each in main.conditions if each.term.span < joint.span}
-        after = {each.filter.field for each in main.conditions if each.term.span > joint.span}
-        has_a_subject = any(sentence.entity_of(term) and term.span < joint.span for term in sentence.terms)
-        if has_a_subject and before & after & sentence.main.own.keys():
-            return [joint]
-    return []
-
-
-def _rows_of_someone_else(sentence: Sentence, query: Query) -> list[Term]:
-    """ "Payments of merchants that have a hold" are not holds, and their link is the merchant, not the terminal."""
-    nouns = [term for term in sentence.words if sentence.meaning(term).is_rows or sentence.meaning(term).measures]
-    borrowed = [term for term in nouns[:1] if not sentence.meaning(term).is_own]
-    if borrowed and any(sentence.antecedent_of(term) for term in nouns[1:]):
-        return borrowed
-    linked = (
-        each.dataset for each in sentence.clauses.values() if each.dataset.name not in (sentence.main.name, *KEYS)
-    )
-    by_terminal = [each for each in linked if shared_key(sentence.main, each) != KEYS[MERCHANTS]]
-    return [term for term in nouns if sentence.owners[term] in by_terminal and _is_said_of_merchants(sentence, term)]
-
-
-def _is_said_of_merchants(sentence: Sentence, term: Term) -> bool:
-    subject = next((t for t in reversed(sentence.words) if t.span < term.span and sentence.names_an_entity(t)), None)
-    if not subject or KEYS[MERCHANTS] not in _fields_meant(sentence, subject):
-        return False
-    adjective = sentence.beside(subject, -1)  # "gold merchants" are those of the gold terminals
-    return not (adjective and adjective.mention and sentence.main.name == TERMINALS)
-
-
-OF_THE_WHOLE: list[Callable[[Sentence, Query], Iterable[Term]]] = [
-    _figures_left_out,
-    _objects_not_held,
-    _adjectives_astray,
-    _deeds_taken_for_states,
-    _datasets_that_add_nothing,
-    _lengths_of_other_rows,
-    _states_for_events,
-    _totals_of_one,
-    _states_out_of_time,
-    _quantifiers_left_out,
-    _predicates_run_together,
-    _rows_of_someone_else,
-]

@@ -16,7 +16,7 @@ from apps.queries.query import Filter, Op, Order, Period, Query, Step
 LONGEST_BY_STEP = {Step.HOUR: 2 * DAY, Step.DAY: 15 * DAY, Step.WEEK: 100 * DAY}
 
 
-COMPARATIVES = ("more", "less", "fewer", "higher", "lower", "more often")
+COMPARATIVES = ("more", "less", "fewer", "higher", "lower", "more often", "moved up", "moved down")
 CHANGE = re.compile(r"gr[eo]w(?:th|n)?|(?:in|de)creased?|up|down|r[io]se|improved?|changed?|mom|month|week")
 
 
@@ -114,7 +114,7 @@ def by_change(query: Query, wants: Wants) -> Query:
     order = [Order(by=change, descending=extreme.is_highest)]
     if extreme.of == "change":
         periods = sorted(filter(None, (query.window, query.compare)), key=lambda each: each.start or clock.now())
-        return query.model_copy(update={"order": order, "compare": periods[0], "window": periods[-1]})
+        query = query.model_copy(update={"order": order, "compare": periods[0], "window": periods[-1]})
     if term.text not in COMPARATIVES:
         return query
     moved = Filter(field=change, op=Op.OVER if extreme.is_highest else Op.UNDER, values=[0])

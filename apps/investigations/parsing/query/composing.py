@@ -191,7 +191,8 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
     if main.name in KEYS or (earlier and earlier.dataset is main):
         return
     own = [term for term in sentence.terms if sentence.owners.get(term) is main]
-    if main.needs_words and all(term.mention for term in own if not sentence.meaning(term).fields):
+    has_its_plural = any(sentence.meaning(term).is_rows and term.is_plural for term in own)
+    if main.needs_words and not has_its_plural and all(t.mention for t in own if not sentence.meaning(t).fields):
         raise Unfit(*own)
     said = [*(term.text for term in sentence.terms), *(earlier.named if earlier else ())]
     if main.needs_words and not any(main.needs_words in each for each in said):

@@ -22,6 +22,8 @@ def edited_shape(sentence: Sentence, wants: Wants, before: Query | None) -> dict
     if not before:
         return None
     edit = _Edit(sentence, wants, before)
+    if edit.asks_for_the_groups():
+        return {name: getattr(before, name) for name in SHAPE} | {"count_groups": False}
     if edit.keeps_the_shape():
         is_widened = any(term.role in (Role.EVER, Role.NOW) for term in sentence.words) or _widens(sentence)
         if not (sentence.used or is_widened):
@@ -51,6 +53,11 @@ class _Edit:
         self.sets_a_state = not said.isdisjoint(state_fields(dataset))
         # "And declined?" after "sales" cannot keep a measure that is itself of approved payments.
         self.voids_the_measure = self.sets_a_state and any(each.where or each.among for each in self.measures)
+
+    def asks_for_the_groups(self) -> bool:
+        """After "any days with over 60 hits?", "list them" means those days."""
+        is_bare = all(term.role in (Role.LIST, Role.WHICH, Role.THEY) for term in self.sentence.words)
+        return bool(self.before.having and self.asks and is_bare)
 
     def keeps_the_shape(self) -> bool:
         sentence, wants = self.sentence, self.wants

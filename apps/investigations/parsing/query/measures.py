@@ -114,7 +114,7 @@ class Measurer(Shaping):
     def _is_just_a_noun(self, term: Term) -> bool:
         """It says which rows, and leaves the figure to other words."""
         meaning, asks, extreme = self.sentence.meaning(term), self.wants.asks, self.wants.extreme
-        others = [each for each in self.wants.figures if each is not term]
+        others = [each for each in self.wants.figures if each.text != term.text]
         is_listed = any(
             t.role in (Role.AND, Role.PAUSE, Role.AGAINST) for each in others for t in self.sentence.between(term, each)
         )

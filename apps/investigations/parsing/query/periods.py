@@ -33,7 +33,7 @@ def periods_of(sentence: Sentence, window: Window | None, before: Query | None) 
     for term in sentence.unused(Role.SHIFT):
         shift = term.value
         assert isinstance(shift, Shift)  # noqa: S101
-        if compared or (period and not period.start):
+        if compared or (period and not period.start) or (shift.is_from_an_event and not period):
             raise Unfit(term)
         start, end = (
             shift.applied(period.start, period.end or clock.now()) if period and period.start else shift.from_today()

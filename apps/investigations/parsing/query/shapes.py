@@ -16,7 +16,7 @@ from apps.investigations.parsing.query.wants import COUNT, SHARE
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
 from apps.investigations.parsing.terms import Term
 from apps.queries.datasets import Aggregate, Type
-from apps.queries.query import Filter, Op, Order
+from apps.queries.query import Filter, Op, Order, Step
 
 
 class Shaper(Shaping):
@@ -28,6 +28,9 @@ class Shaper(Shaping):
         if wants.columns:
             raise Unfit(*(term for term in self.sentence.words if self.sentence.meaning(term).fields))
         groups, per = list(wants.groups), wants.per or wants.head_step
+        per = (
+            Step.HOUR_OF_DAY if per is Step.HOUR and any(t.role is Role.WEEKDAYS for t in self.sentence.terms) else per
+        )
         is_ranked = bool(wants.extreme or any(self.sentence.unused(Role.THRESHOLD)))
         is_counted = Role.COUNT in asks and self._asks_first(Role.COUNT) and not (wants.extreme or Role.BY in asks)
         is_counted |= bool({Role.SHARE, Role.AVERAGE} & asks and not is_ranked and Role.WHICH not in asks)

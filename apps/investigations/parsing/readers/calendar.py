@@ -9,6 +9,8 @@ from apps.investigations.parsing.readers.draft import Draft
 from apps.investigations.parsing.readers.hours import DAY, HOUR, Clock, Part
 from apps.investigations.parsing.readers.text import Span
 
+ROUGHLY = "(?: about| around| roughly)?"
+UNTIL = f"(?:before|until|till?|by|up to){ROUGHLY}"
 FILLER = r"(?: (?:the|about|around|early|late|<\w+>|of|on|at))*"
 
 
@@ -64,6 +66,8 @@ def on_the_calendar(
         window.end = _moment(draft, zone, last, closes + DAY)
     elif len(clocks) == 1:
         _around_one_time(draft, zone, window, clocks[0], days, (first, last))
+        is_of_a_part = len(parts) == 1 and text.follows(UNTIL, clocks[0].span) and parts[0].start < closes
+        window.start = _moment(draft, zone, first, parts[0].start) if is_of_a_part else window.start
     elif len(days) == 1 and not clocks and text.follows(f"after{FILLER}", span) and not parts:
         window.start, window.end = end if draft.is_query and end < now else start, now
     elif (
@@ -99,12 +103,12 @@ def _around_one_time(
         _centre(window)
     elif len(days) == 2 and abs(said.span[0] - days[0].span[0]) < abs(said.span[0] - days[1].span[0]):
         window.end = closing
-    elif len(days) == 2 or draft.text.follows("before|until|till?|by|up to", said.span):
+    elif len(days) == 2 or draft.text.follows(UNTIL, said.span):
         window.start = min(opening, window.end - HOUR)
     elif bounds[0] != bounds[1]:
         window.start, window.end = opening, closing
         draft.assume(f"The whole of each day was examined, not only {draft.quote(said.span)}.")
-    elif draft.text.follows("after|from|starting(?: at)?", said.span):
+    elif draft.text.follows(f"(?:after|from|starting(?: at)?){ROUGHLY}", said.span):
         window.end = max(closing, window.start + HOUR)
     else:
         _centre(window)

@@ -116,6 +116,7 @@ class Shift:
     count: int  # negative for earlier
     is_like_for_like: bool = False
     is_a_run: bool = False  # "the 7 days before" against "7 days before"
+    is_from_an_event: bool = False  # as in "the day before the outage", which is not yesterday
 
     def applied(self, start: datetime, end: datetime) -> tuple[datetime, datetime]:
         start, end = clock.local(start), clock.local(end)

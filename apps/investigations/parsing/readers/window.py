@@ -1,6 +1,7 @@
 """The window that a question's days, times and lengths of time add up to."""
 
 import re
+from dataclasses import replace
 from datetime import date, time, timedelta, tzinfo
 from typing import TypeVar
 
@@ -33,6 +34,10 @@ LENGTH = rf"(?P<half>half )?(?:{COUNT}(?P<fraction>\.\d)?[ -]?|(?<= )(?=[a-z]{{3
 PAST = re.compile(
     rf"\b(?:past|trailing|rolling|the last|(?:last|previous)(?! (?:week|wk|month|quarter|year))) {LENGTH}(?! (?:of|in) "
     rf"(?:{MONTH}|this|last))"
+)
+HOW_SOON = re.compile(
+    r"\b(?:resolved|closed|paid|settled|confirmed|ack\w+|answered|released|recovered|completed|finished) "
+    rf"(?P<limit>within (?!the ){LENGTH})"
 )
 WITHIN = re.compile(rf"\b(?:with)?in (?=\d|an? |t[wehw]|f[oi]|s[ie]){LENGTH}")
 AGO = re.compile(
@@ -112,6 +117,8 @@ def read_window(draft: Draft, zone: tzinfo, usual_day: date | None) -> Window | 
         span = match.span(match.lastgroup or 0)
         text.take(span, "remark")
         draft.assume(f"{draft.quote(span)} was not taken as the time to examine.")
+    for match in text.find(HOW_SOON):
+        draft.doubt(f'{draft.quote(match.span("limit"))} may say how soon, or when. For when, say "in the last ...".')
     past, ago, lasting = _lengths(draft, PAST), _lengths(draft, AGO), _lengths(draft, LASTING)
     past += _lengths(draft, WITHIN) if draft.is_query else []
     _refuse_a_holiday(draft)
@@ -176,7 +183,8 @@ def read_shifts(draft: Draft) -> None:
             unit = {"night": "day", "one": "period"}.get(unit, unit if unit in ("day", "month", "period") else "week")
             is_a_run = count > 1 and bool(said.get("the") or pattern is SHIFTS[-1])
             shift = Shift(unit, min(count, 400) * (1 if said.get("later") else -1), bool(said.get("same")), is_a_run)
-            draft.keep(match.span(), shift, "shift")
+            is_from_an_event = bool(draft.text.precedes(r"(?:the|our|an?) \S+", match.span()))
+            draft.keep(match.span(), replace(shift, is_from_an_event=is_from_an_event), "shift")
 
 
 def _without_restatements(draft: Draft, days: list[Days]) -> list[Days]:

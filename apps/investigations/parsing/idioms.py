@@ -1,0 +1,52 @@
+"""Turns of phrase that are reworded before a question is read, since their meaning hangs on distant words."""
+
+import re
+
+from apps.investigations.parsing.readers.text import Text
+
+UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
+ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
+NUMBER_OF = re.compile(r"\b(?:nos?|nbr|num|nr)\.? of\b")
+HOW_MUCH = re.compile(
+    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns"
+    r"|pushes|hits|exceptions|declines)\b)"
+    r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
+)
+WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"
+ANYONE = re.compile(r"^any(?:one|body)(?= (?!knowing|having a)(?:\w+ing|with|without|still) )")
+WHERE_IT_STANDS = re.compile(r"\bwhere(?= (?:do|does|are|is) [^?.]{1,60}\bstand)")
+HOW_CONNECTED = re.compile(r"\bhow (?:are|is) [^?.]{1,60}\bconnected\b")
+WITHOUT_VAT = re.compile(r"\b(?:ex|excl\.?|excluding|before|without|net of) vat\b")
+TRADE = "sales|takings|turnover|volumes?|revenue|trade|transactions|payments"
+WHOSE_TRADE = re.compile(rf"\b(?:whose|which \w+'?s?) (?:{TRADE}) (?:(?:have|has|had|are|were|is|was) )?")
+MOVES = {
+    "moved down": re.compile(r"\b(?:fell|fallen|dropped|decreased|shrank|(?:went |gone )?down)\b(?! (?:the )?most)"),
+    "moved up": re.compile(r"\b(?:rose|risen|grew|grown|increased|(?:went |gone )?up)\b(?! (?:the )?(?:most|fastest))"),
+}
+STILL_AT = re.compile(r"\bstill(?= (?:downloading|installing))")
+ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
+
+
+def reword(text: Text) -> None:
+    if period := re.search(r"\bthis (week|month|quarter|year)\b", text.whole):  # "more this week than last"
+        _replace(text, re.compile(r"(?:(?<=than )|(?<=vs )|(?<=versus ))last(?! ?\w)"), f"last {period[1]}")
+    if HOW_CONNECTED.search(text.whole):  # by what means, and not whether
+        _replace(text, re.compile(r"\bconnected\b"), "by connectivity")
+    if re.search(r"\b(?:mdr|fees|commission)\b", text.whole):  # which is what a fee is without it
+        _replace(text, WITHOUT_VAT, "mdr")
+    for plain, pattern in MOVES.items():
+        if (subject := WHOSE_TRADE.search(text.whole)) and pattern.match(text.whole, subject.end()):
+            _replace(text, pattern, plain)
+    _replace(text, WHERE_IT_STANDS, "how")
+    _replace(text, STILL_AT, "unfinished")
+    _replace(text, NUMBER_OF, "number of")
+    _replace(text, HOW_MUCH, "how many")
+    text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")
+    _replace(text, ANYONE, "who is")
+    text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
+    text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
+    text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])
+
+
+def _replace(text: Text, pattern: re.Pattern[str], plain: str) -> None:
+    text.respell(pattern, lambda _: plain)
