@@ -11,6 +11,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def plural_of(noun: str) -> str:
+    return f"{noun}es" if noun.endswith(("s", "ch")) else f"{noun[:-1]}ies" if noun[-2:] in ("ty", "ry") else f"{noun}s"
+
+
 def percent(part: float, whole: float = 1) -> str:
     share = 100 * part / whole if whole else 0
     return f"{share:.1f}%" if 0 < share < 10 or 99 < share < 100 else f"{share:.0f}%"

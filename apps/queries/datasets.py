@@ -151,7 +151,8 @@ class Dataset:
         if self.field_named(of).type not in _TYPES_FOR[how]:
             raise BadQuery(f"There is no {how} of {of}, which is of the type {self.field_named(of).type}.")
         is_time = self.field_named(of).type in (Type.TIME, Type.DAY)
-        label = (_OF_TIMES if is_time else _SAID)[how].format(self.field_named(of).said)
+        said = self.field_named(of).said
+        label = (_OF_TIMES if is_time else _SAID)[how].format(wording.plural_of(said) if how == "distinct" else said)
         return Measure(name, Aggregate(how), f"The {label}.", field=of, label=label)
 
     def type_of(self, measure: Measure) -> Type:
@@ -165,7 +166,7 @@ class Dataset:
 
 _ORDERED = (*NUMERIC, Type.TIME, Type.DAY)
 _TYPES_FOR = {"distinct": tuple(Type), "sum": NUMERIC, "avg": NUMERIC, "min": _ORDERED, "max": _ORDERED}
-_SAID = {"distinct": "distinct {}s", "sum": "total {}", "avg": "average {}", "min": "lowest {}", "max": "highest {}"}
+_SAID = {"distinct": "distinct {}", "sum": "total {}", "avg": "average {}", "min": "lowest {}", "max": "highest {}"}
 _OF_TIMES = _SAID | {"min": "earliest {}", "max": "latest {}"}
 
 

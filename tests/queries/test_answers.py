@@ -135,6 +135,14 @@ def test_kyc_records_that_lead_to_no_mid_are_counted_beside_the_merchants(estate
     assert headline.endswith("the MMS has 1 more whose MID it does not hold, which makes 2.")
 
 
+def test_payments_of_no_known_terminal_never_lead_a_ranking_of_terminals(shops):
+    for rrn in range(70, 76):
+        add_payment(shops, "7", rrn=rrn, s_tid="99999999")
+    busiest = [{"by": "count", "descending": True}]
+    rows = ask("payments", measures=["count"], group_by=["serial_number"], order=busiest).rows
+    assert rows == [[serial_of(0), 3], [serial_of(1), 2], [None, 6]]
+
+
 def test_a_cut_list_counts_all_of_its_rows(shops):
     answer = ask("terminals", row_cap=5)
 

@@ -59,6 +59,7 @@ PUSHES = Dataset(
             sent=(
                 "unanswered, (no|without|without an|never got an|got no) (answer|reply|response|ack)",
                 "sent (but|and) (never|not|not yet) (been|) (acknowledged|acked|answered), (never|not) answered",
+                "sent (but|and) the (device|terminal) (never|didnt|did not) (answered|answer|acknowledged|replied)",
                 "(awaiting|waiting for) (an|) (ack|acknowledgement|answer|reply|response)",
             ),
             acknowledged=(

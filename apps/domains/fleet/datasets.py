@@ -66,6 +66,10 @@ _POOR_READINGS = {
     "(flat|dead|empty) battery": Filter(field="battery", op=Op.AT_MOST, values=[readings.FLAT]),
     "(weak|poor|bad|low) (signal|reception)": Filter(field="signal", op=Op.AT_MOST, values=[readings.WEAK]),
 }
+_NOT_AT_THE_SWITCH = (
+    "(not|arent|isnt) (registered|known|mapped|linked|found) (on|at|in|to|with) the switch, unmapped, "
+    "(unknown|missing) (to|from|on|at) the switch, no (match|matching serial|record) (on|at|in) the switch"
+)
 
 
 def _attribute(name: str, meaning: str, *words: str, told: str = "", label: str = "") -> Field:
@@ -90,7 +94,7 @@ TERMINALS = Dataset(
     loose_words=("(latest|most recent|) reading, (at|on|in|by) (their|its|the) (last|latest) reading", "mark"),
     added="installed_at",
     length="hours_offline",
-    conditions=_POOR_READINGS,
+    conditions=_POOR_READINGS | {_NOT_AT_THE_SWITCH: Filter(field="tid", op=Op.EMPTY)},
     rows=terminals.TERMINALS,
     kept_warm=True,
     shown=("serial_number", "status", "mid", "model", "area", "carrier", "firmware", "app_version"),

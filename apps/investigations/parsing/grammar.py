@@ -138,7 +138,8 @@ WORDS = {
         thats on, customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right,
         alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
         these days, normally, mostly, newly, everybody, (line by line|one by one|row by row), like that, text,
-        in (minutes|hours|days), like this, outright, well, sorry, worth of, one of, of all
+        separately, individually,
+        (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this, outright, well, sorry, worth of, one of, of all
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
@@ -158,7 +159,7 @@ WORDS = {
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
         reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces,
         handles, processes, serves, tend to, tends to, kick off, kicked off,
-        tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
+        brings, bring, brought, tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, w, whose, where (the|we|there|they), got a, have got, has got",
     Role.COUNT: """

@@ -3,6 +3,7 @@
 import re
 
 from apps.investigations.parsing.readers.text import Text
+from apps.investigations.parsing.readers.thresholds import CURRENCY
 
 UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
 ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
@@ -24,6 +25,8 @@ MOVES = {
     "moved up": re.compile(r"\b(?:rose|risen|grew|grown|increased|(?:went |gone )?up)\b(?! (?:the )?(?:most|fastest))"),
 }
 STILL_AT = re.compile(r"\bstill(?= (?:downloading|installing))")
+HOW_MANY_OF_A_CURRENCY = re.compile(rf"\bhow many (?:{CURRENCY})\b")
+IN_EACH = re.compile(r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -39,6 +42,8 @@ def reword(text: Text) -> None:
             _replace(text, pattern, plain)
     _replace(text, WHERE_IT_STANDS, "how")
     _replace(text, STILL_AT, "unfinished")
+    _replace(text, HOW_MANY_OF_A_CURRENCY, "how much money")
+    _replace(text, IN_EACH, "per")
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

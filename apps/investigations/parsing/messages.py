@@ -183,7 +183,7 @@ def _up_to_its_purpose(draft: Draft, terms: list[Term]) -> list[Term]:
 
 def _adds_to_it(draft: Draft, sentence: list[Term]) -> bool:
     """As "Card only, please." does after the request."""
-    roles = {term.role for term in sentence}
+    roles = {term.role for term in sentence if term.text != "share"}  # "can someone share?"
     has_a_matter = any((_is_content(term) and term.role is Role.WORD) or term.mention for term in sentence)
     if has_a_matter and roles & {Role.EXCEPT, Role.THRESHOLD, Role.ONLY}:
         return True

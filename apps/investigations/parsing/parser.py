@@ -27,6 +27,7 @@ WHAT_BECAME_OF_IT = re.compile(r"\bit\b.*\b(?:settle|paid)|\b(?:trace|happened t
 THAT_DAY = re.compile(
     r"\b(?:on |for )?(?:that|the same) (?:same )?(?:day|date)\b(?! (?:last|of|in|the|a)\b)", re.IGNORECASE
 )
+THAT_PERIOD = re.compile(r" (?:in|for|during|over) (?:that|the same) (?:week|month|period)(?=\W*$)", re.IGNORECASE)
 
 
 @dataclass
@@ -73,6 +74,8 @@ def _request_of(question: str, earlier: Earlier | None, directory: Directory) ->
 def _scope_of(question: str, earlier: Earlier | None, directory: Directory, as_kind: str | None = None) -> Scope:
     began = earlier and (earlier.scope.start or (earlier.query and earlier.query.window and earlier.query.window.start))
     usual_day = clock.local(began).date() if began else None
+    if began:
+        question = THAT_PERIOD.sub("", question) if POINTS_BACK.search(question) or " that " in question else question
     if earlier and earlier.day:
         question = THAT_DAY.sub(f"on {wording.day(earlier.day)}", question)
     if earlier and not as_kind and WHAT_BECAME_OF_IT.search(question) and (payment := earlier.payment):

@@ -244,8 +244,7 @@ class Headline:
         if len(self.query.group_by) + bool(self.query.per) > 1:
             return f"{'combination' if number == 1 else 'combinations'} of {groups_told(self.query)}"
         noun = groups_told(self.query)
-        plural = f"{noun}es" if noun.endswith(("s", "ch")) else f"{noun[:-1]}ies" if noun[-2:] in ("ty", "ry") else ""
-        return noun if number == 1 else plural or f"{noun}s"
+        return noun if number == 1 else wording.plural_of(noun)
 
     def _ranking(self, order: Order) -> str:
         """Its leader; and how many groups there are, unless a limit hides that."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from apps.core import wording
 from apps.estate.dialect.currency import settlement_currency
 from apps.queries.answers import Column
-from apps.queries.datasets import CURRENCY, Aggregate, Dataset, Field, Measure, Type
+from apps.queries.datasets import CURRENCY, KEYS, Aggregate, Dataset, Field, Measure, Type
 from apps.queries.query import BadQuery, Query, Step
 from apps.queries.sql.statement import Statement
 
@@ -37,7 +37,8 @@ def order_of(statement: Statement, query: Query, usual: Sequence[str] = ()) -> s
     columns = {column.name: column for column in statement.columns}
     if unknown := next((each.by for each in query.order if each.by not in columns), None):
         raise BadQuery(f"The answer has no column {unknown!r} to order by. It has {wording.listed(columns)}.")
-    keys = []
+    # Rows that lead to no terminal or merchant are many of them together, and so never the leader.
+    keys = [f'"{name}" IS NULL' for name in query.group_by if query.order and name in KEYS.values() and name in columns]
     for each in query.order:
         if columns[each.by].type is Type.MONEY:
             keys += [f"{CURRENCY} IS DISTINCT FROM {statement.bind(settlement_currency())}", CURRENCY]

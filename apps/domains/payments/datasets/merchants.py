@@ -147,7 +147,7 @@ KYC_CHECKS = Dataset(
             "method",
             Type.TEXT,
             "What is checked.",
-            ("document, verification method",),
+            ("document, verification method, (type|kind) of document, document type",),
             is_dimension=True,
             is_quoted=True,
         ),

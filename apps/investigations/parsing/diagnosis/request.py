@@ -39,6 +39,7 @@ TRIED_ON_THE_DATA = {*TROUBLES_AT_A_TIME, *TROUBLES_OF_A_TERMINAL}
 OF_A_PAYMENT = ("txn", "payments", "payout", "lookup.settlement")
 ALL_TERMINALS = r"off[ -]?line|outage|terminals|devices|fleet|estate"
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
+NAMELESS = re.compile(r"\W*(?:why (?:is|are) )?(it|they)(?:'s|'re| is| are)? (?:still )?(?:not working|down|broken)")
 PROPOSED = re.compile(
     r"\b(?:(?:safe|ok|okay|fine|wise|good|ready|clear) to|(?:should|can|could|shall) (?:we|i)) "
     r"(?:now )?(?:roll(?! ?back)|push|deploy|send|release|install|expand)"
@@ -57,6 +58,7 @@ def diagnosis_of(draft: Draft, window: Window | None, earlier: Earlier | None, a
     kinds, is_plain = ([all_kinds()[as_kind]], True) if as_kind else _kinds_meant(draft, before, window)
     kind = kinds[0] if len(kinds) == 1 or (kinds and all(each.name in TRIED_ON_THE_DATA for each in kinds)) else None
     scope.kind = kind.name if kind else None
+    _require_a_subject(draft, has_context=bool(earlier or window or draft.mentions))
     _read_details(draft, kind, is_follow_up=earlier is not None)
     settle_subjects(draft, kind)
     if window := _shifted(draft, window, before):
@@ -85,6 +87,11 @@ def diagnosis_of(draft: Draft, window: Window | None, earlier: Earlier | None, a
     if draft.doubts:
         raise NeedsInput(str(draft.doubts[0]).strip(), draft.doubts[0].choices, scope)
     return scope
+
+
+def _require_a_subject(draft: Draft, *, has_context: bool) -> None:
+    if not has_context and (pointer := NAMELESS.match(draft.text.rest)):
+        draft.doubt(f"What does {draft.quote(pointer.span(1))} stand for? {WHAT_TO_SAY}")
 
 
 def is_of_one_payment(draft: Draft) -> bool:

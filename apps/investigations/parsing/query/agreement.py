@@ -44,7 +44,10 @@ def _is_counted_by_a_measure(sentence: Sentence, noun: Term, query: Query) -> bo
         return True
     if any(each.aggregate is Aggregate.DISTINCT and each.field in fields_meant(sentence, noun) for each in measures):
         return True
-    is_its_rows = sentence.owners[noun] is sentence.main and bool(meaning.is_rows or meaning.measures)
+    # Each merchant has one contract, so counting those counts merchants.
+    is_one_each = sentence.main.name in KEYS and any(of.values and of.via for of in meaning.fields[:1])
+    is_one_each = is_one_each and any(each.field == meaning.fields[0].name for each in query.filters)
+    is_its_rows = sentence.owners[noun] is sentence.main and bool(meaning.is_rows or meaning.measures or is_one_each)
     return is_its_rows and any(each.aggregate is Aggregate.COUNT for each in measures)
 
 
@@ -205,7 +208,12 @@ def _is_of_each(sentence: Sentence, by: Term, query: Query) -> bool:
         is_a_kind = (
             noun and not noun.is_plural and sentence.meaning(noun).is_rows and not sentence.meaning(noun).measures
         )
-        if is_a_kind and by.text == "by" and not (query.group_by or query.per or query.order or query.related):
+        if (
+            is_a_kind
+            and not sentence.meaning(noun).conditions
+            and by.text == "by"
+            and not (query.group_by or query.per or query.order or query.related)
+        ):
             return False
         is_ranked = any(term.role is Role.EXTREME for term in sentence.terms)
         return not (is_ranked and noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main

@@ -199,6 +199,9 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
         raise Unfit(*(term for term in own if sentence.meaning(term).is_rows))
     if _how_named(own, main) <= BY_MEASURE:
         return
+    is_of_a_payment = "rrn" in main.own and main.name != "payments" and "payments" in all_datasets()
+    if is_of_a_payment and not all(term.mention for term in own) and all(_is_a_payments_word(term) for term in own):
+        raise Unfit(*own)  # "QR" alone is said of payments, and not of their exceptions
     others = [each for each in datasets[1:] if each.name not in KEYS]
     if any(sentence.owners.get(term) in others and sentence.meaning(term).is_rows for term in sentence.terms):
         raise Unfit(*own)
@@ -208,6 +211,10 @@ def _require_to_be_named(sentence: Sentence, datasets: Sequence[Dataset], earlie
         is_its_value = sentence.meaning(term).is_own and sentence.meaning(term).conditions
         if is_its_value and sentence.entity_of(after) and not term.text.endswith("ed"):
             raise Unfit(term)
+
+
+def _is_a_payments_word(term: Term) -> bool:
+    return bool(term.mention or lexicon_of(all_datasets()["payments"]).meaning_of(term.words, exactly=False))
 
 
 def _nouns_torn_apart(terms: Sequence[Term]) -> list[Term]:

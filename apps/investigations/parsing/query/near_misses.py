@@ -55,7 +55,13 @@ def _figures_left_out(sentence: Sentence, query: Query) -> list[Term]:
     worked_out = {
         each.field for each in measures_of(sentence, query) if each.aggregate in (Aggregate.SUM, Aggregate.AVG)
     }
-    return list(named) if worked_out and worked_out.isdisjoint(named.values()) else []
+    is_totalled = any(sentence.noun_after(each) in named for each in sentence.words if each.text == "total")
+    is_totalled = is_totalled and not any(term.is_plural for term in named)
+    return (
+        list(named)
+        if (worked_out or (is_totalled and query.measures)) and worked_out.isdisjoint(named.values())
+        else []
+    )
 
 
 def _states_out_of_time(sentence: Sentence, query: Query) -> Iterator[Term]:

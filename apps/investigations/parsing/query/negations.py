@@ -99,10 +99,17 @@ def _is_of_a_thing(sentence: Sentence, negation: Term, target: Term) -> bool:
     if sentence.meaning(target).fields and not sentence.meaning(target).conditions:
         return False
     if negation.role is Role.NO:
-        return negation.text != "without" or negation is not sentence.words[0]  # "without QR" edits a question
+        earlier = sentence.words[: sentence.words.index(negation)]
+        has_an_owner = any(t.role is Role.STEP or t.text == "who" or _is_a_group(sentence, t) for t in earlier)
+        has_an_owner = has_an_owner or any(map(sentence.names_an_entity, earlier))
+        return negation.text != "without" or has_an_owner  # "sales without QR" leaves some out
     later = sentence.terms[sentence.terms.index(negation) + 1 :]
     articles = (each for each in later[:4] if each.text in ("a", "an", "any"))
     return any(sentence.noun_after(each) for each in articles)
+
+
+def _is_a_group(sentence: Sentence, term: Term) -> bool:
+    return any(each.is_dimension or each.is_key for each in sentence.meaning(term).fields)
 
 
 def _struck(sentence: Sentence, clause: Clause, following: list[Term]) -> list[Condition]:

@@ -62,7 +62,8 @@ BEFORE = {
     Op.AT_LEAST: rf"at least|(?:no|not) (?:{_LESS}) than|(?:a )?min(?:imum)?(?: of)?|>=|≥",
     Op.AT_MOST: rf"at most|(?:no|not) (?:{_MORE}) than|(?:a )?max(?:imum)? of|up to|<=|≤|within(?= \S+ \w+ of)",
     Op.OVER: (
-        rf"(?:{_MORE}) th[ae]n|over|above|exceed(?:s|ing|ed)?|in excess of|upwards of|north of|beyond|topp"
+        rf"(?:{_MORE}) th[ae]n|over|above|exceed(?:s|ing|ed)?|cross(?:es|ed)|in excess of"
+        r"|upwards of|north of|beyond|topp"
         r"(?:ed|ing)|>"
     ),
     Op.UNDER: rf"(?:{_LESS}) th[ae]n|under|below|beneath|<|worse than(?= -| minus)",

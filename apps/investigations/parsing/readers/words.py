@@ -68,7 +68,7 @@ _SHORT_FOR = {
     "amount": "amnt amt",
     "battery": "batt",
     "please": "plss plzz",
-    "month": "mth mnth",
+    "month": "mth mnth mounth",
     "were": "wer",
     "where": "wher whr",
     "was": "wuz ws",
