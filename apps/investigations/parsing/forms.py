@@ -138,15 +138,15 @@ def _says_more_than_a_topic(phrasing: Phrasing) -> bool:
         return bool(ignored and phrasing.kind)
     is_told = phrasing.has_a_verb or GOING_ON.search(phrasing.rest) or draft.mentioned("serial_number", "tid", "mid")
     ends_in_trouble = any(end >= len(phrasing.rest.rstrip(" .!?")) for _, end in troubles)  # "failure rate high"
-    is_told = is_told or (ends_in_trouble and (draft.mentions or window)) or A_LOT.search(phrasing.rest)
-    return not is_told and any(term.meanings for term in ignored)
+    is_a_complaint = (ends_in_trouble and (draft.mentions or window)) or A_LOT.search(phrasing.rest)
+    return not (is_told or is_a_complaint) and any(term.meanings for term in ignored)
 
 
 def could_be_a_diagnosis(phrasing: Phrasing) -> bool:
     """Of what made no query. A request for rows or figures must never be answered with a cause instead."""
     kind, opening = phrasing.kind, phrasing.opening
     is_understood = any(term.meanings for term in phrasing.words) or phrasing.says >= Says.NOUN
-    if kind and phrasing.is_a_look_up and (phrasing.draft.mentions or not kind.subjects):
+    if kind and phrasing.is_a_look_up and (phrasing.draft.mentions or not kind.subjects or "fleet" in kind.subjects):
         return not (phrasing.window and kind.name in ("lookup.mdr", "lookup.kyc"))  # they know only the present
     if (opening and opening.text in ("find", "look up")) or re.search(r"\b\d{9,12}\b", phrasing.rest):
         return True

@@ -139,7 +139,9 @@ WORDS = {
         alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
         these days, normally, mostly, newly, everybody, (line by line|one by one|row by row), like that, text,
         separately, individually,
-        (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this, outright, well, sorry, worth of, one of, of all
+        (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this,
+        outright, well, sorry, worth of,
+        one of, of all
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,

@@ -2,8 +2,8 @@
 
 import re
 
+from apps.investigations.parsing.readers.identifiers import CURRENCY
 from apps.investigations.parsing.readers.text import Text
-from apps.investigations.parsing.readers.thresholds import CURRENCY
 
 UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
 ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
@@ -27,6 +27,7 @@ MOVES = {
 STILL_AT = re.compile(r"\bstill(?= (?:downloading|installing))")
 HOW_MANY_OF_A_CURRENCY = re.compile(rf"\bhow many (?:{CURRENCY})\b")
 IN_EACH = re.compile(r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])")
+HEARSAY = re.compile(r"\b(?:got|had|have|received|there's|there is) an (?:alert|alarm|email) (?:that|saying)\b")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -44,6 +45,7 @@ def reword(text: Text) -> None:
     _replace(text, STILL_AT, "unfinished")
     _replace(text, HOW_MANY_OF_A_CURRENCY, "how much money")
     _replace(text, IN_EACH, "per")
+    _replace(text, HEARSAY, "fyi")
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

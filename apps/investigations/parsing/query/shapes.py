@@ -28,9 +28,8 @@ class Shaper(Shaping):
         if wants.columns:
             raise Unfit(*(term for term in self.sentence.words if self.sentence.meaning(term).fields))
         groups, per = list(wants.groups), wants.per or wants.head_step
-        per = (
-            Step.HOUR_OF_DAY if per is Step.HOUR and any(t.role is Role.WEEKDAYS for t in self.sentence.terms) else per
-        )
+        if per is Step.HOUR and any(term.role is Role.WEEKDAYS for term in self.sentence.terms):
+            per = Step.HOUR_OF_DAY
         is_ranked = bool(wants.extreme or any(self.sentence.unused(Role.THRESHOLD)))
         is_counted = Role.COUNT in asks and self._asks_first(Role.COUNT) and not (wants.extreme or Role.BY in asks)
         is_counted |= bool({Role.SHARE, Role.AVERAGE} & asks and not is_ranked and Role.WHICH not in asks)
