@@ -138,7 +138,7 @@ WORDS = {
         thats on, customers, stuff, things, thing, guy, mate, folks, sir, btw, fyi, hmm, um, oh, great, cool, right,
         alright, nice, good, perfect, yes, yeah, no wait, i mean, i meant, ta, for me, for us, in the (tms|mms|switch),
         these days, normally, mostly, newly, everybody, (line by line|one by one|row by row), like that, text,
-        separately, individually,
+        separately, individually, ie, i e, lovely, brilliant, excellent, audit trail,
         (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this,
         outright, well, sorry, worth of,
         one of, of all
@@ -188,7 +188,7 @@ WORDS = {
         (want|need|like) to see, look up, print, history, history of, log of
     """,
     Role.WHICH: "which, which of, which (one|ones), what ones",
-    Role.WHAT: "what, whats, what are, how, hows",
+    Role.WHAT: "what, whats, what are, how, hows, where are we (on|with|at with)",
     Role.ANY: "any, anything, any of, (is|are|was|were) there, (has|have) there been",
     Role.ALL: "all, all of, all (of|) (their|its), every one of their, every one of, everything, both",
     Role.WHEN: "when, what time, at what time, since when",
@@ -251,8 +251,8 @@ WORDS = {
         now, right now, currently, current, at the moment, at present, presently, atm, still, as of now, as we speak,
         rn, as it stands, as things stand, at this (moment|point), just now
     """,
-    Role.EVER: "ever, all time, of all time, at any time, historically, since the (start|beginning)",
-    Role.THEY: "they, them, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, theyve, "
+    Role.EVER: "ever, all (time|dates), of all time, at any time, historically, since the (start|beginning)",
+    Role.THEY: "they, them, em, those, these, their, theirs, it, its, (of|among) (them|those|these), theyre, theyve, "
     "he, she, his, her, the (top|first) one",
     Role.THAT: "that, this, thats, same, the same, said",
     Role.OTHER: "other, others, else, another, the rest, the rest of, similar, elsewhere",

@@ -28,6 +28,8 @@ STILL_AT = re.compile(r"\bstill(?= (?:downloading|installing))")
 HOW_MANY_OF_A_CURRENCY = re.compile(rf"\bhow many (?:{CURRENCY})\b")
 IN_EACH = re.compile(r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])")
 HEARSAY = re.compile(r"\b(?:got|had|have|received|there's|there is) an (?:alert|alarm|email) (?:that|saying)\b")
+OF_EVERY_KIND = re.compile(r"(?<=, )(?:across |for )?all (?:channels|areas|carriers|models|types|schemes)(?=\W*$)")
+DUMP_THEM = re.compile(r"^dump(?= (?:me|all|the|today'?s|yesterday'?s) (?!.*\b(?:late|arriv|file)))")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -46,6 +48,8 @@ def reword(text: Text) -> None:
     _replace(text, HOW_MANY_OF_A_CURRENCY, "how much money")
     _replace(text, IN_EACH, "per")
     _replace(text, HEARSAY, "fyi")
+    _replace(text, OF_EVERY_KIND, "overall")
+    _replace(text, DUMP_THEM, "list")
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

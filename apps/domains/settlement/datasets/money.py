@@ -38,7 +38,7 @@ _NET = fields.total(
     "net_total",
     "net",
     "What merchants are due.",
-    "settled, settle, mis total, net (settlement|settled|amount|payable)",
+    "settled, settle, mis total, net (settlement|settled|amount|payable|amount payable)",
     "settlement (amount|value|total)",
 )
 _BATCH_ID = fields.key_field("batch_id", "The payout batch's id.", "payout batch")

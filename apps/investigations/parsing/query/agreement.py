@@ -144,7 +144,8 @@ def _asks_of_the_verb(sentence: Sentence, what: Term, query: Query) -> bool:
     if not (after and after[0].text in ("do", "does", "did", "have", "has") and sentence.main.name in KEYS):
         return True
     is_its_subject = any(term.mention and term.mention.field in ("mid", "merchant") for term in after)
-    return bool(query.fields) or (is_its_subject and sentence.main.name == TERMINALS)
+    is_a_breakdown = query.group_by and any(term.text == "look like" for term in after)
+    return bool(query.fields or is_a_breakdown) or (is_its_subject and sentence.main.name == TERMINALS)
 
 
 def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:

@@ -49,12 +49,19 @@ def set_side_by_side(sentence: Sentence, wants: Wants, period: Period | None, co
     elif Role.TREND in wants.asks and not (wants.per or wants.head_step):
         length = (period.end or clock.now()) - period.start if period and period.start else 90 * DAY
         wants.per = next((step for step, longest in LONGEST_BY_STEP.items() if length <= longest), Step.MONTH)
+    elif comparing and not (wants.groups or wants.per or wants.head_step) and _are_two_days(sentence):
+        wants.per = Step.DAY
     elif comparing and not (wants.groups or wants.per or wants.head_step):
         _compare_with_what_is_unsaid(sentence, wants, comparing)
     elif changes and not wants.per:
         raise Unfit(*changes)
     is_alone = wants.is_compared and not (wants.groups or wants.per) and len(wants.figures) < 2
     return compared or (period_before(period) if is_alone else None)
+
+
+def _are_two_days(sentence: Sentence) -> bool:
+    """ "12 and 13 May" is read as one period."""
+    return any(term.role is Role.TIME and " and " in sentence.written(term) for term in sentence.terms)
 
 
 def _sets_values_apart(sentence: Sentence, wants: Wants, *, is_compared: bool) -> bool:

@@ -10,7 +10,7 @@ from apps.investigations.parsing.query.quantities import (
     counts_rows,
     unit_of,
 )
-from apps.investigations.parsing.query.sentence import GOOD_ENDS, Unfit, as_rows, place
+from apps.investigations.parsing.query.sentence import GOOD_ENDS, Condition, Unfit, as_rows, place
 from apps.investigations.parsing.query.shaping import Shaping
 from apps.investigations.parsing.query.wants import COUNT, SHARE
 from apps.investigations.parsing.readers.thresholds import MONEY, PERCENT, TIMES, Threshold
@@ -148,4 +148,15 @@ class Shaper(Shaping):
                 self.unfit_extreme()
             return extreme.is_highest == is_of_good
         is_good = measure and (measure.is_good or (measure.field and self.dataset.field_named(measure.field).is_good))
+        is_of_trade = any(each.is_good and each.aggregate is Aggregate.SUM for each in self.dataset.measures)
+        is_plain = measure.aggregate in (Aggregate.COUNT, Aggregate.SUM, Aggregate.AVG) and not measure.where
+        is_good = is_good or (is_of_trade and is_plain and all(map(self._is_no_fault, self.clause.conditions)))
         return extreme.is_highest == bool(is_good)
+
+    def _is_no_fault(self, condition: Condition) -> bool:
+        wanted = condition.filter
+        is_of_an_outcome = wanted.field in (
+            *(each.field for each in self.dataset.assumed),
+            *self.dataset.assumed_unless,
+        )
+        return not is_of_an_outcome or (wanted.op is Op.IS and wanted.values[0] in GOOD_ENDS)

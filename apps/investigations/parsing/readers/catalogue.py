@@ -141,7 +141,11 @@ def resolve_template(draft: Draft) -> None:
     typed = [row for row in rows if named or scope.config_type in (None, row[3])]
     said = [(each, _ids(each)) for each in named] + [(each, with_version(typed, each.value)) for each in versions]
     fitting = [row for row in rows if all(row[0] in ids for _, ids in said)]
-    if len(fitting) > 1 and len(active := [row for row in fitting if row[4]]) == 1:
+    models = [each.value.lower() for each in draft.mentioned("model")]
+    of_the_model = [row for row in fitting if any(model in row[1].lower().split() for model in models)]
+    if len(fitting) > 1 and len(of_the_model) == 1:
+        said = [(said[0][0], {of_the_model[0][0]})]
+    elif len(fitting) > 1 and len(active := [row for row in fitting if row[4]]) == 1:
         said = [(said[0][0], {active[0][0]})]
         draft.assume(f"Of the templates that fit, the active one was taken: {active[0][1]} {active[0][2]}.")
     labels = {row[0]: f"template {row[0]} ({row[1]} {row[2]})" for row in reversed(rows)}

@@ -54,6 +54,7 @@ OTHER_SYSTEMS = re.compile(
     r"\b(?:ticket|case|inc|incident|jira|sr|req|chg|batch|order|ext|extension|po box|p\.o\. box|our ref|zendesk)"
     rf"{JOINT}(?:[a-z]{{2,6}}-?)?\d{{3,12}}\b(?![:/]\d|\.\d\d\b)(?:-\d+)*|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|(?:(?<=\[)|(?<=\[ )|^)(?!rrn|tid|mid|sn|dec-|act-)(?:[a-z]{2,5}-|#)\d{3,9}\b(?=\]|:| -)"
+    r"|(?:(?<=\] )|(?<=\[)|^)(?:p|sev ?)[1-4]\b(?![.\d-])"  # a page's priority
 )
 TELEPHONE = re.compile(
     r"\b(?:(?:tele)?phone|tel|ph|mob(?:ile)?|cell|fax|whats ?app|hotline|landline|contact|call ?back|my number"

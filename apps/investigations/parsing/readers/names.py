@@ -121,17 +121,11 @@ def question_near_misses(draft: Draft) -> None:
         start, end = mention.span
         after, before = re.match(r" ([^\W_]+)", text.rest[end:]), re.search(r"([^\W_]+) $", text.rest[:start])
         is_whole = any(
-            key_of(tokens_of(name.spelling)) == key_of(tokens_of(text.whole[start:end])) for name in mention.names
+            key_of(tokens_of(name.spelling)) == key_of(tokens_of(text.whole[start:end].removesuffix("'s")))
+            for name in mention.names
         )
-        for word, span in (
-            (after and (after[1], (end + 1, end + after.end())), before and (before[1], before.span(1)))
-            if after and before
-            else [
-                each
-                for each in (after and (after[1], (end + 1, end + after.end())), before and (before[1], before.span(1)))
-                if each
-            ]
-        ):
+        beside = (after and (after[1], (end + 1, end + after.end())), before and (before[1], before.span(1)))
+        for word, span in filter(None, beside):
             is_capitalised = text.is_capitalised(span) and not text.original.istitle()
             is_in_names = (
                 not is_ordinary(word) and word not in draft.known and bool(_containing(draft, [word], ["merchant"]))
@@ -139,6 +133,8 @@ def question_near_misses(draft: Draft) -> None:
             is_more = is_in_names or (is_capitalised and not is_ordinary(word) and span[0] > start)
             if is_more or (not is_whole and (word.isdigit() or is_capitalised or not is_ordinary(word))):
                 whole = min(start, span[0]), max(end, span[1])
+                if number := re.match(r" \d+\b", text.rest[whole[1] :]):  # a branch's
+                    whole = whole[0], whole[1] + number.end()
                 words = tokens_of(text.whole[slice(*whole)])
                 alike = [
                     *mention.names,

@@ -63,8 +63,7 @@ BEFORE = {
     Op.AT_MOST: rf"at most|(?:no|not) (?:{_MORE}) than|(?:a )?max(?:imum)? of|up to|<=|≤|within(?= \S+ \w+ of)",
     Op.OVER: (
         rf"(?:{_MORE}) th[ae]n|over|above|exceed(?:s|ing|ed)?|cross(?:es|ed)|in excess of"
-        r"|upwards of|north of|beyond|topp"
-        r"(?:ed|ing)|>"
+        rf"|upwards of|north of|beyond|topp(?:ed|ing)|tops?(?= (?:{CURRENCY}) ?\d)|>"
     ),
     Op.UNDER: rf"(?:{_LESS}) th[ae]n|under|below|beneath|<|worse than(?= -| minus)",
     Op.IS: r"exactly|precisely|equal to|(?:only|just)(?= (?:one|1|once)\b)",

@@ -95,6 +95,7 @@ EACH_WEEK = re.compile(
 )
 DAYS_OF_THE_WEEK = {"weekends": [6, 7], "weekdays": [1, 2, 3, 4, 5]}
 HABITUAL = re.compile(r"\b(?:how often|days|mornings|nights|ever|usually|normally|typically|(?:each|every|per) day)\b")
+ONWARDS = re.compile(r" (onwards?|on)\)")
 AGAINST = re.compile(r"\b(?:vs?|versus|than|against|compared?|or)\b")
 ASKING = re.compile(r"\b(?:how m(?:any|uch)|what|which|total)\b[^.?!;]*")
 COMPARING = re.compile(
@@ -194,6 +195,12 @@ def _without_restatements(draft: Draft, days: list[Days]) -> list[Days]:
             inner = [each for each in days if bracket.start() <= each.span[0] < bracket.end()]
             if inner and (inner[0].first.day, inner[-1].last.day) == (outer.first.day, outer.last.day):
                 return [each for each in days if each not in inner]
+            onwards = (
+                inner and inner[0].first.day == outer.first.day and ONWARDS.match(draft.text.rest, inner[0].span[1])
+            )
+            if onwards:
+                draft.text.take(onwards.span(1), "remark")
+                return [each for each in days if each not in inner]
     return days
 
 
@@ -227,7 +234,7 @@ def _are_compared(draft: Draft, days: list[Days], past: list[tuple[Span, timedel
     first, last = sorted([*(each.span for each in days), *(span for span, _ in past)])
     between = draft.text.rest[first[1] : last[0]]
     if AGAINST.search(between) or re.search(
-        r"\b(?:but|and|that|who) (?:\w+ )?(?:not|no|none|nothing|never|again|also|\w+n'?t)\b", between
+        r"\b(?:but|and|that|who) (?:\w+ ){0,2}(?:not|no|none|nothing|never|again|also|\w+n'?t)\b", between
     ):
         return True
     is_a_range = draft.text.follows("between|from", first) and all(each.first == each.last for each in days)
