@@ -42,7 +42,7 @@ HITS = Dataset(
                 "hold": (
                     "on hold",
                     "held",
-                    "holds",
+                    "holds, waiting on hold",
                     "risk hold",
                     "undecided, not (yet|) (decided|reviewed), no decision, backlog, withheld",
                     "(awaiting|waiting for|waiting on|pending) (a|) decision",

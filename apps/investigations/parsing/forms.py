@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from apps.investigations.parsing.diagnosis.leftovers import SUBJECTS
-from apps.investigations.parsing.diagnosis.request import PROPOSED, is_of_one_payment
+from apps.investigations.parsing.diagnosis.request import OF_A_STATUS, PROPOSED, is_of_one_payment
 from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.lexicon import all_lexicons
@@ -78,6 +78,16 @@ class Phrasing:
 
     def opens_with(self, pattern: str) -> bool:
         return bool(re.match(rf"\W*(?:{pattern})\b", self.rest))
+
+    def asks_the_status_of_other_rows(self) -> bool:
+        """That of a terminal's push, payout or refund is not the terminal's own."""
+        own = [each.span for each in self.signs if each.kind is self.kind]
+        return self.kind_name in OF_A_STATUS and any(
+            KEYS.keys().isdisjoint(term.meanings)
+            and any(each.is_rows or each.conditions for each in term.meanings.values())
+            and not any(start <= term.span[0] < end for start, end in own)
+            for term in self.words
+        )
 
     def _compares(self) -> bool:
         if re.search(r"than (?:usual|normal|expected|that|it)", self.rest):
@@ -230,7 +240,7 @@ def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
     draft, kind = phrasing.draft, phrasing.kind_name
     if kind in ("lookup.settlement", "lookup.difference"):
         return bool(draft.mentions)
-    if phrasing.wants_figures or phrasing.opens_with("whose|who owns"):
+    if phrasing.wants_figures or phrasing.opens_with("whose|who owns") or phrasing.asks_the_status_of_other_rows():
         return False
     if kind in ("agent", "changes", "brief"):
         is_of_a_rule = re.search(r"\brules?\b", phrasing.rest) or draft.mentioned("rule", "rule_id")

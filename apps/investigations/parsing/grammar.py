@@ -80,7 +80,7 @@ EXTREMES = {
     Extreme(
         True, "number"
     ): "most, more, most (often|frequent|frequently|common|commonly|popular|active|used|times|widespread), "
-    "more (often|frequently), "
+    "more (often|frequently), most (widely|commonly) (used|installed|deployed), "
     "commonest, busiest, busier, noisiest, main, the most of",
     Extreme(False, "number"): "fewest, least, fewer, less, least (often|frequent|frequently|common|active|used), "
     "quietest, rarest",

@@ -30,6 +30,9 @@ IN_EACH = re.compile(r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])")
 HEARSAY = re.compile(r"\b(?:got|had|have|received|there's|there is) an (?:alert|alarm|email) (?:that|saying)\b")
 OF_EVERY_KIND = re.compile(r"(?<=, )(?:across |for )?all (?:channels|areas|carriers|models|types|schemes)(?=\W*$)")
 DUMP_THEM = re.compile(r"^dump(?= (?:me|all|the|today'?s|yesterday'?s) (?!.*\b(?:late|arriv|file)))")
+GROUP_THEM = re.compile(r"(?:^|(?<=\byou )|(?<=please )|(?<=pls )|(?<=\bto ))group(?= (?!by\b)(?:\S+ ){1,8}by\b)")
+LEAVE_OUT = re.compile(r"\b(?:leave|leaving) (?!out\b|it\b|them\b)(?:[\w-]+ ){1,4}out\b(?! of\b)")
+STATUS_OF_A_HOLD = re.compile(r"^(?:what(?:'s| is) the )?(?:status|state) of the hold\b")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -50,6 +53,9 @@ def reword(text: Text) -> None:
     _replace(text, HEARSAY, "fyi")
     _replace(text, OF_EVERY_KIND, "overall")
     _replace(text, DUMP_THEM, "list")
+    _replace(text, GROUP_THEM, "split")
+    text.respell(LEAVE_OUT, lambda phrase: f"except {' '.join(phrase.split()[1:-1])}")
+    _replace(text, STATUS_OF_A_HOLD, "list the holds")
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

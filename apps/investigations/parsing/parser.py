@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from apps.core import clock, wording
-from apps.investigations.parsing.diagnosis.request import WHAT_TO_SAY, diagnosis_of
+from apps.investigations.parsing.diagnosis.request import OF_A_STATUS, WHAT_TO_SAY, diagnosis_of
 from apps.investigations.parsing.earlier import Earlier
 from apps.investigations.parsing.forms import Form, Phrasing, could_be_a_diagnosis, form_of
 from apps.investigations.parsing.messages import request_in
@@ -85,6 +85,13 @@ def _scope_of(question: str, earlier: Earlier | None, directory: Directory, as_k
         phrasing = Phrasing(draft, window, earlier)
         if (form := form_of(phrasing)) is not Form.DIAGNOSIS:
             may_fall_back = form is Form.EITHER and could_be_a_diagnosis(phrasing)
-            with suppress(*[NeedsInput] * may_fall_back):
+            try:
                 return query_of(draft, window, earlier)
+            except NeedsInput:
+                if not may_fall_back:
+                    raise
+                scope = diagnosis_of(*read(question, directory, usual_day, is_query=False), earlier, None)
+                if scope.kind in OF_A_STATUS and phrasing.asks_the_status_of_other_rows():
+                    raise
+                return scope
     return diagnosis_of(*read(question, directory, usual_day, is_query=False), earlier, as_kind)

@@ -16,7 +16,7 @@ from apps.queries.datasets import (
     Type,
     dataset_named,
 )
-from apps.queries.query import Order, Query
+from apps.queries.query import Op, Order, Query
 from apps.queries.sentences import parts
 from apps.queries.sentences.reading import group_said, groups_told, having_told, said
 from apps.queries.sql.columns import heading
@@ -69,7 +69,8 @@ class Headline:
         first = self.lines[0]
         if query.order and (is_cut or self.total > 1):
             by, rows = query.order[0], f"{self.total:,} {self.subject}" if not is_cut else self.subject
-            leader = f"{self._row(first, by.by)} has the {self._extreme(by)}, {self._cell(first, by.by)}"
+            row, extreme, value = self._row(first, by.by), self._extreme(by), self._cell(first, by.by)
+            leader = f"{row} has the {extreme}, {value}" if row else f"the {extreme} is {value}"
             more = f"; the first {self.total:,} are listed" if is_cut and self.total > 1 else ""
             if self.total == 1 and (rest := self._details(first, by.by, next(iter(first)), KEYS[MERCHANTS])):
                 more = f", with {rest}"
@@ -80,11 +81,10 @@ class Headline:
         return f"{self._counted(1)}: {self._details(first)}" if self.total == 1 else self._counted(self.total)
 
     def _row(self, line: Line, without: str) -> str:
-        """By its first column, and its merchant."""
-        names = [
-            name for name in dict.fromkeys([next(iter(line)), KEYS[MERCHANTS]]) if name in line and name != without
-        ]
-        return " of ".join(self._named(line, name) for name in names if line[name] is not None) or "one"
+        """By its first column, and its merchant, unless all the rows share them."""
+        shared = {each.field for each in self.query.filters if each.op is Op.IS and len(each.values) == 1}
+        names = [name for name in dict.fromkeys([next(iter(line)), KEYS[MERCHANTS]]) if name not in (without, *shared)]
+        return " of ".join(self._named(line, name) for name in names if line.get(name) is not None)
 
     def _details(self, line: Line, *without: str) -> str:
         names = [name for name in self._plain(line) if line[name] is not None and name not in without]

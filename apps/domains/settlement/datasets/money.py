@@ -28,10 +28,10 @@ _MIS_STATUS = Field(
     label="MIS status",
 )
 _AMOUNTS = (
-    Field("gross", Type.MONEY, "Before fees.", ("gross amount",)),
-    Field("mdr", Type.MONEY, "The merchant discount.", label="MDR"),
+    Field("gross", Type.MONEY, "Before fees.", ("gross amount",), is_good=True),
+    Field("mdr", Type.MONEY, "The merchant discount.", label="MDR", is_good=True),
     Field("vat", Type.MONEY, "The tax on the MDR.", label="VAT"),
-    Field("net", Type.MONEY, "What the merchant is due.", ("net amount",)),
+    Field("net", Type.MONEY, "What the merchant is due.", ("net amount",), is_good=True),
     fields.CURRENCY,
 )
 _NET = fields.total(
@@ -285,6 +285,7 @@ PAYOUTS = Dataset(
                 "stuck (in|as|) (pending|unconfirmed)",
                 "pending, in (transit|flight), (not|hasnt|havent) (yet|) (been|) confirmed (by the bank|)",
                 "(awaiting|waiting for|waiting on|without|no|pending) (bank|the bank|) confirmation",
+                "(awaiting|waiting for|waiting on) (the|) bank (to confirm|)",
             ),
             unsent=(),
             failed=("rejected", "bounced", "returned", "failure, unsuccessful, stuck in failed"),

@@ -37,6 +37,7 @@ TROUBLES_AT_A_TIME = ("offline", "payments")
 TROUBLES_OF_A_TERMINAL = ("push", "offline", "rollout")
 TRIED_ON_THE_DATA = {*TROUBLES_AT_A_TIME, *TROUBLES_OF_A_TERMINAL}
 OF_A_PAYMENT = ("txn", "payments", "payout", "lookup.settlement")
+OF_A_STATUS = ("lookup.terminal", "lookup.merchant")
 ALL_TERMINALS = r"off[ -]?line|outage|terminals|devices|fleet|estate"
 NAMED_PLACES = ("area", "merchant", "carrier", "model", "vendor")
 NAMELESS = re.compile(r"\W*(?:why (?:is|are) )?(it|they)(?:'s|'re| is| are)? (?:still )?(?:not working|down|broken)")
@@ -107,6 +108,7 @@ def _kinds_said(draft: Draft) -> tuple[list[Kind], Says]:
     if draft.mentioned("bank_reference"):
         return [all_kinds()["payout"]], Says.SYMPTOM
     is_paid_sum = says is Says.SYMPTOM and kinds[0].name not in OF_A_PAYMENT and not draft.mentioned(*PAYMENT_KEYS)
+    is_paid_sum = is_paid_sum and not (kinds[0].name in OF_A_STATUS and ABOUT_ONE_PAYMENT.search(draft.text.rest))
     if is_of_one_payment(draft) and not is_paid_sum:
         return [all_kinds()["txn"]], Says.SYMPTOM
     named = {mention.field.removesuffix("_id") for mention in draft.mentions if not draft.is_aside(mention.span)}
