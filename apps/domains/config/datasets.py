@@ -55,6 +55,7 @@ PUSHES = Dataset(
                 "queued",
                 "unsent, backlog",
                 "stuck (in|at|on|as|) (pending|the queue), waiting, (never|not) sent, waiting to be sent",
+                "(not|havent|hasnt) (yet|) been sent",
             ),
             sent=(
                 "unanswered, (no|without|without an|never got an|got no) (answer|reply|response|ack)",

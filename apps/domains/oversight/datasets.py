@@ -11,6 +11,7 @@ from apps.estate.visibility import current_view
 from apps.policy.models import Agent
 from apps.queries import fields
 from apps.queries.datasets import Aggregate, Dataset, Field, Measure, Type, Words, where
+from apps.queries.query import Filter
 
 
 def _each(words: Iterable[str]) -> dict[str, Words]:
@@ -70,6 +71,7 @@ INCIDENTS = Dataset(
     meaning="Each incident, but for those that were merged into another.",
     rows=Computed("incidents", _Incident, _incidents),
     time="at",
+    conditions={f"about (a|an|one|the) {name}": Filter(field="about", values=[name]) for name in About.values},
     shown=("incident", "at", "title", "severity", "status", "agent"),
     fields=(
         _INCIDENT,
@@ -82,7 +84,14 @@ INCIDENTS = Dataset(
         fields.word_field("domain", "Its domain.", **_each(Domain.values)),
         _AGENT,
         Field("condition", Type.TEXT, "The leading kind among its findings.", ("kind",), is_dimension=True),
-        Field("about", Type.TEXT, "The kind of its subject.", values=_each(About.values), label="subject"),
+        Field(
+            "about",
+            Type.TEXT,
+            "The kind of its subject.",
+            values=_each(About.values),
+            label="subject",
+            needs_label=tuple(About.values),
+        ),
         fields.MID,
         Field("size", Type.WHOLE, "How many subjects its findings name."),
         Field("assignee", Type.TEXT, "Who has it.", ("assigned to", "owner"), is_dimension=True),

@@ -25,7 +25,7 @@ WEAK_EXTREMES = ("last", "latest", "first", "more", "less", "recent", "recently"
 FINITE = re.compile(rf"\b(?:{AUXILIARIES}|went|died|fails|keeps?|kept|wont|cant|couldnt|wasnt|werent|never|stopped)\b")
 RELATIVE_CLAUSE = re.compile(
     r"\W*(?!what|this|is )(?:[\w¤-]+ ){0,3}\w+s (?:(?:in|on|at|of) ¤+ )?(?:that|which|who|whose|with|without|where)\b"
-    r"|\W*(?:\w+ ){1,5}that'?s\b"
+    r"|\W*(?:\w+ ){1,5}that'?s\b|\W*anything (?:that|which)\b"
 )
 OF_HEALTH = re.compile(
     r"\b(?:outages?(?! this| last)|incident|storm|spike|problems?|issues?|healthy|ok|okay|safe|"
@@ -79,14 +79,26 @@ class Phrasing:
     def opens_with(self, pattern: str) -> bool:
         return bool(re.match(rf"\W*(?:{pattern})\b", self.rest))
 
-    def asks_the_status_of_other_rows(self) -> bool:
-        """That of a terminal's push, payout or refund is not the terminal's own."""
+    def asks_more_than_a_status(self) -> bool:
+        """That of a terminal's push, payout or replacement is not the terminal's own."""
+        if self.kind_name not in OF_A_STATUS:
+            return False
         own = [each.span for each in self.signs if each.kind is self.kind]
-        return self.kind_name in OF_A_STATUS and any(
-            KEYS.keys().isdisjoint(term.meanings)
-            and any(each.is_rows or each.conditions for each in term.meanings.values())
-            and not any(start <= term.span[0] < end for start, end in own)
+        others = [
+            term
             for term in self.words
+            if not any(start <= term.span[0] < end for start, end in own)
+            and not self.draft.is_aside(term.span)
+            and not any(each.is_rows for name, each in term.meanings.items() if name in KEYS)
+        ]
+        is_one_clause = len(sentences_of(self.terms, Role.PAUSE)) == 1  # the other words of a message are its story
+        return any(
+            (is_one_clause and not term.meanings)
+            or (
+                any(each.is_rows or each.conditions for each in term.meanings.values())
+                and KEYS.keys().isdisjoint(term.meanings)
+            )
+            for term in others
         )
 
     def _compares(self) -> bool:
@@ -240,7 +252,7 @@ def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
     draft, kind = phrasing.draft, phrasing.kind_name
     if kind in ("lookup.settlement", "lookup.difference"):
         return bool(draft.mentions)
-    if phrasing.wants_figures or phrasing.opens_with("whose|who owns") or phrasing.asks_the_status_of_other_rows():
+    if phrasing.wants_figures or phrasing.opens_with("whose|who owns") or phrasing.asks_more_than_a_status():
         return False
     if kind in ("agent", "changes", "brief"):
         is_of_a_rule = re.search(r"\brules?\b", phrasing.rest) or draft.mentioned("rule", "rule_id")

@@ -33,6 +33,10 @@ DUMP_THEM = re.compile(r"^dump(?= (?:me|all|the|today'?s|yesterday'?s) (?!.*\b(?
 GROUP_THEM = re.compile(r"(?:^|(?<=\byou )|(?<=please )|(?<=pls )|(?<=\bto ))group(?= (?!by\b)(?:\S+ ){1,8}by\b)")
 LEAVE_OUT = re.compile(r"\b(?:leave|leaving) (?!out\b|it\b|them\b)(?:[\w-]+ ){1,4}out\b(?! of\b)")
 STATUS_OF_A_HOLD = re.compile(r"^(?:what(?:'s| is) the )?(?:status|state) of the hold\b")
+ANYTHING_THAT = re.compile(r"^anything(?= (?:that|which)(?: has|'s)? (?:dropped|flapped|(?:went|gone) offline))")
+STACK_UP = re.compile(r"\bstacks? up (?:against|to|with)\b")
+SIDE_BY_SIDE = re.compile(r"^put (?:[\w'-]+ ){1,5}(?:next to|beside|alongside)\b")
+EACH_OF_THE_LAST = re.compile(r"\b(?:for|on|in) each of(?= the (?:last|past) \w+ (hour|day|week|month)s\b)")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -43,6 +47,8 @@ def reword(text: Text) -> None:
         _replace(text, re.compile(r"\bconnected\b"), "by connectivity")
     if re.search(r"\b(?:mdr|fees|commission)\b", text.whole):  # which is what a fee is without it
         _replace(text, WITHOUT_VAT, "mdr")
+    if each := EACH_OF_THE_LAST.search(text.whole):
+        _replace(text, EACH_OF_THE_LAST, f"per {each[1]} in")
     for plain, pattern in MOVES.items():
         if (subject := WHOSE_TRADE.search(text.whole)) and pattern.match(text.whole, subject.end()):
             _replace(text, pattern, plain)
@@ -56,6 +62,9 @@ def reword(text: Text) -> None:
     _replace(text, GROUP_THEM, "split")
     text.respell(LEAVE_OUT, lambda phrase: f"except {' '.join(phrase.split()[1:-1])}")
     _replace(text, STATUS_OF_A_HOLD, "list the holds")
+    _replace(text, ANYTHING_THAT, "terminals")
+    _replace(text, STACK_UP, "compare with")
+    text.respell(SIDE_BY_SIDE, lambda phrase: re.sub(r"^put(.*) (?:next to|\w+side)$", r"compare\1 with", phrase))
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

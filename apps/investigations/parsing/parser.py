@@ -91,7 +91,7 @@ def _scope_of(question: str, earlier: Earlier | None, directory: Directory, as_k
                 if not may_fall_back:
                     raise
                 scope = diagnosis_of(*read(question, directory, usual_day, is_query=False), earlier, None)
-                if scope.kind in OF_A_STATUS and phrasing.asks_the_status_of_other_rows():
+                if scope.kind in OF_A_STATUS and phrasing.asks_more_than_a_status():
                     raise
                 return scope
     return diagnosis_of(*read(question, directory, usual_day, is_query=False), earlier, as_kind)

@@ -67,7 +67,8 @@ class Headline:
         if not self.lines:
             return self._counted(0)
         first = self.lines[0]
-        if query.order and (is_cut or self.total > 1):
+        is_alphabetical = query.order and self.columns[query.order[0].by].type is Type.TEXT
+        if query.order and (is_cut or (self.total > 1 and not is_alphabetical)):
             by, rows = query.order[0], f"{self.total:,} {self.subject}" if not is_cut else self.subject
             row, extreme, value = self._row(first, by.by), self._extreme(by), self._cell(first, by.by)
             leader = f"{row} has the {extreme}, {value}" if row else f"the {extreme} is {value}"

@@ -39,7 +39,7 @@ EXCEPTIONS = Dataset(
             "(past|over|beyond|outside|out of|breached|breaching|missed) (their|its|the|) (sla|deadline)",
             "(past|beyond|missed) (their|its|the|) due (date|time)",
         ),
-        fields.flag_field("unresolved", "Open or on hold.", "outstanding", "open, unsolved, backlog"),
+        fields.flag_field("unresolved", "Open or on hold.", "outstanding", "open, unsolved, backlog, still carrying"),
         Field(
             "status",
             Type.TEXT,

@@ -153,6 +153,8 @@ def _is_of_the_main_rows(sentence: Sentence, term: Term, query: Query) -> bool:
     noun = sentence.noun_after(term)
     if term.role is Role.SHARE and sentence.entity_of(noun) and query.share:  # of all of them, or of those sent it
         return any(each.mention and each.mention.field in (*CATALOGUED, "version") for each in sentence.terms)
+    if term.role is Role.SHARE and noun and sentence.names_an_entity(noun) and query.share:
+        return sentence.owners[noun] is sentence.main
     before = sentence.terms[: sentence.terms.index(term)]
     if term.role is Role.AVERAGE and any(each.text == "than" for each in before[-2:]):
         return bool(query.group_by) and any(each.role is Role.AVERAGE for each in before)  # one mean against another
@@ -188,7 +190,9 @@ def _follows_what_it_is_of(sentence: Sentence, rate: Term, query: Query) -> bool
 def _has_a_present(sentence: Sentence, now: Term, query: Query) -> bool:
     """A log has no "right now", unless it is asked for what is still in some state."""
     is_in_a_state = any(each.field in sentence.main.own for each in (*query.filters, *query.share)) or query.group_by
-    is_timeless = not sentence.main.time or sentence.main.name == "owed" or now.text in ("still", "current")
+    is_timeless = not sentence.main.time or sentence.main.name == "owed" or now.text == "current"
+    if now.text == "still":  # of rows that are in no state, it would count those long closed
+        return bool(is_timeless or is_in_a_state or query.any_of or query.related)
     return bool(now in sentence.used or is_timeless or query.window or is_in_a_state)
 
 
@@ -218,6 +222,9 @@ def _is_of_each(sentence: Sentence, by: Term, query: Query) -> bool:
             return False
         is_ranked = any(term.role is Role.EXTREME for term in sentence.terms)
         return not (is_ranked and noun and sentence.meaning(noun).measures) or sentence.owners[noun] is sentence.main
+    is_ungrouped = query.measures and not (query.group_by or query.per)
+    if by.text == "per" and is_ungrouped and sentence.names_an_entity(after or by):
+        return False
     is_ranked = any(term.role is Role.EXTREME and term.span < by.span for term in sentence.terms)
     return query.limit != 1 and not (is_ranked and len(query.group_by) + bool(query.per) > 1)
 

@@ -14,6 +14,13 @@ SHAPE = (
     *("fields", "measures", "group_by", "per", "having", "share", "order", "limit"),
     *("empty_groups", "count_groups", "average_groups", "share_of_total"),
 )
+# A field, and the others whose earlier filter would leave no row with a new value of it.
+IMPLIED = {
+    "outcome": ("sale",),
+    "version": ("package_id", "template_id"),
+    "package_id": ("package", "version"),
+    "template_id": ("template", "version"),
+}
 OF_TWO = ("higher", "lower", "bigger", "larger", "smaller", "better", "worse")
 
 
@@ -142,8 +149,10 @@ def merged(sentence: Sentence, filters: list[Filter], shape: dict[str, Any], bef
     widens = _widens(sentence) and not is_narrowed
     regrouped = set(shape.get("group_by", ())) - set(before.group_by)
 
+    implied = {name for new in filters if new.op is Op.IS for name in IMPLIED.get(new.field, ())}
+
     def stands(old: Filter) -> bool:
-        if old.field in sentence.lifted:
+        if old.field in sentence.lifted or (old.field in implied and old.op is Op.IS):
             return False
         is_a_place = old.field in (*KEYS.values(), "tid", "area") and old.op is Op.IS
         if (restates and old.field in states) or (is_a_place and places and not is_narrowed) or old in dataset.assumed:

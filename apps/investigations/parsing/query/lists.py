@@ -144,6 +144,8 @@ class Lister(Shaping):
         extreme, dataset = self.wants.extreme, self.dataset
         times = [name for name in self.wants.columns if dataset.field_named(name).type in TIMES_AND_DAYS]
         time = next(iter(times), None) or self.clause.time_field or dataset.time
+        if self.wants.listed_by:
+            return [Order(by=self.wants.listed_by)]
         if not extreme:
             return [Order(by=time, descending=True)] if time and Role.WHEN in self.wants.asks else []
         durations = list(filter(None, [length_of(dataset)]))

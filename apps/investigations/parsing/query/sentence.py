@@ -1,7 +1,7 @@
 """A question's terms as one choice of datasets reads them, and what has been said of each dataset so far."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from apps.investigations.parsing.grammar import Role
 from apps.investigations.parsing.lexicon import Meaning
@@ -86,7 +86,12 @@ class Sentence:
         return next((noun for noun, word in pairs if word.words[0] in RELATIVES and self.names_an_entity(noun)), None)
 
     def meaning(self, term: Term | None) -> Meaning:
-        return term.meanings.get(self.owners[term].name, Meaning()) if term in self.owners else Meaning()
+        if term is None or term not in self.owners:
+            return Meaning()
+        meaning = term.meanings.get(name := self.owners[term].name, Meaning())
+        if meaning.fields and meaning.is_rows and term.is_plural and name not in KEYS:
+            return replace(meaning, fields=[])  # "hit" may be a hit's id, but "hits" are the rows
+        return meaning
 
     def unused(self, *roles: Role) -> Iterator[Term]:
         return (term for term in self.words if term not in self.used and (not roles or term.role in roles))

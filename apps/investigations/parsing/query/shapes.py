@@ -25,7 +25,7 @@ class Shaper(Shaping):
         self._read_columns()
         if (lister := Lister(self.sentence, wants, self.before)).is_wanted():
             return lister.shape()
-        if wants.columns:
+        if wants.columns or wants.listed_by:
             raise Unfit(*(term for term in self.sentence.words if self.sentence.meaning(term).fields))
         groups, per = list(wants.groups), wants.per or wants.head_step
         if per is Step.HOUR and any(term.role is Role.WEEKDAYS for term in self.sentence.terms):

@@ -34,6 +34,7 @@ class Wants:
     limit: int | None = None
     is_sorted: bool = False
     is_listed: bool = False
+    listed_by: str = ""  # what a list is sorted by, if that is no figure
     measures: list[str] = field(default_factory=list)  # a follow-up's, unless it names others
     is_compared: bool = False
 
@@ -92,11 +93,15 @@ def _read_groups(sentence: Sentence, wants: Wants) -> None:
         sentence.use(adverb)
     for by in list(sentence.unused(Role.BY, Role.SORTED)):
         term, found = sentence.beside(by, 1), False
+        if term and (of := _sorting_a_list(sentence, by, term)):
+            wants.listed_by = of.name
+            sentence.use(by, term)
+            continue
         wants.is_sorted |= by.role is Role.SORTED
         if by.text == "every" and sentence.meaning(term).is_rows and sentence.owners[term or by] is sentence.main:
             sentence.use(by)  # "every job that failed"
             continue
-        while term and (group := _group_at(sentence, term)):
+        while term and not _is_ranked_by(sentence, by, term) and (group := _group_at(sentence, term)):
             term, of = group
             wants.per = of if isinstance(of, Step) else wants.per
             wants.groups += [of.name] if isinstance(of, Field) else []
@@ -113,6 +118,22 @@ def _read_groups(sentence: Sentence, wants: Wants) -> None:
             sentence.use(by)
             wants.asks.add(Role.BY)
     _read_splits(sentence, wants)
+
+
+def _sorting_a_list(sentence: Sentence, by: Term, term: Term) -> Field | None:
+    """ "List the pushes, sorted by area" wants each push, and no count for each area."""
+    is_a_list = by.role is Role.SORTED and any(each.words[0] == "list" for each in sentence.unused(Role.LIST))
+    is_plain = not any(sentence.unused(Role.EXTREME, Role.DIRECTION, Role.COUNT, Role.TOTAL, Role.BY))
+    is_last = sentence.beside(term, 1) is None and not term.is_plural
+    return _dimension(sentence, term) if is_a_list and is_plain and is_last else None
+
+
+def _is_ranked_by(sentence: Sentence, by: Term, term: Term) -> bool:
+    """ "Top areas by terminals that dropped" counts each area's terminals."""
+    ranked = sentence.beside(by, -1)
+    is_a_ranking = any(each.role is Role.EXTREME and each.span < by.span for each in sentence.words)
+    is_of_groups = ranked and ranked.is_plural and _dimension(sentence, ranked)
+    return bool(is_a_ranking and is_of_groups and term.is_plural and sentence.entity_of(term))
 
 
 def _read_splits(sentence: Sentence, wants: Wants) -> None:
