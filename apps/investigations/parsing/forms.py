@@ -101,6 +101,17 @@ class Phrasing:
             for term in others
         )
 
+    def picks_out_rows(self) -> bool:
+        """As "... the hits that are on hold" does, whatever verb comes before it."""
+        if self.has(Role.WHY) or ASKS_THE_CAUSE.search(self.rest) or len(sentences_of(self.terms)) > 1:
+            return False
+        rows = [term for term in self.words if any(each.is_rows for each in term.meanings.values())][:1]
+        return any(
+            term.is_plural and self.draft.text.precedes("(?:that|which) (?:are|were|have|had)", term.span)
+            for term in rows
+            if not FINITE.search(self.rest[: term.span[0]].replace("would like", ""))
+        )
+
     def _compares(self) -> bool:
         if re.search(r"than (?:usual|normal|expected|that|it)", self.rest):
             return False
@@ -274,7 +285,7 @@ def _is_plainly_a_look_up(phrasing: Phrasing) -> bool:
 
 
 def _by_its_figures(phrasing: Phrasing) -> Form | None:
-    if phrasing.opens_with("(?:when was the |the )?last time"):
+    if phrasing.opens_with("(?:when was the |the )?last time") or phrasing.picks_out_rows():
         return Form.QUERY
     if phrasing.wants_figures or any(term.role is Role.AMOUNT and "how" in term.words for term in phrasing.terms):
         is_a_look_up = phrasing.is_a_look_up and phrasing.kind_name in ("agent", "lookup.settlement")

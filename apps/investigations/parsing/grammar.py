@@ -141,7 +141,8 @@ WORDS = {
         separately, individually, ie, i e, lovely, brilliant, excellent, audit trail,
         (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this,
         outright, well, sorry, worth of,
-        one of, of all
+        one of, of all, tabulate, (an|) analysis of, if you would, corresponding, subsequently, underlying,
+        for the (file|record)
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
@@ -158,8 +159,8 @@ WORDS = {
         put, drive, drove, driving, due to, because of, caused by, take, takes, took, taken, taking, receive, received,
         receives, process, processed, handle, handled, put through, issued, charge, charged, collect, collected, earn,
         earned, (bring|brought) in, deduct, deducted, send, sent, perform, performed, performing, fare, fared, can,
-        could, cause, caused, causes, causing, give, gave, hold, throw, threw, keep, keeps, kept, return, returned,
-        reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces,
+        could, cause, caused, causes, causing, give, gave, hold, throw, threw, throwing, keep, keeps, kept, return,
+        returned, reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces,
         handles, processes, serves, tend to, tends to, kick off, kicked off,
         brings, bring, brought, tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
     """,
@@ -167,6 +168,7 @@ WORDS = {
     Role.COUNT: """
         how many, number of, (no|num|nr|qty|#) of, #, count, counts, count of, total (number|count) (of|), number,
         how (often|frequently), how many times, number of times, tally, headcount, quantity, frequency, how many of,
+        (on|) how many occasions, install base, installed base,
         how many (of|in|for|) each, by (number|count), size of
     """,
     Role.AMOUNT: """
@@ -185,7 +187,8 @@ WORDS = {
         list, lists, list (out|of), show, show me, display, give me, gimme, get me, find, fetch, pull, pull up,
         bring up, (please|pls|kindly) share, provide, furnish, circulate, export, download a list of, name, names,
         name the, identify, enumerate, send me, let me see, (can|could|may) (i|we) (see|have|get),
-        (want|need|like) to see, look up, print, history, history of, log of
+        (want|need|like) to see, extract, produce, listing, listing of,
+        look up, print, history, history of, log of
     """,
     Role.WHICH: "which, which of, which (one|ones), what ones",
     Role.WHAT: "what, whats, what are, how, hows, where are we (on|with|at with)",
@@ -223,7 +226,7 @@ WORDS = {
         (split|broken down|break down|breakdown|grouped|group) (by|per),
         (split|break|group) (it|that|this|them|those|these) (down|up|out|) by, broken out by,
         (spread|split|distributed|divided) (across|between|over|among), according to, down by,
-        (divide|divided|divides) (up|) by, (slice|cut|drill down|drill) (it|that|this|) by
+        (divide|divided|divides) (up|) (by|between), (slice|cut|drill down|drill) (it|that|this|) by
     """,
     Role.SORTED: "(sort|sorted|order|ordered|rank|ranked) (it|that|them|those|) by, in order of",
     Role.TREND: """
@@ -276,6 +279,7 @@ NOT_HELD = {
     "tips": "tip, gratuity",
     "medians and percentiles": "median, percentile, standard deviation",
     "cash": "cash, cheque",
+    "documents": "(copy|scan|pdf) of, (provide|send me) the signed",
     "calls, tickets and complaints": "support (call|ticket|request|case), complaint, helpdesk (call|ticket), "
     "call (centre|center), satisfaction, nps, csat, rating, survey, phone call",
     "costs and profit": "profit, margin, interchange, scheme fee, cost, budget, salary, rent, rental, price",

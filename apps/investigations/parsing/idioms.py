@@ -35,8 +35,13 @@ LEAVE_OUT = re.compile(r"\b(?:leave|leaving) (?!out\b|it\b|them\b)(?:[\w-]+ ){1,
 STATUS_OF_A_HOLD = re.compile(r"^(?:what(?:'s| is) the )?(?:status|state) of the hold\b")
 ANYTHING_THAT = re.compile(r"^anything(?= (?:that|which)(?: has|'s)? (?:dropped|flapped|(?:went|gone) offline))")
 STACK_UP = re.compile(r"\bstacks? up (?:against|to|with)\b")
-SIDE_BY_SIDE = re.compile(r"^put (?:[\w'-]+ ){1,5}(?:next to|beside|alongside)\b")
+SIDE_BY_SIDE = re.compile(r"(?:^|(?<=^please ))(?:put|set) (?:[\w'-]+ ){1,5}(?:next to|beside|alongside|against)\b")
+AND_WHO_MADE_IT = re.compile(r",? and who (?:made|did) (?:it|them|each)\b")  # which a list of changes always shows
 EACH_OF_THE_LAST = re.compile(r"\b(?:for|on|in) each of(?= the (?:last|past) \w+ (hour|day|week|month)s\b)")
+DID_WE_CONFIRM = re.compile(r"(?<=\bdid we )confirm\b")  # elsewhere, "confirm" only asks for an answer
+TO_INVESTIGATE = re.compile(r"\bto (?:investigate|diagnose|look into)(?: this| it| further)*\b(?=[^.?]*\bhow many\b)")
+EVERY_CHANGE = re.compile(r"\bevery change(?: made)?\b")
+CHECK_IT_BY = re.compile(r"(?<=\bcheck )(?:before|by) \d\d?(?: ?[ap]m)?(?=\W*$)")  # when the answer is due
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -62,9 +67,17 @@ def reword(text: Text) -> None:
     _replace(text, GROUP_THEM, "split")
     text.respell(LEAVE_OUT, lambda phrase: f"except {' '.join(phrase.split()[1:-1])}")
     _replace(text, STATUS_OF_A_HOLD, "list the holds")
+    if re.search(r"\bchanges?\b", text.whole):
+        _replace(text, AND_WHO_MADE_IT, " ")
+    _replace(text, EVERY_CHANGE, "the list of changes")
+    _replace(text, CHECK_IT_BY, "please")
+    _replace(text, DID_WE_CONFIRM, "confirmed")
+    _replace(text, TO_INVESTIGATE, "fyi")
     _replace(text, ANYTHING_THAT, "terminals")
     _replace(text, STACK_UP, "compare with")
-    text.respell(SIDE_BY_SIDE, lambda phrase: re.sub(r"^put(.*) (?:next to|\w+side)$", r"compare\1 with", phrase))
+    text.respell(
+        SIDE_BY_SIDE, lambda phrase: re.sub(r"^\w+(.*) (?:next to|\w+side|against)$", r"compare\1 with", phrase)
+    )
     _replace(text, NUMBER_OF, "number of")
     _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")

@@ -40,11 +40,12 @@ QUOTE_OPENS = re.compile(r'[:,] *"')
 OCCASIONS = (
     "(?:month|year).end \\w+|meeting|call|review|audit|auditors?|board|deck|slides?|pack|stand.?up|handover"
     "|presentation|newsletter|filing|return|accountant|boss|manager|committee|workshop|huddle|records|books|sheet"
-    "|spreadsheet|renewal|visit\\w*|meet|deadline|lunch|leave|window|tomorrow"
+    "|spreadsheet|renewal|visit\\w*|meet|deadline|lunch|leave|window|tomorrow|survey\\w*"
 )
 # Where a request ends and its reason, or its deadline, begins.
 PURPOSE = re.compile(
-    rf" (?:so (?:that|we|they|i|he|she|the)|because|as (?:we|i|they)|and i'?(?:ll| had| have)|in order to|when you"
+    rf" (?:so (?:that|we|they|i|he|she|the)|because|(?:as|before) (?:we|i|they)|and i'?(?:ll| had| have)"
+    r"|in order to|when you"
     rf"|(?:for|before|ahead of) (?:(?:the|our|my|a|his|her|their|¤+'s?) |(?=\w+ meeting))(?:\w+ ){{0,2}}(?:{OCCASIONS})"
     r"|by (?:eod|cob|end of (?:the )?(?:day|play)))\b"
 )
@@ -53,6 +54,7 @@ SPEAKER = re.compile(r"\b(?:i|im|we|ill|it|its|thanks|thank|wants?|needs?|is|are
 POINTER = re.compile(
     r"\b(?:there|they|them|their|those|these|it|its|he|she|his|her|(?:that|this) (?:area|model|version|one|rule))\b"
 )
+THE_ONE_NAMED = re.compile(r"\b(?:the|this|that) (?:merchant|shop|site)(?= (?:had|has|have|took|made)\b)", re.I)
 THAT_TIME = re.compile(r"\b(?:that|the) (?:same )?(?:month|week|day|period|date|quarter)\b(?! before| after)|\bthen\b")
 EVERYONE = re.compile(r"\b(?:fleet|estate|overall|all (?:our |the )?merchants|merchants)\b")
 
@@ -206,7 +208,10 @@ def _in_context(draft: Draft, question: str, asked: list[Term], rest: list[Term]
         elif field not in (*WHOSE, *own, "amount", "masked"):
             (context if POINTER.search(said) else unsure).append(written)
     body, end = question.rstrip(" ?.!,"), "?" * ("?" in question)
-    body += "".join(f" for {each}" for each in context)
+    if len(context) == 1 and THE_ONE_NAMED.search(body):
+        body = THE_ONE_NAMED.sub(lambda _: context[0], body, count=1)
+    else:
+        body += "".join(f" for {each}" for each in context)
     if day := _day_beside(draft, asked, rest):
         body, count = THAT_TIME.subn(day, body, count=1)
         body, context = body if count else f"{body} {day}", [*context, day]

@@ -24,7 +24,7 @@ ORDER = re.compile(
     r" (?=the |their |his |her |our |my |all |an? |this |that |these |those |them|it\b|when|if |every|¤|merchant"
     r"|terminal|hold|payout|to "
     r"|back|out |today|\w+ (?:on|for|to) )"
-    r"(?!(?:history|status|log|rate|count|report|\w+s) (?:on|for|to) |(?:the|a) (?:list|number|count"
+    r"(?!(?:history|status|log|rate|count|report|base|\w+s) (?:on|for|to) |(?:the|a) (?:list|number|count"
     r"|total|breakdown|report)|up\b|out (?:for|to|on|total)|to ¤+ (?:fail|stuck|keep))"
 )
 

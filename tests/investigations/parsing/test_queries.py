@@ -9,6 +9,8 @@ import pytest
 from apps.core import clock
 from apps.estate import models as tables
 from apps.investigations.parsing.parser import parse
+from apps.investigations.parsing.readers.words import respelt
+from apps.investigations.parsing.reading import known_words
 from apps.investigations.scope.subject import NeedsInput
 from apps.queries.datasets import Aggregate, Measure, all_datasets, where
 from apps.queries.sentences.reading import reading_of
@@ -151,3 +153,8 @@ def test_words_that_the_estate_stores_can_be_quoted(estate, question):
     for error in ("E17: checksum mismatch", "E40: storage full"):
         estate.add(tables.Push, status="failed", error_message=error)
     assert short(scope_of(question).query) == "pushes, count, error is E17: checksum mismatch, status is failed"
+
+
+@pytest.mark.parametrize("word", ["exceeding", "computed", "annually", "checkout", "congested", "cheaper", "auction"])
+def test_an_english_word_is_never_taken_for_a_slip(word):
+    assert respelt(word, known_words()) == word

@@ -72,7 +72,8 @@ class Measurer(Shaping):
         is_a_count = {Role.COUNT, Role.SHARE, Role.RATE, Role.AVERAGE} & asks or any(sentence.unused(Role.THRESHOLD))
         if is_a_count or not total:
             return [COUNT]
-        is_by_size = bool(extreme and extreme.of == "size" and all(each.is_named for each in self.clause.conditions))
+        is_of_faults = not all(each.is_named or each.filter.values == ["paid"] for each in self.clause.conditions)
+        is_by_size = bool(extreme and extreme.of == "size" and not is_of_faults)
         is_by_size = is_by_size and not any(each.text in ("by", "most") for each in sentence.words)
         is_of_money_alone = (
             not any(sentence.meaning(term).is_rows for term in wants.figures)

@@ -8,7 +8,7 @@ from apps.investigations.parsing.grammar import Extreme, Role
 from apps.investigations.parsing.query.quantities import is_a_quantity
 from apps.investigations.parsing.query.sentence import Sentence, Unfit, as_rows
 from apps.investigations.parsing.terms import Term
-from apps.queries.datasets import KEYS, Aggregate, Field, Type
+from apps.queries.datasets import KEYS, TERMINALS, Aggregate, Field, Type
 from apps.queries.query import Step
 
 ASKS = (Role.SHARE, Role.COUNT, Role.AMOUNT, Role.WHEN, Role.WHICH, Role.LIST, Role.ANY, Role.WHAT)
@@ -133,7 +133,9 @@ def _is_ranked_by(sentence: Sentence, by: Term, term: Term) -> bool:
     ranked = sentence.beside(by, -1)
     is_a_ranking = any(each.role is Role.EXTREME and each.span < by.span for each in sentence.words)
     is_of_groups = ranked and ranked.is_plural and _dimension(sentence, ranked)
-    return bool(is_a_ranking and is_of_groups and term.is_plural and sentence.entity_of(term))
+    after = sentence.beside(term, 1)
+    is_counted = term.is_plural or (after and after.is_plural and not sentence.between(term, after))  # "terminal drops"
+    return bool(is_a_ranking and is_of_groups and is_counted and sentence.entity_of(term))
 
 
 def _read_splits(sentence: Sentence, wants: Wants) -> None:
@@ -252,11 +254,18 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
         if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
             if sentence.main.reach.get(of.name, (None, of))[1] is not of and not sentence.entity_of(term):
                 raise Unfit(term)  # another dataset's field of the same name
-            wants.is_of_rows = of.name == KEYS.get(sentence.main.name)  # "who", of merchants
+            wants.is_of_rows = of.name == KEYS.get(sentence.main.name) or _is_who_by_a_reading(sentence, term, wants)
             wants.head, wants.head_term = (None, None) if wants.is_of_rows else (of, term)
             wants.asks |= {Role.WHICH} if term.words[0] in ("who", "where") else set()
             sentence.use(term)
             return
+
+
+def _is_who_by_a_reading(sentence: Sentence, term: Term, wants: Wants) -> bool:
+    """ "Who has the lowest battery?" is of a terminal, and not of a merchant's mean."""
+    noun = wants.extreme_term and sentence.noun_after(wants.extreme_term)
+    is_a_reading = sentence.main.name == TERMINALS and any(map(is_a_quantity, sentence.meaning(noun).fields))
+    return term.words[0] in ("who", "whos") and is_a_reading and not any(sentence.unused(Role.AVERAGE))
 
 
 def _require_a_choice_of(sentence: Sentence, step: Term, wants: Wants) -> None:

@@ -1,6 +1,7 @@
 """Which words are everyday ones, and so no name; and which are slips of the keyboard."""
 
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from apps.investigations.scope.spelling import within_slips
@@ -109,6 +110,22 @@ def respelt(word: str, known: Collection[str]) -> str:
         return SHORTHAND[word]
     if len(word) < 4 or word in ORDINARY or word in known or word in KEYWORDS:
         return word
+    nearest = _nearest(word, known)
+    is_a_slip = nearest == word or _has_lost_a_double(word, nearest) or word not in _english()
+    return nearest if is_a_slip else word
+
+
+@cache
+def _english() -> frozenset[str]:
+    """A word of the language is no slip: "exceeding" must never be read as "excluding"."""
+    from spellchecker import SpellChecker  # slow to load, and needed only for a word that is about to be changed
+
+    counts = SpellChecker(distance=1).word_frequency.dictionary
+    rarest = min(counts.values())  # given to those never seen in use, which are likelier typed by mistake
+    return frozenset(word for word, count in counts.items() if count > rarest)
+
+
+def _nearest(word: str, known: Collection[str]) -> str:
     if (
         (not is_ordinary(word) or (word.endswith("es") and word[:-1] not in ORDINARY and word[-3] not in "shxi"))
         and word[:-1] not in known
