@@ -14,9 +14,9 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.core import clock
 from apps.estate import models as tables
-from apps.estate import standing, visibility
+from apps.estate import standing
 from apps.estate.facts.extracts import changes, money
-from apps.estate.facts.money.owed import owed_between
+from apps.estate.facts.money.owed import still_owed
 from apps.queries import progress
 from apps.queries.cache import folder, pieces, sources, survey, warming
 from tests.support.cards import CARD
@@ -270,7 +270,7 @@ def test_money_owed_follows_a_late_payout_and_a_deadline_that_passes(estate, mon
         assert "Some days are as they stood at" in ask(**owed).notes[-1]
 
 
-def test_of_an_old_day_only_those_who_are_owed_are_looked_at_again(estate, monkeypatch):
+def test_of_an_old_day_only_what_it_has_owed_is_looked_at_again(estate, monkeypatch):
     day, owed = clock.local(NOW).date() - timedelta(days=9), {"dataset": "owed", "measures": ["count"]}
     pay(estate, day=day)
     pay(estate, rrn="000300000002", mid="M2", n=2, day=day, upto="dump", file=None)
@@ -279,12 +279,15 @@ def test_of_an_old_day_only_those_who_are_owed_are_looked_at_again(estate, monke
     item = {"merchant_mid": "M2", "core_transaction_id": 2, "gross_amount": 100, "net_amount": 98}
     estate.add(tables.MisItem, settlement_mis_id=later["id"], **item)
 
-    def watched(first, last):
-        scopes[first] = visibility.current_view().mids
-        return owed_between(first, last)
+    def watched(day, *ends):
+        revisited[day] = ends
+        return still_owed(day, *ends)
 
-    scopes = {}
-    monkeypatch.setattr(money, "owed_between", watched)
+    revisited = {}
+    monkeypatch.setattr(money, "still_owed", watched)
     assert ask(**owed).rows == [[0]]
-    assert scopes[day] == {"M2"}
+    assert revisited[day] == ({"000300000002"}, set())
     agreed(owed)
+
+    estate.execute(tables.MisItem, f"DELETE FROM settlement_mis_items WHERE settlement_mis_id = {later['id']}")
+    assert agreed(owed) == [[1]]

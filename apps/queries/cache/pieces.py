@@ -108,8 +108,8 @@ class Keeper:
             standing_in = {}
         wanted = [day for day in outdated if day not in standing_in]
         for day in progress.through(wanted, f"Working out {extract.name}, day by day"):
-            mids = _still_open(found[day], daily, day, keys[day])
-            found[day] = _work_out(extract, folder, str(day), Span(*clock.day_bounds(day)), keys[day], day, mids)
+            ends = _loose_ends(found[day], daily, day, keys[day])
+            found[day] = _work_out(extract, folder, str(day), Span(*clock.day_bounds(day)), keys[day], day, ends)
         moments = [self.worked_out_at, *map(_made_at, standing_in.values())]
         self.worked_out_at = min(filter(None, moments), default=None)
         folder.discard(lambda name: name < str(earliest))  # what the estate has purged is kept no longer
@@ -151,17 +151,18 @@ def _keys(surveyed: Sequence[tuple[Watch, Survey]], day: date) -> dict[str, list
 
 def _holds(piece: Piece, daily: Daily, day: date, keys: dict[str, list[str]]) -> bool:
     about = piece.about
-    if about["own"] != keys["own"] or (about["is_open"] and about["later"] != keys["later"]):
+    rests_on_later_rows = about["is_open"] or about["ends"]
+    if about["own"] != keys["own"] or (rests_on_later_rows and about["later"] != keys["later"]):
         return False
     is_beyond_time = _is_settled(piece, daily, day) and not about["is_open"]
     return _made_at(piece) == clock.now() or (is_beyond_time and _made_at(piece) < clock.now())
 
 
-def _still_open(piece: Piece | None, daily: Daily, day: date, keys: dict[str, list[str]]) -> list[str] | None:
-    """The only merchants that a day can have rows for, if nothing but later rows and time can have changed it."""
+def _loose_ends(piece: Piece | None, daily: Daily, day: date, keys: dict[str, list[str]]) -> list[str] | None:
+    """All that a day can have rows for, if nothing but later rows and time can have changed it."""
     if not piece or piece.about["own"] != keys["own"] or not _is_settled(piece, daily, day):
         return None
-    return piece.about["mids"] if _made_at(piece) <= clock.now() else None
+    return piece.about["ends"] if _made_at(piece) <= clock.now() else None
 
 
 def _is_settled(piece: Piece, daily: Daily, day: date) -> bool:
@@ -179,16 +180,16 @@ def _work_out(
     span: Span,
     keys: dict[str, Any],
     day: date | None = None,
-    mids: list[str] | None = None,
+    ends: list[str] | None = None,
 ) -> Piece:
     folder.require_room()
     began = time.monotonic()
     with during(call := Call(None)), clock.stopped_at(None):
-        with visibility.limited_to(visibility.View(mids)):
-            rows = list(extract.rows(span))
-        if day and extract.daily:
-            whose = extract.daily.open_for(day, rows)
-            keys = keys | {"mids": None if whose is None else sorted({*whose, *(mids or ())})}
+        quicker = extract.daily and extract.daily.loose_ends
+        with visibility.limited_to(visibility.WHOLE_ESTATE):
+            rows = list(quicker.rows(day, ends) if day and quicker and ends is not None else extract.rows(span))
+        left = quicker.of(day, rows, ends or ()) if day and quicker else None
+        keys = keys | {"ends": None if left is None else sorted(left)}
         is_open = bool(day and extract.daily and extract.daily.is_open(day, rows))
         about = keys | {"is_open": is_open, "made_at": clock.now().isoformat(), "notes": tables.redacted(call.notes)}
     return folder.keep(name, tables.computed(extract, rows), about | {"seconds": time.monotonic() - began})

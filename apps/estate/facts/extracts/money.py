@@ -2,7 +2,7 @@
 
 # ruff: noqa: S608
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -13,10 +13,19 @@ from apps.core import clock
 from apps.estate import models
 from apps.estate.errors import SourceUnavailable
 from apps.estate.facts.extracts.settlement import reports_within
-from apps.estate.facts.extracts.shapes import Builder, Computed, Daily, Span, Watch, around, in_settlement_currency
+from apps.estate.facts.extracts.shapes import (
+    Builder,
+    Computed,
+    Daily,
+    LooseEnds,
+    Span,
+    Watch,
+    around,
+    in_settlement_currency,
+)
 from apps.estate.facts.money.balance import days_and_overpayments
 from apps.estate.facts.money.books import days_on_record
-from apps.estate.facts.money.owed import owed_between
+from apps.estate.facts.money.owed import Owed, owed_between, still_owed
 from apps.estate.facts.money.payouts import payouts_between
 from apps.estate.facts.money.transfers import PayoutDays
 from apps.estate.facts.settlement.days import days_touched
@@ -24,6 +33,9 @@ from apps.estate.facts.tracing.payouts import BANK_CONFIRMS_WITHIN, PAYOUT_SENT_
 
 # The day itself and the night of its run, and then the payout's and the bank's time.
 SETTLES_WITHIN = timedelta(days=2) + PAYOUT_SENT_WITHIN + BANK_CONFIRMS_WITHIN
+RRN_LENGTH = 12
+EVERY_PAYOUT = "payouts"
+MOST_MERCHANTS_BY_NAME = 2000  # of more, it is quicker to read the whole MIS
 _NEARBY = around(1, 2)
 
 
@@ -89,13 +101,29 @@ class Item(NamedTuple):
     doubt: str
 
 
+def _items(owed: Iterable[Owed]) -> Iterator[Item]:
+    return (Item(*(getattr(item, name) for name in Item._fields)) for item in owed)
+
+
 def _owed(span: Span) -> Iterator[Item]:
-    return (Item(*(getattr(item, name) for name in Item._fields)) for item in owed_between(*_days(span)))
+    return _items(owed_between(*_days(span)))
 
 
-def _creditors(day: date, items: Sequence[Item]) -> set[str] | None:
-    mids = {item.mid or "" for item in items}
-    return None if "" in mids or _is_in_flight(day) else mids
+def _unpaid(day: date, items: Sequence[Item], earlier: Collection[str]) -> set[str] | None:
+    """Each payment and merchant that the day has owed, since the row that closed one may be taken back."""
+    rrns = {item.rrn or "" for item in items if item.kind == "payment"}
+    if not all(0 < len(rrn) <= RRN_LENGTH for rrn in rrns):  # a longer one might be a card number, and is not kept
+        return None
+    mids = {item.mid or "" for item in items if item.kind == "payout"}
+    is_of_all = "" in mids or _is_in_flight(day)
+    ends = {*(f"rrn {rrn}" for rrn in rrns), *(f"mid {mid}" for mid in mids), *earlier} - {EVERY_PAYOUT}
+    return ends | {EVERY_PAYOUT} if is_of_all else ends
+
+
+def _still_owed(day: date, ends: Collection[str]) -> Iterator[Item]:
+    rrns, mids = ({end[4:] for end in ends if end.startswith(kind)} for kind in ("rrn ", "mid "))
+    is_of_all = EVERY_PAYOUT in ends or len(mids) > MOST_MERCHANTS_BY_NAME
+    return _items(still_owed(day, rrns, None if is_of_all else mids))
 
 
 OWED = Computed(
@@ -103,7 +131,9 @@ OWED = Computed(
     Item,
     _owed,
     (*_OF_PAYMENTS, *_OF_PAYOUTS),
-    daily=Daily(_first_day, SETTLES_WITHIN, lambda day, rows: bool(rows) or _is_in_flight(day), _creditors),
+    daily=Daily(
+        _first_day, SETTLES_WITHIN, lambda day, rows: bool(rows) or _is_in_flight(day), LooseEnds(_unpaid, _still_owed)
+    ),
 )
 
 

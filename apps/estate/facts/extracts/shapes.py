@@ -126,14 +126,20 @@ class Watch(NamedTuple):
     settles: bool = False  # later rows too may close what a day left open
 
 
+class LooseEnds(NamedTuple):
+    """A quicker way to a settled day's rows, for when only later rows and time can have changed them."""
+
+    of: Callable[[date, Sequence[Any], Collection[str]], Collection[str] | None]  # given its rows, and the earlier ends
+    rows: Callable[[date, Collection[str]], Iterable[Sequence[Any]]]
+
+
 class Daily(NamedTuple):
     """For rows that can be worked out, and kept, a business day at a time."""
 
     first_day: Callable[[], date]
     settles_within: timedelta  # of a day's start; after that, time alone changes only a day that is open
     is_open: Callable[[date, Sequence[Any]], bool]  # given its rows
-    # The merchants whose rows alone an open day can still have, if that is known.
-    open_for: Callable[[date, Sequence[Any]], Collection[str] | None] = lambda day, rows: None
+    loose_ends: LooseEnds | None = None
 
 
 @dataclass(frozen=True, eq=False)

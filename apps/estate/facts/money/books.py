@@ -106,6 +106,11 @@ class Books:
             yield self._stretch(first, until, is_large=bool(beyond) and until == first)
             first = until + ONE_DAY
 
+    def revisited(self, day: date, rrns: Collection[str], mids: Collection[str] | None) -> Stretch:
+        """Only these payments, and these merchants' payouts, so its sums are not the day's."""
+        payouts = payouts_in_question(self._tracer, day, day, mids) if mids is None or mids else ()
+        return self._entered(Stretch(day, day, list(payouts)), self._tracer.follow({}, rrns))
+
     def brought_forward(self, stretch: Stretch) -> Counter[date]:
         """The cents in each day's MIS for payments of other days."""
         reader, calendar, brought = self._tracer.reader, self._tracer.calendar, Counter[date]()
@@ -127,21 +132,24 @@ class Books:
         stretch = Stretch(first, last, list(payouts))
         plain = PlainPayments(self._tracer, first, last, self._mids, is_large)
         trails = self._tracer.follow(plain.to_trace)
+        traced = {core.id for trail in trails for core in trail.payment.cores}
+        for total in plain.totals(without=traced):
+            stretch.sums[total.day]["approved"] += total.cents
+            self._place(stretch.sums[total.day], *total)
+        return self._entered(stretch, trails)
+
+    def _entered(self, stretch: Stretch, trails: list[Trail]) -> Stretch:
         if (unsound := self._tracer.reader.unsound) and set(self._lacking()) - set(REASONS):
             raise unsound  # a break that was found may be only the result of one that could not be seen
         holders = _holders(
             {tid for trail in trails if not trail.payment.known("mid") and (tid := trail.payment.first.tid)}
         )
-        traced = {core.id for trail in trails for core in trail.payment.cores}
-        for total in plain.totals(without=traced):
-            stretch.sums[total.day]["approved"] += total.cents
-            self._place(stretch.sums[total.day], *total)
         for trail in trails:
             payment = trail.payment
             mid = payment.known("mid") or holders.get(payment.first.tid)
             day = (_day_of(payment.cores[0].at) if payment.cores else None) or payment.day
             is_made = not (payment.first.at and payment.first.at > clock.now())
-            if day and first <= day <= last and is_made and (self._mids is None or mid in self._mids):
+            if day and stretch.first <= day <= stretch.last and is_made and (self._mids is None or mid in self._mids):
                 self._enter(stretch, Stuck(day, mid, trail, verdict_on(trail.findings)))
         return stretch
 

@@ -1,13 +1,13 @@
 """Money that is overdue to merchants, by the rules of a trace and with no limit on age."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from apps.core import clock
 from apps.estate.errors import SourceUnavailable
-from apps.estate.facts.money.books import Books, Stuck, days_on_record
+from apps.estate.facts.money.books import Books, Stretch, Stuck, days_on_record
 from apps.estate.facts.money.currency import currency_of, settlement_currency
 from apps.estate.facts.money.payouts import MerchantPayout
 from apps.estate.facts.money.reading import amount_of, visible
@@ -51,8 +51,20 @@ def owed_as_far_as_known(
     """For all time, unless days are given. With it comes what could not be read: nothing is owed on its word."""
     books, (earliest, today) = Books(visible(mid), with_paid=False), days_on_record() or (date.max, date.min)
     stretches = books.stretches(max(earliest, first or earliest), min(today, last or today))
-    owed = [item for stretch in stretches for item in (*_payouts(stretch.payouts), *map(_payment, stretch.stuck))]
-    return in_order(owed), books.gaps
+    return _owed_in(stretches), books.gaps
+
+
+def still_owed(day: date, rrns: Collection[str], mids: Collection[str] | None) -> list[Owed]:
+    """As `owed_between` for the whole estate, where only these payments and these merchants' payouts can be owed."""
+    books = Books(None, with_paid=False)
+    owed = _owed_in([books.revisited(day, rrns, mids)])
+    if books.gaps:
+        raise SourceUnavailable(" ".join(books.gaps))
+    return owed
+
+
+def _owed_in(stretches: Iterable[Stretch]) -> list[Owed]:
+    return in_order(item for each in stretches for item in (*_payouts(each.payouts), *map(_payment, each.stuck)))
 
 
 def in_order(owed: Iterable[Owed]) -> list[Owed]:

@@ -26,12 +26,12 @@ def gather(reader: Reader, keys: Collection[Key], terminals: Mapping[Key, Collec
     return _completed(pool, rrns)
 
 
-def gather_around(reader: Reader, ids: Mapping[Source[Sighting], Collection[int]]) -> Found:
-    """From some rows of each table to the rest of their payments."""
+def gather_around(reader: Reader, ids: Mapping[Source[Sighting], Collection[int]], rrns: Collection[str]) -> Found:
+    """From some rows of each table, and some RRNs, to the rest of their payments."""
     pool = _Pool(reader)
     for source, some in ids.items():
         pool.add(source, reader.having(source, "id", some))
-    return _completed(pool, set())
+    return _completed(pool, set(rrns))
 
 
 def _completed(pool: "_Pool", rrns: set[str]) -> Found:

@@ -64,9 +64,9 @@ class Tracer:
         trails = {trail.payment: trail for trail in self._walked(meant)}
         return [self._conclude(key, matches[key], trails) for key in keys]
 
-    def follow(self, ids: Mapping[Source[Sighting], Collection[int]]) -> list[Trail]:
+    def follow(self, ids: Mapping[Source[Sighting], Collection[int]], rrns: Collection[str] = ()) -> list[Trail]:
         """The payments that some rows belong to, and those that share their RRNs. No merchant scope is applied."""
-        return self._walked(assemble(gather_around(self.reader, ids))) if any(ids.values()) else []
+        return self._walked(assemble(gather_around(self.reader, ids, rrns))) if rrns or any(ids.values()) else []
 
     def _walked(self, payments: Collection[Payment]) -> list[Trail]:
         trails = trails_of(payments, self.reader, self.calendar)
