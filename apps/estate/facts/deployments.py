@@ -15,8 +15,9 @@ from apps.analysis.usual import Share
 from apps.core import clock
 from apps.estate import visibility
 from apps.estate.facts import frames
-from apps.estate.facts.arrays import np
+from apps.estate.facts.arrays import Flags, np
 from apps.estate.facts.cohorts import ATTRIBUTES, attribute_columns, attribute_value
+from apps.estate.facts.frames import Frame
 from apps.estate.facts.shapes import Row
 from apps.estate.identity import having
 from apps.estate.models import Terminal
@@ -78,14 +79,21 @@ def neighbours(rows: QuerySet[Any], of: int | None, count: int) -> list[int]:
 
 def with_profiles(rows: QuerySet[Any, Any], *columns: str) -> list[tuple[Profile, tuple[Any, ...]]]:
     """Each row's terminal, and its `columns`. A row whose terminal has left the TMS is left out."""
+    attributes, own = in_columns(rows, *columns)
+    return list(zip(zip(*attributes.values(), strict=True), zip(*own, strict=True), strict=True))
+
+
+def in_columns(rows: QuerySet[Any, Any], *columns: str) -> tuple[dict[str, list[str | None]], list[list[Any]]]:
+    """As `with_profiles`, with a list for each attribute and for each of `columns`."""
     found = attribute_columns(path="terminal__")
     fetched = list(rows.values_list(*found.values(), *columns))
-    values: dict[str, Iterable[str | None]] = dict.fromkeys(ATTRIBUTES, [None] * len(fetched))
-    for name, stored in zip(found, zip(*fetched, strict=True), strict=False):
+    stored = [list(map(itemgetter(at), fetched)) for at in range(len(found) + len(columns))]
+    attributes: dict[str, list[str | None]] = dict.fromkeys(ATTRIBUTES, [None] * len(fetched))
+    for name, values in zip(found, stored, strict=False):
         least = SMALLEST_MERCHANT if name == "merchant_id" else 1
-        named = {value: attribute_value(name, value) for value, count in Counter(stored).items() if count >= least}
-        values[name] = map(named.get, stored)
-    return list(zip(zip(*values.values(), strict=True), (row[len(found) :] for row in fetched), strict=True))
+        named = {value: attribute_value(name, value) for value, count in Counter(values).items() if count >= least}
+        attributes[name] = list(map(named.get, values))
+    return attributes, stored[len(found) :]
 
 
 def attributes_of(serials: Iterable[str]) -> dict[str, dict[str, str | None]]:
@@ -104,11 +112,17 @@ def missing_attributes() -> list[str]:
 
 
 def cells_of(outcomes: Sequence[tuple[Profile, bool]]) -> CellTable:
-    failed = Counter(profile for profile, has_failed in outcomes if has_failed)
-    totals = Counter(profile for profile, _ in outcomes)
-    columns = {name: frames.numbered(list(map(itemgetter(at), totals))) for at, name in enumerate(ATTRIBUTES)}
-    unknown = [0] * len(totals)
-    return frames.cell_table(columns, [list(map(failed.get, totals, unknown)), list(totals.values()), unknown, unknown])
+    columns = {name: frames.numbered([each[at] for each, _ in outcomes]) for at, name in enumerate(ATTRIBUTES)}
+    return cells_among(columns, np.array([has_failed for _, has_failed in outcomes], bool))
+
+
+def cells_among(attributes: Frame, has_failed: Flags, is_counted: Flags | slice = slice(None)) -> CellTable:
+    columns, has_failed = {name: each[is_counted] for name, each in attributes.items()}, has_failed[is_counted]
+    examples, members = frames.groups(columns.values(), len(has_failed))
+    failed, total = (np.bincount(each, minlength=len(examples)) for each in (members[has_failed], members))
+    return frames.cell_table(
+        {name: each[examples] for name, each in columns.items()}, [failed, total, 0 * total, 0 * total]
+    )
 
 
 def failing_segments(cells: CellTable, likely: Sequence[str]) -> list[FailingSegment]:

@@ -172,6 +172,9 @@ def last_heard(cohort: Cohort) -> dict[str, datetime]:
     """Of its terminals that are offline. No index leads to them."""
     if not present(Terminal, "heart"):
         return {}
+    if cohort.terminal_filter() and not getattr(cohort, "serial_number", None):  # one scan serves every cohort
+        members = cohort.members()
+        return {serial: heart for serial, heart in last_heard(Cohort()).items() if serial in members}
     rows = Terminal.objects.filter(cohort.terminal_filter(), is_offline(), heart__isnull=False)
     return {serial: heart for serial, heart in rows.values_list("serial_number", "heart") if heart}
 

@@ -18,13 +18,14 @@ from apps.estate.facts.extracts.deployments import TRIES
 from apps.estate.facts.extracts.shapes import ALL_TIME
 from apps.estate.facts.reading import fetch, present, sample
 from apps.estate.facts.rollouts.upgrades import (
+    FAILED,
+    SUCCEEDED,
     Choice,
     Try,
     failure_rate,
     first_tries,
     latest_tries,
     passed_over,
-    profiled,
     step_reached,
     tried_again,
 )
@@ -271,20 +272,25 @@ def segment_rollout_failures(args: OneRollout) -> RolloutSegments:
     Use it to tell a bad package from one kind of device, or one network.
     """
     deployments.require_whole_estate()
-    tries = profiled(DeviceUpgrade.objects.filter(package_id=args.package_id), *([] if args.wave is None else ["wave"]))
-    failed_at = {
-        each.serial_number: (tries[each], step_reached(each.status) if each.has_failed else None)
-        for each in latest_tries(tries)
-        if each.is_finished and args.wave in (None, each.wave)
-    }
-    ends = failed_at.values()
-    downloads = deployments.cells_of([(profile, step == "download") for profile, step in ends])
-    installs = deployments.cells_of([(profile, step == "install") for profile, step in ends if step != "download"])
+    rows = DeviceUpgrade.objects.filter(package_id=args.package_id)
+    earlier = {each.id for each in passed_over(rows, tried_again(rows, [args.package_id]), latest_tries)}
+    in_wave = rows if args.wave is None else rows.filter(wave=args.wave)
+    found, (ids, serials, statuses, results) = deployments.in_columns(
+        in_wave, "id", "serial_number", "status", "update_result"
+    )
+    steps = {each: step_reached(each) for each in set(statuses)}
+    has_failed, has_succeeded = (np.array([each == end for each in results], bool) for end in (FAILED, SUCCEEDED))
+    is_counted = (has_failed | has_succeeded) & ~np.isin(ids, list(earlier))
+    at_download = has_failed & np.array([steps[each] == "download" for each in statuses], bool)
+    attributes = {name: frames.numbered(values) for name, values in found.items()}
+    downloads = deployments.cells_among(attributes, at_download, is_counted)
+    installs = deployments.cells_among(attributes, has_failed, is_counted & ~at_download)
     download_segments = deployments.failing_segments(downloads, NETWORK_ATTRIBUTES)
     install_segments = deployments.failing_segments(installs, DEVICE_ATTRIBUTES)
-    either = deployments.cells_of([(profile, bool(step)) for profile, step in ends])
+    either = deployments.cells_among(attributes, has_failed, is_counted)
     elsewhere = deployments.outside(download_segments + install_segments, either)
-    failed = [FailedUpgrade(serial_number=serial, step=step) for serial, (_, step) in sorted(failed_at.items()) if step]
+    ends = sorted((serials[at], steps[statuses[at]]) for at in np.flatnonzero(has_failed & is_counted))
+    failed = [FailedUpgrade(serial_number=serial, step=step) for serial, step in ends]
     return RolloutSegments(
         terminals=deployments.tally(either),
         download_segments=download_segments,

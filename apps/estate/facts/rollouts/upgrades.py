@@ -17,6 +17,7 @@ from apps.estate.identity import having
 from apps.estate.models import DeviceUpgrade, Rollout
 
 UNFINISHED, HALTED = ("running", "paused"), ("paused", "rolled_back")
+FAILED, SUCCEEDED = "failed", "success"
 BEFORE_INSTALLING = ("pending", "downloading")
 STALLED_AFTER = timedelta(hours=1)
 SOAK = timedelta(minutes=30)  # from the last upgrade sent, for a fault to show
@@ -88,11 +89,11 @@ class Try(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        return self.update_result == "failed"
+        return self.update_result == FAILED
 
     @property
     def has_succeeded(self) -> bool:
-        return self.update_result == "success"
+        return self.update_result == SUCCEEDED
 
     @property
     def is_finished(self) -> bool:
