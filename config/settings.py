@@ -220,7 +220,7 @@ Q_CLUSTER: dict[str, Any] = {
     "retry": 1800,
     "queue_limit": 1,
     "recycle": 10**9,  # a new worker is slow, so one is replaced only once a large job has swollen it
-    "max_rss": 280_000,  # kB
+    "max_rss": 320_000,  # kB
     "max_attempts": 1,
     "ack_failures": True,
     "catch_up": False,

@@ -8,17 +8,21 @@ import socket
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import timedelta
 from http.client import HTTPConnection
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db.models import F
 from django.test import Client
 
 from apps.accounts.models import User
 from apps.accounts.roles import Role
 from apps.accounts.tokens import issue_token
 from apps.accounts.users import add_user
+from apps.agents.incidents.locking import one_at_a_time
 from apps.agents.models import Turn
+from apps.agents.models.turns import TurnState
 from apps.core import clock, periodic
 from apps.core.models import Job
 from apps.sensors.models import Observation
@@ -99,6 +103,7 @@ def exchange(connection: HTTPConnection, path: str, body: bytes | None, headers:
 def serving(plan: Plan, **more_settings: str) -> Iterator[Portal]:
     """With its workers, and Redis if that is installed, once it has caught up with the estate."""
     periodic.run_due()
+    put_off_turns()
     with ExitStack() as stack:
         with suppress(NotInstalled):
             more_settings["REDIS_URL"] = stack.enter_context(redis(plan.folder))
@@ -111,10 +116,18 @@ def serving(plan: Plan, **more_settings: str) -> Iterator[Portal]:
         yield portal
 
 
+def put_off_turns(by: timedelta = timedelta(days=1)) -> None:
+    """A whole fleet's silence opens hundreds of incidents, on which the agents would keep every core busy."""
+    with one_at_a_time():
+        jobs = Job.objects.filter(kind="turn", attempts=0)
+        queued = dict(Turn.objects.filter(pk__in=jobs.values("subject_id")).values_list("pk", "incident_id"))
+        jobs.delete()
+        Turn.objects.filter(waiting_for__in=queued.values()).delete()
+        again = Turn.objects.filter(pk__in=queued)
+        again.update(state=TurnState.WAITING, waiting_for=F("incident_id"), running_for=None)
+        Turn.objects.exclude(waiting_for=None).update(due_at=clock.now() + by, awaited=None)
+
+
 def is_idle() -> bool:
-    waiting = (
-        Observation.objects.filter(triaged__in=[False]),
-        Job.objects.all(),
-        Turn.objects.filter(due_at__lte=clock.now()),
-    )
-    return not any(rows.exists() for rows in waiting)
+    put_off_turns()
+    return not (Observation.objects.filter(triaged__in=[False]).exists() or Job.objects.exists())

@@ -26,7 +26,7 @@ def gather(reader: Reader, keys: Collection[Key], terminals: Mapping[Key, Collec
     return _completed(pool, rrns)
 
 
-def gather_around(reader: Reader, ids: Mapping[Source[Sighting], Collection[int]], rrns: Collection[str]) -> Found:
+def gather_around(reader: Reader, ids: Mapping[Source[Sighting], Collection[int]], rrns: Collection[str] = ()) -> Found:
     """From some rows of each table, and some RRNs, to the rest of their payments."""
     pool = _Pool(reader)
     for source, some in ids.items():

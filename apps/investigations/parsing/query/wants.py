@@ -93,8 +93,8 @@ def _read_groups(sentence: Sentence, wants: Wants) -> None:
         sentence.use(adverb)
     for by in list(sentence.unused(Role.BY, Role.SORTED)):
         term, found = sentence.beside(by, 1), False
-        if term and (of := _sorting_a_list(sentence, by, term)):
-            wants.listed_by = of.name
+        if term and (key := _sorting_a_list(sentence, by, term)):
+            wants.listed_by = key.name
             sentence.use(by, term)
             continue
         wants.is_sorted |= by.role is Role.SORTED

@@ -5,13 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
 from apps.estate.models import Terminal
 from apps.simulator.bench.measures import Measure, at_most
 from apps.simulator.bench.plan import Plan
-from apps.simulator.bench.portal import exchange, serving
+from apps.simulator.bench.portal import exchange, put_off_turns, serving
 from apps.simulator.bench.servers import LOOPBACK, NotInstalled, mosquitto
 from apps.simulator.bench.suites.asking import first_step
 from apps.simulator.bench.traffic import WEBHOOK, a_beat_a_minute, alert_post, heartbeats, repeating
@@ -31,6 +32,7 @@ def measure(plan: Plan) -> Iterator[Measure]:
         broker = stack.enter_context(mosquitto(plan.folder))
         portal = stack.enter_context(serving(plan, MQTT_URL=f"mqtt://{LOOPBACK}:{broker}"))
         sender, send = stack.enter_context(closing(portal.connect())), stack.enter_context(heartbeats(broker))
+        put_off_turns(timedelta())  # the agents work throughout
         for work, a_second in (
             (a_beat_a_minute(send, list(Terminal.objects.values_list("serial_number", flat=True))), 10),
             (lambda turn: exchange(sender, WEBHOOK, alert_post(5), portal.as_program), 1),
