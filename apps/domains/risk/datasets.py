@@ -108,7 +108,7 @@ CHANGES = Dataset(
     meaning="Each change to a risk rule.",
     words=(
         "change, changed, edit, modify, modified, modification, update, updated, tweak, adjust, touched",
-        "retune, lowered, change (history|log), changelog",
+        "retune, amend, amendment, alter, revise, lowered, change (history|log), changelog",
     ),
     loose_words=("risk", "threshold"),
     needs_words="rule",

@@ -142,7 +142,8 @@ WORDS = {
         (just|only) (the|a|) (one|single) (number|figure), in (minutes|hours|days), like this,
         outright, well, sorry, worth of,
         one of, of all, tabulate, (an|) analysis of, if you would, corresponding, subsequently, underlying,
-        for the (file|record)
+        for the (file|record), summarise, summarize, compute, calculation of, determine, establish, ascertain, quantify,
+        approximate, occurrences, incidences, on site, on the premises, at your (earliest|) convenience, hereby
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,
@@ -162,13 +163,15 @@ WORDS = {
         could, cause, caused, causes, causing, give, gave, hold, throw, threw, throwing, keep, keeps, kept, return,
         returned, reach, reached, book, targeted, rely, sees, sends, hit, carries, generates, produces,
         handles, processes, serves, tend to, tends to, kick off, kicked off,
+        contribute, contributes, contributed, accumulate, accumulated, accrue, accrued, amassed, sustained, encounter,
+        encountered, been the subject of, identified, observed, detected, noted, transacted, yielded, originated,
         brings, bring, brought, tied up, (is|are) asking, took off, opened, arose, reporting, reported, reports
     """,
     Role.HAVING: "have, has, had, having, with, w, whose, where (the|we|there|they), got a, have got, has got",
     Role.COUNT: """
         how many, number of, (no|num|nr|qty|#) of, #, count, counts, count of, total (number|count) (of|), number,
         how (often|frequently), how many times, number of times, tally, headcount, quantity, frequency, how many of,
-        (on|) how many occasions, install base, installed base,
+        install base, installed base,
         how many (of|in|for|) each, by (number|count), size of
     """,
     Role.AMOUNT: """
@@ -188,6 +191,7 @@ WORDS = {
         bring up, (please|pls|kindly) share, provide, furnish, circulate, export, download a list of, name, names,
         name the, identify, enumerate, send me, let me see, (can|could|may) (i|we) (see|have|get),
         (want|need|like) to see, extract, produce, listing, listing of,
+        set out, lay out, (a|the) schedule of, retrieve, itemise, itemize, a register of,
         look up, print, history, history of, log of
     """,
     Role.WHICH: "which, which of, which (one|ones), what ones",
@@ -234,7 +238,7 @@ WORDS = {
         (increasing|rising|growing|improving) or (decreasing|falling|shrinking|declining|worsening), time series,
         (getting|got) (better or worse|worse or better|worse|better), increasing, decreasing, rising, growing
     """,
-    Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to",
+    Role.AGAINST: "vs, v, versus, against, than, compared (to|with), relative to, as opposed to",
     Role.COMPARE: """
         cross tab, break, cut, slice, benchmark, mom, month (on|over) month, week (on|over) week, grown,
         (percent|percentage|%) (change|growth|increase|difference), compare, compares,

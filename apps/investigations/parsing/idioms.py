@@ -42,6 +42,10 @@ DID_WE_CONFIRM = re.compile(r"(?<=\bdid we )confirm\b")  # elsewhere, "confirm" 
 TO_INVESTIGATE = re.compile(r"\bto (?:investigate|diagnose|look into)(?: this| it| further)*\b(?=[^.?]*\bhow many\b)")
 EVERY_CHANGE = re.compile(r"\bevery change(?: made)?\b")
 CHECK_IT_BY = re.compile(r"(?<=\bcheck )(?:before|by) \d\d?(?: ?[ap]m)?(?=\W*$)")  # when the answer is due
+ON_OR = {"since": re.compile(r"\bon or after\b"), "up to and including": re.compile(r"\bon or before\b")}
+PUT_TOGETHER = re.compile(r"(?:^|(?<=^please ))(?:put|set|place)(?= .* side by side\b)")
+MONITORING = re.compile(r"\b(?:transaction )?monitoring(?= rules?\b)")
+OCCASIONS = re.compile(r"\b(?:on )?how many occasions\b")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -70,6 +74,11 @@ def reword(text: Text) -> None:
     if re.search(r"\bchanges?\b", text.whole):
         _replace(text, AND_WHO_MADE_IT, " ")
     _replace(text, EVERY_CHANGE, "the list of changes")
+    for plain, pattern in ON_OR.items():
+        _replace(text, pattern, plain)
+    _replace(text, OCCASIONS, "how many times")
+    _replace(text, PUT_TOGETHER, "show")
+    _replace(text, MONITORING, "risk")
     _replace(text, CHECK_IT_BY, "please")
     _replace(text, DID_WE_CONFIRM, "confirmed")
     _replace(text, TO_INVESTIGATE, "fyi")

@@ -54,6 +54,7 @@ SPEAKER = re.compile(r"\b(?:i|im|we|ill|it|its|thanks|thank|wants?|needs?|is|are
 POINTER = re.compile(
     r"\b(?:there|they|them|their|those|these|it|its|he|she|his|her|(?:that|this) (?:area|model|version|one|rule))\b"
 )
+ONLY_A_DEADLINE = re.compile(r"\b(?:tomorrow|needs?|wants?|is|do|before|until)\b")  # "Thursday is fine"
 THE_ONE_NAMED = re.compile(r"\b(?:the|this|that) (?:merchant|shop|site)(?= (?:had|has|have|took|made)\b)", re.I)
 THAT_TIME = re.compile(r"\b(?:that|the) (?:same )?(?:month|week|day|period|date|quarter)\b(?! before| after)|\bthen\b")
 EVERYONE = re.compile(r"\b(?:fleet|estate|overall|all (?:our |the )?merchants|merchants)\b")
@@ -189,6 +190,8 @@ def _adds_to_it(draft: Draft, sentence: list[Term]) -> bool:
     has_a_matter = any((_is_content(term) and term.role is Role.WORD) or term.mention for term in sentence)
     if has_a_matter and roles & {Role.EXCEPT, Role.THRESHOLD, Role.ONLY}:
         return True
+    if Role.TIME in roles and all(term.role in (Role.TIME, Role.TIMING) or term.is_silent for term in sentence):
+        return not ONLY_A_DEADLINE.search(draft.text.whole, sentence[0].span[0], sentence[-1].span[1])
     edits = roles & {*NARROWING, Role.BY, Role.EXTREME, Role.SORTED, Role.INCLUDING, Role.SHARE, Role.AVERAGE}
     excludes = Role.NOT in roles and (has_a_matter or Role.AMOUNT in roles)
     return bool(edits or excludes) and _is_known(sentence)

@@ -89,7 +89,7 @@ PAYMENTS = Dataset(
                     "refused",
                     "rejected",
                     "unsuccessful",
-                    "decline, failure, denied, turned down, rejection",
+                    "decline, failure, denied, turned down, rejection, refusal",
                 ),
                 "reversed": ("undone",),
                 "stuck": ("hanging", "hung", "pending, stuck (in|at|on|as|) pending"),

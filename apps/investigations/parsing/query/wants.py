@@ -251,14 +251,20 @@ def _read_head(sentence: Sentence, wants: Wants) -> None:
             return
         if meaning.measures or any(map(is_a_quantity, meaning.fields)):
             return
-        if (of := _dimension(sentence, term)) and not _is_an_object(sentence, term):
-            if sentence.main.reach.get(of.name, (None, of))[1] is not of and not sentence.entity_of(term):
-                raise Unfit(term)  # another dataset's field of the same name
-            wants.is_of_rows = of.name == KEYS.get(sentence.main.name) or _is_who_by_a_reading(sentence, term, wants)
-            wants.head, wants.head_term = (None, None) if wants.is_of_rows else (of, term)
-            wants.asks |= {Role.WHICH} if term.words[0] in ("who", "where") else set()
-            sentence.use(term)
+        if (of := _dimension(sentence, term)) and _is_an_object(sentence, term):
+            sentence.use(term if of.is_key and not sentence.entity_of(term) else None)  # "was a rule changed"
+        elif of:
+            _take_as_the_head(sentence, term, of, wants)
             return
+
+
+def _take_as_the_head(sentence: Sentence, term: Term, of: Field, wants: Wants) -> None:
+    if sentence.main.reach.get(of.name, (None, of))[1] is not of and not sentence.entity_of(term):
+        raise Unfit(term)  # another dataset's field of the same name
+    wants.is_of_rows = of.name == KEYS.get(sentence.main.name) or _is_who_by_a_reading(sentence, term, wants)
+    wants.head, wants.head_term = (None, None) if wants.is_of_rows else (of, term)
+    wants.asks |= {Role.WHICH} if term.words[0] in ("who", "where") else set()
+    sentence.use(term)
 
 
 def _is_who_by_a_reading(sentence: Sentence, term: Term, wants: Wants) -> bool:
@@ -316,12 +322,8 @@ def _is_an_object(sentence: Sentence, term: Term) -> bool:
     if is_a_total and sentence.entity_of(term) and not ask:
         return True
     is_of_events = bool(ask and {"times", "often", "frequently"} & set(ask.words))
-    return bool(
-        sentence.entity_of(term)
-        and ask
-        and (is_of_events or ask.role in (Role.AMOUNT, Role.WHEN))
-        and "how" in ask.words
-    )
+    is_of_a_sum = sentence.entity_of(term) and ask and ask.role in (Role.AMOUNT, Role.WHEN)
+    return bool(ask and (is_of_events or is_of_a_sum) and "how" in ask.words)
 
 
 def _is_counted(sentence: Sentence, term: Term, wants: Wants) -> bool:
