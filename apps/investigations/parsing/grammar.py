@@ -75,7 +75,8 @@ EXTREMES = {
     Extreme(
         True
     ): "top, number (one|1), highest, largest, biggest, greatest, max, maximum, peak, leading, heaviest, strongest, "
-    "most (valuable|expensive), priciest, (ranked|rank|ranking|league table|leaderboard), higher, larger, bigger",
+    "most (valuable|expensive), priciest, (ranked|rank|ranking|league table|leaderboard), higher, larger, bigger, "
+    "(led|leads) (on|in)",
     Extreme(False): "bottom, lowest, smallest, min, minimum, weakest, cheapest, lower, smaller",
     Extreme(
         True, "number"
@@ -143,7 +144,8 @@ WORDS = {
         outright, well, sorry, worth of,
         one of, of all, tabulate, (an|) analysis of, if you would, corresponding, subsequently, underlying,
         for the (file|record), summarise, summarize, compute, calculation of, determine, establish, ascertain, quantify,
-        approximate, occurrences, incidences, on site, on the premises, at your (earliest|) convenience, hereby
+        walk me through, analysed, analyzed, approximate, occurrences, incidences, on site, on the premises,
+        at your (earliest|) convenience, hereby
     """,
     Role.VERB: f"""
         ({_BE}), be, been, being, am, do, does, did, done, doing, get, gets, got, gotten, getting, make, makes, made,

@@ -46,6 +46,7 @@ ON_OR = {"since": re.compile(r"\bon or after\b"), "up to and including": re.comp
 PUT_TOGETHER = re.compile(r"(?:^|(?<=^please ))(?:put|set|place)(?= .* side by side\b)")
 MONITORING = re.compile(r"\b(?:transaction )?monitoring(?= rules?\b)")
 OCCASIONS = re.compile(r"\b(?:on )?how many occasions\b")
+BY_CLOSE_OF_BUSINESS = re.compile(r"\b(?:by|before) close of (?:business|play)\b")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
 
 
@@ -77,6 +78,7 @@ def reword(text: Text) -> None:
     for plain, pattern in ON_OR.items():
         _replace(text, pattern, plain)
     _replace(text, OCCASIONS, "how many times")
+    _replace(text, BY_CLOSE_OF_BUSINESS, "please")
     _replace(text, PUT_TOGETHER, "show")
     _replace(text, MONITORING, "risk")
     _replace(text, CHECK_IT_BY, "please")

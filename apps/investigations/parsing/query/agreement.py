@@ -144,7 +144,7 @@ def _asks_of_the_verb(sentence: Sentence, what: Term, query: Query) -> bool:
     if not (after and after[0].text in ("do", "does", "did", "have", "has") and sentence.main.name in KEYS):
         return True
     is_its_subject = any(term.mention and term.mention.field in ("mid", "merchant") for term in after)
-    is_a_breakdown = query.group_by and any(term.text == "look like" for term in after)
+    is_a_breakdown = query.group_by and any(term.text in ("look like", "compare", "split") for term in after)
     return bool(query.fields or is_a_breakdown) or (is_its_subject and sentence.main.name == TERMINALS)
 
 
