@@ -7,15 +7,7 @@ from apps.investigations.parsing.readers.text import Text
 
 UP_ON = re.compile(r"\b(?:that|we|or|sales|takings|volumes?|declines) (?:up|down) on\b")
 ALL_BUT = re.compile(r"\b(?:all|every) (?:the |our )?[a-z]+ but\b(?! (?:no|not|never)\b)")
-NUMBER_OF = re.compile(r"\b(?:nos?|nbr|num|nr)\.? of\b")
-HOW_MUCH = re.compile(
-    r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns"
-    r"|pushes|hits|exceptions|declines)\b)"
-    r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)"
-)
 WISE = re.compile(r"\b(?!like|other|clock|money|value|count)[a-z]{3,}[ -]?wise\b(?<!\bit wise)")  # "area-wise"
-ANYONE = re.compile(r"^any(?:one|body)(?= (?!knowing|having a)(?:\w+ing|with|without|still) )")
-WHERE_IT_STANDS = re.compile(r"\bwhere(?= (?:do|does|are|is) [^?.]{1,60}\bstand)")
 HOW_CONNECTED = re.compile(r"\bhow (?:are|is) [^?.]{1,60}\bconnected\b")
 WITHOUT_VAT = re.compile(r"\b(?:ex|excl\.?|excluding|before|without|net of) vat\b")
 TRADE = "sales|takings|turnover|volumes?|revenue|trade|transactions|payments"
@@ -24,30 +16,46 @@ MOVES = {
     "moved down": re.compile(r"\b(?:fell|fallen|dropped|decreased|shrank|(?:went |gone )?down)\b(?! (?:the )?most)"),
     "moved up": re.compile(r"\b(?:rose|risen|grew|grown|increased|(?:went |gone )?up)\b(?! (?:the )?(?:most|fastest))"),
 }
-STILL_AT = re.compile(r"\bstill(?= (?:downloading|installing))")
-HOW_MANY_OF_A_CURRENCY = re.compile(rf"\bhow many (?:{CURRENCY})\b")
-IN_EACH = re.compile(r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])")
-HEARSAY = re.compile(r"\b(?:got|had|have|received|there's|there is) an (?:alert|alarm|email) (?:that|saying)\b")
-OF_EVERY_KIND = re.compile(r"(?<=, )(?:across |for )?all (?:channels|areas|carriers|models|types|schemes)(?=\W*$)")
-DUMP_THEM = re.compile(r"^dump(?= (?:me|all|the|today'?s|yesterday'?s) (?!.*\b(?:late|arriv|file)))")
-GROUP_THEM = re.compile(r"(?:^|(?<=\byou )|(?<=please )|(?<=pls )|(?<=\bto ))group(?= (?!by\b)(?:\S+ ){1,8}by\b)")
 LEAVE_OUT = re.compile(r"\b(?:leave|leaving) (?!out\b|it\b|them\b)(?:[\w-]+ ){1,4}out\b(?! of\b)")
-STATUS_OF_A_HOLD = re.compile(r"^(?:what(?:'s| is) the )?(?:status|state) of the hold\b")
-ANYTHING_THAT = re.compile(r"^anything(?= (?:that|which)(?: has|'s)? (?:dropped|flapped|(?:went|gone) offline))")
-STACK_UP = re.compile(r"\bstacks? up (?:against|to|with)\b")
 SIDE_BY_SIDE = re.compile(r"(?:^|(?<=^please ))(?:put|set) (?:[\w'-]+ ){1,5}(?:next to|beside|alongside|against)\b")
 AND_WHO_MADE_IT = re.compile(r",? and who (?:made|did) (?:it|them|each)\b")  # which a list of changes always shows
 EACH_OF_THE_LAST = re.compile(r"\b(?:for|on|in) each of(?= the (?:last|past) \w+ (hour|day|week|month)s\b)")
-DID_WE_CONFIRM = re.compile(r"(?<=\bdid we )confirm\b")  # elsewhere, "confirm" only asks for an answer
-TO_INVESTIGATE = re.compile(r"\bto (?:investigate|diagnose|look into)(?: this| it| further)*\b(?=[^.?]*\bhow many\b)")
-EVERY_CHANGE = re.compile(r"\bevery change(?: made)?\b")
-CHECK_IT_BY = re.compile(r"(?<=\bcheck )(?:before|by) \d\d?(?: ?[ap]m)?(?=\W*$)")  # when the answer is due
-ON_OR = {"since": re.compile(r"\bon or after\b"), "up to and including": re.compile(r"\bon or before\b")}
-PUT_TOGETHER = re.compile(r"(?:^|(?<=^please ))(?:put|set|place)(?= .* side by side\b)")
-MONITORING = re.compile(r"\b(?:transaction )?monitoring(?= rules?\b)")
-OCCASIONS = re.compile(r"\b(?:on )?how many occasions\b")
-BY_CLOSE_OF_BUSINESS = re.compile(r"\b(?:by|before) close of (?:business|play)\b")
 ONE_BY_ONE = re.compile(r"\b(?!side|line|one|row)([a-z]+) by \1\b")  # "rule by rule"
+# Each turn of phrase, and what it plainly says.
+PLAINLY = [
+    (r"\bwhere(?= (?:do|does|are|is) [^?.]{1,60}\bstand)", "how"),
+    (r"\bstill(?= (?:downloading|installing))", "unfinished"),
+    (rf"\bhow many (?:{CURRENCY})\b", "how much money"),
+    (r"(?<=how many )(?:of|in|for) each(?= (?!of\b)[a-z])", "per"),
+    (r"\b(?:got|had|have|received|there's|there is) an (?:alert|alarm|email) (?:that|saying)\b", "fyi"),
+    (r"(?<=, )(?:across |for )?all (?:channels|areas|carriers|models|types|schemes)(?=\W*$)", "overall"),
+    (r"^dump(?= (?:me|all|the|today'?s|yesterday'?s) (?!.*\b(?:late|arriv|file)))", "list"),
+    (r"(?:^|(?<=\byou )|(?<=please )|(?<=pls )|(?<=\bto ))group(?= (?!by\b)(?:\S+ ){1,8}by\b)", "split"),
+    (r"^(?:what(?:'s| is) the )?(?:status|state) of the hold\b", "list the holds"),
+    (r"\bevery change(?: made)?\b", "the list of changes"),
+    (r"\b(?:on )?how many occasions\b", "how many times"),
+    (r"\b(?:by|before) close of (?:business|play)\b", "please"),
+    (r"(?<=[.,?] )cause(?=\?*$)", "why"),
+    (r"(?:^|(?<=^please ))(?:put|set|place)(?= .* side by side\b)", "show"),
+    (r"\b(?:transaction )?monitoring(?= rules?\b)", "risk"),
+    # When the answer is due.
+    (r"(?<=\bcheck )(?:before|by) \d\d?(?: ?[ap]m)?(?=\W*$)", "please"),
+    # Elsewhere, "confirm" only asks for an answer.
+    (r"(?<=\bdid we )confirm\b", "confirmed"),
+    (r"\bto (?:investigate|diagnose|look into)(?: this| it| further)*\b(?=[^.?]*\bhow many\b)", "fyi"),
+    (r"^anything(?= (?:that|which)(?: has|'s)? (?:dropped|flapped|(?:went|gone) offline))", "terminals"),
+    (r"\bstacks? up (?:against|to|with)\b", "compare with"),
+    (r"\b(?:nos?|nbr|num|nr)\.? of\b", "number of"),
+    (
+        r"\bhow much(?= (?:[a-z]+ )?(?:terminals|devices|merchants|shops|transactions|txns"
+        r"|pushes|hits|exceptions|declines)\b)"
+        r"(?! (?:d\w+|[hw]a\w+|were|are|in|of|from|for|on|was)\b)",
+        "how many",
+    ),
+    (r"^any(?:one|body)(?= (?!knowing|having a)(?:\w+ing|with|without|still) )", "who is"),
+    (r"\bon or after\b", "since"),
+    (r"\bon or before\b", "up to and including"),
+]
 
 
 def reword(text: Text) -> None:
@@ -62,37 +70,15 @@ def reword(text: Text) -> None:
     for plain, pattern in MOVES.items():
         if (subject := WHOSE_TRADE.search(text.whole)) and pattern.match(text.whole, subject.end()):
             _replace(text, pattern, plain)
-    _replace(text, WHERE_IT_STANDS, "how")
-    _replace(text, STILL_AT, "unfinished")
-    _replace(text, HOW_MANY_OF_A_CURRENCY, "how much money")
-    _replace(text, IN_EACH, "per")
-    _replace(text, HEARSAY, "fyi")
-    _replace(text, OF_EVERY_KIND, "overall")
-    _replace(text, DUMP_THEM, "list")
-    _replace(text, GROUP_THEM, "split")
     text.respell(LEAVE_OUT, lambda phrase: f"except {' '.join(phrase.split()[1:-1])}")
-    _replace(text, STATUS_OF_A_HOLD, "list the holds")
     if re.search(r"\bchanges?\b", text.whole):
         _replace(text, AND_WHO_MADE_IT, " ")
-    _replace(text, EVERY_CHANGE, "the list of changes")
-    for plain, pattern in ON_OR.items():
-        _replace(text, pattern, plain)
-    _replace(text, OCCASIONS, "how many times")
-    _replace(text, BY_CLOSE_OF_BUSINESS, "please")
-    _replace(text, PUT_TOGETHER, "show")
-    _replace(text, MONITORING, "risk")
-    _replace(text, CHECK_IT_BY, "please")
-    _replace(text, DID_WE_CONFIRM, "confirmed")
-    _replace(text, TO_INVESTIGATE, "fyi")
-    _replace(text, ANYTHING_THAT, "terminals")
-    _replace(text, STACK_UP, "compare with")
+    for pattern, plain in PLAINLY:
+        _replace(text, re.compile(pattern), plain)
     text.respell(
         SIDE_BY_SIDE, lambda phrase: re.sub(r"^\w+(.*) (?:next to|\w+side|against)$", r"compare\1 with", phrase)
     )
-    _replace(text, NUMBER_OF, "number of")
-    _replace(text, HOW_MUCH, "how many")
     text.respell(WISE, lambda phrase: f"by {phrase[:-4].rstrip(' -')}")
-    _replace(text, ANYONE, "who is")
     text.respell(UP_ON, lambda phrase: f"{phrase.removesuffix('on')}against")
     text.respell(ALL_BUT, lambda phrase: f"{phrase.removesuffix('but')}except")
     text.respell(ONE_BY_ONE, lambda phrase: phrase.partition(" ")[2])
