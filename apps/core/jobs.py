@@ -100,10 +100,10 @@ def recover() -> None:
         is_unattended = not job.holder and _is_unattended(job)
         with transaction.atomic():
             # A frozen process may hold the row, and waiting for it would stall the `serve` that must replace it.
-            if not Job.objects.select_for_update(skip_locked=True).filter(pk=job.pk).first():
-                continue
-            # The condition loses to a heartbeat or another process's recovery that came in between.
-            if not _lease_on(job, due_at__lt=now).extend():
+            locked = Job.objects.select_for_update(skip_locked=True).filter(pk=job.pk).first()
+            # A heartbeat or another process's recovery may have come in between. That is not left to the UPDATE,
+            # since MariaDB would then search the index on the time, lock other jobs, and deadlock with their recovery.
+            if not (locked and locked.due_at < now and _lease_on(job).extend()):
                 continue
             if job.holder:
                 _retry_or_give_up(job)
@@ -166,9 +166,9 @@ def _give_up(job: Job, reason: str) -> None:
     _kind_of(job).give_up(job.subject_id, reason)
 
 
-def _lease_on(job: Job, **also: datetime) -> Lease:
+def _lease_on(job: Job) -> Lease:
     """It holds only while the job's row is as `job` has it."""
-    return Lease(Job.objects.filter(pk=job.pk, attempts=job.attempts, holder=job.holder, **also), ends_in="due_at")
+    return Lease(Job.objects.filter(pk=job.pk, attempts=job.attempts, holder=job.holder), ends_in="due_at")
 
 
 def _this_process() -> str:

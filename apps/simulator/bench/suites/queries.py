@@ -202,13 +202,12 @@ def _rows_read(work: Callable[[], object]) -> tuple[int, float]:
 
 
 def _counters() -> int:
-    total = 0
-    for connection in (connections[alias] for alias in ESTATE_ALIASES):
-        if connection.vendor == "mysql":
-            with connection.cursor() as cursor:
-                cursor.execute("SHOW SESSION STATUS LIKE 'Handler_read%%'", [])
-                total += sum(int(value) for _, value in cursor.fetchall())
-    return total
+    """The whole server's, since a question reads on several connections at once."""
+    if (connection := connections["tms"]).vendor != "mysql":
+        return 0
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW GLOBAL STATUS LIKE 'Handler_read%%'", [])
+        return sum(int(value) for _, value in cursor.fetchall())
 
 
 def _require_agreement(window: Window, start: datetime, end: datetime) -> None:
