@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
@@ -144,3 +145,15 @@ def test_what_goes_first_passes_a_backlog_without_starving_it(chore, monkeypatch
     while taken := broker.dequeue():
         jobs.work(*SignedPackage.loads(taken[0][1])["args"])
     assert chore.runs == [11, 12, 13, 1, 14, 2, 3]
+
+
+def test_recovery_updates_a_job_by_its_key_and_not_by_its_time(chore):
+    """By the time, MariaDB locks other jobs too, and two recoveries deadlock."""
+    chore.kind.enqueue(1)
+    let_pass(1)
+    with CaptureQueriesContext(connection) as queries:
+        jobs.recover()
+    updates = [each["sql"] for each in queries if each["sql"].startswith("UPDATE") and "core_job" in each["sql"]]
+    assert updates
+    assert [sql for sql in updates if "due_at" in sql.partition("WHERE")[2]] == []
+    assert Job.objects.get().due_at > timezone.now()
