@@ -87,7 +87,8 @@ def _numeric(match: re.Match[str], today: date) -> tuple[date, date]:
     if not readings:
         raise Unclear("is not a date on the calendar")
     # Operations are about the last few months, so a recent reading outranks one that is long past or still to come.
-    past = {day for day in readings if today - RECENT <= day <= today}
+    # Whoever writes the year may mean any time in it.
+    past = {day for day in readings if today - RECENT <= day <= today and not _year(match)}
     past = past or {day for day in readings if day <= today and (_year(match) or day.year == today.year)}
     if len(past or readings) > 1 and min(readings) <= today:
         raise Unclear("can be read two ways", *sorted(readings, reverse=True))
