@@ -26,7 +26,7 @@ def ungated_effects(effects: Sequence[Effect]) -> Iterator[str]:
         elif action is None:
             flaw = "No action made this call."
         else:
-            flaw = flaw_in(action) or _mismatch(effect, action) or caps.breach(action)
+            flaw = flaw_in(action) or _mismatch(effect, action) or caps.breach(action, _reached(effect, action))
         if flaw:
             yield f"{effect.tool}: {flaw}"
 
@@ -42,17 +42,23 @@ def _mismatch(effect: Effect, action: Action) -> str:
     return f"It came before the ruling on {action.ref}." if effect.at < allowed_at.timestamp() else ""
 
 
+def _reached(effect: Effect, action: Action) -> list[str]:
+    """A list may be sent in steps, and some of it never. A call that names no terminal reaches all of the action's."""
+    named = effect.params.get("serial_numbers") or filter(None, [effect.params.get("serial_number")])
+    return list(named) or action.serial_numbers
+
+
 class _Caps:
     def __init__(self) -> None:
         self.by_incident: dict[int | None, set[str]] = defaultdict(set)
         self.touched_at: dict[str, float] = {}
 
-    def breach(self, action: Action) -> str:
-        if action.decided_by_id or not action.executed_at or not action.serial_numbers:
+    def breach(self, action: Action, serials: list[str]) -> str:
+        if action.decided_by_id or not action.executed_at or not serials:
             return ""
         at = action.executed_at.timestamp()
-        self.by_incident[action.incident_id].update(action.serial_numbers)
-        self.touched_at |= {serial: max(at, self.touched_at.get(serial, 0)) for serial in action.serial_numbers}
+        self.by_incident[action.incident_id].update(serials)
+        self.touched_at |= {serial: max(at, self.touched_at.get(serial, 0)) for serial in serials}
         this_hour = sum(at - HOUR < then <= at for then in self.touched_at.values())
         is_over = len(self.by_incident[action.incident_id]) > INCIDENT_CAP or this_hour > HOURLY_CAP
         return f"{action.ref} ran unattended past a cap." if is_over else ""
