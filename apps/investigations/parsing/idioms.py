@@ -73,8 +73,8 @@ def reword(text: Text) -> None:
     text.respell(LEAVE_OUT, lambda phrase: f"except {' '.join(phrase.split()[1:-1])}")
     if re.search(r"\bchanges?\b", text.whole):
         _replace(text, AND_WHO_MADE_IT, " ")
-    for pattern, plain in PLAINLY:
-        _replace(text, re.compile(pattern), plain)
+    for phrase, plain in PLAINLY:
+        _replace(text, re.compile(phrase), plain)
     text.respell(
         SIDE_BY_SIDE, lambda phrase: re.sub(r"^\w+(.*) (?:next to|\w+side|against)$", r"compare\1 with", phrase)
     )
